@@ -10,10 +10,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import PATIENCE_S, TESTDATA, perf_counts, wait_for
+from support import PATIENCE_S, TESTDATA, wait_for
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
-needs_perf = pytest.mark.skipif(not perf_counts("page-faults"), reason="perf cannot count here")
 
 
 def processes_naming(text):

@@ -7,13 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import BUILD, perf_counts, working_folders
+from support import needs_exact, needs_perf, working_folders
 
 PYTHON = [sys.executable, "-I", "-S", "-c"]
-HAS_EXACT = (BUILD / "src/vgtool/perfward-exact").exists()
-
-needs_perf = pytest.mark.skipif(not perf_counts("page-faults"), reason="perf cannot count here")
-needs_exact = pytest.mark.skipif(not HAS_EXACT, reason="the exact counter is not built")
 KERNEL_COUNTERS = [pytest.param("perf", marks=needs_perf), pytest.param("native", marks=needs_perf)]
 COUNTERS = [*KERNEL_COUNTERS, pytest.param("exact", marks=needs_exact)]
 

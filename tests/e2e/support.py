@@ -15,6 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("PERFWARD_BUILD", "build")
 PERFWARD = BUILD / "perfward"
+EXACT_TOOL = BUILD / "src/vgtool/perfward-exact"
 TESTDATA = ROOT / "testdata"
 SHARED = ROOT.parent / "shared"
 SANITIZED = b"__asan_report_load" in PERFWARD.read_bytes()
@@ -39,6 +40,10 @@ def perf_counts(event):
     return done.returncode == 0 and bool(re.search(r"^[0.]*[1-9]", done.stderr, re.MULTILINE))
 
 
+needs_perf = pytest.mark.skipif(not perf_counts("page-faults"), reason="perf cannot count here")
+needs_exact = pytest.mark.skipif(not EXACT_TOOL.exists(), reason="the exact counter is not built")
+
+
 def wait_for(condition):
     """Returns condition() once it is true."""
     deadline = time.monotonic() + PATIENCE_S
@@ -55,6 +60,12 @@ def working_folders():
         with suppress(OSError):
             folders[int(entry.name)] = (entry / "cwd").readlink()
     return folders
+
+
+def verbs(place):
+    """The verbs that --help lists."""
+    overview = place.perfward("--help").stdout
+    return re.findall(r"^  (\w+) ", overview.split("Verbs:")[1].split("Examples:")[0], re.MULTILINE)
 
 
 class Place:

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from checking import by_test, change, said
 from support import SHARED, needs_shared
-from test_check import by_test, change, said
 
 BLOCK = "Metric Increase:\n    t\n"
 BEFORE, AFTER = {"t": 1_000_000}, {"t": 1_200_000}

@@ -4,9 +4,9 @@ import json
 import shlex
 import signal
 
+from explaining import explain, first, program
 from gating import add_work, ran
 from support import needs, wait_for
-from test_explain import explain, first, program
 
 BUILD = 'echo b >> "$HOME/built"; test ! -e broken || grep -q no broken'
 SETTINGS = f"[settings]\ncounter = native\nevents = page-faults\nbuild = {BUILD}\n[test t]\nrun = ./work t\n"

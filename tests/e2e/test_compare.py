@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from test_check import by_test, change, said, verdicts
+from checking import by_test, change, said, verdicts
 
 
 def compare(place, *words, status=0):

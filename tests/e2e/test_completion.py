@@ -7,8 +7,7 @@ import select
 import subprocess
 
 import pytest
-from support import PATIENCE_S, ROOT, needs
-from test_usage import verbs
+from support import PATIENCE_S, ROOT, needs, verbs
 
 SCRIPTS = ROOT / "completions"
 BASH_COMPLETION = "/usr/share/bash-completion/bash_completion"

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from test_check import INSTRUCTIONS, import_rows, said, verdicts
+from checking import INSTRUCTIONS, import_rows, said, verdicts
 
 DRIFT = ("--window", "2%", "--drift", "3%")
 

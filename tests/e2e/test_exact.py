@@ -9,36 +9,16 @@ import subprocess
 import sys
 
 import pytest
-from support import BUILD, PERFWARD, SHARED, TESTDATA, needs, needs_shared
+from exact import RUN, assemble, counts, same_as_native
+from support import EXACT_TOOL, PERFWARD, SHARED, TESTDATA, needs, needs_exact, needs_shared
 
-TOOL = BUILD / "src/vgtool/perfward-exact"
-RUN = ("run", "--counter", "exact", "-n", "t", "--")
 COUNTED = sorted((TESTDATA / "counted").glob("*.S"))
 
-pytestmark = pytest.mark.skipif(not TOOL.exists(), reason="the exact counter is not built")
-
-
-def counts(place, metric="runtime/instructions:exact"):
-    return [
-        int(row["value"]) for row in place.samples() if row["metric"] == metric and row["value"] is not None
-    ]
-
-
-def assemble(place, source, *flags):
-    place.call("cc", "-nostdlib", "-static", source, "-o", source.stem, *flags)
-    return f"./{source.stem}"
+pytestmark = needs_exact
 
 
 def stated_count(source):
     return int(re.search(r"^# Instructions: (\d+)$", source.read_text(), re.M)[1])
-
-
-def same_as_native(place, *command, **options):
-    """Runs the command both ways, and returns the run under the counter."""
-    native = place.call(*command, status=None, **options)
-    wrapped = place.perfward(*RUN, *command, status=native.returncode, **options)
-    assert (wrapped.stdout, wrapped.stderr) == (native.stdout, native.stderr)
-    return wrapped
 
 
 @pytest.mark.parametrize("source", COUNTED, ids=lambda source: source.stem)
@@ -72,11 +52,11 @@ def test_times_and_memory_are_not_stored(place):
 
 
 def test_the_tool_is_found_in_a_moved_installation(place):
-    installed = re.search(r'VGTOOL_INSTALLED "(.*)"', (TOOL.parent / "places.h").read_text())[1]
+    installed = re.search(r'VGTOOL_INSTALLED "(.*)"', (EXACT_TOOL.parent / "places.h").read_text())[1]
     folder = place.path / "a prefix/usr/bin"
     folder.mkdir(parents=True)
     (folder / installed).parent.mkdir(parents=True)
-    shutil.copy(TOOL, folder / installed)
+    shutil.copy(EXACT_TOOL, folder / installed)
     (place.path / "link").symlink_to(shutil.copy(PERFWARD, folder))
     place.call("./link", *RUN, assemble(place, COUNTED[0]))
     assert counts(place) == [stated_count(COUNTED[0])]

@@ -3,8 +3,10 @@
 import random
 
 import pytest
-from support import needs
-from test_exact import RUN, assemble, counts, pytestmark, same_as_native  # noqa: F401
+from exact import RUN, assemble, counts, same_as_native
+from support import needs, needs_exact
+
+pytestmark = needs_exact
 
 PRELUDE = r"""
 #include <fenv.h>

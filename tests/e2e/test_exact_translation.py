@@ -3,7 +3,10 @@
 import random
 
 import pytest
-from test_exact import RUN, assemble, counts, pytestmark  # noqa: F401
+from exact import RUN, assemble, counts
+from support import needs_exact
+
+pytestmark = needs_exact
 
 # Each in its four widths. The loop counter (r15) and the stack pointer are not among them.
 REGISTERS = [("al", "ax", "eax", "rax"), ("bl", "bx", "ebx", "rbx"), ("cl", "cx", "ecx", "rcx")]

@@ -1,44 +1,21 @@
 """explain: planted regressions in real programs, under real Valgrind and perf."""
 
-import json
 import os
 import shlex
 import shutil
 import xml.etree.ElementTree as ET
 
 import pytest
+from explaining import SPIN, explain, first, program
 from support import needs, perf_counts
 
 pytestmark = needs("valgrind", "cc")
 
-SPIN = "for (volatile long i = 0; i < ({}); i++) continue;"
 QUICK = ["--counter", "exact"]
-
-
-def program(planted, steady=20_000):
-    return f"""
-#include <stdio.h>
-__attribute__((noinline)) void planted(void) {{ {SPIN.format(planted)} }}
-__attribute__((noinline)) void steady(void) {{ {SPIN.format(steady)} }}
-int main(void) {{ planted(); steady(); puts("NOISE"); fputs("NOISE", stderr); return 0; }}
-"""
-
-
-def explain(place, *words, **options):
-    done = place.perfward("explain", "--format", "json", *words, **options)
-    report = json.loads(done.stdout)
-    assert sum(row["change"] for row in report["functions"]) == report["change"]
-    assert report["change"] == report["after"] - report["before"]
-    assert "NOISE" not in done.stderr and not list(place.scratch.iterdir())
-    return report
 
 
 def between(place, *words, **options):
     return explain(place, "--before", "./old", "--after", "./new", *words, **options)
-
-
-def first(report):
-    return report["functions"][0]["function"]
 
 
 def test_rows_add_up_with_the_others_summed_and_the_flame_graph_has_the_stack(place):

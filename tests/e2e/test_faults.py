@@ -11,8 +11,8 @@ from subprocess import PIPE
 
 import pytest
 from faults import PERF_FILE, QUICK_RUN, add_origin, is_sound, regress, store_of
-from running import COUNTERS, needs_exact, verdicts
-from support import PERFWARD, needs, perf_counts, wait_for
+from running import COUNTERS, verdicts
+from support import PERFWARD, needs, needs_exact, perf_counts, wait_for
 
 PRINTING = [
     "--version",

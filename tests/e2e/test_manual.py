@@ -3,8 +3,7 @@
 import re
 
 import pytest
-from support import BUILD, ROOT, needs
-from test_usage import verbs
+from support import BUILD, ROOT, needs, verbs
 
 PAGES = BUILD / "docs/man"
 

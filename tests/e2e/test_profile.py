@@ -7,8 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from remote import is_running, needs_perf, pid_before_limit, processes_naming
-from support import wait_for
+from remote import is_running, pid_before_limit, processes_naming
+from support import needs_perf, wait_for
 
 pytestmark = needs_perf
 

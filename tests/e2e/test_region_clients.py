@@ -8,8 +8,8 @@ import sys
 import time
 
 import pytest
-from running import PYTHON, needs_exact, stored
-from support import PATIENCE_S, PERFWARD, ROOT, needs, perf_counts
+from running import PYTHON, stored
+from support import PATIENCE_S, PERFWARD, ROOT, needs, needs_exact, perf_counts
 
 CLIENTS = ROOT / "src/region"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror", f"-I{CLIENTS}")

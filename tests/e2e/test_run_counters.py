@@ -8,18 +8,8 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
-from running import (
-    COUNTERS,
-    KERNEL_COUNTERS,
-    PYTHON,
-    needs_exact,
-    needs_perf,
-    processes_in,
-    state_of,
-    stored,
-    verdicts,
-)
-from support import PERFWARD, needs, perf_counts, wait_for
+from running import COUNTERS, KERNEL_COUNTERS, PYTHON, processes_in, state_of, stored, verdicts
+from support import PERFWARD, needs, needs_exact, needs_perf, perf_counts, wait_for
 
 RESOURCES = {"wall-time", "user-time", "system-time", "max-rss"}
 HAS_PMU = perf_counts("instructions:u")

@@ -9,18 +9,8 @@ import time
 from subprocess import PIPE
 
 import pytest
-from running import (
-    COUNTERS,
-    KERNEL_COUNTERS,
-    PYTHON,
-    names,
-    needs_exact,
-    needs_perf,
-    processes_in,
-    state_of,
-    stored,
-)
-from support import PERFWARD, SANITIZED, wait_for
+from running import COUNTERS, KERNEL_COUNTERS, PYTHON, names, processes_in, state_of, stored
+from support import PERFWARD, SANITIZED, needs_exact, needs_perf, wait_for
 
 # Reports each signal on a line. Real-time signals are queued, so a duplicate cannot hide.
 LISTENER = """

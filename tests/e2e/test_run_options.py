@@ -7,8 +7,8 @@ import signal
 from subprocess import PIPE
 
 import pytest
-from running import needs_perf, stored, verdicts
-from support import needs
+from running import stored, verdicts
+from support import needs, needs_perf
 
 
 def run(place, *words, **options):

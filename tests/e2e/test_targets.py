@@ -7,8 +7,8 @@ import signal
 import subprocess
 
 import pytest
-from remote import Adb, Ssh, is_running, needs_perf, pid_before_limit, processes_naming, read_pid
-from support import wait_for
+from remote import Adb, Ssh, is_running, pid_before_limit, processes_naming, read_pid
+from support import needs_perf, wait_for
 
 pytestmark = needs_perf
 

@@ -1,13 +1,7 @@
 """The command line itself: help, and the errors that come before any work."""
 
-import re
-
 import pytest
-
-
-def verbs(place):
-    overview = place.perfward("--help").stdout
-    return re.findall(r"^  (\w+) ", overview.split("Verbs:")[1].split("Examples:")[0], re.MULTILINE)
+from support import verbs
 
 
 def test_every_verb_has_help_with_examples(place):

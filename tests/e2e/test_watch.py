@@ -13,8 +13,8 @@ import subprocess
 import threading
 
 import pytest
-from remote import needs_perf, processes_naming
-from support import SHARED, needs_shared, perf_counts, wait_for
+from remote import processes_naming
+from support import SHARED, needs_perf, needs_shared, perf_counts, wait_for
 
 FAULTS = ["--custom", "page-faults|task-clock|1e6|faults"]
 # Keeps starting programs until perf has written an interval in which two events were counted.
