@@ -24,6 +24,15 @@ PATIENCE_S = 180
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data in ../shared is absent")
 
 
+def ours_and_shared(name):
+    """Runs a test with `folder` as our own testdata/NAME, and again as the reference data of that name."""
+    folders = [
+        pytest.param(TESTDATA / name, id="ours"),
+        pytest.param(SHARED / name, id="shared", marks=needs_shared),
+    ]
+    return pytest.mark.parametrize("folder", folders)
+
+
 def needs(*programs):
     """Skips, visibly, where a program is not installed."""
     missing = [program for program in programs if not shutil.which(program)]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from checking import by_test, change, said
-from support import SHARED, needs_shared
+from support import ours_and_shared
 
 BLOCK = "Metric Increase:\n    t\n"
 BEFORE, AFTER = {"t": 1_000_000}, {"t": 1_200_000}
@@ -12,8 +12,8 @@ METRICS = ("compile_time/bytes allocated", "compile_time/max_bytes_used", "runti
 ENVS, WAYS = ("x86_64-linux", "x86_64-darwin"), ("normal", "optasm")
 
 
-def cases(name):
-    return [json.loads(line) for line in (SHARED / "ghc" / name).read_text().splitlines()]
+def cases(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def judge_with(place, tests):
@@ -48,16 +48,16 @@ def expand(test, direction, metrics=(), options=None):
     }
 
 
-@needs_shared
-def test_well_formed_directives_of_ghc(place):
+@ours_and_shared("ghc")
+def test_well_formed_directives_of_ghc(place, folder):
     judge = judge_with(place, ["T1", "T2", "T3", "docs.base", "big-record_2"])
-    for case in cases("directives.jsonl"):
+    for case in cases(folder / "directives.jsonl"):
         wanted = set().union(*(expand(**allows) for allows in case["allows"]))
         assert judge(case["message"]) == (wanted, []), case["id"]
 
 
-@needs_shared
-def test_misread_directives_of_ghc_are_read_as_meant_or_reported(place):
+@ours_and_shared("ghc")
+def test_misread_directives_of_ghc_are_read_as_meant_or_reported(place, folder):
     judge = judge_with(place, ["T1969", "T783", "T3064", "T3294"])
     meant = {
         "comma-separated-tests": [("T1969", "decrease"), ("T3064", "decrease"), ("T783", "decrease")],
@@ -67,7 +67,7 @@ def test_misread_directives_of_ghc_are_read_as_meant_or_reported(place):
         "whitespace-only-line": [("T1969", "increase")],
         "crlf-blank-line": [("T1969", "increase")],
     }
-    for case in cases("directives-bad.jsonl"):
+    for case in cases(folder / "directives-bad.jsonl"):
         allowed, malformed = judge(case["message"])
         assert allowed == set().union(*(expand(*allows) for allows in meant.get(case["id"], []))), case["id"]
         assert malformed or case["id"] in meant, case["id"]

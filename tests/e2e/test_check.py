@@ -6,7 +6,8 @@ import shutil
 import pytest
 from checking import INSTRUCTIONS, by_test, change, import_rows, said, verdicts
 from histories import load, row
-from support import SHARED, needs_shared, perf_counts
+from pmu import pretend_pmu
+from support import needs_perf, ours_and_shared
 
 
 def test_regression_fails_with_the_fields_of_the_contract(repo):
@@ -22,10 +23,10 @@ def test_regression_fails_with_the_fields_of_the_contract(repo):
     assert "perfward explain parse" in repo.perfward("check", status=1).stdout
 
 
-@needs_shared
+@ours_and_shared("ghc")
 @pytest.mark.parametrize("metric", [INSTRUCTIONS, "compile_time/bytes allocated"])
-def test_bounds_equal_those_of_ghc(repo, metric):
-    rows = [line.split("\t") for line in (SHARED / "ghc/bounds.tsv").read_text().splitlines()[1:]]
+def test_bounds_equal_those_of_ghc(repo, folder, metric):
+    rows = [line.split("\t") for line in (folder / "bounds.tsv").read_text().splitlines()[1:]]
     values = {f"t{i}": case[0] for i, case in enumerate(rows)}
     change(repo, values, values, metric=metric)
     repo.write(
@@ -296,9 +297,9 @@ def test_failed_command_is_unmeasured_and_nothing_excuses_it(repo):
     assert repo.check("--window", "always", status=125)["pass"] is False
 
 
+@needs_perf
 def test_default_event_that_the_machine_lacks_is_said_once(repo):
-    if perf_counts("instructions:u") or not perf_counts("page-faults"):
-        pytest.skip("needs a working perf on a machine without an instruction counter")
+    pretend_pmu(repo, present=False)
     for test in "ab":
         repo.perfward("run", "--counter", "perf", "-n", test, "--", "true")
     report = repo.check()

@@ -1,9 +1,12 @@
 """import: the results of other tools, each recognised by its content."""
 
+import ast
 import json
 
 import pytest
-from support import SHARED, needs, needs_shared
+from support import SHARED, TESTDATA, needs, needs_shared
+
+RECORDED = TESTDATA / "tools"
 
 
 def load(place, name, content, *words, **options):
@@ -24,6 +27,19 @@ def test_perf_runs_are_repeats(place):
     assert [(gap["metric"], gap["state"]) for gap in row["not_measured"]] == [
         ("compile_time/cycles", "unmeasured")
     ]
+
+
+def test_recorded_perf_files_are_recognised(place):
+    for file in (TESTDATA / "perf").glob("*.want"):
+        [counts] = set(file.parent.glob(f"{file.stem}.*")) - {file}
+        place.perfward("import", "-n", file.stem, counts)
+    wanted = [
+        (file.stem, f"runtime/{event}", int(value), "ns" if event == "task-clock" else None)
+        for file in (TESTDATA / "perf").glob("*.want")
+        for event, value, _ in (line.split("\t") for line in file.read_text().splitlines())
+        if value != "-"
+    ]
+    assert wanted and found(place) == sorted(wanted)
 
 
 def test_a_stream_of_counts_needs_a_name(place):
@@ -60,6 +76,29 @@ def test_rts_statistics(place):
         ("sum", "runtime/bytes allocated", 4096, "bytes"),
         ("sum", "runtime/sparks_dud", 2, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "phase"), [("digits.stats", "runtime"), ("digits.comp.stats", "compile_time")]
+)
+def test_recorded_rts_statistics(place, name, phase):
+    # After the command line comes a Haskell list of pairs, which is also one in Python.
+    pairs = ast.literal_eval((RECORDED / name).read_text().partition("\n")[2].strip())
+    place.perfward("import", RECORDED / name)
+    assert [row[:3] for row in found(place)] == sorted(
+        ("digits", f"{phase}/{key.strip()}", float(value)) for key, value in pairs
+    )
+    assert ("digits", f"{phase}/bytes allocated", int(dict(pairs)["bytes allocated"]), "bytes") in found(
+        place
+    )
+
+
+def test_a_note_in_the_format_of_ghc(place):
+    note = TESTDATA / "ghc/note.tsv"
+    place.perfward("import", note)
+    fields = ("env", "test", "way", "metric", "value")
+    lines = ["\t".join(str(row[field]) for field in fields) for row in place.samples()]
+    assert sorted(lines) == sorted(note.read_text().splitlines())
 
 
 @needs_shared
@@ -118,6 +157,21 @@ def test_real_hyperfine(place):
     }
 
 
+def test_recorded_hyperfine(place):
+    place.perfward("import", RECORDED / "hyperfine.json")
+    wanted = [
+        (result["command"], f"runtime/{metric}-time", pytest.approx(seconds * 1e9, abs=1), "ns")
+        for result in json.loads((RECORDED / "hyperfine.json").read_text())["results"]
+        for metric, times in {
+            "system": [result["system"]],
+            "user": [result["user"]],
+            "wall": result["times"],
+        }.items()
+        for seconds in sorted(times)
+    ]
+    assert found(place) == wanted
+
+
 def test_hyperfine_names(place):
     result = {"command": "./app", "median": 0.5}
     assert "results[1]: an earlier result" in load(place, "h", {"results": [result] * 2}, status=125).stderr
@@ -164,6 +218,21 @@ def test_google_benchmark_never_mixes_aggregates_with_iterations(place):
         ("sort/8", "runtime/real_time", 2.5, "us"),
     ]
     assert "no benchmark has a result" in load(place, "g", {"benchmarks": benchmarks[-2:]}, status=125).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"), [("google-benchmark", ""), ("google-benchmark-aggregates", "_median")]
+)
+def test_recorded_google_benchmark(place, name, suffix):
+    file = RECORDED / f"{name}.json"
+    assert "skipped 'broken', which failed: no input" in place.perfward("import", file).stderr
+    units = {"real_time": "us", "cpu_time": "us", "bytes_per_second": "bytes/s", "cells": None}
+    assert found(place) == sorted(
+        (row["run_name"], f"runtime/{metric}", row[metric], unit)
+        for row in json.loads(file.read_text())["benchmarks"]
+        if row["name"] in (f"fill/64{suffix}", f"fill/4096{suffix}")
+        for metric, unit in units.items()
+    )
 
 
 BENCHES = [

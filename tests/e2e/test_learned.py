@@ -166,6 +166,25 @@ def test_bounds_are_those_that_the_benchmark_scores(repo):
     assert_agrees_with_the_benchmark(repo, shared_runner([1, 1.05, 0.9, 2]) | {"zero": [0, 1, -1] * 15 + [0]})
 
 
+def test_bounds_are_those_that_the_benchmark_scores_on_rough_histories(repo):
+    """Each series has a shape that real histories have, and that steady noise lacks."""
+    shapes = {
+        "old-step": lambda n, value: value * (1.3 if n >= 20 else 1),
+        "new-step": lambda n, value: value * (0.7 if n >= 66 else 1),
+        "spikes": lambda n, value: value * (3 if n % 17 == 0 else 1),
+        "reverted": lambda n, value: value * (1.2 if 60 <= n < 63 else 1),
+        "creeping": lambda n, value: value * 1.004**n,
+        "two-speeds": lambda n, value: value * (1.15 if value * 1000 % 3 < 1 else 1),
+        "coarse-clock": lambda _, value: round(value / 15),
+        "exact-count": lambda n, _: 10**9 + n // 25 * 40_000,
+    }
+    tests = {
+        name: [shape(n, value) for n, value in enumerate(noisy(70, 0.01, seed=seed))]
+        for seed, (name, shape) in enumerate(shapes.items())
+    }
+    assert_agrees_with_the_benchmark(repo, tests)
+
+
 @needs_shared
 @pytest.mark.parametrize("source", ["minetest", "ra-time", "zlib-ins"])
 def test_bounds_are_those_that_the_benchmark_scores_on_real_histories(repo, source):

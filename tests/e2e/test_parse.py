@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support import SHARED, needs_shared, perf_counts
+from support import SHARED, TESTDATA, needs_perf, needs_shared
 
 STARTED = "# started on Mon Jan  5 10:00:00 2026\n\n"
 
@@ -17,6 +17,14 @@ def refusal(place, content):
     done = place.perfward("parse", place.write("counts.csv", content).name, status=125)
     assert done.stdout == ""
     return done.stderr
+
+
+def test_recorded_files_give_their_totals(place):
+    files = sorted(file for file in (TESTDATA / "perf").iterdir() if file.suffix != ".want")
+    assert files
+    for file in files:
+        done = place.perfward("parse", file)
+        assert (done.stdout, done.stderr) == (file.with_suffix(".want").read_text(), ""), file
 
 
 @needs_shared
@@ -200,7 +208,7 @@ def test_bad_files_name_the_line(place, content, message):
     assert f"counts.csv{message}" in refusal(place, content)
 
 
-@pytest.mark.skipif(not perf_counts("page-faults"), reason="perf cannot count here")
+@needs_perf
 @pytest.mark.parametrize("words", [["-x,"], ["-x;", "-r2"], ["-x|", "-I20"], ["-x:"], ["-x "]])
 def test_real_perf(place, words):
     # perf may print no interval at all for a command that ends before it has looked.
