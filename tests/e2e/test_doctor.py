@@ -2,7 +2,9 @@
 
 import json
 
-from support import needs, perf_counts
+import pytest
+from pmu import pretend_pmu
+from support import needs, needs_perf, perf_counts
 
 
 def diagnose(place, *words, **options):
@@ -19,6 +21,13 @@ def test_the_counters_are_tried_and_nothing_is_left(repo):
     assert "gates instructions:" in findings["default counter"]["text"]
     assert not (repo.path / ".git/perfward").exists()
     assert not list(repo.scratch.iterdir())
+
+
+@needs_perf
+@pytest.mark.parametrize("has_pmu", [False, True])
+def test_a_pmu_is_found_where_there_is_one(place, has_pmu):
+    pretend_pmu(place, has_pmu)
+    assert diagnose(place, "--quick")[0]["PMU"]["ok"] == has_pmu
 
 
 def test_a_missing_perf_has_its_remedy(place):

@@ -1,6 +1,7 @@
 """Under the exact counter, floating point gives what the CPU gives, which stock Valgrind's does not."""
 
 import random
+from pathlib import Path
 
 import pytest
 from exact import RUN, assemble, counts, same_as_native
@@ -84,6 +85,8 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("body", PROGRAMS.values(), ids=PROGRAMS)
 def test_a_program_computes_the_same(place, body):
+    if "roundsd" in body and "sse4_1" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this CPU lacks SSE4.1, so there is nothing to compare with")
     source = f"{PRELUDE}int main(void) {{ {body} return 0; }}\n"
     program = place.compile("program", source, "-D_GNU_SOURCE", "-frounding-math", "-pthread", "-lm")
     assert same_as_native(place, program).returncode == 0

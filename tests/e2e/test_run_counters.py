@@ -8,12 +8,11 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+from pmu import pretend_pmu
 from running import COUNTERS, KERNEL_COUNTERS, PYTHON, processes_in, state_of, stored, verdicts
-from support import PERFWARD, needs, needs_exact, needs_perf, perf_counts, wait_for
+from support import PERFWARD, needs, needs_exact, needs_perf, wait_for
 
 RESOURCES = {"wall-time", "user-time", "system-time", "max-rss"}
-HAS_PMU = perf_counts("instructions:u")
-without_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
 
 # Touches as many fresh pages as each number says; any other word goes to the control channel.
 TOUCHER = r"""
@@ -74,9 +73,11 @@ def counters_used(place):
 
 
 @pytest.mark.parametrize("counter", KERNEL_COUNTERS)
-def test_defaults_are_stored_and_those_the_machine_lacks_are_left_out(place, counter):
+@pytest.mark.parametrize("has_pmu", [False, True])
+def test_defaults_are_stored_and_those_the_machine_lacks_are_left_out(place, counter, has_pmu):
+    pretend_pmu(place, has_pmu)
     assert place.perfward("run", "--counter", counter, "--", "true").stderr == ""
-    expected = RESOURCES | {"task-clock", "page-faults"} | ({"instructions:u"} if HAS_PMU else set())
+    expected = RESOURCES | {"task-clock", "page-faults"} | ({"instructions:u"} if has_pmu else set())
     assert set(stored(place)) == set(verdicts(place)) == expected
     assert counters_used(place) == {counter}
 
@@ -142,9 +143,9 @@ def test_a_bad_event_is_an_error_before_the_command_starts(place, counter, event
     assert not processes_in(place) and not list(place.path.iterdir())
 
 
-@without_pmu
 @pytest.mark.parametrize("counter", KERNEL_COUNTERS)
 def test_a_named_event_that_the_machine_lacks_is_unmeasured(place, counter):
+    pretend_pmu(place, present=False)
     done = place.perfward("run", "--counter", counter, "-e", "instructions:u", "--", "true")
     assert "runtime/instructions:u is unmeasured: this machine has no counter" in done.stderr
     assert verdicts(place)["instructions:u"] == "unmeasured"
@@ -205,6 +206,13 @@ def test_auto_takes_exact_without_a_pmu_or_the_right_to_it_and_stores_no_times(p
     forbidder = place.compile("forbid", FORBIDDER.replace("EPERM", answer))
     assert place.call(forbidder, PERFWARD, "run", "--", "true").stderr == ""
     assert set(stored(place)) == {"instructions:exact"}
+
+
+@needs_perf
+def test_auto_takes_perf_with_a_pmu(place):
+    pretend_pmu(place, present=True)
+    assert place.perfward("run", "--", "true").stderr == ""
+    assert counters_used(place) == {"perf"} and stored(place)["instructions:u"][0] > 0
 
 
 @needs_exact

@@ -7,6 +7,7 @@ import signal
 from subprocess import PIPE
 
 import pytest
+from pmu import pretend_pmu
 from running import stored, verdicts
 from support import needs, needs_perf
 
@@ -194,10 +195,11 @@ def test_the_summary_gives_mean_and_standard_error(place):
 
 @needs_perf
 def test_output_files_have_the_shapes_of_ghc_perf(place):
+    # A real PMU may have fewer counters than -E has events, which would be warned of.
+    pretend_pmu(place, present=False)
     for words in (["-o", "out.json"], ["-o", "out.json", "-a"], ["-o", "out.tsv"], ["-a"]):
         done = place.perfward("run", "-E", "-e", "faults", "-r", "2", "--stat", "n=5", *words, "/bin/true")
-        # A PMU may have fewer counters than -E has events.
-        assert done.stderr == "" or "never got a turn" in done.stderr
+        assert done.stderr == ""
     pairs = json.loads((place.path / "out.json").read_text())
     assert pairs.count([["true", "run", "perf", "n"], 5]) == 4
     assert sum(label == ["true", "run", "perf", "faults"] for label, _ in pairs) == 4
