@@ -41,7 +41,6 @@ PRINTING = [
 
 @pytest.mark.parametrize("line", PRINTING)
 def test_output_that_is_lost_fails_the_verb(repo, line):
-    """Whatever the verb has to say goes to stdout, or there is nothing for it to lose."""
     if line.startswith("profile") and not perf_counts("page-faults"):
         pytest.skip("perf cannot count here")
     regress(repo)
@@ -56,7 +55,7 @@ def test_output_that_is_lost_fails_the_verb(repo, line):
         return repo.perfward(*line.split(), status=None, **options)
 
     usual = attempt()
-    assert usual.returncode in (0, 1) and (usual.stdout or line.startswith("import")), usual.stderr
+    assert usual.returncode in (0, 1) and usual.stdout, usual.stderr
     reader, widowed = os.pipe()
     os.close(reader)
     with open("/dev/full", "w") as full, open(widowed, "w") as unread:
@@ -66,8 +65,8 @@ def test_output_that_is_lost_fails_the_verb(repo, line):
             ("Broken pipe", {"stdout": unread, "restore_signals": False}),
         ):
             done = attempt(**options)
-            assert not usual.stdout or (done.returncode, cause in done.stderr) == (125, True), done.stderr
-        assert not usual.stdout or attempt(stdout=unread).returncode in (-signal.SIGPIPE, 125)
+            assert (done.returncode, cause in done.stderr) == (125, True), done.stderr
+        assert attempt(stdout=unread).returncode in (-signal.SIGPIPE, 125)
     after = repo.samples()
     assert all(sample in after for sample in before)
 

@@ -7,6 +7,7 @@ import os
 import struct
 
 import pytest
+from checking import by_test
 from faults import PERF_FILE, add_origin, regress
 
 TRAP = 'touch "$HOME/sprung"'
@@ -100,10 +101,19 @@ def test_links_lead_to_no_hang_and_no_allowance(project, name, target):
     project.write("../elsewhere/text", "Metric Increase: parse\n")
     (project.path / name).parent.mkdir(exist_ok=True)
     (project.path / name).symlink_to(project.sandbox / target)
-    project.perfward("check", status=(1, 125))
+
+    def assert_not_allowed():
+        if name == "perfward.ini":
+            cause = "perfward.ini:1: " if target == "elsewhere/text" else "is not a regular file"
+            assert cause in project.perfward("check", status=125).stderr
+        else:
+            result = by_test(project.check(status=1))["parse"]
+            assert (result["verdict"], result["allowed"]) == ("increase", False)
+
+    assert_not_allowed()
     commit_all(project)
     read_in_every_way(project)
-    project.perfward("check", status=(1, 125))
+    assert_not_allowed()
 
 
 def test_a_pipe_among_the_allowances_is_passed_over(project):
