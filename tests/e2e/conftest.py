@@ -38,13 +38,3 @@ def place(tmp_path):
 def repo(tmp_path):
     """A repository on branch main, with one commit."""
     return Repo.create(tmp_path / "repo", tmp_path)
-
-
-def pytest_terminal_summary(terminalreporter):
-    """Leaves the totals where tools/test adds them up. A newer xdist calls this in each worker too."""
-    if (path := os.environ.get("TEST_TALLY")) and "PYTEST_XDIST_WORKER" not in os.environ:
-        passed, failed, errors, skipped = (
-            len(terminalreporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
-        )
-        with open(path, "a") as tally:
-            print(passed, failed + errors, skipped, file=tally)

@@ -70,6 +70,7 @@ def gitlab(server, ref, description):
 
 
 @pytest.mark.parametrize("service", [*map(github, WORKFLOWS), gitlab], ids=[*WORKFLOWS, "gitlab"])
+@pytest.mark.slow
 def test_main_records_and_a_fork_is_judged_with_its_description(tmp_path, service):
     def statuses(ref, description=None):
         server.publish(ref)

@@ -403,6 +403,7 @@ def test_make_hands_its_variables_to_ctest(repo):
     "project, driver", [(ctest_project, ["ctest"]), (automake_project, ["make", "check"])]
 )
 @needs("ctest", "automake")
+@pytest.mark.slow
 def test_against_works_from_a_subfolder_of_the_build(repo, project, driver):
     _, b = project(repo)
     repo.commit(files={"b.cost": "103\n"})
@@ -425,6 +426,7 @@ add_test(NAME made COMMAND ${CMAKE_BINARY_DIR}/work-$<CONFIG> made)
 
 @pytest.mark.parametrize("project", [meson_project, ctest_project])
 @needs("meson", "ctest")
+@pytest.mark.slow
 def test_against_builds_the_driver_s_folder_when_init_s_build_is_for_another(repo, project):
     driver, b = project(repo)
     repo.commit(files={"b.cost": "103\n"})
@@ -441,6 +443,7 @@ def test_a_suite_that_only_skips_is_not_taken_for_an_unknown_driver(repo):
 
 
 @every_driver
+@pytest.mark.slow
 def test_a_driver_is_found_behind_its_launchers(repo, project):
     driver, b = project(repo)
     repo.commit(files={"b.cost": "103\n"})
@@ -624,6 +627,7 @@ int main(void) {
         ),
     ],
 )
+@pytest.mark.slow
 def test_against_keeps_the_compiler_flags_and_options_of_the_build(repo, files, configure, driver):
     repo.commit(files=files | {"t.c": CONFIGURED})
     repo.commit()

@@ -63,6 +63,7 @@ def test_a_push_address_of_another_repository_is_named_as_the_obstacle(server):
     assert "Pushed" in server.author.perfward("push", fork).stdout
 
 
+@pytest.mark.slow
 def test_sixteen_shards_at_once_lose_and_double_nothing(server):
     shards = [server.checkout() for _ in range(16)]
     for shard in shards:

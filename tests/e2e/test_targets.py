@@ -198,6 +198,7 @@ def test_lost_connection_is_125_and_leaves_nothing(place, ssh, verb, which):
     assert place.samples() == []
 
 
+@pytest.mark.slow
 def test_both_ends_give_up_on_a_silent_connection(place, ssh):
     job, pid = start_sleeper(place, *PROFILE, *ssh.words, "--link-timeout", "9")
     ssh.silent = True
