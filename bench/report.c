@@ -23,6 +23,7 @@ static const struct {
 
 static int make_up(struct judgement *judgement, size_t count, size_t failing, struct diag *diag)
 {
+	(void)diag;
 	judgement->commit = COMMIT;
 	judgement->pass = failing == 0;
 	for (size_t i = 0; i < count; i++) {
@@ -45,9 +46,7 @@ static int make_up(struct judgement *judgement, size_t count, size_t failing, st
 			.pass = !fails,
 			.gated = true,
 		};
-		if (!result.series.test)
-			return diag_oom(diag);
-		TRY(ARRAY_PUSH(&judgement->results, result, diag));
+		ARRAY_PUSH(&judgement->results, result);
 	}
 	return 0;
 }

@@ -33,8 +33,11 @@ static int doctor_main(void *context, const char *const *operands, struct diag *
 		interrupt_resume();
 		TRY(result);
 	}
-	return text_equal(arguments->format, "json") ? doctor_write_json(&diagnosis, stdout, diag)
-						     : doctor_write_text(&diagnosis, stdout, diag);
+	if (text_equal(arguments->format, "json"))
+		doctor_write_json(&diagnosis, stdout);
+	else
+		doctor_write_text(&diagnosis, stdout);
+	return 0;
 }
 
 const struct verb verb_doctor = {

@@ -64,7 +64,7 @@ static int open_suite(struct suite *suite, struct project *project, const struct
 	struct run_options run = { .counter = arguments->suite.counter ?: config->settings.measuring.counter,
 				   .events = arguments->suite.events };
 	if (run.events.count == 0 && config->settings.measuring.events) {
-		TRY(string_list_add(&events, config->settings.measuring.events, diag));
+		string_list_add(&events, config->settings.measuring.events);
 		run.events = events;
 	}
 	TRY(run_choose_counter(&run, &counter, diag));

@@ -64,7 +64,8 @@ static int set_value(const struct option_spec *option, void *field, const char *
 
 	switch (option->type) {
 	case OPTION_LIST:
-		return string_list_add(field, value, diag);
+		string_list_add(field, value);
+		return 0;
 	case OPTION_COUNT:
 		return parse_count(option, value, field, diag);
 	case OPTION_NUMBER:
@@ -153,9 +154,7 @@ int options_parse(const struct verb *verb, int argc, char **argv, struct invocat
 	struct getopt_tables tables = { 0 };
 	bool given[VERB_MAX_OPTIONS] = { 0 };
 
-	*ret = (struct invocation){ .verb = verb, .arguments = calloc(1, verb->arguments_size + 1) };
-	if (!ret->arguments)
-		return diag_oom(diag);
+	*ret = (struct invocation){ .verb = verb, .arguments = memory_alloc(1, verb->arguments_size + 1) };
 	options_list(verb, &options);
 	fill_tables(verb, &options, &tables);
 

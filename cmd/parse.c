@@ -6,7 +6,8 @@ static int parse_main(void *arguments, const char *const *operands, struct diag 
 	(void)arguments;
 	AUTO_PERF_FILE struct perf_file file = { 0 };
 	TRY(perf_file_load(operands[0], &file, diag));
-	return perf_file_write_totals(&file, stdout, diag);
+	perf_file_write_totals(&file, stdout);
+	return 0;
 }
 
 const struct verb verb_parse = {

@@ -54,7 +54,7 @@ static int run_main(void *untyped, const char *const *command, struct diag *diag
 	int opened = project_open(&project, &arguments->project, &homeless);
 	if (opened >= 0) {
 		TRY(config_load(&config, &arguments->config, project.root, diag));
-		TRY(run_apply_settings(&arguments->run, &config.settings, diag));
+		run_apply_settings(&arguments->run, &config.settings);
 		if (arguments->check) {
 			arguments->run.keeps_pipes = arguments->judging.allow_files.count > 0;
 			TRY(check_validate(&project, &arguments->judging, NULL, diag));

@@ -41,7 +41,8 @@ int sharing_choose_remote(struct project *project, const struct config_options *
 		return 0;
 	TRY(git_remote_require(project->git, config.settings.remote, diag));
 	*remote = config.settings.remote;
-	return arena_keep(&project->arena, remote, diag);
+	arena_keep(&project->arena, remote);
+	return 0;
 }
 
 int sharing_pull(struct sharing *sharing, struct project *project, const struct config_options *config,

@@ -54,20 +54,19 @@ static int ask_check(struct single *single, const struct single_arguments *argum
 		return 0;
 	subject->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
 	subject->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
-	TRY(arena_keep(&single->arena, &subject->baseline, diag));
-	return arena_keep(&single->arena, &subject->failing_metric, diag);
+	arena_keep(&single->arena, &subject->baseline);
+	arena_keep(&single->arena, &subject->failing_metric);
+	return 0;
 }
 
 /* Gives before and the words, or "" if there are no words. */
-static int spell(const char *before, const char *const *words, struct arena *arena, const char **ret,
-		 struct diag *diag)
+static void spell(const char *before, const char *const *words, struct arena *arena, const char **ret)
 {
 	AUTO_FREE char *line = words && *words ? text_shell_join(words) : NULL;
 	*ret = line ? arena_printf(arena, "%s%s", before, line) : "";
-	return *ret ? 0 : diag_oom(diag);
 }
 
-static int spell_arguments(struct single *single, const struct single_arguments *arguments, struct diag *diag)
+static void spell_arguments(struct single *single, const struct single_arguments *arguments)
 {
 	struct subject *subject = &single->subject;
 	const struct suite_options *given = &arguments->test.suite;
@@ -81,19 +80,19 @@ static int spell_arguments(struct single *single, const struct single_arguments 
 
 	for (size_t i = 0; i < LENGTH(values); i++)
 		if (values[i][1])
-			TRY(string_list_extend(&words, WORDS(values[i][0], values[i][1]), diag));
+			string_list_extend(&words, WORDS(values[i][0], values[i][1]));
 	ARRAY_FOREACH(name, &given->keep_env)
-		TRY(string_list_extend(&words, WORDS("--keep-env", *name), diag));
+		string_list_extend(&words, WORDS("--keep-env", *name));
 	if (given->clean_env)
-		TRY(string_list_add(&words, "--clean-env", diag));
+		string_list_add(&words, "--clean-env");
 	if (subject->compile)
-		TRY(string_list_add(&words, "--compile", diag));
+		string_list_add(&words, "--compile");
 
 	bool is_dashed = *subject->series.test == '-';
-	TRY(string_list_extend(
-		&words, is_dashed ? WORDS("--", subject->series.test) : WORDS(subject->series.test), diag));
-	TRY(spell(" ", words.items, &single->arena, &subject->options, diag));
-	return spell(is_dashed ? " " : " -- ", single->driver, &single->arena, &subject->driver, diag);
+	string_list_extend(&words,
+			   is_dashed ? WORDS("--", subject->series.test) : WORDS(subject->series.test));
+	spell(" ", words.items, &single->arena, &subject->options);
+	spell(is_dashed ? " " : " -- ", single->driver, &single->arena, &subject->driver);
 }
 
 static int investigate(const struct single_arguments *arguments, const char *const *operands,
@@ -115,7 +114,7 @@ static int investigate(const struct single_arguments *arguments, const char *con
 	test.compile |= metric && text_after_prefix(metric, PHASE_COMPILE "/");
 	TRY(single_open(&single, &project, &config, &test, operands[0], operands + 1, diag));
 	TRY(ask_check(&single, arguments, metric, diag));
-	TRY(spell_arguments(&single, arguments, diag));
+	spell_arguments(&single, arguments);
 	return job(&project, &single.subject, options, diag);
 }
 

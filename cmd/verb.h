@@ -6,8 +6,7 @@
 #include "util/array.h"
 
 enum {
-	EXIT_VERDICT = 1, /* a verdict or a test failed */
-	EXIT_OURS = 125,  /* perfward could not do its job */
+	EXIT_VERDICT = 1 /* a verdict or a test failed */
 };
 
 /* Follows from the type of the field. */

@@ -68,7 +68,7 @@ rooms = {
     'export', 'import', 'notes', 'notes_ghc', 'prune', 'prune_plan', 'pull', 'push',
   ],
   'util': [
-    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memstream', 'number', 'percent',
+    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'memstream', 'number', 'percent',
     'shell', 'term', 'text',
   ],
   'window': [

@@ -8,22 +8,23 @@
 /* Lets a change that lies exactly on the ceiling pass, though neither is exact in binary. */
 #define ROUNDING_SLACK 1e-14
 
-int allow_add(struct allowances *set, const struct allowance *allowance, struct diag *diag)
+void allow_add(struct allowances *set, const struct allowance *allowance)
 {
 	struct allowance *kept = arena_copy(&set->arena, allowance, 1, sizeof(*kept));
-	if (!kept)
-		return diag_oom(diag);
-	TRY(ARRAY_PUSH(&set->all, kept, diag));
-	if (kept->is_glob)
-		return ARRAY_PUSH(&set->globs, kept, diag);
+	ARRAY_PUSH(&set->all, kept);
+	if (kept->is_glob) {
+		ARRAY_PUSH(&set->globs, kept);
+		return;
+	}
 
 	size_t index;
-	TRY(keyset_add(&set->names, kept->test, &index, diag));
-	if (index == set->by_name.count)
-		return ARRAY_PUSH(&set->by_name, kept, diag);
+	keyset_add(&set->names, kept->test, &index);
+	if (index == set->by_name.count) {
+		ARRAY_PUSH(&set->by_name, kept);
+		return;
+	}
 	kept->same_name = set->by_name.items[index];
 	set->by_name.items[index] = kept;
-	return 0;
 }
 
 static bool passes_filters(const struct allow_block *block, const struct series *series)
@@ -38,8 +39,7 @@ static bool passes_filters(const struct allow_block *block, const struct series 
 	return block->n_metrics == 0;
 }
 
-int allow_find(const struct allowances *set, const struct series *series, allowance_list *ret,
-	       struct diag *diag)
+void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret)
 {
 	ret->count = 0;
 
@@ -47,12 +47,11 @@ int allow_find(const struct allowances *set, const struct series *series, allowa
 	if (keyset_find(&set->names, series->test, &index))
 		for (struct allowance *named = set->by_name.items[index]; named; named = named->same_name)
 			if (passes_filters(named->block, series))
-				TRY(ARRAY_PUSH(ret, named, diag));
+				ARRAY_PUSH(ret, named);
 
 	ARRAY_FOREACH(glob, &set->globs)
 		if (passes_filters((*glob)->block, series) && text_matches((*glob)->test, series->test))
-			TRY(ARRAY_PUSH(ret, *glob, diag));
-	return 0;
+			ARRAY_PUSH(ret, *glob);
 }
 
 bool allow_covers(const struct allow_block *block, double change)

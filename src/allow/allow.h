@@ -67,8 +67,7 @@ int allow_parse(struct allowances *set, const char *text, size_t size, const str
 
 /* Replaces the content of ret with the allowances that name the series, whatever their direction and ceiling.
  */
-int allow_find(const struct allowances *set, const struct series *series, allowance_list *ret,
-	       struct diag *diag);
+void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret);
 
 /* Whether a change, as a fraction (0.02 is 2% up), has the block's direction and is under its ceiling. */
 bool allow_covers(const struct allow_block *block, double change);
@@ -88,4 +87,4 @@ struct allow_wish {
 void allow_write(FILE *out, struct allow_wish *wishes, size_t count);
 
 /* For the parser: indexes one name, which must live as long as the set. */
-int allow_add(struct allowances *set, const struct allowance *allowance, struct diag *diag);
+void allow_add(struct allowances *set, const struct allowance *allowance);

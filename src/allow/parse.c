@@ -116,8 +116,6 @@ static int parse_quoted(struct parser *parser, const char *what, const char **re
 		return malformed(parser, "%s is empty", what);
 
 	char *text = arena_alloc(&parser->set->arena, length + 1, 1);
-	if (!text)
-		return diag_oom(parser->diag);
 	for (size_t i = 0; i < length; i++)
 		text[i] = unescape(&parser->at);
 	parser->at++;
@@ -129,7 +127,8 @@ static int parse_metric(struct parser *parser)
 {
 	const char *metric;
 	TRY(parse_quoted(parser, "a metric", &metric));
-	return string_list_add(&parser->metrics, metric, parser->diag);
+	string_list_add(&parser->metrics, metric);
+	return 0;
 }
 
 static int parse_metrics(struct parser *parser)
@@ -243,8 +242,6 @@ static int parse_bare_name(struct parser *parser, struct allowance *ret)
 		length--;
 
 	ret->test = arena_strndup(&parser->set->arena, start, length);
-	if (!ret->test)
-		return diag_oom(parser->diag);
 	if (is_not_a_name(ret->test, ends_line(after(parser->at, BLANKS))))
 		return malformed(
 			parser,
@@ -270,7 +267,7 @@ static int parse_names(struct parser *parser, bool first_line)
 		}
 		if (first_line && metric_name(allowance.test) != allowance.test)
 			return malformed(parser, "a metric must come before the colon");
-		TRY(ARRAY_PUSH(&parser->tests, allowance, parser->diag));
+		ARRAY_PUSH(&parser->tests, allowance);
 	}
 	return 0;
 }
@@ -302,7 +299,7 @@ static int parse_block(struct parser *parser, const char *line)
 	return 0;
 }
 
-static int keep_block(struct parser *parser)
+static void keep_block(struct parser *parser)
 {
 	struct arena *arena = &parser->set->arena;
 
@@ -310,25 +307,20 @@ static int keep_block(struct parser *parser)
 	if (parser->metrics.count > 0) {
 		parser->block.metrics =
 			arena_copy(arena, parser->metrics.items, parser->metrics.count, sizeof(char *));
-		if (!parser->block.metrics)
-			return diag_oom(parser->diag);
 	}
 	const struct allow_block *block = arena_copy(arena, &parser->block, 1, sizeof(*block));
-	if (!block)
-		return diag_oom(parser->diag);
 
 	ARRAY_FOREACH(allowance, &parser->tests) {
 		allowance->block = block;
-		TRY(allow_add(parser->set, allowance, parser->diag));
+		allow_add(parser->set, allowance);
 	}
-	return 0;
 }
 
-static int keep_problem(struct parser *parser)
+static void keep_problem(struct parser *parser)
 {
 	struct allow_problem problem = { parser->block.source, parser->block.line, parser->diag->cause };
-	TRY(arena_keep(&parser->set->arena, &problem.why, parser->diag));
-	return ARRAY_PUSH(&parser->set->problems, problem, parser->diag);
+	arena_keep(&parser->set->arena, &problem.why);
+	ARRAY_PUSH(&parser->set->problems, problem);
 }
 
 /* Whether a line that starts with the keywords was meant as a block, and is not a sentence that happens to.
@@ -363,8 +355,10 @@ static int parse_line(struct parser *parser, const char *line)
 		parser->metrics.count = parser->tests.count = 0;
 		parser->quoted_on_first_line = false;
 		result = parse_block(parser, line);
-		if (result == 0)
-			return keep_block(parser);
+		if (result == 0) {
+			keep_block(parser);
+			return 0;
+		}
 		parser->at = line;
 	} else if (text_after_prefix(text, "<!--")) {
 		/* The example in a pull request's template, which its author does not even see. */
@@ -372,7 +366,10 @@ static int parse_line(struct parser *parser, const char *line)
 	} else if (hides_block(text)) {
 		result = malformed(parser, "'Metric' must be the first word of its line");
 	}
-	return result == MALFORMED ? keep_problem(parser) : result;
+	if (result != MALFORMED)
+		return result;
+	keep_problem(parser);
+	return 0;
 }
 
 static void parser_free(struct parser *parser)
@@ -397,13 +394,12 @@ int allow_parse(struct allowances *set, const char *text, size_t size, const str
 		return 0;
 
 	struct allow_source *kept = arena_copy(&set->arena, source, 1, sizeof(*source));
-	AUTO_FREE char *lines = strdup(text_after_prefix(text, BYTE_ORDER_MARK) ?: text);
-	if (!kept || !lines)
-		return diag_oom(diag);
-	TRY(arena_keep(&set->arena, &kept->name, diag));
+	AUTO_FREE char *lines = text_copy(text_after_prefix(text, BYTE_ORDER_MARK) ?: text);
+	arena_keep(&set->arena, &kept->name);
 	if (is_binary) {
 		struct allow_problem problem = { kept, 1, "the file holds NUL bytes; save it as UTF-8" };
-		return ARRAY_PUSH(&set->problems, problem, diag);
+		ARRAY_PUSH(&set->problems, problem);
+		return 0;
 	}
 	unify_line_ends(lines);
 

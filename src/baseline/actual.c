@@ -39,17 +39,17 @@ bool actual_same_phase(const char *metric, const char *other)
 	return phase_of(metric) == phase_of(other);
 }
 
-int comparison_keep_series(struct comparison *comparison, struct series *series, struct diag *diag)
+void comparison_keep_series(struct comparison *comparison, struct series *series)
 {
-	TRY(keyset_share(&comparison->strings, &series->env, diag));
-	TRY(keyset_share(&comparison->strings, &series->way, diag));
-	return arena_keep(&comparison->arena, &series->test, diag);
+	keyset_share(&comparison->strings, &series->env);
+	keyset_share(&comparison->strings, &series->way);
+	arena_keep(&comparison->arena, &series->test);
 }
 
-int comparison_keep_provenance(struct comparison *comparison, struct provenance *from, struct diag *diag)
+void comparison_keep_provenance(struct comparison *comparison, struct provenance *from)
 {
-	TRY(keyset_share(&comparison->strings, &from->counter, diag));
-	return keyset_share(&comparison->strings, &from->cpu, diag);
+	keyset_share(&comparison->strings, &from->counter);
+	keyset_share(&comparison->strings, &from->cpu);
 }
 
 /* Lower ones give way to higher ones, however new they are. */
@@ -67,8 +67,7 @@ static int compare_entries(const void *left, const void *right)
 	return strcmp(a->reading->metric, b->reading->metric) ?: rank(a) - rank(b) ?: (a->run > b->run) - (a->run < b->run);
 }
 
-static int list_entries(const struct test_runs *test, struct test_state *state, entry_list *entries,
-			struct diag *diag)
+static void list_entries(const struct test_runs *test, struct test_state *state, entry_list *entries)
 {
 	/* A run that failed before it counted anything must still show as a series. */
 	static const struct reading placeholder = { PHASE_RUN "/wall-time", UNIT_NS, READING_UNMEASURED };
@@ -76,28 +75,27 @@ static int list_entries(const struct test_runs *test, struct test_state *state, 
 	for (const struct stored_run *run = test->runs; run < test->runs + test->count; run++) {
 		bool has_series = false;
 		for (size_t i = 0; i < run->shape->n_readings; i++) {
-			TRY(ARRAY_PUSH(entries, ((struct entry){ &run->readings[i], run }), diag));
+			ARRAY_PUSH(entries, ((struct entry){ &run->readings[i], run }));
 			state->newest[phase_of(run->readings[i].metric)] = run;
 			has_series |= run->readings[i].state != READING_UNAVAILABLE;
 		}
 		if (run->failed && !has_series) {
-			TRY(ARRAY_PUSH(entries, ((struct entry){ &placeholder, run }), diag));
+			ARRAY_PUSH(entries, ((struct entry){ &placeholder, run }));
 			state->newest[RUNNING] = run;
 		}
 	}
 	ARRAY_SORT(entries, compare_entries);
-	return 0;
 }
 
-static int note_unavailable(struct comparison *comparison, const struct reading *reading, struct diag *diag)
+static void note_unavailable(struct comparison *comparison, const struct reading *reading)
 {
 	struct unavailable event = { reading->metric, reading->why };
-	TRY(keyset_share(&comparison->strings, &event.metric, diag));
+	keyset_share(&comparison->strings, &event.metric);
 	ARRAY_FOREACH(known, &comparison->unavailable)
 		if (known->metric == event.metric)
-			return 0;
-	TRY(keyset_share(&comparison->strings, &event.why, diag));
-	return ARRAY_PUSH(&comparison->unavailable, event, diag);
+			return;
+	keyset_share(&comparison->strings, &event.why);
+	ARRAY_PUSH(&comparison->unavailable, event);
 }
 
 static bool can_pool(const struct entry *entry, const struct pair *pair)
@@ -110,19 +108,16 @@ static bool can_pool(const struct entry *entry, const struct pair *pair)
 
 /* Halfway between a regression and a lucky retry could be inside the window, so the number of attempts is
  * made odd. The first is the one to leave out: it was retried for being extreme. */
-static int settle_value(struct actual *actual, struct arena *arena, struct diag *diag)
+static void settle_value(struct actual *actual, struct arena *arena)
 {
 	size_t skipped = actual->n_attempts % 2 == 0, count = actual->n_attempts - skipped;
 	quantity *sorted = arena_copy(arena, actual->attempts + skipped, count, sizeof(*sorted));
-	if (!sorted)
-		return diag_oom(diag);
 	actual->value = stats_median(sorted, count);
-	return 0;
 }
 
 /* Takes the samples of last and, if that is a retry, of the attempts before it. */
-static int pool_attempts(const struct entry *first, const struct entry *last, struct arena *arena,
-			 struct pair *pair, struct diag *diag)
+static void pool_attempts(const struct entry *first, const struct entry *last, struct arena *arena,
+			  struct pair *pair)
 {
 	const struct entry *start = last;
 	size_t most_samples = last->reading->n_samples;
@@ -132,8 +127,6 @@ static int pool_attempts(const struct entry *first, const struct entry *last, st
 	struct actual *actual = &pair->actual;
 	quantity *samples = arena_alloc(arena, most_samples, sizeof(*samples));
 	quantity *attempts = arena_alloc(arena, last - start + 1, sizeof(*attempts));
-	if (!samples || !attempts)
-		return diag_oom(diag);
 	actual->samples = samples;
 	actual->attempts = attempts;
 	actual->from.whole = true;
@@ -152,7 +145,7 @@ static int pool_attempts(const struct entry *first, const struct entry *last, st
 		actual->from.n_samples += reading->n_samples;
 		actual->from.scaled |= reading->state == READING_SCALED;
 	}
-	return settle_value(actual, arena, diag);
+	settle_value(actual, arena);
 }
 
 static int describe_run(struct test_state *state, const struct stored_run *run, struct actual *actual,
@@ -161,10 +154,11 @@ static int describe_run(struct test_state *state, const struct stored_run *run, 
 	struct machine machine;
 	TRY(store_name_machine(state->store, run, &machine, diag));
 	TRY(store_name_command(state->store, run, &actual->command, diag));
-	TRY(keyset_share(&state->comparison->strings, &actual->command, diag));
+	keyset_share(&state->comparison->strings, &actual->command);
 	actual->status = run->status;
 	actual->from = (struct provenance){ .counter = run->shape->counter, .cpu = machine.cpu };
-	return comparison_keep_provenance(state->comparison, &actual->from, diag);
+	comparison_keep_provenance(state->comparison, &actual->from);
+	return 0;
 }
 
 /* first to last are the entries of one metric. */
@@ -173,8 +167,10 @@ static int add_series(struct test_state *state, const struct entry *first, const
 {
 	struct comparison *comparison = state->comparison;
 	const struct reading *reading = last->reading;
-	if (reading->state == READING_UNAVAILABLE)
-		return note_unavailable(comparison, reading, diag);
+	if (reading->state == READING_UNAVAILABLE) {
+		note_unavailable(comparison, reading);
+		return 0;
+	}
 
 	struct pair pair = {
 		.series = state->series,
@@ -184,8 +180,8 @@ static int add_series(struct test_state *state, const struct entry *first, const
 		.baseline.value = NAN,
 	};
 	pair.series.metric = reading->metric;
-	TRY(keyset_share(&comparison->strings, &pair.series.metric, diag));
-	TRY(keyset_share(&comparison->strings, &pair.unit, diag));
+	keyset_share(&comparison->strings, &pair.series.metric);
+	keyset_share(&comparison->strings, &pair.unit);
 
 	const struct stored_run *newest = state->newest[phase_of(reading->metric)];
 	const struct stored_run *run = newest && newest->failed ? newest : last->run;
@@ -195,11 +191,12 @@ static int add_series(struct test_state *state, const struct entry *first, const
 	} else if (reading->n_samples == 0) {
 		pair.actual.state = ACTUAL_UNMEASURED;
 		pair.actual.why = reading->why;
-		TRY(keyset_share(&comparison->strings, &pair.actual.why, diag));
+		keyset_share(&comparison->strings, &pair.actual.why);
 	} else {
-		TRY(pool_attempts(first, last, &comparison->arena, &pair, diag));
+		pool_attempts(first, last, &comparison->arena, &pair);
 	}
-	return ARRAY_PUSH(&comparison->pairs, pair, diag);
+	ARRAY_PUSH(&comparison->pairs, pair);
+	return 0;
 }
 
 int actual_add_test(struct store *store, const struct test_runs *test, struct comparison *comparison,
@@ -208,8 +205,8 @@ int actual_add_test(struct store *store, const struct test_runs *test, struct co
 	struct test_state state = { .store = store, .comparison = comparison };
 	AUTO_ARRAY entry_list entries = { 0 };
 	TRY(store_name_test(store, test, &state.series, diag));
-	TRY(comparison_keep_series(comparison, &state.series, diag));
-	TRY(list_entries(test, &state, &entries, diag));
+	comparison_keep_series(comparison, &state.series);
+	list_entries(test, &state, &entries);
 
 	const struct entry *first = entries.items;
 	ARRAY_FOREACH(entry, &entries) {

@@ -14,5 +14,5 @@ int actual_add_test(struct store *store, const struct test_runs *test, struct co
 bool actual_same_phase(const char *metric, const char *other);
 
 /* Replace borrowed strings with the comparison's own. */
-int comparison_keep_series(struct comparison *comparison, struct series *series, struct diag *diag);
-int comparison_keep_provenance(struct comparison *comparison, struct provenance *from, struct diag *diag);
+void comparison_keep_series(struct comparison *comparison, struct series *series);
+void comparison_keep_provenance(struct comparison *comparison, struct provenance *from);

@@ -52,13 +52,14 @@ static int take_actuals(void *context, const struct test_runs *test, struct diag
 		const struct pair *pair = &comparison->pairs.items[i];
 		struct sought sought = { pair->series.metric, pair->unit, pair->user_only,
 					 pair->actual.from };
-		TRY(ARRAY_PUSH(&search->sought, sought, diag));
-		TRY(ARRAY_PUSH(&search->found_at, SIZE_MAX, diag));
+		ARRAY_PUSH(&search->sought, sought);
+		ARRAY_PUSH(&search->found_at, SIZE_MAX);
 	}
-	return ARRAY_PUSH(&search->tests, entry, diag);
+	ARRAY_PUSH(&search->tests, entry);
+	return 0;
 }
 
-static int take_tally(struct search *search, const struct tally *tally, struct pair *pair, struct diag *diag)
+static void take_tally(struct search *search, const struct tally *tally, struct pair *pair)
 {
 	const struct timeline_commit *stop = &search->route.stops.items[search->stop];
 	struct baseline *baseline = &pair->baseline;
@@ -66,16 +67,16 @@ static int take_tally(struct search *search, const struct tally *tally, struct p
 	if (tally->from.n_samples == 0) {
 		baseline->passed_user_only |= tally->passed_user_only;
 		baseline->passed_unit = baseline->passed_unit ?: tally->passed_unit;
-		return tally->passed_unit
-			       ? keyset_share(&search->comparison->strings, &baseline->passed_unit, diag)
-			       : 0;
+		if (tally->passed_unit)
+			keyset_share(&search->comparison->strings, &baseline->passed_unit);
+		return;
 	}
 	baseline->value = tally_mean(tally);
 	baseline->commit = stop->commit;
 	baseline->measured_at = stop->measured_at;
 	baseline->depth = stop->depth;
 	baseline->from = tally->from;
-	return comparison_keep_provenance(search->comparison, &baseline->from, diag);
+	comparison_keep_provenance(search->comparison, &baseline->from);
 }
 
 static int take_baselines(void *context, const struct test_runs *runs, struct diag *diag)
@@ -92,8 +93,7 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 		const struct tally *tally = &search->sought.items[i].tally;
 		if (search->found_at.items[i] <= search->stop)
 			continue;
-		TRY(take_tally(search, tally, &search->comparison->pairs.items[search->first_pair + i],
-			       diag));
+		take_tally(search, tally, &search->comparison->pairs.items[search->first_pair + i]);
 		if (tally->from.n_samples > 0)
 			search->found_at.items[i] = search->stop;
 	}
@@ -127,7 +127,7 @@ static int take_nearest(void *context, const struct test_runs *runs, struct diag
 	struct series series = { 0 };
 
 	TRY(take_baselines(search, runs, diag));
-	TRY(sought_list_all(runs, &offered, diag));
+	sought_list_all(runs, &offered);
 	search->saw_samples |= offered.count > 0;
 
 	ARRAY_FOREACH(sought, &offered) {
@@ -136,15 +136,15 @@ static int take_nearest(void *context, const struct test_runs *runs, struct diag
 		if (!series.test) {
 			TRY(tally_runs(search->store, runs, false, offered.items, offered.count, diag));
 			TRY(store_name_test(search->store, runs, &series, diag));
-			TRY(comparison_keep_series(comparison, &series, diag));
+			comparison_keep_series(comparison, &series);
 		}
 		series.metric = sought->metric;
 		struct pair pair = { series, sought->tally.unit, sought->user_only,
 				     absent_actual(search, test, sought->metric) };
-		TRY(keyset_share(&comparison->strings, &pair.series.metric, diag));
-		TRY(keyset_share(&comparison->strings, &pair.unit, diag));
-		TRY(take_tally(search, &sought->tally, &pair, diag));
-		TRY(ARRAY_PUSH(&comparison->pairs, pair, diag));
+		keyset_share(&comparison->strings, &pair.series.metric);
+		keyset_share(&comparison->strings, &pair.unit);
+		take_tally(search, &sought->tally, &pair);
+		ARRAY_PUSH(&comparison->pairs, pair);
 	}
 	return 0;
 }
@@ -187,7 +187,7 @@ static int search_test(struct search *search, const struct sought_test *test, in
 		TRY(nearest_find(search->store, &search->index,
 				 (struct code_probe){ env, test->test, shape->id }, &stop, diag));
 		if (stop < reach)
-			TRY(ARRAY_PUSH(&stops, stop, diag));
+			ARRAY_PUSH(&stops, stop);
 	}
 	TRY(more);
 
@@ -248,14 +248,14 @@ static int search_all(struct search *search, struct diag *diag)
 	struct comparison *comparison = search->comparison;
 	struct route *route = &search->route;
 	TRY(route_find(route, diag));
-	TRY(nearest_index(route, &search->index, diag));
+	nearest_index(route, &search->index);
 	TRY(note_other_changes(search, diag));
 	if (route->options.ci_env)
 		TRY(store_env_id(search->store, route->options.ci_env, &search->ci_env, diag));
 
 	comparison->search = route->search;
 	comparison->measured_at = route->judged.code.commit;
-	TRY(arena_keep(&comparison->arena, &comparison->measured_at, diag));
+	arena_keep(&comparison->arena, &comparison->measured_at);
 
 	int64_t env = 0;
 	int more;

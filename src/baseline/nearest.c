@@ -8,12 +8,11 @@ static int compare_stops(const void *left, const void *right)
 	return (a->stop > b->stop) - (a->stop < b->stop);
 }
 
-int nearest_index(const struct route *route, stop_index *ret, struct diag *diag)
+void nearest_index(const struct route *route, stop_index *ret)
 {
 	for (size_t i = 0; i < route->stops.count; i++)
-		TRY(ARRAY_PUSH(ret, ((struct indexed_stop){ route->stops.items[i].code_id, i }), diag));
+		ARRAY_PUSH(ret, ((struct indexed_stop){ route->stops.items[i].code_id, i }));
 	ARRAY_SORT(ret, compare_stops);
-	return 0;
 }
 
 /* Two sorted lists, the route's codes and the test's, are intersected by leaps. Each match rules out every

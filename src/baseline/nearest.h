@@ -13,7 +13,7 @@ struct indexed_stop {
 	size_t stop;
 };
 
-int nearest_index(const struct route *route, stop_index *ret, struct diag *diag);
+void nearest_index(const struct route *route, stop_index *ret);
 
 /* Lowers *stop to the nearest stop that is nearer than it and answers probe, if there is one. */
 int nearest_find(struct store *store, const stop_index *index, struct code_probe probe, size_t *stop,

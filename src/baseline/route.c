@@ -6,18 +6,18 @@
 #include "store/codes.h"
 #include "util/text.h"
 
-static int index_late_code(struct route *route, size_t place, struct diag *diag)
+static void index_late_code(struct route *route, size_t place)
 {
 	const char *tree = route->late.items[place].code.tree;
 	size_t before = 0, index = 0;
 	if (tree) {
-		TRY(keyset_add(&route->late_trees, tree, &index, diag));
+		keyset_add(&route->late_trees, tree, &index);
 		if (index == route->late_last.count)
-			TRY(ARRAY_PUSH(&route->late_last, 0, diag));
+			ARRAY_PUSH(&route->late_last, 0);
 		before = route->late_last.items[index];
 		route->late_last.items[index] = place + 1;
 	}
-	return ARRAY_PUSH(&route->late_next, before, diag);
+	ARRAY_PUSH(&route->late_next, before);
 }
 
 /* The answers are kept here as well as in the store, which may be read-only. */
@@ -27,8 +27,6 @@ static int ask_trees(struct route *route, struct diag *diag)
 	TRY(store_codes_without_tree(route->store, &route->scratch, late, diag));
 
 	struct code *codes = arena_alloc(&route->scratch, late->count + 1, sizeof(*codes));
-	if (!codes)
-		return diag_oom(diag);
 	for (size_t i = 0; i < late->count; i++)
 		codes[i] = late->items[i].code;
 	codes[late->count] = route->code;
@@ -37,7 +35,7 @@ static int ask_trees(struct route *route, struct diag *diag)
 
 	for (size_t i = 0; i < late->count; i++) {
 		late->items[i].code = codes[i];
-		TRY(index_late_code(route, i, diag));
+		index_late_code(route, i);
 	}
 	if (route->late_trees.keys.count > 0)
 		store_remember_trees(route->store, codes, late->count);
@@ -61,7 +59,9 @@ static int look_past_edge(struct route *route, struct diag *diag)
 
 	TRY(git_hidden_parent(route->git, edge, &history->arena, &parent.name, diag));
 	route->search.past_edge = parent.name != NULL;
-	return parent.name ? ARRAY_PUSH(&history->commits, parent, diag) : 0;
+	if (parent.name)
+		ARRAY_PUSH(&history->commits, parent);
+	return 0;
 }
 
 int route_prepare(struct route *route, struct diag *diag)
@@ -105,17 +105,17 @@ static int find_lender(struct route *route, const struct code *code, int64_t exc
 	return 0;
 }
 
-static int add_stop(struct route *route, struct timeline_commit stop, struct diag *diag)
+static void add_stop(struct route *route, struct timeline_commit stop)
 {
-	TRY(arena_keep(route->arena, &stop.commit, diag));
-	TRY(arena_keep(route->arena, &stop.measured_at, diag));
-	TRY(arena_keep(route->arena, &stop.subject, diag));
+	arena_keep(route->arena, &stop.commit);
+	arena_keep(route->arena, &stop.measured_at);
+	arena_keep(route->arena, &stop.subject);
 	if (route->search.n_measured++ == 0)
 		route->search.nearest_measured = stop.commit;
-	return ARRAY_PUSH(&route->stops, stop, diag);
+	ARRAY_PUSH(&route->stops, stop);
 }
 
-static int add_commit(struct route *route, size_t depth, const struct stored_code *runs, struct diag *diag)
+static void add_commit(struct route *route, size_t depth, const struct stored_code *runs)
 {
 	const struct git_commit *commit = &route->history.commits.items[depth];
 	struct timeline_commit stop = {
@@ -126,7 +126,7 @@ static int add_commit(struct route *route, size_t depth, const struct stored_cod
 		.depth = depth,
 		.code_id = runs->id,
 	};
-	return add_stop(route, stop, diag);
+	add_stop(route, stop);
 }
 
 /* Commits in a row that have one tree, by their depths. */
@@ -143,8 +143,6 @@ static int follow_stretch(struct route *route, struct stretch stretch, struct di
 	size_t count = stretch.end - stretch.first;
 	struct stored_code lender = { 0 };
 	struct stored_code *own = arena_alloc(&route->scratch, count, sizeof(*own));
-	if (!own)
-		return diag_oom(diag);
 
 	bool has_gap = false;
 	for (size_t i = 0; i < count; i++) {
@@ -163,23 +161,22 @@ static int follow_stretch(struct route *route, struct stretch stretch, struct di
 
 	for (size_t i = 0; i < count; i++) {
 		if (own[i].id != 0) {
-			TRY(add_commit(route, stretch.first + i, &own[i], diag));
+			add_commit(route, stretch.first + i, &own[i]);
 		} else if (lender.id != 0 && (i + 1 == count || own[i + 1].id != 0)) {
-			TRY(add_commit(route, stretch.first + i, &lender, diag));
+			add_commit(route, stretch.first + i, &lender);
 			lender.id = 0;
 		}
 	}
 	return 0;
 }
 
-static int note_ends(struct route *route, const char *first, const char *last, size_t count,
-		     struct diag *diag)
+static void note_ends(struct route *route, const char *first, const char *last, size_t count)
 {
 	route->search.first = first;
 	route->search.last = last;
 	route->search.n_tried = count;
-	TRY(arena_keep(route->arena, &route->search.first, diag));
-	return arena_keep(route->arena, &route->search.last, diag);
+	arena_keep(route->arena, &route->search.first);
+	arena_keep(route->arena, &route->search.last);
 }
 
 static int follow_history(struct route *route, struct diag *diag)
@@ -198,12 +195,12 @@ static int follow_history(struct route *route, struct diag *diag)
 			stretch.end++;
 		TRY(follow_stretch(route, stretch, diag));
 	}
-	return first < end ? note_ends(route, commits[first].name, commits[end - 1].name, end - first, diag)
-			   : 0;
+	if (first < end)
+		note_ends(route, commits[first].name, commits[end - 1].name, end - first);
+	return 0;
 }
 
-static int add_label(struct route *route, const char *label, const struct stored_code *stored,
-		     struct diag *diag)
+static void add_label(struct route *route, const char *label, const struct stored_code *stored)
 {
 	struct timeline_commit stop = {
 		.commit = label,
@@ -213,7 +210,7 @@ static int add_label(struct route *route, const char *label, const struct stored
 		.depth = route->stops.count,
 		.code_id = stored->id,
 	};
-	return add_stop(route, stop, diag);
+	add_stop(route, stop);
 }
 
 static int go_to_label(struct route *route, struct diag *diag)
@@ -233,8 +230,9 @@ static int go_to_label(struct route *route, struct diag *diag)
 	struct stored_code stored;
 	TRY(store_find_code(route->store, &code, &route->scratch, &stored, diag));
 	if (stored.id != 0)
-		TRY(add_label(route, label, &stored, diag));
-	return note_ends(route, label, label, 1, diag);
+		add_label(route, label, &stored);
+	note_ends(route, label, label, 1);
+	return 0;
 }
 
 static int follow_labels(struct route *route, struct diag *diag)
@@ -249,13 +247,13 @@ static int follow_labels(struct route *route, struct diag *diag)
 			start = NULL;
 		if (!start && !stored->code.changes &&
 		    (route->kind == ROUTE_THROUGH || stored->id != route->judged.id))
-			TRY(add_label(route, stored->code.commit, stored, diag));
+			add_label(route, stored->code.commit, stored);
 	}
 
 	size_t count = route->stops.count;
-	return count > 0 ? note_ends(route, route->stops.items[0].commit,
-				     route->stops.items[count - 1].commit, count, diag)
-			 : 0;
+	if (count > 0)
+		note_ends(route, route->stops.items[0].commit, route->stops.items[count - 1].commit, count);
+	return 0;
 }
 
 int route_find(struct route *route, struct diag *diag)

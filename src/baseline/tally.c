@@ -37,7 +37,7 @@ static int compare_sought(const void *left, const void *right)
 	return compare_metric(((const struct sought *)left)->metric, right);
 }
 
-int sought_list_all(const struct test_runs *test, sought_list *ret, struct diag *diag)
+void sought_list_all(const struct test_runs *test, sought_list *ret)
 {
 	for (size_t r = test->count; r-- > 0;) {
 		const struct stored_run *run = &test->runs[r];
@@ -46,12 +46,11 @@ int sought_list_all(const struct test_runs *test, sought_list *ret, struct diag 
 			const struct reading *reading = &run->readings[i];
 			struct sought sought = { reading->metric, reading->unit, reading->user_only };
 			if (reading->n_samples > 0 && !sought_find(ret->items, n_sorted, reading->metric))
-				TRY(ARRAY_PUSH(ret, sought, diag));
+				ARRAY_PUSH(ret, sought);
 		}
 		if (ret->count > n_sorted)
 			ARRAY_SORT(ret, compare_sought);
 	}
-	return 0;
 }
 
 /* Of the values that runs give for a field, keeps one that differs from usual, if there is one. */

@@ -41,7 +41,7 @@ struct sought *sought_find(struct sought *sought, size_t count, const char *metr
 const struct sought_test *sought_find_test(const struct sought_test *tests, size_t count, int64_t test);
 
 /* Fills an empty list with every metric for which the runs have a value, as the newest of them has it. */
-int sought_list_all(const struct test_runs *test, sought_list *ret, struct diag *diag);
+void sought_list_all(const struct test_runs *test, sought_list *ret);
 
 /* Starts each tally afresh, and adds the test's successful runs; with ci_only, only those of COUNTER_GHC_CI.
  */

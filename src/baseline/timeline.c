@@ -39,7 +39,7 @@ static int list_commits(struct route *route, const struct timeline_options *opti
 		int wanted = is_measured(timeline, stop, options->env, diag);
 		TRY(wanted);
 		if (wanted)
-			TRY(ARRAY_PUSH(&timeline->commits, *stop, diag));
+			ARRAY_PUSH(&timeline->commits, *stop);
 	}
 
 	struct timeline_commit *commits = timeline->commits.items;
@@ -65,7 +65,7 @@ int timeline_open(struct store *store, const struct git *git, const struct code 
 	};
 	ret->store = store;
 	ret->ci_env = options->search.ci_env;
-	TRY(arena_keep(&ret->arena, &ret->ci_env, diag));
+	arena_keep(&ret->arena, &ret->ci_env);
 	TRY(route_prepare(&route, diag));
 	TRY(store_begin_reading(store, diag));
 	return store_end(store, list_commits(&route, options, ret, diag), diag);
@@ -100,17 +100,18 @@ static int find_in_reading(struct finder *finder, const struct test_runs *test, 
 		return 0;
 
 	size_t metric = 0;
-	TRY(keyset_add(&finder->metrics, reading->metric, &metric, diag));
+	keyset_add(&finder->metrics, reading->metric, &metric);
 	struct test_key key = { test->env, test->test, (int64_t)metric };
-	int is_new = keyset_add_bytes(&finder->seen_series, &key, sizeof(key), NULL, diag);
+	int is_new = keyset_add_bytes(&finder->seen_series, &key, sizeof(key), NULL);
 	if (is_new <= 0)
 		return is_new;
 
 	const char **texts[] = { &found.series.env, &found.series.test, &found.series.way,
 				 &found.series.metric, &found.unit };
 	for (size_t i = 0; i < LENGTH(texts); i++)
-		TRY(arena_keep(&finder->timeline->arena, texts[i], diag));
-	return ARRAY_PUSH(finder->found, found, diag);
+		arena_keep(&finder->timeline->arena, texts[i]);
+	ARRAY_PUSH(finder->found, found);
+	return 0;
 }
 
 static int find_in_test(void *context, const struct test_runs *test, struct diag *diag)
@@ -119,9 +120,8 @@ static int find_in_test(void *context, const struct test_runs *test, struct diag
 	for (size_t i = test->count; i-- > 0;) {
 		const struct stored_run *run = &test->runs[i];
 		struct test_key key = { test->env, test->test, run->shape->id };
-		int is_new = run->failed
-				     ? 0
-				     : keyset_add_bytes(&finder->seen_shapes, &key, sizeof(key), NULL, diag);
+		int is_new =
+			run->failed ? 0 : keyset_add_bytes(&finder->seen_shapes, &key, sizeof(key), NULL);
 		TRY(is_new);
 		for (size_t r = 0; is_new && r < run->shape->n_readings; r++)
 			TRY(find_in_reading(finder, test, &run->readings[r], diag));
@@ -211,26 +211,24 @@ static int plan_rows(struct reader *reader, const struct timeline_series *series
 		row.series = &series[i];
 		row.values = values + i * timeline->commits.count;
 		if (row.test != 0)
-			TRY(ARRAY_PUSH(&reader->rows, row, diag));
+			ARRAY_PUSH(&reader->rows, row);
 	}
 	ARRAY_SORT(&reader->rows, compare_rows);
 	return 0;
 }
 
-static int plan_tests(struct reader *reader, struct diag *diag)
+static void plan_tests(struct reader *reader)
 {
 	ARRAY_FOREACH(row, &reader->rows) {
 		if (row == reader->rows.items || row[-1].env != row->env || row[-1].test != row->test)
-			TRY(ARRAY_PUSH(&reader->tests,
-				       ((struct sought_test){ row->env, row->test, reader->sought.count }),
-				       diag));
+			ARRAY_PUSH(&reader->tests,
+				   ((struct sought_test){ row->env, row->test, reader->sought.count }));
 		reader->tests.items[reader->tests.count - 1].count++;
 
 		struct sought sought = { row->series->series.metric, row->series->unit,
 					 row->series->user_only };
-		TRY(ARRAY_PUSH(&reader->sought, sought, diag));
+		ARRAY_PUSH(&reader->sought, sought);
 	}
-	return 0;
 }
 
 static int read_test(void *context, const struct test_runs *runs, struct diag *diag)
@@ -287,7 +285,7 @@ int timeline_read(struct timeline *timeline, const struct timeline_series *serie
 
 	TRY(store_begin_reading(timeline->store, diag));
 	TRY(store_end(timeline->store, plan_rows(&reader, series, n_series, values, diag), diag));
-	TRY(plan_tests(&reader, diag));
+	plan_tests(&reader);
 	for (; reader.column < timeline->commits.count; reader.column++) {
 		TRY(store_begin_reading(timeline->store, diag));
 		TRY(store_end(timeline->store, read_column(&reader, diag), diag));

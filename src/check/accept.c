@@ -64,9 +64,7 @@ int accept_file(struct project *project, const char *allowance, const char **ret
 	*ret_path = arena_printf(&project->arena, ALLOWANCE_DIR "/%.*s-%08" PRIx32 ".txt", GIT_SHORT_LENGTH,
 				 commit, mark);
 	AUTO_FREE char *folder = text_printf("%s/" ALLOWANCE_DIR, project->root);
-	AUTO_FREE char *path = *ret_path ? text_printf("%s/%s", project->root, *ret_path) : NULL;
-	if (!folder || !path)
-		return diag_oom(diag);
+	AUTO_FREE char *path = text_printf("%s/%s", project->root, *ret_path);
 
 	struct stat status;
 	if (lstat(folder, &status) == 0 && !S_ISDIR(status.st_mode))

@@ -46,19 +46,18 @@ static void write_allowance(FILE *out, const struct judging *judging, struct all
 static int advise_allowance(struct judging *judging, struct diag *diag)
 {
 	struct judgement *judgement = judging->judgement;
-	AUTO_FREE struct allow_wish *wishes = calloc(judgement->results.count, sizeof(*wishes));
+	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	FILE *out = wishes ? memstream_open(&text, &size) : NULL;
-	if (!out)
-		return diag_oom(diag);
+	FILE *out = MEMORY_CHECK(memstream_open(&text, &size));
 	write_allowance(out, judging, wishes);
 	TRY(file_close(&out, "the allowance", diag));
 	judgement->allowance = text;
-	return arena_keep(&judgement->arena, &judgement->allowance, diag);
+	arena_keep(&judgement->arena, &judgement->allowance);
+	return 0;
 }
 
-static int advise_explain(struct judging *judging, const struct result *worst, struct diag *diag)
+static void advise_explain(struct judging *judging, const struct result *worst)
 {
 	AUTO_ARRAY string_list words = { 0 };
 	const char *test = worst->series.test;
@@ -70,18 +69,17 @@ static int advise_explain(struct judging *judging, const struct result *worst, s
 	else if (baseline && worst->baseline_commit)
 		baseline = worst->baseline_commit;
 
-	TRY(string_list_extend(&words, WORDS("perfward", "explain"), diag));
+	string_list_extend(&words, WORDS("perfward", "explain"));
 	if (!text_equal(worst->series.way, DEFAULT_WAY))
-		TRY(string_list_extend(&words, WORDS("--way", worst->series.way), diag));
+		string_list_extend(&words, WORDS("--way", worst->series.way));
 	if (text_after_prefix(worst->series.metric, PHASE_COMPILE "/"))
-		TRY(string_list_add(&words, "--compile", diag));
+		string_list_add(&words, "--compile");
 	if (baseline)
-		TRY(string_list_extend(&words, WORDS("--baseline", baseline), diag));
-	TRY(string_list_extend(&words, test[0] == '-' ? WORDS("--", test) : WORDS(test), diag));
+		string_list_extend(&words, WORDS("--baseline", baseline));
+	string_list_extend(&words, test[0] == '-' ? WORDS("--", test) : WORDS(test));
 
 	AUTO_FREE char *line = text_shell_join(words.items);
-	judging->judgement->explain_command = line ? arena_strdup(&judging->judgement->arena, line) : NULL;
-	return judging->judgement->explain_command ? 0 : diag_oom(diag);
+	judging->judgement->explain_command = arena_strdup(&judging->judgement->arena, line);
 }
 
 int judging_advise(struct judging *judging, struct diag *diag)
@@ -94,9 +92,12 @@ int judging_advise(struct judging *judging, struct diag *diag)
 		return 0;
 
 	TRY(advise_allowance(judging, diag));
-	if (!judging->project->git)
-		return judgement_remark(judging->judgement, diag, "outside-git",
-					"'perfward accept' makes these values the baseline",
-					"outside git, an allowance counts only in --allow-file");
-	return advise_explain(judging, worst, diag);
+	if (!judging->project->git) {
+		judgement_remark(judging->judgement, "outside-git",
+				 "'perfward accept' makes these values the baseline",
+				 "outside git, an allowance counts only in --allow-file");
+		return 0;
+	}
+	advise_explain(judging, worst);
+	return 0;
 }

@@ -27,7 +27,7 @@ const struct baseline *judging_newest_baseline(const struct judging *judging)
 
 /* Only a series outside its window needs its own baseline here, so one stale series costs nothing.
  * The newest baseline bounds the change under review, whose allowances are always looked at. */
-static int number_baselines(struct judging *judging, struct diag *diag)
+static void number_baselines(struct judging *judging)
 {
 	AUTO_ARRAY ARRAY(struct dated_commit) commits = { 0 };
 	const struct baseline *newest = judging_newest_baseline(judging);
@@ -37,18 +37,16 @@ static int number_baselines(struct judging *judging, struct diag *diag)
 		bool is_needed = (newest && baseline == newest) ||
 				 is_outside_window(&judging->judgement->results.items[i]);
 		if (baseline->commit && is_needed)
-			TRY(ARRAY_PUSH(&commits, ((struct dated_commit){ baseline->depth, baseline->commit }),
-				       diag));
+			ARRAY_PUSH(&commits, ((struct dated_commit){ baseline->depth, baseline->commit }));
 	}
 	ARRAY_FOREACH(point, &judging->drift_span.commits)
-		TRY(ARRAY_PUSH(&commits, ((struct dated_commit){ point->depth, point->commit }), diag));
+		ARRAY_PUSH(&commits, ((struct dated_commit){ point->depth, point->commit }));
 	ARRAY_SORT(&commits, compare_depths);
 
 	if (judging->comparison.search.first)
-		TRY(keyset_add(&judging->baselines, judging->comparison.search.first, NULL, diag));
+		keyset_add(&judging->baselines, judging->comparison.search.first, NULL);
 	ARRAY_FOREACH(dated, &commits)
-		TRY(keyset_add(&judging->baselines, dated->commit, NULL, diag));
-	return 0;
+		keyset_add(&judging->baselines, dated->commit, NULL);
 }
 
 size_t judging_baseline_number(const struct judging *judging, const char *commit)
@@ -73,7 +71,7 @@ static int read_from_git(struct judging *judging, struct diag *diag)
 {
 	AUTO_ARRAY string_list baselines = { 0 };
 	ARRAY_FOREACH(key, &judging->baselines.keys)
-		TRY(string_list_add(&baselines, key->bytes, diag));
+		string_list_add(&baselines, key->bytes);
 
 	const struct project *project = judging->project;
 	struct git_span span = {
@@ -120,6 +118,6 @@ int judging_read_allowances(struct judging *judging, struct diag *diag)
 		TRY(read_given_file(judging, *path, diag));
 	if (!judging->has_history)
 		return 0;
-	TRY(number_baselines(judging, diag));
+	number_baselines(judging);
 	return judging->project->git ? read_from_git(judging, diag) : 0;
 }

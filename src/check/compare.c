@@ -47,7 +47,7 @@ static int load_side(struct judging *judging, enum axis axis, const char *shown_
 				continue;
 			*field = shown_name;
 		}
-		TRY(ARRAY_PUSH(&side->pairs, pair, diag));
+		ARRAY_PUSH(&side->pairs, pair);
 	}
 	ARRAY_SORT(&side->pairs, pair_compare);
 	if (side->pairs.count > 0)
@@ -101,7 +101,7 @@ static struct baseline as_baseline(const struct side *a, const struct pair *old,
 	return baseline;
 }
 
-static int join(const struct side *a, const struct side *b, struct comparison *ret, struct diag *diag)
+static void join(const struct side *a, const struct side *b, struct comparison *ret)
 {
 	for (size_t i = 0, j = 0; i < a->pairs.count || j < b->pairs.count;) {
 		int order = i == a->pairs.count   ? 1
@@ -113,9 +113,8 @@ static int join(const struct side *a, const struct side *b, struct comparison *r
 		pair.baseline = order > 0 ? (struct baseline){ .value = NAN }
 					  : as_baseline(a, &a->pairs.items[i++], &pair);
 		if (order >= 0 || pair.baseline.commit)
-			TRY(ARRAY_PUSH(&ret->pairs, pair, diag));
+			ARRAY_PUSH(&ret->pairs, pair);
 	}
-	return 0;
 }
 
 static bool has_a_value(const struct side *side)
@@ -137,10 +136,10 @@ static int notice_nothing_in_common(const struct side *a, struct judgement *judg
 	if (judgement->pass && !has_a_value(a))
 		return diag_fail(diag, -ENODATA, "make its tests run and pass, then compare again",
 				 "nothing to compare with: no run of '%s' has a value", a->name);
-	return judgement_warn(
-		judgement, diag, "no-baseline",
-		"was it measured with other tests, metrics, envs or ways? --strict fails new series",
-		"nothing to compare with: '%s' has no value for these series", a->name);
+	judgement_warn(judgement, "no-baseline",
+		       "was it measured with other tests, metrics, envs or ways? --strict fails new series",
+		       "nothing to compare with: '%s' has no value for these series", a->name);
+	return 0;
 }
 
 int compare_judge(struct project *project, const struct compare_sides *sides,
@@ -167,9 +166,9 @@ int compare_judge(struct project *project, const struct compare_sides *sides,
 
 	ret->expected_label = a.name;
 	ret->actual_label = b.name;
-	TRY(arena_keep(&ret->arena, &ret->expected_label, diag));
-	TRY(arena_keep(&ret->arena, &ret->actual_label, diag));
-	TRY(join(&a, &b, &judging.comparison, diag));
+	arena_keep(&ret->arena, &ret->expected_label);
+	arena_keep(&ret->arena, &ret->actual_label);
+	join(&a, &b, &judging.comparison);
 	TRY(judging_finish(&judging, diag));
 	return notice_nothing_in_common(&a, ret, diag);
 }

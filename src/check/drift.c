@@ -53,11 +53,10 @@ int judging_open_drift_span(struct judging *judging, struct diag *diag)
 
 /* Measures the creep up to a point. Returns whether it is over the budget, or a negative errno. */
 static int exceeds_budget(const struct judging *judging, const struct track *track, size_t point,
-			  struct drift *ret, struct diag *diag)
+			  struct drift *ret)
 {
-	if (drift_measure(track->values + track->start, track->allowed + track->start,
-			  point + 1 - track->start, ret) < 0)
-		return diag_oom(diag);
+	drift_measure(track->values + track->start, track->allowed + track->start, point + 1 - track->start,
+		      ret);
 
 	const struct window *window = track->subject->window;
 	if (window->sides == (ret->fraction > 0 ? WINDOW_DECREASES : WINDOW_INCREASES))
@@ -81,7 +80,7 @@ static bool lies_between(const struct judging *judging, const struct allowance *
 /* An allowance takes its own step out of the drift. It accepts all the creep so far if it says so, or if that
  * is plainly what it is for: the step was inside the window, and the series over its budget. */
 static int apply_allowance(const struct judging *judging, struct track *track, struct allowance *allowance,
-			   size_t before, size_t point, struct diag *diag)
+			   size_t before, size_t point)
 {
 	const struct allow_block *block = allowance->block;
 	double from = track->values[before], to = track->values[point];
@@ -89,7 +88,7 @@ static int apply_allowance(const struct judging *judging, struct track *track, s
 	bool step_passed = window_judge(track->subject->window, &basis, to).pass;
 
 	struct drift drift;
-	int over = exceeds_budget(judging, track, point, &drift, diag);
+	int over = exceeds_budget(judging, track, point, &drift);
 	TRY(over);
 	if ((block->resets_drift || (over && step_passed)) && allow_covers(block, drift.fraction)) {
 		track->start = point;
@@ -100,45 +99,40 @@ static int apply_allowance(const struct judging *judging, struct track *track, s
 	return 0;
 }
 
-static int apply_allowances(const struct judging *judging, struct track *track, struct diag *diag)
+static int apply_allowances(const struct judging *judging, struct track *track)
 {
-	TRY(allow_find(&judging->allowances, &track->result->series, &track->allowances, diag));
+	allow_find(&judging->allowances, &track->result->series, &track->allowances);
 
 	for (size_t before = 0, point = 1; point < track->count; point++) {
 		if (isnan(track->values[point]))
 			continue;
 		ARRAY_FOREACH(allowance, &track->allowances)
 			if (!isnan(track->values[before]) && lies_between(judging, *allowance, before, point))
-				TRY(apply_allowance(judging, track, *allowance, before, point, diag));
+				TRY(apply_allowance(judging, track, *allowance, before, point));
 		before = point;
 	}
 	return 0;
 }
 
-static int name_contributor(struct judging *judging, size_t point, struct drift_contributor *ret,
-			    struct diag *diag)
+static void name_contributor(struct judging *judging, size_t point, struct drift_contributor *ret)
 {
 	const struct timeline *span = &judging->drift_span;
 	bool is_judged_code = point == span->commits.count;
 	ret->commit = is_judged_code ? judging->code.commit : span->commits.items[point].commit;
 	ret->subject = is_judged_code ? "(this change)" : span->commits.items[point].subject;
-	TRY(arena_keep(&judging->judgement->arena, &ret->commit, diag));
-	return arena_keep(&judging->judgement->arena, &ret->subject, diag);
+	arena_keep(&judging->judgement->arena, &ret->commit);
+	arena_keep(&judging->judgement->arena, &ret->subject);
 }
 
-static int fail_result(struct judging *judging, const struct track *track, const struct drift *drift,
-		       struct diag *diag)
+static void fail_result(struct judging *judging, const struct track *track, const struct drift *drift)
 {
 	struct arena *arena = &judging->judgement->arena;
 	struct drift_finding *finding = arena_alloc(arena, 1, sizeof(*finding));
 	struct drift_contributor *contributors = arena_alloc(arena, DRIFT_CULPRITS, sizeof(*contributors));
-	if (!finding || !contributors)
-		return diag_oom(diag);
 
 	for (size_t i = 0; i < drift->culprit_count; i++) {
 		contributors[i].fraction = drift->culprits[i].fraction;
-		TRY(name_contributor(judging, track->start + drift->culprits[i].index, &contributors[i],
-				     diag));
+		name_contributor(judging, track->start + drift->culprits[i].index, &contributors[i]);
 	}
 	size_t oldest = track->start;
 	while (isnan(track->values[oldest]))
@@ -155,21 +149,23 @@ static int fail_result(struct judging *judging, const struct track *track, const
 	track->result->drift = finding;
 	track->result->verdict = VERDICT_DRIFT;
 	track->result->pass = false;
-	return arena_keep(arena, &finding->since_commit, diag);
+	arena_keep(arena, &finding->since_commit);
 }
 
-static int judge_track(struct judging *judging, struct track *track, const double *history, struct diag *diag)
+static int judge_track(struct judging *judging, struct track *track, const double *history)
 {
 	size_t last = track->count - 1;
 	memcpy(track->values, history, last * sizeof(*history));
 	track->values[last] = (double)track->result->actual;
 	memset(track->allowed, 0, track->count * sizeof(*track->allowed));
 	track->start = 0;
-	TRY(apply_allowances(judging, track, diag));
+	TRY(apply_allowances(judging, track));
 
 	struct drift drift;
-	int over = exceeds_budget(judging, track, last, &drift, diag);
-	return over <= 0 ? over : fail_result(judging, track, &drift, diag);
+	int over = exceeds_budget(judging, track, last, &drift);
+	if (over > 0)
+		fail_result(judging, track, &drift);
+	return 0;
 }
 
 /* Judges the results from first up to end. */
@@ -180,31 +176,27 @@ static int judge_slice(struct judging *judging, size_t first, size_t end, struct
 	for (size_t i = first; i < end; i++) {
 		const struct pair *pair = judging->subjects.items[i].pair;
 		if (can_drift(&results[i]))
-			TRY(ARRAY_PUSH(
-				&series,
-				((struct timeline_series){ pair->series, pair->unit, pair->user_only }),
-				diag));
+			ARRAY_PUSH(&series,
+				   ((struct timeline_series){ pair->series, pair->unit, pair->user_only }));
 	}
 	if (series.count == 0)
 		return 0;
 
 	size_t n_commits = judging->drift_span.commits.count;
-	AUTO_FREE double *history = calloc(series.count * n_commits, sizeof(*history));
+	AUTO_FREE double *history = memory_alloc(series.count * n_commits, sizeof(*history));
 	AUTO(track_free)
 	struct track track = {
 		.count = n_commits + 1,
-		.values = calloc(n_commits + 1, sizeof(double)),
-		.allowed = calloc(n_commits + 1, sizeof(bool)),
+		.values = memory_alloc(n_commits + 1, sizeof(double)),
+		.allowed = memory_alloc(n_commits + 1, sizeof(bool)),
 	};
-	if (!history || !track.values || !track.allowed)
-		return diag_oom(diag);
 	TRY(timeline_read(&judging->drift_span, series.items, series.count, history, diag));
 
 	for (size_t i = first, row = 0; i < end; i++) {
 		track.subject = &judging->subjects.items[i];
 		track.result = &results[i];
 		if (can_drift(track.result))
-			TRY(judge_track(judging, &track, history + n_commits * row++, diag));
+			TRY(judge_track(judging, &track, history + n_commits * row++));
 	}
 	return 0;
 }

@@ -18,8 +18,7 @@ double judging_change(const struct result *result)
 	return result_deviation(&past_bound);
 }
 
-static int say_why_not(struct judgement *judgement, struct result *result, const struct allow_block *block,
-		       struct diag *diag)
+static void say_why_not(struct judgement *judgement, struct result *result, const struct allow_block *block)
 {
 	struct arena *arena = &judgement->arena;
 	if (block->increase == (result->verdict == VERDICT_INCREASE))
@@ -28,11 +27,9 @@ static int say_why_not(struct judgement *judgement, struct result *result, const
 	else
 		result->why = arena_printf(arena, "%s allows only %s", block->source->name,
 					   block->increase ? "an increase" : "a decrease");
-	return result->why ? 0 : diag_oom(diag);
 }
 
-static int excuse(struct judging *judging, struct result *result, const allowance_list *candidates,
-		  struct diag *diag)
+static void excuse(struct judging *judging, struct result *result, const allowance_list *candidates)
 {
 	size_t baseline = judging_baseline_number(judging, result->baseline_commit);
 	const struct allow_block *falls_short = NULL;
@@ -50,27 +47,26 @@ static int excuse(struct judging *judging, struct result *result, const allowanc
 		result->allowed_by = result->allowed_by ?: block->source->name;
 	}
 	if (falls_short && !result->pass)
-		TRY(say_why_not(judging->judgement, result, falls_short, diag));
-	return arena_keep(&judging->judgement->arena, &result->allowed_by, diag);
+		say_why_not(judging->judgement, result, falls_short);
+	arena_keep(&judging->judgement->arena, &result->allowed_by);
 }
 
-int judging_apply_allowances(struct judging *judging, struct diag *diag)
+void judging_apply_allowances(struct judging *judging)
 {
 	if (judging->allowances.all.count == 0)
-		return 0;
+		return;
 
 	AUTO_ARRAY allowance_list candidates = { 0 };
 	ARRAY_FOREACH(result, &judging->judgement->results) {
-		TRY(allow_find(&judging->allowances, &result->series, &candidates, diag));
+		allow_find(&judging->allowances, &result->series, &candidates);
 		ARRAY_FOREACH(candidate, &candidates)
 			(*candidate)->named_a_series = true;
 		if (is_outside_window(result))
-			TRY(excuse(judging, result, &candidates, diag));
+			excuse(judging, result, &candidates);
 	}
-	return 0;
 }
 
-static int report_malformed(struct judging *judging, size_t last_baseline, struct diag *diag)
+static void report_malformed(struct judging *judging, size_t last_baseline)
 {
 	struct judgement *judgement = judging->judgement;
 	size_t count = 0;
@@ -78,15 +74,15 @@ static int report_malformed(struct judging *judging, size_t last_baseline, struc
 		if (problem->source->withdrawn || problem->source->first_baseline > last_baseline ||
 		    ++count > MOST_NOTICES)
 			continue;
-		TRY(judgement_warn(judgement, diag, "malformed-allowance",
-				   count == 1 ? "'perfward accept' prints a well-formed one" : NULL,
-				   "the allowance in %s, line %d, is malformed and allows nothing: %s",
-				   problem->source->name, problem->line, problem->why));
+		judgement_warn(judgement, "malformed-allowance",
+			       count == 1 ? "'perfward accept' prints a well-formed one" : NULL,
+			       "the allowance in %s, line %d, is malformed and allows nothing: %s",
+			       problem->source->name, problem->line, problem->why);
 	}
 	if (count <= MOST_NOTICES)
-		return 0;
-	return judgement_warn(judgement, diag, "malformed-allowance", NULL,
-			      "%zu more allowances are malformed", count - MOST_NOTICES);
+		return;
+	judgement_warn(judgement, "malformed-allowance", NULL, "%zu more allowances are malformed",
+		       count - MOST_NOTICES);
 }
 
 /* Whether an allowance that names none of these series may well name one that another check judges. */
@@ -97,15 +93,17 @@ static bool is_for_others(const struct judging *judging, const struct keyset *en
 	       (allowance->block->env && !keyset_find(envs, allowance->block->env, NULL));
 }
 
-static int report_unused(struct judging *judging, const struct allowance *allowance, struct diag *diag)
+static void report_unused(struct judging *judging, const struct allowance *allowance)
 {
 	const struct allow_block *block = allowance->block;
-	if (allowance->named_a_series)
-		return judgement_remark(judging->judgement, diag, "unmatched-allowance", NULL,
-					"the allowance for '%s' in %s matched nothing: %s", allowance->test,
-					block->source->name,
-					allowance->fell_short ? "the change is not the one that it allows"
-							      : "no such series left its window");
+	if (allowance->named_a_series) {
+		judgement_remark(judging->judgement, "unmatched-allowance", NULL,
+				 "the allowance for '%s' in %s matched nothing: %s", allowance->test,
+				 block->source->name,
+				 allowance->fell_short ? "the change is not the one that it allows"
+						       : "no such series left its window");
+		return;
+	}
 
 	struct nearest_word nearest = { .typed = allowance->test };
 	ARRAY_FOREACH(result, &judging->judgement->results)
@@ -113,16 +111,16 @@ static int report_unused(struct judging *judging, const struct allowance *allowa
 	char hint[256] = "the test was measured: compare the block's metric and way with the report's";
 	if (!text_equal(nearest.best, allowance->test))
 		snprintf(hint, sizeof(hint), "the nearest test is '%s'", nearest.best);
-	return judgement_warn(judging->judgement, diag, "unmatched-allowance", hint,
-			      "the allowance for '%s' in %s matched nothing: no such series was measured",
-			      allowance->test, block->source->name);
+	judgement_warn(judging->judgement, "unmatched-allowance", hint,
+		       "the allowance for '%s' in %s matched nothing: no such series was measured",
+		       allowance->test, block->source->name);
 }
 
-static int report_unmatched(struct judging *judging, size_t last_baseline, struct diag *diag)
+static void report_unmatched(struct judging *judging, size_t last_baseline)
 {
 	AUTO_KEYSET struct keyset envs = { 0 };
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		TRY(keyset_add(&envs, result->series.env, NULL, diag));
+		keyset_add(&envs, result->series.env, NULL);
 
 	size_t count = 0;
 	ARRAY_FOREACH(item, &judging->allowances.all) {
@@ -132,15 +130,15 @@ static int report_unmatched(struct judging *judging, size_t last_baseline, struc
 		    (!allowance->named_a_series && is_for_others(judging, &envs, allowance)))
 			continue;
 		if (++count <= MOST_NOTICES)
-			TRY(report_unused(judging, allowance, diag));
+			report_unused(judging, allowance);
 	}
 	if (count <= MOST_NOTICES)
-		return 0;
-	return judgement_remark(judging->judgement, diag, "unmatched-allowance", NULL,
-				"%zu more allowances matched nothing", count - MOST_NOTICES);
+		return;
+	judgement_remark(judging->judgement, "unmatched-allowance", NULL,
+			 "%zu more allowances matched nothing", count - MOST_NOTICES);
 }
 
-int judging_review_allowances(struct judging *judging, struct diag *diag)
+void judging_review_allowances(struct judging *judging)
 {
 	const struct baseline *newest = judging_newest_baseline(judging);
 	size_t under_review = judging_baseline_number(judging, newest ? newest->commit : NULL);
@@ -152,6 +150,7 @@ int judging_review_allowances(struct judging *judging, struct diag *diag)
 			result->pass ? 0 : judging_baseline_number(judging, result->baseline_commit);
 		oldest_failing = baseline > oldest_failing ? baseline : oldest_failing;
 	}
-	TRY(report_malformed(judging, oldest_failing, diag));
-	return judging->allowances.all.count > 0 ? report_unmatched(judging, under_review, diag) : 0;
+	report_malformed(judging, oldest_failing);
+	if (judging->allowances.all.count > 0)
+		report_unmatched(judging, under_review);
 }

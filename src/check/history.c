@@ -102,21 +102,18 @@ static bool has_gaps(const double *row, size_t commits)
 }
 
 /* values has a row for each member. */
-static int learn_suite(struct group suite, const double *values, size_t commits, struct diag *diag)
+static void learn_suite(struct group suite, const double *values, size_t commits)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const double **rows = arena_alloc(&arena, suite.count, sizeof(*rows));
 	double *current = arena_alloc(&arena, suite.count, sizeof(*current));
 	struct learned_band *bands = arena_alloc(&arena, suite.count, sizeof(*bands));
-	if (!rows || !current || !bands)
-		return diag_oom(diag);
 
 	for (size_t i = 0; i < suite.count; i++) {
 		rows[i] = values + i * commits;
 		current[i] = (double)suite.members[i].pair->actual.value;
 	}
-	if (learned_bands(&(struct learned_suite){ rows, current, suite.count, commits }, bands) < 0)
-		return diag_oom(diag);
+	learned_bands(&(struct learned_suite){ rows, current, suite.count, commits }, bands);
 
 	for (size_t i = 0; i < suite.count; i++) {
 		struct member *member = &suite.members[i];
@@ -127,7 +124,6 @@ static int learn_suite(struct group suite, const double *values, size_t commits,
 		member->sparse = commits == LEARNED_HISTORY && bands[i].points < ENOUGH_POINTS &&
 				 member->pair->baseline.commit && has_gaps(rows[i], commits);
 	}
-	return 0;
 }
 
 /* Neighbours that share one measurement, by the same-tree rule, would pass for a series without noise. */
@@ -157,8 +153,6 @@ static int read_store(const struct history_source *source, const struct history_
 
 	ret->commits = timeline.commits.count;
 	ret->values = arena_alloc(request->arena, request->n_series * ret->commits + 1, sizeof(double));
-	if (!ret->values)
-		return diag_oom(diag);
 	TRY(timeline_read(&timeline, request->series, request->n_series, ret->values, diag));
 	drop_repeats(&timeline, ret->values, request->n_series);
 	return 0;
@@ -169,8 +163,6 @@ static int learn_env(const struct history_source *source, struct group env, size
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct timeline_series *series = arena_alloc(&arena, env.count, sizeof(*series));
-	if (!series)
-		return diag_oom(diag);
 	for (size_t i = 0; i < env.count; i++) {
 		const struct pair *pair = env.members[i].pair;
 		series[i] = (struct timeline_series){ pair->series, pair->unit, pair->user_only };
@@ -183,7 +175,7 @@ static int learn_env(const struct history_source *source, struct group env, size
 
 	for (size_t first = 0; first < env.count;) {
 		struct group suite = group_at(env, first, compare_suites);
-		TRY(learn_suite(suite, past.values + first * past.commits, past.commits, diag));
+		learn_suite(suite, past.values + first * past.commits, past.commits);
 		first += suite.count;
 	}
 	return 0;
@@ -211,7 +203,7 @@ int history_learn(const struct history_source *source, const bool *wanted, struc
 			ret[i] = (struct learned_band){ 0 };
 			member.band = &ret[i];
 		}
-		TRY(ARRAY_PUSH(&members, member, diag));
+		ARRAY_PUSH(&members, member);
 	}
 	struct group all = { members.items, members.count };
 	if (!any_wanted(all))

@@ -47,21 +47,21 @@ int judging_finish(struct judging *judging, struct diag *diag)
 	struct judgement *judgement = judging->judgement;
 	judgement->commit = judging->code.commit;
 	judgement->modified = judging->code.changes;
-	TRY(arena_keep(&judgement->arena, &judgement->commit, diag));
+	arena_keep(&judgement->arena, &judgement->commit);
 
-	TRY(judging_add_withheld(judging, diag));
+	judging_add_withheld(judging);
 	TRY(judging_select(judging, diag));
 	TRY(judging_apply_windows(judging, diag));
 	TRY(judging_open_drift_span(judging, diag));
 	TRY(judging_read_allowances(judging, diag));
-	TRY(judging_apply_allowances(judging, diag));
+	judging_apply_allowances(judging);
 	TRY(judging_apply_drift(judging, diag));
 
 	conclude(judgement);
 	if (judgement->nothing_measured)
-		TRY(judging_say_nothing_measured(judging, diag));
+		judging_say_nothing_measured(judging);
 	TRY(judging_add_notices(judging, diag));
-	TRY(judging_review_allowances(judging, diag));
+	judging_review_allowances(judging);
 	return judging_advise(judging, diag);
 }
 

@@ -58,7 +58,7 @@ void judging_settle_env(struct judging *judging);
 
 /* withheld.c: adds to the comparison, as missing, what a window names and a run under Valgrind cannot give.
  */
-int judging_add_withheld(struct judging *judging, struct diag *diag);
+void judging_add_withheld(struct judging *judging);
 bool pair_is_withheld(const struct pair *pair);
 bool pair_is_from_valgrind(const struct pair *pair);
 
@@ -77,7 +77,7 @@ int judging_apply_windows(struct judging *judging, struct diag *diag);
 /* The same for one subject. The strings of the result are borrowed until result_keep_strings(). */
 struct result judging_result(const struct judging *judging, const struct subject *subject,
 			     const struct window_basis *basis);
-int result_keep_strings(struct result *result, struct arena *arena, struct diag *diag);
+void result_keep_strings(struct result *result, struct arena *arena);
 
 /* allowances.c: reads those that can count. */
 int judging_read_allowances(struct judging *judging, struct diag *diag);
@@ -93,8 +93,8 @@ const struct baseline *judging_newest_baseline(const struct judging *judging);
 size_t judging_baseline_number(const struct judging *judging, const char *commit);
 
 /* excuses.c: lets the results pass that an allowance covers, and points out the allowances of no use. */
-int judging_apply_allowances(struct judging *judging, struct diag *diag);
-int judging_review_allowances(struct judging *judging, struct diag *diag);
+void judging_apply_allowances(struct judging *judging);
+void judging_review_allowances(struct judging *judging);
 
 /* The change that an allowance has to cover for a result outside its window, as a fraction. */
 double judging_change(const struct result *result);
@@ -116,7 +116,7 @@ int judging_notice_idle_windows(struct judging *judging, struct diag *diag);
 int judging_notice_short_drift(struct judging *judging, struct diag *diag);
 
 /* notices.c */
-int judging_say_nothing_measured(struct judging *judging, struct diag *diag);
+void judging_say_nothing_measured(struct judging *judging);
 int judging_add_notices(struct judging *judging, struct diag *diag);
 
 /* advice.c: the allowance to paste and the command to run. */

@@ -62,7 +62,7 @@ SERIES_TEST(changed_counter, is_compared(pair, result) &&
 SERIES_TEST(is_multiplexed,
 	    !isnan(result->actual) && (pair->actual.from.scaled || pair->baseline.from.scaled))
 
-int judging_say_nothing_measured(struct judging *judging, struct diag *diag)
+void judging_say_nothing_measured(struct judging *judging)
 {
 	static const char kind[] = "nothing-measured";
 	struct judgement *judgement = judging->judgement;
@@ -70,10 +70,12 @@ int judging_say_nothing_measured(struct judging *judging, struct diag *diag)
 	const struct comparison *comparison = &judging->comparison;
 	const char *commit = judging->code.commit;
 
-	if (judgement->results.count > 0)
-		return judgement_warn(judgement, diag, kind, "make the tests run and pass, then check again",
-				      "nothing was measured: none of the %zu series has a value on this code",
-				      judgement->results.count);
+	if (judgement->results.count > 0) {
+		judgement_warn(judgement, kind, "make the tests run and pass, then check again",
+			       "nothing was measured: none of the %zu series has a value on this code",
+			       judgement->results.count);
+		return;
+	}
 
 	ARRAY_FOREACH(pair, &comparison->pairs) {
 		if (pair->actual.state == ACTUAL_MISSING)
@@ -82,18 +84,18 @@ int judging_say_nothing_measured(struct judging *judging, struct diag *diag)
 		snprintf(hint, sizeof(hint),
 			 "this code has runs in env '%s' and way '%s': see --env and --way", pair->series.env,
 			 pair->series.way);
-		return judgement_warn(judgement, diag, kind, hint,
-				      "nothing was measured: no run in env '%s' and way '%s'",
-				      selection->env ?: "*", selection->way ?: "*");
+		judgement_warn(judgement, kind, hint, "nothing was measured: no run in env '%s' and way '%s'",
+			       selection->env ?: "*", selection->way ?: "*");
+		return;
 	}
 
 	const char *hint =
 		comparison->other_changes
 			? "it was measured with other edits to its files: measure it again as it is now"
 			: "measure it with 'perfward run -- COMMAND' or 'perfward gate'";
-	return judgement_warn(judgement, diag, kind, hint, "nothing was measured: no run on %.*s%s in %s",
-			      SHOWN(commit), judging->code.changes ? " with these modified files" : "",
-			      judging->project->store_path);
+	judgement_warn(judgement, kind, hint, "nothing was measured: no run on %.*s%s in %s", SHOWN(commit),
+		       judging->code.changes ? " with these modified files" : "",
+		       judging->project->store_path);
 }
 
 static const char *guess_why_new(const struct judging *judging, bool all_are_new)
@@ -115,6 +117,7 @@ static const char *guess_why_new(const struct judging *judging, bool all_are_new
 
 static int notice_new(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	const struct baseline_search *search = &judging->comparison.search;
 	struct tally fresh = tally(judging, is_new);
 	if (fresh.count == 0 || judging->judgement->expected_label)
@@ -132,39 +135,44 @@ static int notice_new(struct judging *judging, struct diag *diag)
 
 	size_t measured = tally(judging, is_measured).count;
 	bool all = fresh.count == measured;
-	return (all ? judgement_warn : judgement_remark)(
-		judging->judgement, diag, "no-baseline", guess_why_new(judging, all),
+	(all ? judgement_warn : judgement_remark)(
+		judging->judgement, "no-baseline", guess_why_new(judging, all),
 		"%zu of %zu series had no baseline in env '%s': %s%s", fresh.count, measured,
 		fresh.pair->series.env, tried, search->shallow ? " in this shallow clone" : "");
+	return 0;
 }
 
 /* As with --baseline origin/main on that branch itself. */
 static int notice_own_baseline(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	const struct comparison *comparison = &judging->comparison;
 	const struct baseline *baseline = judging_newest_baseline(judging);
 	if (!baseline || !comparison->measured_at || judging->code.changes || comparison->search.pinned ||
 	    !text_equal(baseline->measured_at, comparison->measured_at))
 		return 0;
-	return judgement_warn(
-		judging->judgement, diag, "own-baseline",
-		judging->options->baseline ? "name an earlier baseline, or leave it out"
-					   : "this commit has no runs, and the same files as that one",
-		"the runs of %.*s are compared with themselves", SHOWN(comparison->measured_at));
+	judgement_warn(judging->judgement, "own-baseline",
+		       judging->options->baseline ? "name an earlier baseline, or leave it out"
+						  : "this commit has no runs, and the same files as that one",
+		       "the runs of %.*s are compared with themselves", SHOWN(comparison->measured_at));
+	return 0;
 }
 
 static int notice_ungated(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	if (tally(judging, is_gated).count > 0 || tally(judging, is_measured).count == 0)
 		return 0;
-	return judgement_warn(
-		judging->judgement, diag, "nothing-gated",
+	judgement_warn(
+		judging->judgement, "nothing-gated",
 		"count instructions (--counter exact needs no hardware), or set a window: --window 'page-faults=5%'",
 		"no measured series is under a window that can fail, so no change can fail this check");
+	return 0;
 }
 
 static int notice_failed(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	struct tally failed = tally(judging, has_failed);
 	if (failed.count == 0)
 		return 0;
@@ -172,27 +180,30 @@ static int notice_failed(struct judging *judging, struct diag *diag)
 	if (pair_is_from_valgrind(failed.pair))
 		hint = "if it passes without perfward, Valgrind changed it (see docs/exact.md; --counter native does not); "
 		       "if it is meant to fail, measure it with --expect-exit N";
-	return judgement_warn(
-		judging->judgement, diag, "command-failed", hint,
+	judgement_warn(
+		judging->judgement, "command-failed", hint,
 		"%zu series went unmeasured because a command failed, as that of '%s' did with status %d",
 		failed.count, failed.pair->series.test, failed.pair->actual.status);
+	return 0;
 }
 
 static int notice_withheld(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	struct tally found = tally(judging, is_withheld);
 	if (found.count == 0)
 		return 0;
-	return judgement_warn(
-		judging->judgement, diag, "not-counted",
-		"measure the tests once more, with --counter native; --strict fails what is missing",
-		"%zu series under a window could not be judged, such as %s of '%s': %s", found.count,
-		found.pair->series.metric, found.pair->series.test, found.pair->actual.why);
+	judgement_warn(judging->judgement, "not-counted",
+		       "measure the tests once more, with --counter native; --strict fails what is missing",
+		       "%zu series under a window could not be judged, such as %s of '%s': %s", found.count,
+		       found.pair->series.metric, found.pair->series.test, found.pair->actual.why);
+	return 0;
 }
 
 /* The same test's instructions are new under one name and missing under another. */
 static int notice_other_instructions(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	const struct result *fresh = NULL, *gone = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results) {
 		if (!metric_counts_instructions(result->series.metric))
@@ -201,52 +212,55 @@ static int notice_other_instructions(struct judging *judging, struct diag *diag)
 		gone = is_missing(NULL, result) ? result : gone;
 		if (fresh && gone && text_equal(fresh->series.test, gone->series.test) &&
 		    text_equal(fresh->series.way, gone->series.way) &&
-		    text_equal(fresh->series.env, gone->series.env))
-			return judgement_warn(
-				judging->judgement, diag, "other-counter",
+		    text_equal(fresh->series.env, gone->series.env)) {
+			judgement_warn(
+				judging->judgement, "other-counter",
 				"measure both sides with the same --counter and events",
 				"'%s' has %s here but %s at its baseline, and the two are not compared",
 				fresh->series.test, fresh->series.metric, gone->series.metric);
+			return 0;
+		}
 	}
 	return 0;
 }
 
 static int notice_unlike(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	struct judgement *judgement = judging->judgement;
 	struct tally found = tally(judging, changed_cpu);
 	if (found.count)
-		TRY(judgement_warn(judgement, diag, "other-cpu",
-				   "give each kind of machine an --env of its own",
-				   "the baseline of %zu series came from another CPU model: '%s', not '%s'",
-				   found.count, found.pair->baseline.from.cpu, found.pair->actual.from.cpu));
+		judgement_warn(judgement, "other-cpu", "give each kind of machine an --env of its own",
+			       "the baseline of %zu series came from another CPU model: '%s', not '%s'",
+			       found.count, found.pair->baseline.from.cpu, found.pair->actual.from.cpu);
 	if ((found = tally(judging, changed_counter)).count)
-		TRY(judgement_warn(
-			judgement, diag, "other-counter", "measure both sides with the same --counter",
-			"the baseline of %zu series came from another counter: %s, not %s", found.count,
-			found.pair->baseline.from.counter, found.pair->actual.from.counter));
+		judgement_warn(judgement, "other-counter", "measure both sides with the same --counter",
+			       "the baseline of %zu series came from another counter: %s, not %s",
+			       found.count, found.pair->baseline.from.counter,
+			       found.pair->actual.from.counter);
 	if ((found = tally(judging, changed_rights)).count)
-		TRY(judgement_warn(
-			judgement, diag, "user-only",
+		judgement_warn(
+			judgement, "user-only",
 			"name the event with :u on both sides, or give both the same perf_event_paranoid",
 			"earlier values of %zu series were passed over, as only one side counted user space alone",
-			found.count));
+			found.count);
 	if ((found = tally(judging, changed_unit)).count)
-		TRY(judgement_warn(
-			judgement, diag, "other-unit", NULL,
+		judgement_warn(
+			judgement, "other-unit", NULL,
 			"earlier values of %zu series were passed over, as '%s' cannot be converted to '%s'",
-			found.count, found.pair->baseline.passed_unit, found.pair->unit ?: "no unit"));
+			found.count, found.pair->baseline.passed_unit, found.pair->unit ?: "no unit");
 	if ((found = tally(judging, is_multiplexed)).count)
-		TRY(judgement_warn(
-			judgement, diag, "multiplexed", "count fewer events at once",
+		judgement_warn(
+			judgement, "multiplexed", "count fewer events at once",
 			"%zu series rest on multiplexed counts, which are estimates, such as the %s of '%s'",
 			found.count, found.pair->baseline.from.scaled ? "baseline" : "actual value",
-			found.pair->series.test));
+			found.pair->series.test);
 	return 0;
 }
 
 static int notice_unavailable(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	const struct comparison *comparison = &judging->comparison;
 	if (comparison->unavailable.count == 0 || judging->subjects.count == 0)
 		return 0;
@@ -254,32 +268,33 @@ static int notice_unavailable(struct judging *judging, struct diag *diag)
 	AUTO_KEYSET struct keyset seen = { 0 };
 	char events[256] = "";
 	ARRAY_FOREACH(event, &comparison->unavailable) {
-		int is_first = keyset_add(&seen, metric_name(event->metric), NULL, diag);
-		TRY(is_first);
+		bool is_first = keyset_add(&seen, metric_name(event->metric), NULL);
 		size_t used = strlen(events);
 		if (is_first)
 			snprintf(events + used, sizeof(events) - used, "%s%s", used ? ", " : "",
 				 metric_name(event->metric));
 	}
-	return judgement_remark(judging->judgement, diag, "event-unavailable",
-				comparison->unavailable.items[0].why ?: "'perfward doctor' gives the remedy",
-				"left out, as the machine could not count it: %s", events);
+	judgement_remark(judging->judgement, "event-unavailable",
+			 comparison->unavailable.items[0].why ?: "'perfward doctor' gives the remedy",
+			 "left out, as the machine could not count it: %s", events);
+	return 0;
 }
 
 static int notice_noise(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	struct tally found = tally(judging, is_flaky);
 	if (found.count)
-		TRY(judgement_warn(
-			judging->judgement, diag, "flaky", "widen its window, or let it be learned",
+		judgement_warn(
+			judging->judgement, "flaky", "widen its window, or let it be learned",
 			"%zu series %s flaky, passing in one attempt and failing in another, such as %s of '%s'",
 			found.count, found.count == 1 ? "is" : "are", found.pair->series.metric,
-			found.pair->series.test));
+			found.pair->series.test);
 	if ((found = tally(judging, lacks_history)).count)
-		TRY(judgement_remark(
-			judging->judgement, diag, "little-history", NULL,
+		judgement_remark(
+			judging->judgement, "little-history", NULL,
 			"%zu series had too little history to learn from (under %d commits): a fixed window of %d%% applies",
-			found.count, LEARNED_MIN_POINTS, LEARNED_FIXED_PERCENT));
+			found.count, LEARNED_MIN_POINTS, LEARNED_FIXED_PERCENT);
 	return 0;
 }
 

@@ -77,9 +77,9 @@ static int open_timeline(struct retracing *retracing, struct diag *diag)
 	for (size_t i = retracing->first_shown; i < count; i++) {
 		const struct timeline_commit *found = &retracing->timeline.commits.items[i];
 		struct chronicle_commit commit = { found->commit, found->subject, found->time };
-		TRY(arena_keep(&chronicle->arena, &commit.commit, diag));
-		TRY(arena_keep(&chronicle->arena, &commit.subject, diag));
-		TRY(ARRAY_PUSH(&chronicle->commits, commit, diag));
+		arena_keep(&chronicle->arena, &commit.commit);
+		arena_keep(&chronicle->arena, &commit.subject);
+		ARRAY_PUSH(&chronicle->commits, commit);
 		chronicle->head_unmeasured = judging->project->git && found->depth > 0;
 	}
 	return 0;
@@ -115,9 +115,7 @@ static int read_values(struct retracing *retracing, struct diag *diag)
 			series->items[kept++] = *item;
 	series->count = kept;
 
-	retracing->values = calloc(kept * retracing->timeline.commits.count + 1, sizeof(double));
-	if (!retracing->values)
-		return diag_oom(diag);
+	retracing->values = memory_alloc(kept * retracing->timeline.commits.count + 1, sizeof(double));
 	return timeline_read(&retracing->timeline, series->items, kept, retracing->values, diag);
 }
 

@@ -27,9 +27,7 @@ static int add_configured_windows(struct policy *policy, struct diag *diag)
 /* Metrics hold spaces and a SPEC holds commas, so semicolons and newlines part the rules. */
 static int add_environment_windows(struct policy *policy, struct diag *diag)
 {
-	AUTO_FREE char *rules = strdup(text_getenv(WINDOW_VARIABLE) ?: "");
-	if (!rules)
-		return diag_oom(diag);
+	AUTO_FREE char *rules = text_copy(text_getenv(WINDOW_VARIABLE) ?: "");
 	for (char *rest = rules; rest;) {
 		const char *rule = text_trim(strsep(&rest, ";\n"));
 		int result = *rule ? window_rules_parse(&policy->windows, rule, diag) : 0;

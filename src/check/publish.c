@@ -42,7 +42,7 @@ int publish_validate(const struct check_outputs *outputs, struct diag *diag)
 		if (string_list_contains(&paths, destination.path))
 			return diag_fail(diag, -EINVAL, "give each report a file of its own",
 					 "two reports would go to '%s'", destination.path);
-		TRY(string_list_add(&paths, destination.path, diag));
+		string_list_add(&paths, destination.path);
 	}
 	return 0;
 }

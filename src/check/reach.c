@@ -26,10 +26,10 @@ int judging_notice_cut_span(struct judging *judging, struct diag *diag)
 				  : 0;
 	if (cut <= 0)
 		return cut;
-	return judgement_warn(
-		judging->judgement, diag, "shallow-allowances", "add --pull, which fetches them",
-		"this shallow clone lacks commits since %.*s, so their allowances could not be read",
-		GIT_SHORT_LENGTH, base);
+	judgement_warn(judging->judgement, "shallow-allowances", "add --pull, which fetches them",
+		       "this shallow clone lacks commits since %.*s, so their allowances could not be read",
+		       GIT_SHORT_LENGTH, base);
+	return 0;
 }
 
 /* Whether some verdict could depend on the first parents beyond the edge. */

@@ -118,6 +118,7 @@ static void settle_baseline(const struct replay *replay, struct pair *pair)
 static int recall(void *context, const struct history_request *request, struct history_values *ret,
 		  struct diag *diag)
 {
+	(void)diag;
 	const struct replay *replay = context;
 	size_t *columns = arena_alloc(request->arena, request->max_commits, sizeof(*columns));
 	size_t count = 0;
@@ -126,8 +127,6 @@ static int recall(void *context, const struct history_request *request, struct h
 			columns[count++] = earlier;
 	ret->commits = count;
 	ret->values = arena_alloc(request->arena, request->n_series * count + 1, sizeof(double));
-	if (!columns || !ret->values)
-		return diag_oom(diag);
 
 	double *out = ret->values;
 	for (const struct timeline_series *wanted = request->series;
@@ -152,29 +151,28 @@ static bool is_ignored(const struct policy *policy, bool rose)
 	return rose ? policy->ignore_increases : policy->ignore_decreases;
 }
 
-static int find_excuse(const struct replay *replay, const struct pair *pair, double fraction,
-		       const char **ret, struct diag *diag)
+static void find_excuse(const struct replay *replay, const struct pair *pair, double fraction,
+			const char **ret)
 {
 	size_t from = replay->at - (pair->baseline.commit ? pair->baseline.depth : replay->at > 0);
-	return retracing_find_excuse(replay->retracing,
-				     &(struct move){ &pair->series, from, replay->at, fraction }, ret, diag);
+	retracing_find_excuse(replay->retracing, &(struct move){ &pair->series, from, replay->at, fraction },
+			      ret);
 }
 
-static int judge(const struct replay *replay, const struct subject *subject, const struct window_basis *basis,
-		 struct result *ret, struct diag *diag)
+static void judge(const struct replay *replay, const struct subject *subject,
+		  const struct window_basis *basis, struct result *ret)
 {
 	*ret = judging_result(&replay->retracing->judging, subject, basis);
 	if (!is_outside_window(ret) || ret->improved)
-		return 0;
+		return;
 
-	TRY(find_excuse(replay, subject->pair, judging_change(ret), &ret->allowed_by, diag));
+	find_excuse(replay, subject->pair, judging_change(ret), &ret->allowed_by);
 	ret->allowed = ret->allowed_by;
 	ret->pass |= ret->allowed;
-	return 0;
 }
 
-static int fit(const struct replay *replay, const struct pair *pair, const struct window_basis *basis,
-	       struct trace *trace, struct diag *diag)
+static void fit(const struct replay *replay, const struct pair *pair, const struct window_basis *basis,
+		struct trace *trace)
 {
 	struct retracing *retracing = replay->retracing;
 	struct fitting *fitting = &retracing->fittings.items[trace - retracing->chronicle->traces.items];
@@ -183,15 +181,15 @@ static int fit(const struct replay *replay, const struct pair *pair, const struc
 	double fraction = result_deviation(
 		&(struct result){ .actual = pair->actual.value, .expected = basis->baseline });
 	if (isnan(fraction))
-		return 0;
+		return;
 	fitting->compared = true;
 
 	const char *excuse;
-	TRY(find_excuse(replay, pair, fraction, &excuse, diag));
+	find_excuse(replay, pair, fraction, &excuse);
 	if (excuse || is_ignored(&retracing->judging.policy, fraction > 0))
-		return 0;
-	return suggest_admit(fitting, basis, pair->actual.value,
-			     trace_step_at(trace, replay->at - retracing->first_shown), diag);
+		return;
+	suggest_admit(fitting, basis, pair->actual.value,
+		      trace_step_at(trace, replay->at - retracing->first_shown));
 }
 
 static void note_band(const struct result *result, const struct trace *trace, struct replayed *ret)
@@ -204,30 +202,31 @@ static void note_band(const struct result *result, const struct trace *trace, st
 	ret->upper = (double)(result->upper * factor);
 }
 
-static int replay_subject(const struct replay *replay, const struct subject *subject,
-			  const struct learned_band *band, struct diag *diag)
+static void replay_subject(const struct replay *replay, const struct subject *subject,
+			   const struct learned_band *band)
 {
 	struct chronicle *chronicle = replay->retracing->chronicle;
 	const struct pair *pair = subject->pair;
 	struct window_basis basis = { pair->baseline.value, subject->counts, band };
 	struct failure judged = { .at = replay->at - replay->retracing->first_shown };
-	TRY(judge(replay, subject, &basis, &judged.result, diag));
+	judge(replay, subject, &basis, &judged.result);
 
 	struct trace *trace = chronicle_find(chronicle, &pair->series);
 	if (replay->retracing->depth == PAST_BANDS) {
 		if (trace)
 			note_band(&judged.result, trace, &trace->replayed[judged.at]);
-		return 0;
+		return;
 	}
 	bool compared = !isnan(judged.result.actual) && judged.result.verdict != VERDICT_NEW;
 	chronicle->n_compared += compared;
 	chronicle->n_gated += compared && judged.result.gated;
 	chronicle->n_allowed += judged.result.allowed;
 	if (!judged.result.pass) {
-		TRY(result_keep_strings(&judged.result, &chronicle->arena, diag));
-		TRY(ARRAY_PUSH(&chronicle->failures, judged, diag));
+		result_keep_strings(&judged.result, &chronicle->arena);
+		ARRAY_PUSH(&chronicle->failures, judged);
 	}
-	return trace ? fit(replay, pair, &basis, trace, diag) : 0;
+	if (trace)
+		fit(replay, pair, &basis, trace);
 }
 
 static int replay_env(struct replay *replay, struct diag *diag)
@@ -240,8 +239,6 @@ static int replay_env(struct replay *replay, struct diag *diag)
 	struct subject *subjects = arena_alloc(&arena, count + 1, sizeof(*subjects));
 	struct learned_band *bands = arena_alloc(&arena, count + 1, sizeof(*bands));
 	bool *learns = arena_alloc(&arena, count + 1, sizeof(*learns));
-	if (!subjects || !bands || !learns)
-		return diag_oom(diag);
 
 	bool any_learns = false;
 	for (size_t i = 0; i < count; i++) {
@@ -262,31 +259,29 @@ static int replay_env(struct replay *replay, struct diag *diag)
 
 	for (size_t i = 0; i < count; i++)
 		if (subjects[i].pair)
-			TRY(replay_subject(replay, &subjects[i], learns[i] ? &bands[i] : NULL, diag));
+			replay_subject(replay, &subjects[i], learns[i] ? &bands[i] : NULL);
 	return 0;
 }
 
-static int prepare_trace(struct retracing *retracing, struct trace *trace, struct diag *diag)
+static void prepare_trace(struct retracing *retracing, struct trace *trace)
 {
 	struct chronicle *chronicle = retracing->chronicle;
 	const struct window *window = window_rules_find(&retracing->judging.policy.windows, &trace->series);
 	trace->window = window->spec;
-	TRY(arena_keep(&chronicle->arena, &trace->window, diag));
+	arena_keep(&chronicle->arena, &trace->window);
 
 	if (retracing->depth == PAST_SUGGESTIONS) {
 		struct fitting fitting;
 		suggest_start(&fitting, window);
-		return ARRAY_PUSH(&retracing->fittings, fitting, diag);
+		ARRAY_PUSH(&retracing->fittings, fitting);
+		return;
 	}
 	trace->replayed = arena_alloc(&chronicle->arena, chronicle->commits.count, sizeof(*trace->replayed));
-	if (!trace->replayed)
-		return diag_oom(diag);
 	for (size_t i = 0; i < chronicle->commits.count; i++)
 		trace->replayed[i] = (struct replayed){ NAN, NAN };
-	return 0;
 }
 
-static int find_idle_window(struct retracing *retracing, struct diag *diag)
+static void find_idle_window(struct retracing *retracing)
 {
 	struct chronicle *chronicle = retracing->chronicle;
 	ARRAY_FOREACH(rule, &retracing->judging.policy.windows.list) {
@@ -295,10 +290,10 @@ static int find_idle_window(struct retracing *retracing, struct diag *diag)
 			idle = !series_matches(&rule->pattern, &chronicle->traces.items[i].series);
 		if (idle) {
 			chronicle->idle_window = rule->text;
-			return arena_keep(&chronicle->arena, &chronicle->idle_window, diag);
+			arena_keep(&chronicle->arena, &chronicle->idle_window);
+			return;
 		}
 	}
-	return 0;
 }
 
 int retracing_replay(struct retracing *retracing, struct diag *diag)
@@ -309,14 +304,12 @@ int retracing_replay(struct retracing *retracing, struct diag *diag)
 	struct replay replay = { .retracing = retracing, .commits = timeline->commits.items };
 
 	retracing->chronicle->drift_left_out = retracing->judging.policy.drift > 0;
-	TRY(find_idle_window(retracing, diag));
+	find_idle_window(retracing);
 	ARRAY_FOREACH(trace, &retracing->chronicle->traces) {
-		TRY(prepare_trace(retracing, trace, diag));
-		TRY(keyset_add(&replay.envs, trace->series.env, NULL, diag));
+		prepare_trace(retracing, trace);
+		keyset_add(&replay.envs, trace->series.env, NULL);
 	}
-	replay.has_runs = calloc(replay.envs.keys.count * count + 1, sizeof(bool));
-	if (!replay.has_runs)
-		return diag_oom(diag);
+	replay.has_runs = memory_alloc(replay.envs.keys.count * count + 1, sizeof(bool));
 	TRY(store_begin_reading(timeline->store, diag));
 	TRY(store_end(timeline->store, find_runs(&replay, diag), diag));
 

@@ -9,9 +9,7 @@
 static int learn_bands(const struct judging *judging, struct learned_band **ret, struct diag *diag)
 {
 	const struct comparison *comparison = &judging->comparison;
-	AUTO_FREE bool *wanted = calloc(comparison->pairs.count + 1, sizeof(*wanted));
-	if (!wanted)
-		return diag_oom(diag);
+	AUTO_FREE bool *wanted = memory_alloc(comparison->pairs.count + 1, sizeof(*wanted));
 
 	bool any = false;
 	ARRAY_FOREACH(subject, &judging->subjects)
@@ -20,9 +18,7 @@ static int learn_bands(const struct judging *judging, struct learned_band **ret,
 	if (!any || !judging->has_history)
 		return 0;
 
-	*ret = calloc(comparison->pairs.count + 1, sizeof(**ret));
-	if (!*ret)
-		return diag_oom(diag);
+	*ret = memory_alloc(comparison->pairs.count + 1, sizeof(**ret));
 	struct history_source source = {
 		.store = judging->store,
 		.git = judging->project->git,
@@ -33,8 +29,7 @@ static int learn_bands(const struct judging *judging, struct learned_band **ret,
 	return history_learn(&source, wanted, *ret, diag);
 }
 
-static int describe_band(const struct learned_band *band, struct arena *arena, struct result *result,
-			 struct diag *diag)
+static void describe_band(const struct learned_band *band, struct arena *arena, struct result *result)
 {
 	struct learned_basis basis = { .width = LEARNED_FIXED_PERCENT / 100.0, .fixed = true };
 	if (band)
@@ -46,7 +41,6 @@ static int describe_band(const struct learned_band *band, struct arena *arena, s
 			.fixed = band->fixed,
 		};
 	result->learned = arena_copy(arena, &basis, 1, sizeof(basis));
-	return result->learned ? 0 : diag_oom(diag);
 }
 
 static bool is_flaky(const struct subject *subject, const struct window_basis *basis)
@@ -93,7 +87,7 @@ static void apply_policy(const struct policy *policy, const struct pair *pair, s
 	result->pass |= result->ignored;
 }
 
-int result_keep_strings(struct result *result, struct arena *arena, struct diag *diag)
+void result_keep_strings(struct result *result, struct arena *arena)
 {
 	const char **strings[] = {
 		&result->series.env, &result->series.test, &result->series.way, &result->series.metric,
@@ -101,8 +95,7 @@ int result_keep_strings(struct result *result, struct arena *arena, struct diag 
 		&result->why,
 	};
 	for (size_t i = 0; i < LENGTH(strings); i++)
-		TRY(arena_keep(arena, strings[i], diag));
-	return 0;
+		arena_keep(arena, strings[i]);
 }
 
 struct result judging_result(const struct judging *judging, const struct subject *subject,
@@ -130,8 +123,8 @@ struct result judging_result(const struct judging *judging, const struct subject
 	return result;
 }
 
-static int add_result(struct judging *judging, const struct subject *subject, const struct learned_band *band,
-		      struct diag *diag)
+static void add_result(struct judging *judging, const struct subject *subject,
+		       const struct learned_band *band)
 {
 	struct judgement *judgement = judging->judgement;
 	struct window_basis basis = { subject->pair->baseline.value, subject->counts, band };
@@ -140,9 +133,9 @@ static int add_result(struct judging *judging, const struct subject *subject, co
 
 	result.why = give_reason(subject->pair, reason, sizeof(reason));
 	if (subject_learns(subject))
-		TRY(describe_band(band, &judgement->arena, &result, diag));
-	TRY(result_keep_strings(&result, &judgement->arena, diag));
-	return ARRAY_PUSH(&judgement->results, result, diag);
+		describe_band(band, &judgement->arena, &result);
+	result_keep_strings(&result, &judgement->arena);
+	ARRAY_PUSH(&judgement->results, result);
 }
 
 int judging_apply_windows(struct judging *judging, struct diag *diag)
@@ -150,11 +143,10 @@ int judging_apply_windows(struct judging *judging, struct diag *diag)
 	AUTO_FREE struct learned_band *bands = NULL;
 	TRY(learn_bands(judging, &bands, diag));
 
-	TRY(ARRAY_RESERVE(&judging->judgement->results, judging->subjects.count, diag));
+	ARRAY_RESERVE(&judging->judgement->results, judging->subjects.count);
 	ARRAY_FOREACH(subject, &judging->subjects) {
 		size_t pair = subject->pair - judging->comparison.pairs.items;
-		TRY(add_result(judging, subject, bands && subject_learns(subject) ? &bands[pair] : NULL,
-			       diag));
+		add_result(judging, subject, bands && subject_learns(subject) ? &bands[pair] : NULL);
 	}
 	return 0;
 }

@@ -46,14 +46,13 @@ const double *retracing_row(const struct retracing *retracing, const struct seri
 int retracing_make_traces(struct retracing *retracing, struct diag *diag);
 
 /* Gives where the allowance stands that covers the move, or NULL. The name lives as long as the retracing. */
-int retracing_find_excuse(struct retracing *retracing, const struct move *move, const char **ret,
-			  struct diag *diag);
+void retracing_find_excuse(struct retracing *retracing, const struct move *move, const char **ret);
 
 /* replay.c */
 int retracing_replay(struct retracing *retracing, struct diag *diag);
 
 /* suggest.c: widens a trace's windows until a value passes; then turns them into its suggestion. */
-int suggest_admit(struct fitting *fitting, const struct window_basis *basis, quantity actual,
-		  const struct step *real_step, struct diag *diag);
+void suggest_admit(struct fitting *fitting, const struct window_basis *basis, quantity actual,
+		   const struct step *real_step);
 void suggest_start(struct fitting *fitting, const struct window *current);
 int suggest_finish(struct retracing *retracing, struct diag *diag);

@@ -19,16 +19,15 @@ static void wanted_tests_free(struct wanted_tests *wanted)
 	free(wanted->found);
 }
 
-static int list_wanted(const struct check_selection *selection, struct wanted_tests *ret, struct diag *diag)
+static void list_wanted(const struct check_selection *selection, struct wanted_tests *ret)
 {
 	for (const char *const *test = selection->tests; test && *test; test++) {
 		size_t index;
-		TRY(keyset_add(&ret->names, *test, &index, diag));
+		keyset_add(&ret->names, *test, &index);
 		if (!selection->literal && strpbrk(*test, "*?[\\"))
-			TRY(ARRAY_PUSH(&ret->globs, index, diag));
+			ARRAY_PUSH(&ret->globs, index);
 	}
-	ret->found = calloc(ret->names.keys.count + 1, sizeof(bool));
-	return ret->found ? 0 : diag_oom(diag);
+	ret->found = memory_alloc(ret->names.keys.count + 1, sizeof(bool));
 }
 
 static bool is_wanted(struct wanted_tests *wanted, const char *test)
@@ -91,13 +90,13 @@ int judging_select(struct judging *judging, struct diag *diag)
 {
 	const struct check_selection *selection = &judging->selection;
 	AUTO(wanted_tests_free) struct wanted_tests wanted = { 0 };
-	TRY(list_wanted(selection, &wanted, diag));
+	list_wanted(selection, &wanted);
 
 	/* A series of some other machine is not missing here. */
 	AUTO_KEYSET struct keyset envs = { 0 };
 	ARRAY_FOREACH(pair, &judging->comparison.pairs)
 		if (pair->actual.state != ACTUAL_MISSING && is_in_scope(selection, &pair->series))
-			TRY(keyset_add(&envs, pair->series.env, NULL, diag));
+			keyset_add(&envs, pair->series.env, NULL);
 	if (envs.keys.count == 0)
 		return 0;
 
@@ -107,7 +106,7 @@ int judging_select(struct judging *judging, struct diag *diag)
 			continue;
 		if (!is_in_scope(selection, &pair->series) || !is_wanted(&wanted, pair->series.test))
 			continue;
-		TRY(ARRAY_PUSH(&judging->subjects, judging_subject(judging, pair), diag));
+		ARRAY_PUSH(&judging->subjects, judging_subject(judging, pair));
 	}
 	return refuse_unknown_tests(judging, &wanted, diag);
 }

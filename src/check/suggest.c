@@ -59,16 +59,16 @@ void suggest_start(struct fitting *fitting, const struct window *current)
 	*fitting = (struct fitting){ window, window };
 }
 
-int suggest_admit(struct fitting *fitting, const struct window_basis *basis, quantity actual,
-		  const struct step *real_step, struct diag *diag)
+void suggest_admit(struct fitting *fitting, const struct window_basis *basis, quantity actual,
+		   const struct step *real_step)
 {
 	widen(&fitting->quiet, basis, actual);
 	if (!real_step) {
 		widen(&fitting->catching, basis, actual);
-		return 0;
+		return;
 	}
 	struct step step = { real_step->at, (double)basis->baseline, (double)actual };
-	return ARRAY_PUSH(&fitting->set_aside, step, diag);
+	ARRAY_PUSH(&fitting->set_aside, step);
 }
 
 static const char *spec_of(const struct window *window, struct arena *arena)
@@ -84,16 +84,13 @@ static const char *spec_of(const struct window *window, struct arena *arena)
 			    window->floor > 0 ? number_format(least, window->floor) : "");
 }
 
-static int fill_suggestion(const struct fitting *fitting, struct trace *trace, struct arena *arena,
-			   struct diag *diag)
+static void fill_suggestion(const struct fitting *fitting, struct trace *trace, struct arena *arena)
 {
 	struct suggestion *suggestion = &trace->suggestion;
 	struct step *steps = arena_alloc(arena, fitting->set_aside.count + 1, sizeof(*steps));
 	suggestion->quiet = spec_of(&fitting->quiet, arena);
 	suggestion->catching = spec_of(&fitting->catching, arena);
 	suggestion->set_aside = steps;
-	if (!steps || !suggestion->quiet || !suggestion->catching)
-		return diag_oom(diag);
 
 	ARRAY_FOREACH(step, &fitting->set_aside) {
 		struct window_basis basis = { step->before,
@@ -103,7 +100,6 @@ static int fill_suggestion(const struct fitting *fitting, struct trace *trace, s
 		if (!window_judge(&fitting->catching, &basis, step->after).pass)
 			steps[suggestion->n_set_aside++] = *step;
 	}
-	return 0;
 }
 
 /* How closely a rule names its series. The last match wins, so the loose ones are written first. */
@@ -130,7 +126,7 @@ static bool is_unwritable(const unsigned char *at, size_t length)
 
 /* Rewrites a name as a glob that matches it, and in which the file sees no quote, comment or blank to trim.
  */
-static int make_glob(const char **name, enum aim *aim, struct arena *arena, struct diag *diag)
+static void make_glob(const char **name, enum aim *aim, struct arena *arena)
 {
 	enum {
 		ROOM = 8 /* for the longest spelling of a character, and a last '*' */
@@ -158,11 +154,10 @@ static int make_glob(const char **name, enum aim *aim, struct arena *arena, stru
 		at += length ?: 1;
 	}
 	*name = arena_strndup(arena, glob, out - glob);
-	return *name ? 0 : diag_oom(diag);
 }
 
-static int add_rule(rule_list *rules, const struct trace *trace, const struct window *window,
-		    struct arena *arena, struct diag *diag)
+static void add_rule(rule_list *rules, const struct trace *trace, const struct window *window,
+		     struct arena *arena)
 {
 	struct rule rule = { trace, trace->series, *window, AIM_EXACT };
 	if (metric_name(trace->series.metric) == trace->series.metric)
@@ -170,8 +165,8 @@ static int add_rule(rule_list *rules, const struct trace *trace, const struct wi
 	const char **names[] = { &rule.pattern.env, &rule.pattern.test, &rule.pattern.way,
 				 &rule.pattern.metric };
 	for (size_t i = 0; i < LENGTH(names); i++)
-		TRY(make_glob(names[i], &rule.aim, arena, diag));
-	return ARRAY_PUSH(rules, rule, diag);
+		make_glob(names[i], &rule.aim, arena);
+	ARRAY_PUSH(rules, rule);
 }
 
 /* A wildcard may catch the series of another wild rule, and must then be wide enough for that too. */
@@ -209,8 +204,7 @@ static void write_remarks(FILE *out, const struct retracing *retracing, const st
 			suggestion->n_unmeasured, text_plural(suggestion->n_unmeasured));
 }
 
-static int write_rules(FILE *out, const struct retracing *retracing, const rule_list *rules,
-		       struct diag *diag)
+static void write_rules(FILE *out, const struct retracing *retracing, const rule_list *rules)
 {
 	const char *gap = "";
 	for (enum aim aim = AIM_WILD; aim <= AIM_EXACT; aim++)
@@ -219,15 +213,12 @@ static int write_rules(FILE *out, const struct retracing *retracing, const rule_
 				continue;
 			struct window window = shared_window(rules, rule);
 			const char *spec = spec_of(&window, &retracing->chronicle->arena);
-			if (!spec)
-				return diag_oom(diag);
 			fprintf(out, "%s[window]\ntest = %s\nway = %s\nenv = %s\nmetric = %s\nwindow = %s\n",
 				gap, rule->pattern.test, rule->pattern.way, rule->pattern.env,
 				rule->pattern.metric, spec);
 			write_remarks(out, retracing, &rule->trace->suggestion);
 			gap = "\n";
 		}
-	return 0;
 }
 
 int suggest_finish(struct retracing *retracing, struct diag *diag)
@@ -239,19 +230,18 @@ int suggest_finish(struct retracing *retracing, struct diag *diag)
 		struct trace *trace = &chronicle->traces.items[i];
 		if (!fitting->compared)
 			continue;
-		TRY(fill_suggestion(fitting, trace, &chronicle->arena, diag));
-		TRY(add_rule(&rules, trace,
-			     retracing->options->catch_steps ? &fitting->catching : &fitting->quiet,
-			     &chronicle->arena, diag));
+		fill_suggestion(fitting, trace, &chronicle->arena);
+		add_rule(&rules, trace,
+			 retracing->options->catch_steps ? &fitting->catching : &fitting->quiet,
+			 &chronicle->arena);
 	}
 
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	AUTO_FCLOSE FILE *out = memstream_open(&text, &size);
-	if (!out)
-		return diag_oom(diag);
-	TRY(write_rules(out, retracing, &rules, diag));
+	AUTO_FCLOSE FILE *out = MEMORY_CHECK(memstream_open(&text, &size));
+	write_rules(out, retracing, &rules);
 	TRY(file_close(&out, "the suggestions", diag));
 	chronicle->config = text;
-	return arena_keep(&chronicle->arena, &chronicle->config, diag);
+	arena_keep(&chronicle->arena, &chronicle->config);
+	return 0;
 }

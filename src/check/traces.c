@@ -17,7 +17,7 @@ static int read_allowances(struct retracing *retracing, struct diag *diag)
 
 	AUTO_ARRAY string_list commits = { 0 };
 	for (size_t i = timeline->commits.count; i-- > 0;)
-		TRY(string_list_add(&commits, timeline->commits.items[i].commit, diag));
+		string_list_add(&commits, timeline->commits.items[i].commit);
 	struct git_span span = { commits.items[0], commits.items + 1, commits.count - 1,
 				 .removed_files = true };
 	AUTO_GIT_TEXTS struct git_texts texts = { 0 };
@@ -35,31 +35,26 @@ static size_t place_of(const struct retracing *retracing, const struct allowance
 	return retracing->timeline.commits.count - 1 - allowance->block->source->first_baseline;
 }
 
-int retracing_find_excuse(struct retracing *retracing, const struct move *move, const char **ret,
-			  struct diag *diag)
+void retracing_find_excuse(struct retracing *retracing, const struct move *move, const char **ret)
 {
 	*ret = NULL;
 	if (retracing->judging.allowances.all.count == 0)
-		return 0;
-	TRY(allow_find(&retracing->judging.allowances, move->series, &retracing->candidates, diag));
+		return;
+	allow_find(&retracing->judging.allowances, move->series, &retracing->candidates);
 	ARRAY_FOREACH(candidate, &retracing->candidates) {
 		size_t place = place_of(retracing, *candidate);
 		if (!*ret && place > move->from && place <= move->to &&
 		    allow_covers((*candidate)->block, move->fraction))
 			*ret = (*candidate)->block->source->name;
 	}
-	return 0;
 }
 
-static int add_steps(struct retracing *retracing, struct trace *trace, struct diag *diag)
+static void add_steps(struct retracing *retracing, struct trace *trace)
 {
 	struct arena *arena = &retracing->chronicle->arena;
 	AUTO_FREE struct change *changes = NULL;
-	if (changes_find(trace->values, retracing->chronicle->commits.count, &changes, &trace->n_steps) < 0)
-		return diag_oom(diag);
+	changes_find(trace->values, retracing->chronicle->commits.count, &changes, &trace->n_steps);
 	struct step *steps = arena_alloc(arena, trace->n_steps + 1, sizeof(*steps));
-	if (!steps)
-		return diag_oom(diag);
 	trace->steps = steps;
 
 	for (size_t i = 0; i < trace->n_steps; i++) {
@@ -71,10 +66,9 @@ static int add_steps(struct retracing *retracing, struct trace *trace, struct di
 		struct step jump = { .before = trace->values[before], .after = trace->values[steps[i].at] };
 		struct move move = { &trace->series, retracing->first_shown + before,
 				     retracing->first_shown + steps[i].at, step_fraction(&jump) };
-		TRY(retracing_find_excuse(retracing, &move, &steps[i].allowed_by, diag));
-		TRY(arena_keep(arena, &steps[i].allowed_by, diag));
+		retracing_find_excuse(retracing, &move, &steps[i].allowed_by);
+		arena_keep(arena, &steps[i].allowed_by);
 	}
-	return 0;
 }
 
 static int compare_marks(const void *left, const void *right)
@@ -83,13 +77,11 @@ static int compare_marks(const void *left, const void *right)
 	return (a->at > b->at) - (a->at < b->at);
 }
 
-static int add_marks(struct retracing *retracing, struct trace *trace, struct diag *diag)
+static void add_marks(struct retracing *retracing, struct trace *trace)
 {
 	struct arena *arena = &retracing->chronicle->arena;
-	TRY(allow_find(&retracing->judging.allowances, &trace->series, &retracing->candidates, diag));
+	allow_find(&retracing->judging.allowances, &trace->series, &retracing->candidates);
 	struct mark *marks = arena_alloc(arena, retracing->candidates.count + 1, sizeof(*marks));
-	if (!marks)
-		return diag_oom(diag);
 	trace->marks = marks;
 
 	ARRAY_FOREACH(candidate, &retracing->candidates) {
@@ -100,15 +92,13 @@ static int add_marks(struct retracing *retracing, struct trace *trace, struct di
 		struct mark mark = { place - retracing->first_shown, (*candidate)->block->source->name };
 		while (isnan(trace->values[mark.at]))
 			mark.at++;
-		TRY(arena_keep(arena, &mark.source, diag));
+		arena_keep(arena, &mark.source);
 		marks[trace->n_marks++] = mark;
 	}
 	array_sort(marks, trace->n_marks, sizeof(*marks), compare_marks);
-	return 0;
 }
 
-static int add_trace(struct retracing *retracing, const struct timeline_series *series, const double *values,
-		     struct diag *diag)
+static void add_trace(struct retracing *retracing, const struct timeline_series *series, const double *values)
 {
 	struct chronicle *chronicle = retracing->chronicle;
 	size_t count = chronicle->commits.count;
@@ -121,19 +111,17 @@ static int add_trace(struct retracing *retracing, const struct timeline_series *
 		trace.last = i;
 	}
 	if (trace.n_points == 0)
-		return 0;
+		return;
 
 	const char **texts[] = { &trace.series.env, &trace.series.test, &trace.series.way,
 				 &trace.series.metric, &trace.unit };
 	for (size_t i = 0; i < LENGTH(texts); i++)
-		TRY(arena_keep(&chronicle->arena, texts[i], diag));
+		arena_keep(&chronicle->arena, texts[i]);
 	trace.values = arena_copy(&chronicle->arena, values, count, sizeof(*values));
-	if (!trace.values)
-		return diag_oom(diag);
 	trace.noise = noise_level(values, count);
-	TRY(add_steps(retracing, &trace, diag));
-	TRY(add_marks(retracing, &trace, diag));
-	return ARRAY_PUSH(&chronicle->traces, trace, diag);
+	add_steps(retracing, &trace);
+	add_marks(retracing, &trace);
+	ARRAY_PUSH(&chronicle->traces, trace);
 }
 
 int retracing_make_traces(struct retracing *retracing, struct diag *diag)
@@ -142,7 +130,7 @@ int retracing_make_traces(struct retracing *retracing, struct diag *diag)
 	const double *row = retracing->values;
 	ARRAY_FOREACH(item, &retracing->series) {
 		if (retracing_selects(retracing, &item->series))
-			TRY(add_trace(retracing, item, row + retracing->first_shown, diag));
+			add_trace(retracing, item, row + retracing->first_shown);
 		row += retracing->timeline.commits.count;
 	}
 	return 0;

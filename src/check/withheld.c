@@ -41,8 +41,7 @@ static bool is_asked_for(struct judging *judging, const struct series *series, c
 }
 
 /* counted is a test's instructions. */
-static int find_withheld(struct judging *judging, const struct pair *counted, pair_list *absent,
-			 struct diag *diag)
+static void find_withheld(struct judging *judging, const struct pair *counted, pair_list *absent)
 {
 	struct comparison *comparison = &judging->comparison;
 	const char *like = counted->series.metric;
@@ -64,34 +63,32 @@ static int find_withheld(struct judging *judging, const struct pair *counted, pa
 		struct pair *known = bsearch(&pair, comparison->pairs.items, comparison->pairs.count,
 					     sizeof(pair), pair_compare);
 		if (!known) {
-			TRY(keyset_share(&comparison->strings, &pair.series.metric, diag));
-			TRY(ARRAY_PUSH(absent, pair, diag));
+			keyset_share(&comparison->strings, &pair.series.metric);
+			ARRAY_PUSH(absent, pair);
 		} else if (known->actual.state == ACTUAL_MISSING) {
 			known->actual.why = WHY;
 		}
 	}
-	return 0;
 }
 
-int judging_add_withheld(struct judging *judging, struct diag *diag)
+void judging_add_withheld(struct judging *judging)
 {
 	struct comparison *comparison = &judging->comparison;
 	AUTO_ARRAY pair_list absent = { 0 };
 	if (judging->policy.windows.list.count == 0)
-		return 0;
+		return;
 
 	ARRAY_FOREACH(pair, &comparison->pairs)
 		if (pair->actual.state == ACTUAL_MEASURED && pair_is_from_valgrind(pair) &&
 		    metric_counts_instructions(pair->series.metric))
-			TRY(find_withheld(judging, pair, &absent, diag));
+			find_withheld(judging, pair, &absent);
 	if (absent.count == 0)
-		return 0;
+		return;
 
 	/* A test that both of Valgrind's counters measured gives each series twice. */
 	ARRAY_SORT(&absent, pair_compare);
 	ARRAY_FOREACH(pair, &absent)
 		if (pair == absent.items || pair_compare(pair - 1, pair) != 0)
-			TRY(ARRAY_PUSH(&comparison->pairs, *pair, diag));
+			ARRAY_PUSH(&comparison->pairs, *pair);
 	ARRAY_SORT(&comparison->pairs, pair_compare);
-	return 0;
 }

@@ -18,23 +18,20 @@ int config_read(struct config *config, const char *path, struct diag *diag)
 	TRY(file_read(path, CONFIG_MAX_BYTES, &bytes, &size, diag));
 	TRY(config_parse(config, path, bytes, size, diag));
 
-	AUTO_FREE char *copy = strdup(path);
-	if (!copy)
-		return diag_oom(diag);
+	AUTO_FREE char *copy = text_copy(path);
 	AUTO_FREE char *folder = realpath(dirname(copy), NULL);
 	if (!folder)
 		return diag_errno(diag, NULL, "cannot find the folder of '%s'", path);
 	config->folder = folder;
-	return arena_keep(&config->arena, &config->folder, diag);
+	arena_keep(&config->arena, &config->folder);
+	return 0;
 }
 
 /* Returns 1 after reading the file in folder, or 0 if there is none. */
 static int read_from(struct config *config, const char *folder, struct diag *diag)
 {
 	AUTO_FREE char *path =
-		folder ? text_printf("%s/" CONFIG_FILE_NAME, folder) : strdup(CONFIG_FILE_NAME);
-	if (!path)
-		return diag_oom(diag);
+		folder ? text_printf("%s/" CONFIG_FILE_NAME, folder) : text_copy(CONFIG_FILE_NAME);
 
 	/* A link that leads nowhere is an error: passing it over would drop the project's windows. */
 	struct stat status;

@@ -161,8 +161,6 @@ int config_parse(struct config *config, const char *name, const char *bytes, siz
 	char *text = arena_strndup(&config->arena, bytes, size);
 	config->path = arena_strdup(&config->arena, name);
 	config->index = arena_alloc(&config->arena, 1, sizeof(*config->index));
-	if (!text || !config->path || !config->index)
-		return diag_oom(diag);
 
 	AUTO(reader_free) struct config_reader reader = { .config = config };
 	int result =

@@ -43,7 +43,7 @@ int project_open(struct project *project, const struct project_options *options,
 			arena_printf(arena, "%s/perfward/store.db", project->repository.common_dir);
 	else
 		TRY(use_default_store(project, here, diag));
-	return project->root && project->store_path ? 0 : diag_oom(diag);
+	return 0;
 }
 
 int project_code_start(struct project *project, struct diag *diag)
@@ -109,7 +109,7 @@ int project_resolve(struct project *project, const char *revision, struct code *
 	return name_check("label", revision, diag);
 }
 
-int project_export(struct project *project, const struct code *code, string_list *env, struct diag *diag)
+void project_export(struct project *project, const struct code *code, string_list *env)
 {
 	const struct {
 		const char *name;
@@ -125,9 +125,8 @@ int project_export(struct project *project, const struct code *code, string_list
 	for (size_t i = 0; i < LENGTH(variables); i++) {
 		const char *change =
 			arena_printf(&project->arena, "%s=%s", variables[i].name, variables[i].value ?: "");
-		TRY(change ? string_list_add(env, change, diag) : diag_oom(diag));
+		string_list_add(env, change);
 	}
-	return 0;
 }
 
 void project_close(struct project *project)

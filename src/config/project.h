@@ -37,7 +37,7 @@ int project_resolve(struct project *project, const char *revision, struct code *
 
 /* Adds the variables that make a perfward started further down store into this project's store under code,
  * without calling git, in the form of struct spawn's env. The strings live as long as the project. */
-int project_export(struct project *project, const struct code *code, string_list *env, struct diag *diag);
+void project_export(struct project *project, const struct code *code, string_list *env);
 
 void project_close(struct project *project);
 #define AUTO_PROJECT __attribute__((cleanup(project_close)))

@@ -24,21 +24,24 @@ static int open_settings(struct config_reader *reader, struct diag *diag)
 
 static int open_window(struct config_reader *reader, struct diag *diag)
 {
-	TRY(ARRAY_PUSH(&reader->config->windows, (struct config_window){ 0 }, diag));
+	(void)diag;
+	ARRAY_PUSH(&reader->config->windows, (struct config_window){ 0 });
 	reader->record = LAST(&reader->config->windows);
 	return 0;
 }
 
 static int open_way(struct config_reader *reader, struct diag *diag)
 {
-	TRY(ARRAY_PUSH(&reader->config->ways, (struct config_way){ .line = reader->line }, diag));
+	(void)diag;
+	ARRAY_PUSH(&reader->config->ways, (struct config_way){ .line = reader->line });
 	reader->record = LAST(&reader->config->ways);
 	return 0;
 }
 
 static int open_test(struct config_reader *reader, struct diag *diag)
 {
-	TRY(ARRAY_PUSH(&reader->config->tests, (struct config_test){ .line = reader->line }, diag));
+	(void)diag;
+	ARRAY_PUSH(&reader->config->tests, (struct config_test){ .line = reader->line });
 	reader->record = LAST(&reader->config->tests);
 	return 0;
 }
@@ -75,8 +78,7 @@ static int close_way(struct config_reader *reader, struct diag *diag)
 				 "the name of way '%.200s' holds a blank or a comma", way->name);
 
 	size_t index;
-	int is_new = keyset_add(&reader->config->index->ways, way->name, &index, diag);
-	TRY(is_new);
+	bool is_new = keyset_add(&reader->config->index->ways, way->name, &index);
 	return is_new ? 0 : refuse_twin("way", way->name, reader->config->ways.items[index].line, diag);
 }
 
@@ -93,8 +95,7 @@ static int close_test(struct config_reader *reader, struct diag *diag)
 				 test->name);
 
 	size_t index;
-	int is_new = keyset_add(&reader->config->index->tests, test->name, &index, diag);
-	TRY(is_new);
+	bool is_new = keyset_add(&reader->config->index->tests, test->name, &index);
 	return is_new ? 0 : refuse_twin("test", test->name, reader->config->tests.items[index].line, diag);
 }
 
@@ -179,7 +180,7 @@ int config_sections_finish(struct config_reader *reader, struct diag *diag)
 		TRY(check_way_use(reader, use, diag));
 
 	if (config->settings.ways.count == 0)
-		TRY(string_list_add(&config->settings.ways, DEFAULT_WAY, diag));
+		string_list_add(&config->settings.ways, DEFAULT_WAY);
 	ARRAY_FOREACH(test, &config->tests)
 		if (test->ways.count == 0)
 			test->ways = config->settings.ways; /* shared: config_free() knows */

@@ -17,17 +17,15 @@
 int config_claim(struct config_reader *reader, const char *what, const char *name, struct diag *diag)
 {
 	AUTO_FREE char *claim = text_printf("%d %s %s", reader->section_line, what, name);
-	if (!claim)
-		return diag_oom(diag);
 
 	size_t index;
-	int is_new = keyset_add(&reader->claims, claim, &index, diag);
-	TRY(is_new);
+	bool is_new = keyset_add(&reader->claims, claim, &index);
 	if (!is_new)
 		return diag_fail(diag, -EINVAL, "keep one of them, or start a new section between them",
 				 "%s '%.200s' was already given on line %d", what, name,
 				 reader->claim_lines.items[index]);
-	return ARRAY_PUSH(&reader->claim_lines, reader->line, diag);
+	ARRAY_PUSH(&reader->claim_lines, reader->line);
+	return 0;
 }
 
 static char *find_comment(char *value)
@@ -230,7 +228,7 @@ static int read_variable_names(struct config_reader *reader, const struct config
 	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &value));) {
 		TRY(check_variable_name(key, name, diag));
 		TRY(config_claim(reader, "variable", name, diag));
-		TRY(string_list_add(field, name, diag));
+		string_list_add(field, name);
 	}
 	return 0;
 }
@@ -242,8 +240,8 @@ static int read_ways(struct config_reader *reader, const struct config_key *key,
 		return refuse(key, value, "the names of ways", diag);
 	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &value));) {
 		TRY(config_claim(reader, "way", name, diag));
-		TRY(ARRAY_PUSH(&reader->way_uses, ((struct way_use){ name, reader->line }), diag));
-		TRY(string_list_add(field, name, diag));
+		ARRAY_PUSH(&reader->way_uses, ((struct way_use){ name, reader->line }));
+		string_list_add(field, name);
 	}
 	return 0;
 }
@@ -273,7 +271,8 @@ static int read_variable(struct config_reader *reader, const struct config_key *
 	TRY(config_value_unwrap(VALUE_TEXT, &content, diag));
 
 	const char *assignment = arena_printf(&reader->config->arena, "%s=%s", value, content);
-	return assignment ? string_list_add(field, assignment, diag) : diag_oom(diag);
+	string_list_add(field, assignment);
+	return 0;
 }
 
 static int read_stat(struct config_reader *reader, const struct config_key *key, char *value, void *field,
@@ -298,7 +297,8 @@ static int read_stat(struct config_reader *reader, const struct config_key *key,
 		TRY(check_command(source, diag));
 	if (key->stat_kind == CONFIG_STAT_VALUE && number_parse(source, &number) < 0)
 		return refuse(key, source, "a number after the name, such as 1200 or 0.25", diag);
-	return ARRAY_PUSH(stats, ((struct config_stat){ key->stat_kind, value, source, reader->line }), diag);
+	ARRAY_PUSH(stats, ((struct config_stat){ key->stat_kind, value, source, reader->line }));
+	return 0;
 }
 
 /* gate knows a driver by its argv, so a line that only quotes words is split here, and needs no shell. */
@@ -311,7 +311,7 @@ static int read_driver(struct config_reader *reader, const struct config_key *ke
 	string_list *words = &config->settings.driver_words;
 	if (!shell_is_plain(value) || !shell_starts_with_assignment(value))
 		return shell_add_words(value, &config->arena, words, diag);
-	TRY(string_list_add(words, "env", diag));
+	string_list_add(words, "env");
 	return shell_split(value, &config->arena, words, diag);
 }
 

@@ -70,7 +70,7 @@ static int cachegrind_available(const struct counter_request *request, struct di
 /* OPTION=FOLDER/PREFIX%p, with the folder's own percent signs doubled. */
 static char *file_option(const char *option, const char *folder, const char *prefix)
 {
-	AUTO_FREE char *escaped = calloc(2, strlen(folder) + 1);
+	AUTO_FREE char *escaped = memory_alloc(2, strlen(folder) + 1);
 	if (!escaped)
 		return NULL;
 
@@ -101,16 +101,14 @@ static int prepare(struct cachegrind *cachegrind, struct diag *diag)
 	TRY(file_make_scratch(&cachegrind->scratch, diag));
 	cachegrind->log_option = file_option("--log-file", cachegrind->scratch, LOG_PREFIX);
 	cachegrind->counts_option = file_option("--cachegrind-out-file", cachegrind->scratch, COUNTS_PREFIX);
-	return cachegrind->log_option && cachegrind->counts_option ? 0 : diag_oom(diag);
+	return 0;
 }
 
 static int cachegrind_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
-	struct cachegrind *cachegrind = calloc(1, sizeof(*cachegrind));
+	struct cachegrind *cachegrind = memory_alloc(1, sizeof(*cachegrind));
 
 	(void)request;
-	if (!cachegrind)
-		return diag_oom(diag);
 	cachegrind->counter.kind = &counter_cachegrind;
 
 	int r = prepare(cachegrind, diag);
@@ -142,13 +140,11 @@ static int exec_valgrind(const struct cachegrind *cachegrind, const char *path, 
 {
 	AUTO_ARRAY string_list words = { 0 };
 	const char *name = name_for_valgrind(path, argv[0], envp);
-	struct diag ignored;
 
-	TRY(string_list_add(&words, cachegrind->valgrind, &ignored));
-	TRY(string_list_extend(&words, fixed_options, &ignored));
-	TRY(string_list_extend(&words, WORDS(cachegrind->log_option, cachegrind->counts_option, "--", name),
-			       &ignored));
-	TRY(string_list_extend(&words, (const char *const *)argv + 1, &ignored));
+	string_list_add(&words, cachegrind->valgrind);
+	string_list_extend(&words, fixed_options);
+	string_list_extend(&words, WORDS(cachegrind->log_option, cachegrind->counts_option, "--", name));
+	string_list_extend(&words, (const char *const *)argv + 1);
 	execve(cachegrind->valgrind, (char *const *)words.items, envp);
 	return negative_errno();
 }
@@ -173,7 +169,7 @@ static FILE *open_result(const struct cachegrind *cachegrind, const char *prefix
 {
 	AUTO_FREE char *path = text_printf("%s/%s%s", cachegrind->scratch, prefix, pid);
 
-	return path ? fopen(path, "re") : NULL;
+	return fopen(path, "re");
 }
 
 /* Notes the version and any symptom, and gives the process's command line. */
@@ -260,8 +256,6 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 			"build perfward with Valgrind's headers, for --counter exact, which counts killed processes";
 		count.why =
 			arena_printf(arena, "cachegrind left no count for '%s', which was killed", command);
-		if (!count.why)
-			return diag_oom(diag);
 	}
 	if (count.state == READING_COUNTED && count.value == 0)
 		count = (struct count){
@@ -270,7 +264,8 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 			.hint = "see whether 'valgrind --tool=cachegrind' can run the command"
 		};
 	counts[0] = count;
-	return valgrind_explain(cachegrind->handoff.ledger, &counts[0], arena, diag);
+	valgrind_explain(cachegrind->handoff.ledger, &counts[0], arena);
+	return 0;
 }
 
 const struct counter_kind counter_cachegrind = {

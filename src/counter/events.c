@@ -33,8 +33,6 @@ static char *cut_term(char **rest)
 /* Returns 1 if the event is new. */
 static int add_event(struct event_list *list, struct event event, struct diag *diag)
 {
-	if (!event.name)
-		return diag_oom(diag);
 	ARRAY_FOREACH(known, &list->events) {
 		if (text_equal(known->name, event.name)) {
 			known->optional &= event.optional;
@@ -43,7 +41,7 @@ static int add_event(struct event_list *list, struct event event, struct diag *d
 	}
 	if (list->events.count == EVENTS_MAX)
 		return diag_fail(diag, -EINVAL, NULL, "more than %d events", EVENTS_MAX);
-	TRY(ARRAY_PUSH(&list->events, event, diag));
+	ARRAY_PUSH(&list->events, event);
 	return 1;
 }
 
@@ -70,8 +68,6 @@ static int add_group(struct event_list *list, char *term, bool optional, struct 
 		return refuse(diag);
 	char *of_members = closing + (closing[1] ? 2 : 1);
 	char *of_group = arena_strdup(&list->arena, of_members);
-	if (!of_group)
-		return diag_oom(diag);
 	keep_letters(of_members, false);
 	keep_letters(of_group, true);
 	*closing = '\0';
@@ -87,13 +83,14 @@ static int add_group(struct event_list *list, char *term, bool optional, struct 
 			add_event(list, (struct event){ name, (int)list->terms.count + 1, optional }, diag);
 		TRY(added);
 		if (added && !(members = arena_printf(&list->arena, "%s,%s", members, name)))
-			return diag_oom(diag);
+			memory_exhausted();
 	}
 	if (!*members)
 		return 0;
 	const char *group =
 		arena_printf(&list->arena, "{%s}%s%s", members + 1, *of_group ? ":" : "", of_group);
-	return group ? string_list_add(&list->terms, group, diag) : diag_oom(diag);
+	string_list_add(&list->terms, group);
+	return 0;
 }
 
 static int add_term(struct event_list *list, char *term, bool optional, struct diag *diag)
@@ -104,14 +101,14 @@ static int add_term(struct event_list *list, char *term, bool optional, struct d
 		return add_group(list, term, optional, diag);
 
 	int added = add_event(list, (struct event){ .name = term, .optional = optional }, diag);
-	return added > 0 ? string_list_add(&list->terms, term, diag) : added;
+	if (added > 0)
+		string_list_add(&list->terms, term);
+	return added < 0 ? added : 0;
 }
 
 int event_list_add(struct event_list *list, const char *text, bool optional, struct diag *diag)
 {
 	char *rest = arena_strdup(&list->arena, text);
-	if (!rest)
-		return diag_oom(diag);
 
 	while (rest) {
 		int result = add_term(list, cut_term(&rest), optional, diag);

@@ -26,8 +26,6 @@ static int find_tool(char **ret, struct diag *diag)
 	TRY(file_own_path(&own, diag));
 	for (size_t i = 0; i < LENGTH(places); i++) {
 		AUTO_FREE char *path = text_printf("%.*s/%s", (int)(strrchr(own, '/') - own), own, places[i]);
-		if (!path)
-			return diag_oom(diag);
 		if (access(path, X_OK) == 0) {
 			*ret = TAKE(path);
 			return 0;
@@ -57,9 +55,7 @@ static void exact_close(struct counter *counter)
 
 static int exact_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
-	struct exact *exact = calloc(1, sizeof(*exact));
-	if (!exact)
-		return diag_oom(diag);
+	struct exact *exact = memory_alloc(1, sizeof(*exact));
 
 	int r = find_tool(&exact->tool, diag);
 	if (r == 0)
@@ -142,10 +138,9 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 		counts[0].why =
 			arena_printf(arena, "Valgrind does not know system call %u, and answered ENOSYS",
 				     ledger->missing_syscall);
-		if (!counts[0].why)
-			return diag_oom(diag);
 	}
-	return valgrind_explain(ledger, &counts[0], arena, diag);
+	valgrind_explain(ledger, &counts[0], arena);
+	return 0;
 }
 
 const struct counter_kind counter_exact = {

@@ -37,9 +37,8 @@ static int native_open(const struct counter_request *request, struct counter **r
 	const struct event_list *list = request->events;
 	TRY(native_available(request, diag));
 
-	struct native *native = calloc(1, sizeof(*native) + list->events.count * sizeof(*native->events));
-	if (!native)
-		return diag_oom(diag);
+	struct native *native =
+		memory_alloc(1, sizeof(*native) + list->events.count * sizeof(*native->events));
 	native->counter.kind = &counter_native;
 	native->list = list;
 	for (size_t i = 0; i < list->events.count; i++)

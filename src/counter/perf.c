@@ -69,9 +69,8 @@ static void perf_close(struct counter *counter)
 
 static int perf_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
-	struct perf *perf = malloc(sizeof(*perf));
-	if (!perf)
-		return diag_oom(diag);
+	(void)diag;
+	struct perf *perf = memory_alloc(1, sizeof(*perf));
 	*perf = (struct perf){ { .kind = &counter_perf }, request, { -1, -1 }, -1, -1, -1 };
 	*ret = &perf->counter;
 	return 0;
@@ -85,9 +84,9 @@ static int start(struct perf *perf, pid_t child, int ack_fd, struct diag *diag)
 	snprintf(csv, sizeof(csv), "/proc/self/fd/%d", perf->csv_fd);
 	snprintf(pid, sizeof(pid), "%d", child);
 	snprintf(control, sizeof(control), "fd:%d,%d", perf->control[0], ack_fd);
-	TRY(string_list_extend(&words, WORDS(perf->request->perf ?: "perf", "stat", "-x;", "-o", csv), diag));
-	TRY(perf_counts_ask(perf->request->events, &words, diag));
-	TRY(string_list_extend(&words, WORDS("-p", pid, "-D", "-1", "--control", control), diag));
+	string_list_extend(&words, WORDS(perf->request->perf ?: "perf", "stat", "-x;", "-o", csv));
+	perf_counts_ask(perf->request->events, &words);
+	string_list_extend(&words, WORDS("-p", pid, "-D", "-1", "--control", control));
 
 	const int passed[] = { perf->csv_fd, perf->control[0], ack_fd };
 	const struct spawn spawn = {
@@ -211,7 +210,7 @@ static int perf_read(struct counter *counter, struct count *counts, struct arena
 	if (result == -ENODATA)
 		return explain_end(perf, diag);
 	counter->file = arena_strndup(arena, text, size);
-	return counter->file ? result : diag_oom(diag);
+	return result;
 }
 
 const struct counter_kind counter_perf = {

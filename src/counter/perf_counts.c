@@ -24,11 +24,12 @@ static bool needs_clock(const struct event_list *list)
 	return true;
 }
 
-int perf_counts_ask(const struct event_list *list, string_list *words, struct diag *diag)
+void perf_counts_ask(const struct event_list *list, string_list *words)
 {
 	ARRAY_FOREACH(term, &list->terms)
-		TRY(string_list_extend(words, WORDS("-e", *term), diag));
-	return needs_clock(list) ? string_list_extend(words, WORDS("-e", CLOCK_EVENT), diag) : 0;
+		string_list_extend(words, WORDS("-e", *term));
+	if (needs_clock(list))
+		string_list_extend(words, WORDS("-e", CLOCK_EVENT));
 }
 
 static const struct perf_total *find_total(const struct event_list *list, size_t index,
@@ -146,8 +147,8 @@ static int take_cores(const char *name, const char *text, size_t size, struct co
 	AUTO_FCLOSE FILE *in = fmemopen((void *)text, size, "r");
 
 	if (!in)
-		return diag_oom(diag);
-	TRY(perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows }, &reader, diag));
+		memory_exhausted();
+	perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows }, &reader);
 	TRY(perf_reader_stream(reader, in, diag));
 	if (!rows.any_unfolded)
 		return 0;

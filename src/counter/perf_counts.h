@@ -4,7 +4,7 @@
 #include "counter/counter.h"
 
 /* Appends "-e" and a term for each event and group. The words live as long as the list. */
-int perf_counts_ask(const struct event_list *list, string_list *words, struct diag *diag);
+void perf_counts_ask(const struct event_list *list, string_list *words);
 
 /* Fills one zeroed count for each event of the list from the text of perf's file. */
 int perf_counts_read(const struct event_list *list, const char *text, size_t size, struct count *counts,

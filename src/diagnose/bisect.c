@@ -101,7 +101,8 @@ static int bisect(struct search *search, const struct bisect_options *options, s
 		TRY(find_good(search, diag));
 	TRY(search_run(search, diag));
 	TRY(line_note_skipped(search->line, true, diag));
-	return search_write(search, options->format, stdout, diag);
+	search_write(search, options->format, stdout);
+	return 0;
 }
 
 int bisect_test(struct project *project, const struct subject *subject, const struct bisect_options *options,

@@ -30,7 +30,7 @@ static int recall_skipped(struct line *line, struct diag *diag)
 	const char *trees;
 
 	TRY(store_open(line->project->store_path, STORE_READ, &store, diag));
-	TRY(key ? store_get(store, key, &line->arena, &trees, diag) : diag_oom(diag));
+	TRY(store_get(store, key, &line->arena, &trees, diag));
 	for (size_t i = 0; trees && i < line->trees.keys.count; i++)
 		line->points[i].skipped = strstr(trees, line->trees.keys.items[i].bytes);
 	return 0;
@@ -44,7 +44,7 @@ int line_note_skipped(const struct line *line, bool forget, struct diag *diag)
 	size_t size;
 	FILE *out = key ? memstream_open(&trees, &size) : NULL;
 	if (!out)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	for (size_t i = 0; i < line->trees.keys.count; i++)
 		if (line->points[i].skipped)
@@ -60,12 +60,10 @@ int line_open(struct line *line, const char *revision, size_t limit, struct diag
 {
 	TRY(git_first_parents(line->project->git, revision, limit, &line->history, diag));
 	ARRAY_FOREACH(commit, &line->history.commits) {
-		TRY(keyset_add(&line->names, commit->name, NULL, diag));
-		TRY(keyset_add(&line->trees, commit->tree, NULL, diag));
+		keyset_add(&line->names, commit->name, NULL);
+		keyset_add(&line->trees, commit->tree, NULL);
 	}
 	line->points = arena_alloc(&line->arena, line->trees.keys.count, sizeof(*line->points));
-	if (!line->points)
-		return diag_oom(diag);
 	for (size_t i = 0; i < line->trees.keys.count; i++)
 		line->points[i].value = NAN;
 	return recall_skipped(line, diag);
@@ -88,6 +86,7 @@ static int each_run(const struct line *line, struct run_sink sink, struct diag *
 
 static int take_samples(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct line *line = context;
 	size_t index;
 	struct point *point = NULL;
@@ -106,7 +105,7 @@ static int take_samples(void *context, const struct run *run, struct diag *diag)
 		for (size_t i = 0; i < reading->n_samples; i++) {
 			quantity value = reading->samples[i];
 			if (unit_convert(&value, reading->unit, line->unit))
-				TRY(ARRAY_PUSH(&point->samples, value, diag));
+				ARRAY_PUSH(&point->samples, value);
 		}
 	}
 	return 0;
@@ -125,9 +124,8 @@ static int read_samples(struct line *line, struct diag *diag)
 		point->value = stats_median(point->samples.items, count);
 		point->skipped &= count == 0;
 		if (count > 1)
-			TRY(ARRAY_PUSH(&deviations,
-				       stats_standard_error(point->samples.items, count) * sqrtl(count),
-				       diag));
+			ARRAY_PUSH(&deviations,
+				   stats_standard_error(point->samples.items, count) * sqrtl(count));
 	}
 	line->noise = stats_median(deviations.items, deviations.count);
 	return 0;
@@ -154,6 +152,7 @@ static int rank_metric(const struct subject *subject, const struct reading *read
 
 static int consider_metrics(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct choice *choice = context;
 	struct line *line = choice->line;
 	if (!is_of_subject(line->subject, run))
@@ -172,8 +171,8 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 		line->metric = reading->metric;
 		line->unit = reading->unit;
 		line->user_only = reading->user_only;
-		TRY(arena_keep(&line->arena, &line->metric, diag));
-		TRY(arena_keep(&line->arena, &line->unit, diag));
+		arena_keep(&line->arena, &line->metric);
+		arena_keep(&line->arena, &line->unit);
 	}
 	return 0;
 }

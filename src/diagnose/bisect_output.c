@@ -104,7 +104,7 @@ static json_t *json_of_gap(const struct search *search, const struct gap *gap)
 			 json_of_quantity(value_at(search, gap->newer)));
 }
 
-static int write_json(const struct search *search, const char *command, FILE *out, struct diag *diag)
+static void write_json(const struct search *search, const char *command, FILE *out)
 {
 	const struct line *line = search->line;
 	const struct gap *first = search->steps.items;
@@ -124,7 +124,7 @@ static int write_json(const struct search *search, const char *command, FILE *ou
 			failed |= json_array_append_new(candidates, json_string(name));
 	}
 	if (failed)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	json_t *root = json_pack(
 		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:O, s:O, s:O, s:I, s:o}", "test",
@@ -136,18 +136,18 @@ static int write_json(const struct search *search, const char *command, FILE *ou
 		first && search->outcome == BISECT_FOUND ? commit_at(search, first->newer)->name : NULL,
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
 		(json_int_t)line->n_built, "explain", json_of_text(command));
-	TRY(json_write(out, root, JSON_INDENT(2), diag));
+	json_write(out, root, JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }
 
-int search_write(const struct search *search, const char *format, FILE *out, struct diag *diag)
+void search_write(const struct search *search, const char *format, FILE *out)
 {
 	AUTO_FREE char *command = NULL;
 	if (search->steps.count > 0 && !(command = explain_command(search, search->steps.items)))
-		return diag_oom(diag);
-	if (text_equal(format, "json"))
-		return write_json(search, command, out, diag);
+		memory_exhausted();
+	if (text_equal(format, "json")) {
+		write_json(search, command, out);
+		return;
+	}
 	write_text(search, command, out);
-	return 0;
 }

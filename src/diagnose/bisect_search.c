@@ -181,7 +181,7 @@ static int compare_gaps(const void *a, const void *b)
 }
 
 /* Lists the steps that go the way of the whole change. */
-static int list_steps(struct search *search, struct diag *diag)
+static void list_steps(struct search *search)
 {
 	search->steps.count = 0;
 	for (size_t newer = 0, older = 1; older <= search->good; older++) {
@@ -189,18 +189,17 @@ static int list_steps(struct search *search, struct diag *diag)
 			continue;
 		struct gap gap = { older, newer, at(search, newer)->value - at(search, older)->value };
 		if (share_of(search, &gap) > 0)
-			TRY(ARRAY_PUSH(&search->steps, gap, diag));
+			ARRAY_PUSH(&search->steps, gap);
 		newer = older;
 	}
 	ARRAY_SORT(&search->steps, compare_gaps);
-	return 0;
 }
 
 /* Narrows the largest notable step that spans several commits. Returns 1, or 0 if there is none. */
 static int narrow_another(struct search *search, struct diag *diag)
 {
 	size_t place;
-	TRY(list_steps(search, diag));
+	list_steps(search);
 	ARRAY_FOREACH(step, &search->steps) {
 		if (share_of(search, step) >= NOTABLE_SHARE &&
 		    search_differs(search, step->older, step->newer, 0) &&
@@ -220,7 +219,8 @@ static int conclude(struct search *search, const struct gap *found, struct diag 
 	if (share_of(search, &at_most) >= MOST_SHARE &&
 	    (!is_noisy(search->line) || search_differs(search, found->older, found->newer, 0))) {
 		search->outcome = found->older - found->newer == 1 ? BISECT_FOUND : BISECT_RANGE;
-		return ARRAY_PUSH(&search->steps, *found, diag);
+		ARRAY_PUSH(&search->steps, *found);
+		return 0;
 	}
 
 	search->outcome = BISECT_SPREAD;

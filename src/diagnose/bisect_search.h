@@ -37,4 +37,4 @@ int search_measure_bad(struct search *search, struct diag *diag);
 bool search_differs(const struct search *search, size_t a, size_t b, double fraction);
 
 /* format is one of BISECT_FORMATS, or NULL for text. */
-int search_write(const struct search *search, const char *format, FILE *out, struct diag *diag);
+void search_write(const struct search *search, const char *format, FILE *out);

@@ -31,9 +31,9 @@ struct diagnosis {
 int doctor_examine(struct diagnosis *diagnosis, struct project *project, struct diag *diag);
 int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag);
 
-int doctor_add(struct diagnosis *diagnosis, struct diag *diag, const char *topic, const char *remedy,
-	       const char *format, ...) PRINTF_LIKE(5);
+void doctor_add(struct diagnosis *diagnosis, const char *topic, const char *remedy, const char *format, ...)
+	PRINTF_LIKE(4);
 
-int doctor_write_text(const struct diagnosis *diagnosis, FILE *out, struct diag *diag);
-int doctor_write_json(const struct diagnosis *diagnosis, FILE *out, struct diag *diag);
+void doctor_write_text(const struct diagnosis *diagnosis, FILE *out);
+void doctor_write_json(const struct diagnosis *diagnosis, FILE *out);
 void diagnosis_free(struct diagnosis *diagnosis);

@@ -33,8 +33,8 @@ static int time_command(const char *const *prefix, const char *const *command, d
 			struct diag *diag)
 {
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, prefix, diag));
-	TRY(string_list_extend(&argv, command, diag));
+	string_list_extend(&argv, prefix);
+	string_list_extend(&argv, command);
 	struct spawn spawn = { .argv = argv.items, .env = WORDS("PERFWARD_EVENTS", "PERFWARD_REPEAT") };
 
 	*ret_ms = INFINITY;
@@ -66,6 +66,7 @@ struct gathered {
 /* Takes instructions where they were counted, else the task's time. */
 static int gather(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct gathered *gathered = context;
 	const struct reading *best = NULL;
 
@@ -82,15 +83,14 @@ static int gather(void *context, const struct run *run, struct diag *diag)
 		return 0;
 	gathered->values[gathered->count++] = best->samples[0];
 	gathered->metric = metric_name(best->metric);
-	return arena_keep(gathered->arena, &gathered->metric, diag);
+	arena_keep(gathered->arena, &gathered->metric);
+	return 0;
 }
 
 static int try_counter(struct diagnosis *diagnosis, const struct bench *bench, const char *counter,
 		       struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/%s.db", bench->scratch, counter);
-	if (!path)
-		return diag_oom(diag);
 	double idle_ms;
 	double busy_ms;
 	TRY(time_run(bench, path, counter, "idle", idle_command, &idle_ms, diag));
@@ -101,9 +101,10 @@ static int try_counter(struct diagnosis *diagnosis, const struct bench *bench, c
 	TRY(store_open(path, STORE_READ, &store, diag));
 	TRY(store_each_run(store, &(struct run_filter){ .pattern.test = BUSY_NAME },
 			   &(struct run_sink){ gather, &gathered }, diag));
-	if (gathered.count < ROUNDS)
-		return doctor_add(diagnosis, diag, counter, gathered.why ?: "use another counter",
-				  "counted nothing");
+	if (gathered.count < ROUNDS) {
+		doctor_add(diagnosis, counter, gathered.why ?: "use another counter", "counted nothing");
+		return 0;
+	}
 
 	quantity median = stats_median(gathered.values, ROUNDS);
 	struct trial trial = {
@@ -113,7 +114,8 @@ static int try_counter(struct diagnosis *diagnosis, const struct bench *bench, c
 		.start_ms = fmax(0, idle_ms - bench->idle_ms),
 		.slowdown = fmax(1, (busy_ms - idle_ms) / (bench->busy_ms - bench->idle_ms)),
 	};
-	return ARRAY_PUSH(&diagnosis->trials, trial, diag);
+	ARRAY_PUSH(&diagnosis->trials, trial);
+	return 0;
 }
 
 static int name_default(struct diagnosis *diagnosis, const struct counter_request *request, struct diag *diag)
@@ -122,12 +124,14 @@ static int name_default(struct diagnosis *diagnosis, const struct counter_reques
 	TRY(counter_choose(NULL, request, &chosen, diag));
 
 	ARRAY_FOREACH(trial, &diagnosis->trials)
-		if (text_equal(trial->counter, chosen->name) && metric_counts_instructions(trial->metric))
-			return doctor_add(diagnosis, diag, "default counter", NULL, "%s, which gates %s",
-					  chosen->name, trial->metric);
-	return doctor_add(
-		diagnosis, diag, "default counter", "install Valgrind, or choose a metric with --window",
-		"%s, which counts no instructions here, so nothing is gated by default", chosen->name);
+		if (text_equal(trial->counter, chosen->name) && metric_counts_instructions(trial->metric)) {
+			doctor_add(diagnosis, "default counter", NULL, "%s, which gates %s", chosen->name,
+				   trial->metric);
+			return 0;
+		}
+	doctor_add(diagnosis, "default counter", "install Valgrind, or choose a metric with --window",
+		   "%s, which counts no instructions here, so nothing is gated by default", chosen->name);
+	return 0;
 }
 
 static void bench_free(struct bench *bench)
@@ -152,9 +156,9 @@ int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag)
 	for (const struct counter_kind *const *kind = counter_kinds; *kind; kind++) {
 		struct diag problem = { 0 };
 		if ((*kind)->available(&request, &problem) < 0)
-			TRY(doctor_add(diagnosis, diag, (*kind)->name,
-				       *problem.hint ? problem.hint : "use another counter",
-				       "the counter is unavailable: %s", problem.cause));
+			doctor_add(diagnosis, (*kind)->name,
+				   *problem.hint ? problem.hint : "use another counter",
+				   "the counter is unavailable: %s", problem.cause);
 		else
 			TRY(try_counter(diagnosis, &bench, (*kind)->name, diag));
 	}

@@ -12,10 +12,10 @@ static const struct table_column columns[] = {
 	{ "Counter" }, { "Metric" }, { "Noise", true }, { "Start-up", true }, { "Slow-down", true },
 };
 
-static int write_trials(const struct diagnosis *diagnosis, FILE *out, struct diag *diag)
+static void write_trials(const struct diagnosis *diagnosis, FILE *out)
 {
 	AUTO_TABLE struct table table = { 0 };
-	TRY(table_open(&table, out, columns, LENGTH(columns), diag));
+	table_open(&table, out, columns, LENGTH(columns));
 
 	ARRAY_FOREACH(trial, &diagnosis->trials) {
 		char noise[32];
@@ -27,12 +27,12 @@ static int write_trials(const struct diagnosis *diagnosis, FILE *out, struct dia
 		const struct table_cell cells[] = {
 			{ trial->counter }, { trial->metric }, { noise }, { start }, { slowdown }
 		};
-		TRY(table_add(&table, cells, diag));
+		table_add(&table, cells);
 	}
-	return table_print(&table, diag);
+	table_print(&table);
 }
 
-int doctor_write_text(const struct diagnosis *diagnosis, FILE *out, struct diag *diag)
+void doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
 {
 	ARRAY_FOREACH(finding, &diagnosis->findings) {
 		fprintf(out, "%s %-*s", finding->remedy ? "!!" : "ok", TOPIC_WIDTH, finding->topic);
@@ -46,10 +46,10 @@ int doctor_write_text(const struct diagnosis *diagnosis, FILE *out, struct diag 
 	if (diagnosis->trials.count > 0)
 		fputs("\nOn a short shell loop, with noise as the range of the repeats over their median:\n\n",
 		      out);
-	return write_trials(diagnosis, out, diag);
+	write_trials(diagnosis, out);
 }
 
-int doctor_write_json(const struct diagnosis *diagnosis, FILE *out, struct diag *diag)
+void doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
 {
 	AUTO_JSON json_t *findings = json_array();
 	AUTO_JSON json_t *counters = json_array();
@@ -67,9 +67,7 @@ int doctor_write_json(const struct diagnosis *diagnosis, FILE *out, struct diag 
 					    "start_ms", json_of_quantity(trial->start_ms), "slowdown",
 					    json_of_quantity(trial->slowdown)));
 	if (failed)
-		return diag_oom(diag);
-	TRY(json_write(out, json_pack("{s:O, s:O}", "findings", findings, "counters", counters),
-		       JSON_INDENT(2), diag));
+		memory_exhausted();
+	json_write(out, json_pack("{s:O, s:O}", "findings", findings, "counters", counters), JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }

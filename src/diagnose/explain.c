@@ -54,7 +54,7 @@ static int run_command(const char *line, struct profiling *profiling, struct dia
 	TRY(shell_add_words(line, &profiling->arena, argv, diag));
 	if (spawn_find(argv->items[first], &found) < 0) {
 		argv->count = first;
-		TRY(string_list_extend(argv, WORDS("/bin/sh", "-c", line), diag));
+		string_list_extend(argv, WORDS("/bin/sh", "-c", line));
 	}
 	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
 	TRY(log);
@@ -102,7 +102,7 @@ static int write_flame(const struct explanation *explanation, struct output *out
 			       .unit = explanation->unit,
 			       .stacks = &explanation->sides[AFTER].stacks,
 			       .before = &explanation->sides[BEFORE].stacks };
-	TRY(title ? flame_write(output->stream, &flame, diag) : diag_oom(diag));
+	flame_write(output->stream, &flame);
 	return output_commit(output, diag);
 }
 
@@ -124,10 +124,10 @@ static int explain(struct job *job, struct diag *diag)
 			diag_prefix(diag, job->subject ? "at %s" : "'%s'", job->explanation.labels[side]);
 		TRY(result);
 	}
-	TRY(explanation_compare(&job->explanation, options->top ?: DEFAULT_TOP, diag));
+	explanation_compare(&job->explanation, options->top ?: DEFAULT_TOP);
 	if (options->flame)
 		TRY(write_flame(&job->explanation, &flame, diag));
-	TRY(explanation_write(&job->explanation, options->format, report.stream, diag));
+	explanation_write(&job->explanation, options->format, report.stream);
 	return output_commit(&report, diag);
 }
 
@@ -139,7 +139,7 @@ static int find_baseline(struct project *project, const struct job *job, struct 
 		return project_resolve(project, named ?: after->commit, ret, diag);
 
 	AUTO_FREE char *parent = text_printf("%s^", after->commit);
-	int result = parent ? project_resolve(project, parent, ret, diag) : diag_oom(diag);
+	int result = project_resolve(project, parent, ret, diag);
 	if (result == -ENOENT)
 		return diag_fail(diag, result,
 				 "name a commit with --baseline; a shallow clone must fetch it first",
@@ -164,8 +164,6 @@ int explain_test(struct project *project, const struct subject *subject,
 		job.explanation.labels[side] =
 			arena_printf(&job.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH, codes[side].commit,
 				     codes[side].changes ? " (modified)" : "");
-		if (!job.explanation.labels[side])
-			return diag_oom(diag);
 	}
 	return explain(&job, diag);
 }

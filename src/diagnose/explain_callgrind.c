@@ -81,19 +81,17 @@ static int callgrind_prepare(struct profiling *profiling, const char *program, b
 	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
 	const char *binary = arena_printf(&profiling->arena, "%s.bin", program);
 	const char *file = arena_printf(&profiling->arena, "--callgrind-out-file=%s/%%p", profiling->folder);
-	if (!binary || !file)
-		return diag_oom(diag);
 	if (strchr(profiling->folder, '%'))
 		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
 				 "Valgrind cannot write to '%s', because of the percent sign",
 				 profiling->folder);
 
 	profiling->unit = "instructions";
-	TRY(string_list_add(&profiling->launcher, access(binary, X_OK) == 0 ? binary : program, diag));
-	TRY(string_list_extend(&profiling->launcher, fixed_options, diag));
+	string_list_add(&profiling->launcher, access(binary, X_OK) == 0 ? binary : program);
+	string_list_extend(&profiling->launcher, fixed_options);
 	if (wants_stacks)
-		TRY(string_list_add(&profiling->launcher, STACKS_OPTION, diag));
-	TRY(string_list_extend(&profiling->launcher, WORDS(file, "--"), diag));
+		string_list_add(&profiling->launcher, STACKS_OPTION);
+	string_list_extend(&profiling->launcher, WORDS(file, "--"));
 	return start_helper(profiling, diag);
 }
 
@@ -120,41 +118,42 @@ static char *next_frame(char **context)
 	return name;
 }
 
-static int add_stack(struct reader *reader, const char *leaf, char *callers, struct diag *diag)
+static void add_stack(struct reader *reader, const char *leaf, char *callers)
 {
-	AUTO_FREE char *path = strdup(reader->object);
-	AUTO_FREE char *unnamed = path ? text_printf("[%s]", costs_tidy_object(path)) : NULL;
+	AUTO_FREE char *path = text_copy(reader->object);
+	AUTO_FREE char *unnamed = text_printf("[%s]", costs_tidy_object(path));
 	string_list *frames = &reader->frames;
 
 	frames->count = 0;
-	TRY(unnamed ? string_list_add(frames, *leaf ? leaf : unnamed, diag) : diag_oom(diag));
+	string_list_add(frames, *leaf ? leaf : unnamed);
 	while (callers) {
 		const char *caller = costs_tidy_name(next_frame(&callers));
 		if (!*caller)
 			continue;
-		TRY(string_list_add(frames, caller, diag));
+		string_list_add(frames, caller);
 		memmove(frames->items + 1, frames->items, (frames->count - 1) * sizeof(*frames->items));
 		frames->items[0] = caller;
 	}
-	return stacks_add(&reader->costs->stacks, frames->items, frames->count, reader->cost, diag);
+	stacks_add(&reader->costs->stacks, frames->items, frames->count, reader->cost);
 }
 
-static int end_function(struct reader *reader, struct diag *diag)
+static void end_function(struct reader *reader)
 {
 	char *callers = TAKE(reader->context);
 	if (!callers || reader->cost == 0)
-		return 0;
+		return;
 	char *name = next_frame(&callers);
-	TRY(costs_add(reader->costs, reader->object, reader->file, name, reader->cost, diag));
-	return reader->costs->wants_stacks ? add_stack(reader, name, callers, diag) : 0;
+	costs_add(reader->costs, reader->object, reader->file, name, reader->cost);
+	if (reader->costs->wants_stacks)
+		add_stack(reader, name, callers);
 }
 
-static int read_position(struct reader *reader, char *line, struct diag *diag)
+static void read_position(struct reader *reader, char *line)
 {
 	char *value = line + strlen("fn=");
 	bool is_unknown = text_equal(value, "???");
 
-	TRY(end_function(reader, diag));
+	end_function(reader);
 	reader->cost = 0;
 	if (text_after_prefix(line, "ob="))
 		reader->object = is_unknown ? "unknown" : value;
@@ -162,22 +161,21 @@ static int read_position(struct reader *reader, char *line, struct diag *diag)
 		reader->file = is_unknown ? "" : value;
 	else
 		reader->context = value;
-	return 0;
 }
 
 /* Returns 1 if the dump is whole, else 0. */
-static int read_dump(struct reader *reader, char *text, struct diag *diag)
+static int read_dump(struct reader *reader, char *text)
 {
 	reader->object = "unknown";
 	reader->file = "";
 	for (char *line; (line = strsep(&text, "\n"));) {
 		if (text_after_prefix(line, "ob=") || text_after_prefix(line, "fl=") ||
 		    text_after_prefix(line, "fn=")) {
-			TRY(read_position(reader, line, diag));
+			read_position(reader, line);
 		} else if (text_after_prefix(line, "calls=")) {
 			strsep(&text, "\n"); /* what the call cost is the callee's */
 		} else if (text_after_prefix(line, "totals:")) {
-			TRY(end_function(reader, diag));
+			end_function(reader);
 			return 1;
 		} else if (*line && strchr("0123456789+-*", *line)) {
 			reader->cost += strtoull(line + strcspn(line, " "), NULL, 10);
@@ -198,7 +196,7 @@ static int read_dumps(const char *path, struct reader *reader, struct diag *diag
 		if (*entry->d_name == '.')
 			continue;
 		TRY(costs_read_text(path, entry->d_name, &text, diag));
-		int is_whole = read_dump(reader, text, diag);
+		int is_whole = read_dump(reader, text);
 		TRY(is_whole);
 		reader->costs->n_lost += !is_whole;
 	}

@@ -14,26 +14,23 @@ struct entry {
 
 typedef ARRAY(struct entry) entry_list;
 
-static int list_objects(const struct costs *costs, struct keyset *ret, struct diag *diag)
+static void list_objects(const struct costs *costs, struct keyset *ret)
 {
 	ARRAY_FOREACH(function, &costs->functions)
-		TRY(keyset_add(ret, function->object, NULL, diag));
-	return 0;
+		keyset_add(ret, function->object, NULL);
 }
 
 /* Of the objects that only the later side has, the one that shares most names with old; else old. */
-static int find_successor(const struct explanation *explanation, const struct keyset objects[N_SIDES],
-			  const char *old, const char **ret, struct diag *diag)
+static void find_successor(const struct explanation *explanation, const struct keyset objects[N_SIDES],
+			   const char *old, const char **ret)
 {
 	AUTO_KEYSET struct keyset names = { 0 };
-	AUTO_FREE size_t *votes = calloc(objects[AFTER].keys.count + 1, sizeof(*votes));
+	AUTO_FREE size_t *votes = memory_alloc(objects[AFTER].keys.count + 1, sizeof(*votes));
 	size_t most = 0;
-	if (!votes)
-		return diag_oom(diag);
 
 	ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
 		if (text_equal(function->object, old))
-			TRY(keyset_add(&names, function->name, NULL, diag));
+			keyset_add(&names, function->name, NULL);
 	*ret = old;
 	ARRAY_FOREACH(function, &explanation->sides[AFTER].functions) {
 		size_t index;
@@ -44,26 +41,24 @@ static int find_successor(const struct explanation *explanation, const struct ke
 			*ret = function->object;
 		}
 	}
-	return 0;
 }
 
 /* Gives ./old the name of ./new. */
-static int pair_objects(struct explanation *explanation, struct keyset objects[N_SIDES], struct diag *diag)
+static void pair_objects(struct explanation *explanation, struct keyset objects[N_SIDES])
 {
 	for (int side = 0; side < N_SIDES; side++)
-		TRY(list_objects(&explanation->sides[side], &objects[side], diag));
+		list_objects(&explanation->sides[side], &objects[side]);
 
 	ARRAY_FOREACH(old, &objects[BEFORE].keys) {
 		const char *successor;
 		if (keyset_find(&objects[AFTER], old->bytes, NULL))
 			continue;
-		TRY(find_successor(explanation, objects, old->bytes, &successor, diag));
-		TRY(arena_keep(&explanation->arena, &successor, diag));
+		find_successor(explanation, objects, old->bytes, &successor);
+		arena_keep(&explanation->arena, &successor);
 		ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
 			if (text_equal(function->object, old->bytes))
 				function->object = successor;
 	}
-	return 0;
 }
 
 static int compare_namesakes(const void *a, const void *b)
@@ -96,8 +91,7 @@ static size_t telling_depth(const struct entry *group, size_t count)
 	return depth;
 }
 
-static int add_namesakes(struct explanation *explanation, const struct entry *group, size_t count,
-			 struct diag *diag)
+static void add_namesakes(struct explanation *explanation, const struct entry *group, size_t count)
 {
 	const char *object = group->function.object;
 	const char *name = *group->function.name ? group->function.name
@@ -105,8 +99,6 @@ static int add_namesakes(struct explanation *explanation, const struct entry *gr
 								*object == '[' ? "%s" : "[%s]", object);
 	size_t depth = telling_depth(group, count);
 	size_t first = explanation->changes.count;
-	if (!name)
-		return diag_oom(diag);
 
 	for (const struct entry *entry = group; entry < group + count; entry++) {
 		const char *tail = path_tail(entry->function.file, depth);
@@ -116,10 +108,9 @@ static int add_namesakes(struct explanation *explanation, const struct entry *gr
 		       !text_equal(explanation->changes.items[index].file, change.file))
 			index++;
 		if (index == explanation->changes.count)
-			TRY(ARRAY_PUSH(&explanation->changes, change, diag));
+			ARRAY_PUSH(&explanation->changes, change);
 		explanation->changes.items[index].costs[entry->side] += entry->function.cost;
 	}
-	return 0;
 }
 
 static int compare_changes(const void *a, const void *b)
@@ -151,29 +142,27 @@ static void cut(struct explanation *explanation, size_t top)
 	explanation->changes.count = kept;
 }
 
-int explanation_compare(struct explanation *explanation, size_t top, struct diag *diag)
+void explanation_compare(struct explanation *explanation, size_t top)
 {
 	struct keyset objects[N_SIDES] = { 0 };
-	int result = pair_objects(explanation, objects, diag);
+	pair_objects(explanation, objects);
 	keyset_free(&objects[BEFORE]);
 	keyset_free(&objects[AFTER]);
-	TRY(result);
 
 	AUTO_ARRAY entry_list entries = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
 		ARRAY_FOREACH(function, &explanation->sides[side].functions)
-			TRY(ARRAY_PUSH(&entries, ((struct entry){ *function, side }), diag));
+			ARRAY_PUSH(&entries, ((struct entry){ *function, side }));
 	ARRAY_SORT(&entries, compare_namesakes);
 
 	for (size_t first = 0, end = 0; first < entries.count; first = end) {
 		while (end < entries.count &&
 		       compare_namesakes(&entries.items[first], &entries.items[end]) == 0)
 			end++;
-		TRY(add_namesakes(explanation, &entries.items[first], end - first, diag));
+		add_namesakes(explanation, &entries.items[first], end - first);
 	}
 	ARRAY_SORT(&explanation->changes, compare_changes);
 	cut(explanation, top);
-	return 0;
 }
 
 void explanation_free(struct explanation *explanation)

@@ -37,10 +37,9 @@ static inline quantity change_size(const struct change *change)
 }
 
 /* Fills changes from sides, keeping at most top of them. */
-int explanation_compare(struct explanation *explanation, size_t top, struct diag *diag);
+void explanation_compare(struct explanation *explanation, size_t top);
 
 /* format is one of EXPLAIN_FORMATS, or NULL for text. */
-int explanation_write(const struct explanation *explanation, const char *format, FILE *out,
-		      struct diag *diag);
+void explanation_write(const struct explanation *explanation, const char *format, FILE *out);
 
 void explanation_free(struct explanation *explanation);

@@ -51,33 +51,29 @@ char *costs_tidy_name(char *name)
 	return name;
 }
 
-int costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost,
-	      struct diag *diag)
+void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
 {
-	AUTO_FREE char *path = strdup(object);
+	AUTO_FREE char *path = text_copy(object);
 	AUTO_FREE char *key = NULL;
-	if (!path)
-		return diag_oom(diag);
 	object = costs_tidy_object(path);
 	if (!*costs_tidy_name(name))
 		file = "";
 	int size = asprintf(&key, "%s%c%s%c%s", object, '\0', file, '\0', name);
 	if (size < 0) {
 		key = NULL;
-		return diag_oom(diag);
+		memory_exhausted();
 	}
 
 	size_t index;
-	TRY(keyset_add_bytes(&costs->keys, key, size, &index, diag));
+	keyset_add_bytes(&costs->keys, key, size, &index);
 	if (index == costs->functions.count) {
 		struct function_cost function = { .object = costs->keys.keys.items[index].bytes };
 		function.file = function.object + strlen(object) + 1;
 		function.name = function.file + strlen(file) + 1;
-		TRY(ARRAY_PUSH(&costs->functions, function, diag));
+		ARRAY_PUSH(&costs->functions, function);
 	}
 	costs->functions.items[index].cost += cost;
 	costs->total += cost;
-	return 0;
 }
 
 static bool has_mangled_name(const char *text)
@@ -92,7 +88,7 @@ int costs_read_text(const char *folder, const char *name, char **ret, struct dia
 {
 	size_t size;
 	AUTO_FREE char *path = text_printf("%s/%s", folder, name);
-	TRY(path ? file_read(path, PROFILE_MAX_BYTES, ret, &size, diag) : diag_oom(diag));
+	TRY(file_read(path, PROFILE_MAX_BYTES, ret, &size, diag));
 	if (!has_mangled_name(*ret))
 		return 0;
 
@@ -103,8 +99,8 @@ int costs_read_text(const char *folder, const char *name, char **ret, struct dia
 	    filter.status != 0)
 		return 0;
 	free(*ret);
-	*ret = strdup(filter.out);
-	return *ret ? 0 : diag_oom(diag);
+	*ret = text_copy(filter.out);
+	return 0;
 }
 
 void costs_free(struct costs *costs)

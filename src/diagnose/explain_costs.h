@@ -22,8 +22,7 @@ struct costs {
 };
 
 /* object is a path. name is as a profiler spells it, and is changed by costs_tidy_name(). */
-int costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost,
-	      struct diag *diag);
+void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost);
 
 /* The object's name as struct function_cost has it, cut out of path in place. */
 char *costs_tidy_object(char *path);

@@ -19,41 +19,39 @@ static struct change total_of(const struct explanation *explanation)
 }
 
 /* table is NULL for Markdown. */
-static int write_row(const struct change *change, struct table *table, FILE *out, struct diag *diag)
+static void write_row(const struct change *change, struct table *table, FILE *out)
 {
 	quantity size = change_size(change);
 	AUTO_FREE char *amount = text_printf("%s%s", size > 0 ? "+" : "", HUMAN_COUNT(size));
 	AUTO_FREE char *where =
 		text_printf("%s%s%s", change->object ?: "", change->file ? ", " : "", change->file ?: "");
-	if (!amount || !where)
-		return diag_oom(diag);
 
 	const struct table_cell cells[] = {
 		{ amount, size > 0 ? TONE_BAD : TONE_GOOD }, { HUMAN_COUNT(change->costs[BEFORE]) },
 		{ HUMAN_COUNT(change->costs[AFTER]) },       { change->name },
 		{ *where ? where : NULL, TONE_FAINT },
 	};
-	if (table)
-		return table_add(table, cells, diag);
+	if (table) {
+		table_add(table, cells);
+		return;
+	}
 	table_write_markdown_row(out, columns, LENGTH(columns), cells);
-	return 0;
 }
 
-static int write_rows(const struct explanation *explanation, struct table *table, FILE *out,
-		      struct diag *diag)
+static void write_rows(const struct explanation *explanation, struct table *table, FILE *out)
 {
 	char name[NUMBER_TEXT_MAX];
 	struct change others = explanation->others;
 	struct change total = total_of(explanation);
 
 	ARRAY_FOREACH(change, &explanation->changes)
-		TRY(write_row(change, table, out, diag));
+		write_row(change, table, out);
 	snprintf(name, sizeof(name), "(%zu other%s)", explanation->n_others,
 		 text_plural(explanation->n_others));
 	others.name = name;
 	if (explanation->n_others > 0)
-		TRY(write_row(&others, table, out, diag));
-	return write_row(&total, table, out, diag);
+		write_row(&others, table, out);
+	write_row(&total, table, out);
 }
 
 static void write_heading(const struct explanation *explanation, void (*write_name)(FILE *, const char *),
@@ -91,7 +89,7 @@ static json_t *json_of_change(const struct change *change)
 			 json_of_quantity(change_size(change)));
 }
 
-static int write_json(const struct explanation *explanation, FILE *out, struct diag *diag)
+static void write_json(const struct explanation *explanation, FILE *out)
 {
 	AUTO_JSON json_t *rows = json_array();
 	struct change total = total_of(explanation);
@@ -104,7 +102,7 @@ static int write_json(const struct explanation *explanation, FILE *out, struct d
 	if (explanation->n_others > 0)
 		failed |= json_array_append_new(rows, json_of_change(&others));
 	if (failed)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	json_t *root = json_pack(
 		"{s:o, s:o, s:o, s:s, s:b, s:s, s:I, s:o, s:o, s:o, s:O}", "test",
@@ -115,24 +113,26 @@ static int write_json(const struct explanation *explanation, FILE *out, struct d
 		"before", json_of_quantity(total.costs[BEFORE]), "after",
 		json_of_quantity(total.costs[AFTER]), "change", json_of_quantity(change_size(&total)),
 		"functions", rows);
-	TRY(json_write(out, root, JSON_INDENT(2), diag));
+	json_write(out, root, JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }
 
-int explanation_write(const struct explanation *explanation, const char *format, FILE *out, struct diag *diag)
+void explanation_write(const struct explanation *explanation, const char *format, FILE *out)
 {
-	if (text_equal(format, "json"))
-		return write_json(explanation, out, diag);
+	if (text_equal(format, "json")) {
+		write_json(explanation, out);
+		return;
+	}
 	if (text_equal(format, "markdown")) {
 		write_heading(explanation, markdown_write_code, out);
 		table_write_markdown_head(out, columns, LENGTH(columns));
-		return write_rows(explanation, NULL, out, diag);
+		write_rows(explanation, NULL, out);
+		return;
 	}
 
 	AUTO_TABLE struct table table = { 0 };
 	write_heading(explanation, text_write_safe, out);
-	TRY(table_open(&table, out, columns, LENGTH(columns), diag));
-	TRY(write_rows(explanation, &table, out, diag));
-	return table_print(&table, diag);
+	table_open(&table, out, columns, LENGTH(columns));
+	write_rows(explanation, &table, out);
+	table_print(&table);
 }

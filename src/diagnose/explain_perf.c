@@ -39,14 +39,14 @@ static int perf_prepare(struct profiling *profiling, const char *program, bool w
 	profiling->unit = has_pmu ? "instructions" : "ns of CPU time";
 	const char *event = has_pmu ? "instructions:u" : "cpu-clock:u";
 	TRY(try_perf(program, event, diag));
-	return string_list_extend(&profiling->launcher,
-				  WORDS("/bin/sh", "-c", script, "sh", program, profiling->folder, event,
-					wants_stacks ? "-g --user-callchains" : ""),
-				  diag);
+	string_list_extend(&profiling->launcher,
+			   WORDS("/bin/sh", "-c", script, "sh", program, profiling->folder, event,
+				 wants_stacks ? "-g --user-callchains" : ""));
+	return 0;
 }
 
 /* line is "PERIOD ADDRESS SYMBOL (OBJECT)". */
-static int read_sample(char *line, struct costs *costs, struct diag *diag)
+static void read_sample(char *line, struct costs *costs)
 {
 	char *symbol;
 	quantity period = strtoull(line, &symbol, 10);
@@ -54,10 +54,10 @@ static int read_sample(char *line, struct costs *costs, struct diag *diag)
 
 	char *object = strstr(symbol, " (/") ?: strstr(symbol, " ([");
 	if (!object || !text_ends_with(text_trim(object + 1), ")"))
-		return 0;
+		return;
 	object[strlen(object) - 1] = '\0';
 	*object = '\0';
-	return costs_add(costs, object + strlen(" ("), "", text_trim(symbol), period, diag);
+	costs_add(costs, object + strlen(" ("), "", text_trim(symbol), period);
 }
 
 static int read_stacks(const char *folder, struct costs *costs, struct diag *diag)
@@ -66,17 +66,18 @@ static int read_stacks(const char *folder, struct costs *costs, struct diag *dia
 	TRY(costs_read_text(folder, "stacks", &text, diag));
 	AUTO_FCLOSE FILE *in = fmemopen(text, strlen(text), "r");
 	AUTO_STACKS struct stacks named = { 0 };
-	TRY(in ? stacks_read_perf_script(&named, in, diag) : diag_oom(diag));
+	if (!in)
+		memory_exhausted();
+	TRY(stacks_read_perf_script(&named, in, diag));
 
 	/* The outermost frame is the command's name, which may differ between the sides. */
 	for (size_t i = 0; i < named.costs.count; i++) {
 		AUTO_ARRAY string_list frames = { 0 };
-		AUTO_FREE char *path = strdup(named.paths.keys.items[i].bytes);
+		AUTO_FREE char *path = text_copy(named.paths.keys.items[i].bytes);
 		char *rest = path;
 		for (strsep(&rest, ";"); rest;)
-			TRY(string_list_add(&frames, costs_tidy_name(strsep(&rest, ";")), diag));
-		TRY(path ? stacks_add(&costs->stacks, frames.items, frames.count, named.costs.items[i], diag)
-			 : diag_oom(diag));
+			string_list_add(&frames, costs_tidy_name(strsep(&rest, ";")));
+		stacks_add(&costs->stacks, frames.items, frames.count, named.costs.items[i]);
 	}
 	return 0;
 }
@@ -88,7 +89,7 @@ static int perf_read(struct profiling *profiling, struct costs *costs, struct di
 	if (result != -ENOENT)
 		TRY(result);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		TRY(read_sample(line, costs, diag));
+		read_sample(line, costs);
 	if (costs->total == 0)
 		return diag_fail(
 			diag, -ENODATA,

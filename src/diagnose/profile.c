@@ -39,13 +39,12 @@ static bool stem_is_free(const char *stem)
 	return true;
 }
 
-static int choose_stem(struct harvest *h, const char *dir, struct diag *diag)
+static void choose_stem(struct harvest *h, const char *dir)
 {
 	const char *slash = text_ends_with(dir, "/") ? "" : "/";
 	h->stem = arena_printf(&h->result->arena, "%s%s%s", dir, slash, h->set->label);
 	for (int number = 2; h->stem && !stem_is_free(h->stem); number++)
 		h->stem = arena_printf(&h->result->arena, "%s%s%s.%d", dir, slash, h->set->label, number);
-	return h->stem ? 0 : diag_oom(diag);
 }
 
 /* Makes a new file, never one that exists, and has fill() write it. A file that is not whole is removed. */
@@ -54,20 +53,20 @@ static int make_file(struct harvest *h, const char *extension,
 		     const void *source, struct diag *diag)
 {
 	const char *path = arena_printf(&h->result->arena, "%s.%s", h->stem, extension);
-	if (!path || !source)
-		return diag_oom(diag);
 	/* Samples can hold pieces of stacks, so perf keeps them private too. */
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		      text_equal(extension, "data") ? 0600 : 0666);
 	if (fd < 0)
 		return diag_errno(diag, NULL, "cannot create '%s'", path);
 
-	AUTO_FCLOSE FILE *out = fdopen(fd, "w");
-	int result = out ? fill(h, source, out, diag) : diag_oom(diag);
+	AUTO_FCLOSE FILE *out = MEMORY_CHECK(fdopen(fd, "w"));
+	int result = fill(h, source, out, diag);
 	if (result >= 0)
 		result = file_close(&out, path, diag);
-	if (result >= 0)
-		return string_list_add(&h->result->files, path, diag);
+	if (result >= 0) {
+		string_list_add(&h->result->files, path);
+		return 0;
+	}
 	unlink(path);
 	return result;
 }
@@ -112,16 +111,17 @@ static int fill_with_totals(struct harvest *h, const void *path, FILE *out, stru
 
 static int fill_with_stacks(struct harvest *h, const void *stacks, FILE *out, struct diag *diag)
 {
-	(void)h;
-	return stacks_write_folded(stacks, out, diag);
+	(void)h, (void)diag;
+	stacks_write_folded(stacks, out);
+	return 0;
 }
 
 static int fill_with_flames(struct harvest *h, const void *source, FILE *out, struct diag *diag)
 {
+	(void)diag;
 	const struct stacks *stacks = source;
-	return flame_write(out,
-			   &(struct flame){ .title = h->set->label, .unit = stacks->event, .stacks = stacks },
-			   diag);
+	flame_write(out, &(struct flame){ .title = h->set->label, .unit = stacks->event, .stacks = stacks });
+	return 0;
 }
 
 /* Symbols are looked up on the target, where the binaries are. */
@@ -160,10 +160,9 @@ static int harvest_call_graphs(struct harvest *h, struct diag *diag)
 static int harvest_record(struct harvest *h, struct diag *diag)
 {
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, WORDS(target_perf(h->target), "report", "--stdio", "-i", h->data),
-			       diag));
+	string_list_extend(&argv, WORDS(target_perf(h->target), "report", "--stdio", "-i", h->data));
 	ARRAY_FOREACH(word, &h->set->report_words)
-		TRY(string_list_add(&argv, *word, diag));
+		string_list_add(&argv, *word);
 
 	TRY(make_file(h, "data", fill_by_fetching, h->data, diag));
 	TRY(harvest_call_graphs(h, diag));
@@ -180,9 +179,7 @@ static int harvest_stat(struct harvest *h, struct diag *diag)
 static int harvest_set(struct harvest *h, const char *dir, struct diag *diag)
 {
 	h->data = target_perf_file(h->target, h->perf, "data");
-	if (!h->data)
-		return diag_oom(diag);
-	TRY(choose_stem(h, dir, diag));
+	choose_stem(h, dir);
 	TRY(make_file(h, "stdout", fill_by_fetching, target_perf_file(h->target, h->perf, "stdout"), diag));
 	TRY(make_file(h, "stderr", fill_by_fetching, target_perf_file(h->target, h->perf, "stderr"), diag));
 	if (h->perf->status != 0)

@@ -41,7 +41,7 @@ static int take_label(const char **spec, struct arena *arena, const char **ret, 
 				 "'%.*s' is not a valid label", (int)length, *spec);
 	*ret = arena_strndup(arena, *spec, length);
 	*spec += length + 1;
-	return *ret ? 0 : diag_oom(diag);
+	return 0;
 }
 
 static int check_words(const struct profile_set *set, struct diag *diag)
@@ -73,10 +73,10 @@ static int add_set(struct profile_sets *sets, bool records, const char *spec, st
 					 "two sets have the label '%s'", set->label);
 
 	/* perf record would otherwise copy every binary that it meets into ~/.debug. */
-	TRY(string_list_add(&set->words, records ? "--no-buildid-cache" : "-x;", diag));
+	string_list_add(&set->words, records ? "--no-buildid-cache" : "-x;");
 	spec += strspn(spec, " \t\n");
 	if (*spec && *spec != '-')
-		TRY(string_list_add(&set->words, "-e", diag));
+		string_list_add(&set->words, "-e");
 	TRY(shell_split(spec, &sets->arena, &set->words, diag));
 	return check_words(set, diag);
 }

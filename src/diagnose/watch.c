@@ -37,8 +37,8 @@ int watch_recognise_cpu(const struct watch_options *options, const struct target
 	AUTO_FREE char *given = NULL;
 	if (options->cpuinfo)
 		TRY(file_read(options->cpuinfo, CPUINFO_MAX_BYTES, &given, NULL, diag));
-	return ratio_cpu_recognise(given ? text_after_bom(given) : facts->cpuinfo, facts->pmus, arena, ret,
-				   diag);
+	ratio_cpu_recognise(given ? text_after_bom(given) : facts->cpuinfo, facts->pmus, arena, ret);
+	return 0;
 }
 
 static int add_ratio(struct watch *watch, const struct ratio *ratio, struct diag *diag)
@@ -89,8 +89,6 @@ static int choose_ratios(const struct watch_options *options, const struct ratio
 {
 	ARRAY_FOREACH(names, &options->stats) {
 		char *rest = arena_strdup(&watch->arena, *names);
-		if (!rest)
-			return diag_oom(diag);
 		while (rest)
 			TRY(add_named_ratio(watch, cpu, text_trim(strsep(&rest, ",")), diag));
 	}
@@ -102,11 +100,10 @@ static int choose_ratios(const struct watch_options *options, const struct ratio
 	return watch->n_series ? 0 : add_named_ratio(watch, cpu, DEFAULT_RATIO, diag);
 }
 
-static int update_series(struct watch *watch, struct diag *diag)
+static void update_series(struct watch *watch)
 {
 	for (size_t i = 0; i < watch->n_series; i++)
-		TRY(ratio_series_update(&watch->series[i], &watch->intervals, diag));
-	return 0;
+		ratio_series_update(&watch->series[i], &watch->intervals);
 }
 
 /* Refuses an event that the machine lacks and, once all rows are in, one that has no row. */
@@ -143,7 +140,7 @@ static int read_file(const struct watch_options *options, struct watch *watch, s
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
 	const char *name = input_name(options->from);
 	TRY(open_input(options->from, &in, diag));
-	TRY(perf_reader_new(name, intervals_sink(&watch->intervals), &reader, diag));
+	perf_reader_new(name, intervals_sink(&watch->intervals), &reader);
 	TRY(perf_reader_stream(reader, in, diag));
 	if (watch->intervals.stamps.count == 0)
 		return diag_fail(diag, -ENODATA, "make it with perf stat -I 1000 -x';'",
@@ -180,19 +177,18 @@ static int follow(void *context, struct diag *diag)
 	TRY(check_events(follower->watch, false, diag));
 	if (!has_news || !follower->live)
 		return 0;
-	TRY(update_series(follower->watch, diag));
+	update_series(follower->watch);
 	return watch_draw(follower->watch, follower->live, diag);
 }
 
-static int ask_for_events(const struct watch *watch, string_list *words, struct diag *diag)
+static void ask_for_events(const struct watch *watch, string_list *words)
 {
 	for (size_t i = 0; i < 2 * watch->n_series; i++) {
 		const struct ratio *ratio = &watch->series[i / 2].ratio;
 		const char *event = i % 2 ? ratio->denominator : ratio->numerator;
 		if (!string_list_contains(words, event))
-			TRY(string_list_extend(words, WORDS("-e", event), diag));
+			string_list_extend(words, WORDS("-e", event));
 	}
-	return 0;
 }
 
 static int sample(const struct watch_options *options, struct follower *follower, struct diag *diag)
@@ -202,8 +198,8 @@ static int sample(const struct watch_options *options, struct follower *follower
 	snprintf(interval_ms, sizeof(interval_ms), "%.0f", interval_s * 1000);
 
 	AUTO_ARRAY string_list words = { 0 };
-	TRY(string_list_extend(&words, WORDS("-x;", "-I", interval_ms), diag));
-	TRY(ask_for_events(follower->watch, &words, diag));
+	string_list_extend(&words, WORDS("-x;", "-I", interval_ms));
+	ask_for_events(follower->watch, &words);
 
 	struct target_perf perf = { .name = "watch", .verb = "stat", .words = words.items };
 	struct target_job job = { .scope = options->scope,
@@ -215,8 +211,6 @@ static int sample(const struct watch_options *options, struct follower *follower
 	if (!job.scope.command && !job.scope.pids && job.scope.time_s == 0)
 		job.scope.time_s = DEFAULT_TIME_S;
 	follower->path = target_perf_file(follower->target, &perf, "data");
-	if (!follower->path)
-		return diag_oom(diag);
 
 	int result = target_measure(follower->target, &job, &follower->watch->outcome, diag);
 	if (follower->live)
@@ -250,7 +244,7 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 		(struct machine){ cpuinfo_model(facts.cpuinfo, &watch->arena), facts.kernel, facts.tools };
 
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
-	TRY(perf_reader_new("perf's output", intervals_sink(&watch->intervals), &reader, diag));
+	perf_reader_new("perf's output", intervals_sink(&watch->intervals), &reader);
 	return sample(options,
 		      &(struct follower){ .watch = watch, .target = target, .reader = reader, .live = live },
 		      diag);
@@ -260,7 +254,8 @@ int watch_collect(const struct watch_options *options, FILE *live, struct watch 
 {
 	TRY(options->from ? read_file(options, watch, diag) : measure(options, live, watch, diag));
 	TRY(check_events(watch, true, diag));
-	return update_series(watch, diag);
+	update_series(watch);
+	return 0;
 }
 
 int watch_check_counted(const struct watch *watch, struct diag *diag)

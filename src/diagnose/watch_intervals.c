@@ -50,34 +50,34 @@ static const char *normalise(const char *event, char buffer[EVENT_MAX_BYTES])
 	return buffer;
 }
 
-static int add_count(struct intervals *intervals, size_t stamp, const char *name, const struct perf_row *row,
-		     double weight, struct diag *diag)
+static void add_count(struct intervals *intervals, size_t stamp, const char *name, const struct perf_row *row,
+		      double weight)
 {
 	struct count_key key = { .stamp = stamp };
 	size_t index;
 
-	TRY(keyset_add(&intervals->event_names, name, &key.event, diag));
+	keyset_add(&intervals->event_names, name, &key.event);
 	if (key.event == intervals->events.count)
-		TRY(ARRAY_PUSH(&intervals->events, (struct interval_event){ 0 }, diag));
+		ARRAY_PUSH(&intervals->events, (struct interval_event){ 0 });
 	intervals->events.items[key.event].supported |= row->status != PERF_NOT_SUPPORTED;
-	TRY(keyset_add_bytes(&intervals->count_keys, &key, sizeof(key), &index, diag));
+	keyset_add_bytes(&intervals->count_keys, &key, sizeof(key), &index);
 	if (index == intervals->counts.count)
-		TRY(ARRAY_PUSH(&intervals->counts, (struct interval_count){ 0 }, diag));
+		ARRAY_PUSH(&intervals->counts, (struct interval_count){ 0 });
 
 	struct interval_count *count = &intervals->counts.items[index];
 	if (isnan(row->value)) {
 		/* A kind of core that ran nothing is no gap. */
 		count->n_uncounted += !row->hybrid;
-		return 0;
+		return;
 	}
 	count->value += row->value * weight;
 	count->n_counted++;
 	count->scaled |= row->status == PERF_SCALED;
-	return 0;
 }
 
 static int take_row(void *context, const struct perf_row *row, struct diag *diag)
 {
+	(void)diag;
 	struct intervals *intervals = context;
 	struct interval_stamp stamp = { row->run, row->time_s };
 	size_t index;
@@ -85,24 +85,22 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 
 	if (!row->timed)
 		return 0;
-	TRY(keyset_add_bytes(&intervals->stamp_keys, &stamp, sizeof(stamp), &index, diag));
+	keyset_add_bytes(&intervals->stamp_keys, &stamp, sizeof(stamp), &index);
 	if (index == intervals->stamps.count)
-		TRY(ARRAY_PUSH(&intervals->stamps, stamp, diag));
+		ARRAY_PUSH(&intervals->stamps, stamp);
 
 	char printed[EVENT_MAX_BYTES];
 	char folded[EVENT_MAX_BYTES];
 	normalise(row->printed, printed);
 	AUTO_FREE char *key =
 		text_printf("%zu\n%s\n%s\n%s", index, printed, row->place ?: "", row->cgroup ?: "");
-	if (!key)
-		return diag_oom(diag);
-	TRY(is_new = keyset_add(&intervals->rows, key, NULL, diag));
+	TRY(is_new = keyset_add(&intervals->rows, key, NULL));
 	if (!is_new)
 		return 0;
 	if (row->hybrid)
-		TRY(add_count(intervals, index, normalise(row->event, folded), row, row->percent / 100,
-			      diag));
-	return add_count(intervals, index, printed, row, 1, diag);
+		add_count(intervals, index, normalise(row->event, folded), row, row->percent / 100);
+	add_count(intervals, index, printed, row, 1);
+	return 0;
 }
 
 struct perf_row_sink intervals_sink(struct intervals *intervals)
@@ -192,7 +190,7 @@ static void order_samples(struct ratio_series *series)
 	}
 }
 
-static int summarise(struct ratio_series *series, struct diag *diag)
+static void summarise(struct ratio_series *series)
 {
 	AUTO_ARRAY ARRAY(quantity) values = { 0 };
 	quantity logarithms = 0;
@@ -202,16 +200,15 @@ static int summarise(struct ratio_series *series, struct diag *diag)
 		series->tally[sample->state]++;
 		if (isnan(sample->value))
 			continue;
-		TRY(ARRAY_PUSH(&values, sample->value, diag));
+		ARRAY_PUSH(&values, sample->value);
 		logarithms += logl(sample->value);
 	}
 	series->summary[SUMMARY_GEOMEAN] = values.count ? (double)expl(logarithms / values.count) : NAN;
 	for (int i = SUMMARY_P50; i < N_SUMMARIES; i++)
 		series->summary[i] = (double)stats_quantile(values.items, values.count, summary_shares[i]);
-	return 0;
 }
 
-int ratio_series_update(struct ratio_series *series, const struct intervals *intervals, struct diag *diag)
+void ratio_series_update(struct ratio_series *series, const struct intervals *intervals)
 {
 	struct event_match over = { .index = SIZE_MAX };
 	struct event_match under = { .index = SIZE_MAX };
@@ -225,8 +222,8 @@ int ratio_series_update(struct ratio_series *series, const struct intervals *int
 					       intervals->stamps.items[i].time_s };
 		divide(count_at(intervals, i, over.index), count_at(intervals, i, under.index),
 		       series->ratio.scale, &sample);
-		TRY(ARRAY_PUSH(&series->samples, sample, diag));
+		ARRAY_PUSH(&series->samples, sample);
 	}
 	order_samples(series);
-	return summarise(series, diag);
+	summarise(series);
 }

@@ -81,4 +81,4 @@ struct ratio_series {
 };
 
 /* Works out all the rest from series->ratio, anew. */
-int ratio_series_update(struct ratio_series *series, const struct intervals *intervals, struct diag *diag);
+void ratio_series_update(struct ratio_series *series, const struct intervals *intervals);

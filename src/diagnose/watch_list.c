@@ -57,19 +57,19 @@ static int find_offers(const struct watch_options *options, struct listing *ret,
 			continue;
 		TRY(counts = can_count(target, &offer.ratio, diag));
 		offer.countable = counts;
-		TRY(ARRAY_PUSH(&ret->offers, offer, diag));
+		ARRAY_PUSH(&ret->offers, offer);
 	}
 	return 0;
 }
 
-static int write_text(const struct listing *listing, FILE *out, struct diag *diag)
+static void write_text(const struct listing *listing, FILE *out)
 {
 	static const struct table_column columns[] = {
 		{ "ratio" },   { "here" }, { "numerator" }, { "denominator" }, { "scale", .right = true },
 		{ "meaning" },
 	};
 	AUTO_TABLE struct table table = { 0 };
-	TRY(table_open(&table, out, columns, LENGTH(columns), diag));
+	table_open(&table, out, columns, LENGTH(columns));
 
 	bool any = false;
 	ARRAY_FOREACH(offer, &listing->offers) {
@@ -82,20 +82,19 @@ static int write_text(const struct listing *listing, FILE *out, struct diag *dia
 			{ number_format(scale, offer->ratio.scale) },
 			{ offer->ratio.meaning },
 		};
-		TRY(table_add(&table, cells, diag));
+		table_add(&table, cells);
 		any |= offer->countable;
 	}
 	fprintf(out, "Events of this CPU: %s\n\n", listing->cpu);
-	TRY(table_print(&table, diag));
+	table_print(&table);
 	if (!any)
 		fprintf(out,
 			"\nNone can be counted: %s.\nSoftware events need no counters: --custom 'page-faults|task-clock|1e6'\n",
 			listing->has_perf ? "this user has no access to hardware counters, or there are none"
 					  : "perf is missing");
-	return 0;
 }
 
-static int write_csv(const struct listing *listing, FILE *out)
+static void write_csv(const struct listing *listing, FILE *out)
 {
 	fputs("ratio,here,numerator,denominator,scale,meaning\n", out);
 	ARRAY_FOREACH(offer, &listing->offers) {
@@ -110,10 +109,9 @@ static int write_csv(const struct listing *listing, FILE *out)
 		}
 		fputc('\n', out);
 	}
-	return 0;
 }
 
-static int write_json(const struct listing *listing, FILE *out, struct diag *diag)
+static void write_json(const struct listing *listing, FILE *out)
 {
 	AUTO_JSON json_t *ratios = json_array();
 	ARRAY_FOREACH(offer, &listing->offers) {
@@ -123,19 +121,23 @@ static int write_json(const struct listing *listing, FILE *out, struct diag *dia
 					 "denominator", json_of_text(ratio->denominator), "scale",
 					 json_of_quantity(ratio->scale), "meaning", ratio->meaning);
 		if (json_array_append_new(ratios, json) < 0)
-			return diag_oom(diag);
+			memory_exhausted();
 	}
-	TRY(json_write(out, json_pack("{s:s, s:O}", "cpu", listing->cpu, "ratios", ratios), JSON_INDENT(2),
-		       diag));
+	json_write(out, json_pack("{s:s, s:O}", "cpu", listing->cpu, "ratios", ratios), JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }
 
 int watch_list(const struct watch_options *options, const char *format, FILE *out, struct diag *diag)
 {
 	AUTO(listing_free) struct listing listing = { 0 };
 	TRY(find_offers(options, &listing, diag));
-	if (text_equal(format, "csv"))
-		return write_csv(&listing, out);
-	return text_equal(format, "json") ? write_json(&listing, out, diag) : write_text(&listing, out, diag);
+	if (text_equal(format, "csv")) {
+		write_csv(&listing, out);
+		return 0;
+	}
+	if (text_equal(format, "json"))
+		write_json(&listing, out);
+	else
+		write_text(&listing, out);
+	return 0;
 }

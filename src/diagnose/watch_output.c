@@ -34,15 +34,14 @@ static const char *format_ratio(char buffer[NUMBER_TEXT_MAX], quantity value)
 	return buffer;
 }
 
-static int write_plot(const struct ratio_series *series, FILE *out, struct plot plot, struct diag *diag)
+static void write_plot(const struct ratio_series *series, FILE *out, struct plot plot)
 {
 	AUTO_ARRAY ARRAY(struct plot_point) points = { 0 };
 	ARRAY_FOREACH(sample, &series->samples)
-		TRY(ARRAY_PUSH(&points,
-			       ((struct plot_point){ sample->time_s, sample->value, marks[sample->state] }),
-			       diag));
+		ARRAY_PUSH(&points,
+			   ((struct plot_point){ sample->time_s, sample->value, marks[sample->state] }));
 	if (points.count == 0)
-		return 0;
+		return;
 
 	/* Cut to the width, or a title that wraps would shift every later drawing. */
 	char title[TITLE_MAX_BYTES], shown[TITLE_MAX_BYTES], number[NUMBER_TEXT_MAX];
@@ -63,9 +62,8 @@ static int write_plot(const struct ratio_series *series, FILE *out, struct plot 
 	plot.n_points = points.count;
 	plot.levels = &series->summary[SUMMARY_GEOMEAN];
 	plot.n_levels = 1;
-	TRY(plot_write(out, &plot, diag));
+	plot_write(out, &plot);
 	fputc('\n', out);
-	return 0;
 }
 
 int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
@@ -89,12 +87,10 @@ int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 	/* In one write, so that it does not flicker. */
 	AUTO_FREE char *frame = NULL;
 	size_t length;
-	AUTO_FCLOSE FILE *out = memstream_open(&frame, &length);
-	if (!out)
-		return diag_oom(diag);
+	AUTO_FCLOSE FILE *out = MEMORY_CHECK(memstream_open(&frame, &length));
 	fputs(ERASE_BELOW, out);
 	for (int i = 0; i < count; i++)
-		TRY(write_plot(&watch->series[i], out, plot, diag));
+		write_plot(&watch->series[i], out, plot);
 	if (count && watch->series[0].samples.count)
 		fprintf(out, "\033[%dA", count * (height + PLOT_FRAME_LINES));
 	TRY(file_close(&out, "the plot", diag));
@@ -102,7 +98,7 @@ int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 	return 0;
 }
 
-static int write_text(const struct watch *watch, FILE *out, struct diag *diag)
+static void write_text(const struct watch *watch, FILE *out)
 {
 	enum {
 		FIRST_SUMMARY = 1,
@@ -123,7 +119,7 @@ static int write_text(const struct watch *watch, FILE *out, struct diag *diag)
 	AUTO_TABLE struct table table = { 0 };
 	bool has_gaps = false;
 
-	TRY(table_open(&table, out, columns, N_COLUMNS, diag));
+	table_open(&table, out, columns, N_COLUMNS);
 	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
 	     series++) {
 		const size_t *tally = series->tally;
@@ -137,15 +133,14 @@ static int write_text(const struct watch *watch, FILE *out, struct diag *diag)
 		};
 		for (int i = 0; i < N_SUMMARIES; i++)
 			cells[FIRST_SUMMARY + i].text = format_ratio(numbers[i], series->summary[i]);
-		TRY(table_add(&table, cells, diag));
-		TRY(write_plot(series, out, plot, diag));
+		table_add(&table, cells);
+		write_plot(series, out, plot);
 		has_gaps |= tally[SAMPLE_ZERO] || tally[SAMPLE_UNCOUNTED];
 	}
-	TRY(table_print(&table, diag));
+	table_print(&table);
 	if (has_gaps)
 		fputs("\nZero (0) and uncounted (?) intervals are marked on the axis, and not averaged in.\n",
 		      out);
-	return 0;
 }
 
 static void write_csv_row(FILE *out, const char *name, const char *kind, const struct ratio_sample *sample)
@@ -213,11 +208,12 @@ static json_t *json_of_series(const struct ratio_series *series)
 
 static int write_json(const struct watch *watch, FILE *out, struct diag *diag)
 {
+	(void)diag;
 	AUTO_JSON json_t *ratios = json_array();
 	for (size_t i = 0; i < watch->n_series; i++)
 		if (json_array_append_new(ratios, json_of_series(&watch->series[i])) < 0)
-			return diag_oom(diag);
-	TRY(json_write(out, json_pack("{s:O}", "ratios", ratios), JSON_INDENT(2), diag));
+			memory_exhausted();
+	json_write(out, json_pack("{s:O}", "ratios", ratios), JSON_INDENT(2));
 	fputc('\n', out);
 	return 0;
 }
@@ -232,5 +228,6 @@ int watch_write(const struct watch *watch, const char *format, FILE *out, struct
 	for (size_t i = 0; i < LENGTH(formats); i++)
 		if (text_equal(format, formats[i].name))
 			return formats[i].write(watch, out, diag);
-	return write_text(watch, out, diag);
+	write_text(watch, out);
+	return 0;
 }

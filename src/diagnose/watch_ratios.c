@@ -38,8 +38,7 @@ static bool describes(const struct ratio_table *table, const char *cpuinfo)
 	return true;
 }
 
-int ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret,
-			struct diag *diag)
+void ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret)
 {
 	for (size_t i = 0; ratio_cpu_at(i, ret) && ret->table && !describes(ret->table, cpuinfo);)
 		i++;
@@ -47,9 +46,8 @@ int ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *are
 	const char *found =
 		ret->table && ret->table->pmu_prefix ? strstr(pmus, ret->table->pmu_prefix) : NULL;
 	if (!found)
-		return 0;
+		return;
 	ret->pmu = arena_strndup(arena, found, strcspn(found, "\n"));
-	return ret->pmu ? 0 : diag_oom(diag);
 }
 
 bool ratio_cpu_at(size_t index, struct ratio_cpu *ret)
@@ -98,7 +96,7 @@ int ratio_find(const struct ratio_cpu *cpu, const char *name, struct arena *aren
 		return ret->numerator != NULL;
 	ret->numerator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->numerator]);
 	ret->denominator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->denominator]);
-	return ret->numerator && ret->denominator ? 1 : diag_oom(diag);
+	return 1;
 }
 
 static bool is_name(const char *text)
@@ -132,8 +130,6 @@ int ratio_parse(const char *spec, struct arena *arena, struct ratio *ret, struct
 	};
 	const char *fields[N_FIELDS] = { "", "", "1", "" };
 	char *rest = arena_strdup(arena, spec);
-	if (!rest)
-		return diag_oom(diag);
 	for (size_t i = 0; i < N_FIELDS && rest; i++)
 		fields[i] = text_trim(strsep(&rest, "|"));
 
@@ -153,5 +149,5 @@ int ratio_parse(const char *spec, struct arena *arena, struct ratio *ret, struct
 		ret->name = arena_printf(arena, "%s/%s%s%s", ret->numerator, ret->denominator,
 					 ret->scale == 1 ? "" : "*",
 					 ret->scale == 1 ? "" : number_format(scale, ret->scale));
-	return ret->name ? 0 : diag_oom(diag);
+	return 0;
 }

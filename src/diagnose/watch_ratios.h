@@ -25,8 +25,7 @@ struct ratio_cpu {
 };
 
 /* From the text of /proc/cpuinfo and the names in /sys/bus/event_source/devices, one a line. */
-int ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret,
-			struct diag *diag);
+void ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret);
 
 /* Every known CPU in turn, from 0, and last the generic one. Returns false past the end. */
 bool ratio_cpu_at(size_t index, struct ratio_cpu *ret);

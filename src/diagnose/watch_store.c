@@ -6,8 +6,8 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-static int fill_reading(const struct ratio_series *series, int summary, struct arena *arena,
-			struct reading *reading, struct diag *diag)
+static void fill_reading(const struct ratio_series *series, int summary, struct arena *arena,
+			 struct reading *reading)
 {
 	*reading = (struct reading){
 		.metric = arena_printf(arena, PHASE_RUN "/%s.%s", series->ratio.name, summary_names[summary]),
@@ -21,7 +21,6 @@ static int fill_reading(const struct ratio_series *series, int summary, struct a
 		reading->samples = &series->summary[summary];
 		reading->n_samples = 1;
 	}
-	return reading->metric ? 0 : diag_oom(diag);
 }
 
 int watch_store(const struct watch *watch, const struct watch_options *options, const struct series *key,
@@ -31,8 +30,7 @@ int watch_store(const struct watch *watch, const struct watch_options *options, 
 	struct reading readings[WATCH_MAX_RATIOS * N_SUMMARIES];
 	size_t n_readings = watch->n_series * N_SUMMARIES;
 	for (size_t i = 0; i < n_readings; i++)
-		TRY(fill_reading(&watch->series[i / N_SUMMARIES], (int)(i % N_SUMMARIES), &arena,
-				 &readings[i], diag));
+		fill_reading(&watch->series[i / N_SUMMARIES], (int)(i % N_SUMMARIES), &arena, &readings[i]);
 
 	AUTO_FREE char *command = options->scope.command ? text_shell_join(options->scope.command) : NULL;
 	const struct run run = {

@@ -76,8 +76,11 @@ static int refuse_syntax(struct csv_input *input, const char *cause)
 	if (csv_error(&input->parser) == CSV_EPARSE)
 		return diag_fail(input->diag, -EINVAL,
 				 "put quotes around the cell, and double those inside it", "%s", cause);
-	return csv_get_buffer_size(&input->parser) >= LINE_MAX_BYTES ? refuse_long_row(input->diag)
-								     : diag_oom(input->diag);
+	{
+		if (csv_get_buffer_size(&input->parser) < LINE_MAX_BYTES)
+			memory_exhausted();
+		return refuse_long_row(input->diag);
+	}
 }
 
 static int feed(struct csv_input *input, const char *bytes, size_t size)
@@ -92,9 +95,7 @@ static int feed(struct csv_input *input, const char *bytes, size_t size)
 
 static int feed_all(struct csv_input *input, const struct lines *lines)
 {
-	AUTO_FREE char *block = malloc(BLOCK_BYTES);
-	if (!block)
-		return diag_oom(input->diag);
+	AUTO_FREE char *block = memory_alloc(1, BLOCK_BYTES);
 
 	TRY(feed(input, lines->text, strlen(lines->text)));
 	TRY(feed(input, lines->after_cr ? "\r" : "\n", 1));

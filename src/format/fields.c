@@ -30,7 +30,9 @@ int fields_split(struct fields *fields, const char *line, char separator, struct
 	bool parsed = csv_parse(&parser, line, length, take_field, NULL, &splitting) == length &&
 		      csv_fini(&parser, take_field, NULL, &splitting) == 0;
 	csv_free(&parser);
-	return parsed ? splitting.result : diag_oom(diag);
+	if (!parsed)
+		memory_exhausted();
+	return splitting.result;
 }
 
 int fields_add(struct fields *fields, const char *text, size_t length, struct diag *diag)
@@ -40,8 +42,8 @@ int fields_add(struct fields *fields, const char *text, size_t length, struct di
 
 	if (fields->starts.count == FIELDS_MAX)
 		return diag_fail(diag, -EINVAL, NULL, "the row is over the limit of %d fields", FIELDS_MAX);
-	TRY(ARRAY_RESERVE(&fields->text, end, diag));
-	TRY(ARRAY_PUSH(&fields->starts, start, diag));
+	ARRAY_RESERVE(&fields->text, end);
+	ARRAY_PUSH(&fields->starts, start);
 	if (length > 0)
 		memcpy(fields->text.items + start, text, length);
 	fields->text.items[end - 1] = '\0';

@@ -23,9 +23,11 @@ struct saving {
 
 static int write_json_item(void *context, const json_t *item, struct diag *diag)
 {
+	(void)diag;
 	struct saving *saving = context;
 	fputs(saving->items++ ? ",\n " : "", saving->out);
-	return json_write(saving->out, json_incref((json_t *)item), 0, diag);
+	json_write(saving->out, json_incref((json_t *)item), 0);
+	return 0;
 }
 
 static int write_pair(struct saving *saving, const struct pair *pair, struct diag *diag)
@@ -82,7 +84,7 @@ static int copy_old(struct saving *saving, const char *path, struct diag *diag)
 		return diag_fail(diag, -EINVAL, NULL, "cannot append to '%s': it is not a list of " PAIR_FORM,
 				 path);
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(old, size, &in, diag));
+	open_bytes(old, size, &in);
 	return json_read_items(in, path,
 			       &(struct json_item_sink){ .take = write_json_item, .context = saving }, diag);
 }
@@ -91,7 +93,7 @@ static int copy_old(struct saving *saving, const char *path, struct diag *diag)
  * Returns a descriptor that holds the lock, or -1 where there can be none. */
 static int lock_folder(const char *path)
 {
-	AUTO_FREE char *copy = strdup(path);
+	AUTO_FREE char *copy = text_copy(path);
 	int fd = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	while (fd >= 0 && flock(fd, LOCK_EX) < 0 && errno == EINTR)
 		continue;
@@ -122,13 +124,11 @@ int ghc_perf_save(const char *path, bool append, const struct run *runs, size_t 
 	struct saving saving = { .out = memstream_open(&text, &size),
 				 .as_json = text_ends_with(path, ".json") };
 	if (!saving.out)
-		return diag_oom(diag);
+		memory_exhausted();
 	int result = compose(&saving, keeps_old ? path : NULL, runs, n_runs, diag);
 	bool complete = !ferror(saving.out);
 	complete = fclose(saving.out) == 0 && complete && text;
 	TRY(result);
-	if (!complete)
-		return diag_oom(diag);
 
 	AUTO_OUTPUT struct output output = { 0 };
 	TRY(output_open(&output, path, diag));

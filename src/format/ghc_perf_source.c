@@ -37,8 +37,6 @@ static int give_pair(const struct source *source, struct pair pair, struct diag 
 
 	TRY(name_check("test", pair.label[NAME], diag));
 	AUTO_FREE char *test = source_prefix_test(source, pair.label[NAME]);
-	if (!test)
-		return diag_oom(diag);
 	const char *phase =
 		text_after_prefix(pair.label[STAGE], "compile") ? PHASE_COMPILE : source_phase(source);
 	return source_give_value(source, source_piece(source, test), phase, pair.label[KEY], unit, pair.value,

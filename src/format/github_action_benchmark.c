@@ -25,9 +25,7 @@ static int give_bench(const struct source *source, const json_t *bench, struct r
 	TRY(json_need_number(bench, "value", &value, diag));
 
 	AUTO_FREE char *test = source_prefix_test(source, name);
-	AUTO_FREE char *padded_unit = strdup(json_text_at(bench, "unit") ?: "");
-	if (!test || !padded_unit)
-		return diag_oom(diag);
+	AUTO_FREE char *padded_unit = text_copy(json_text_at(bench, "unit") ?: "");
 	piece.test = test;
 	const char *unit = text_trim(padded_unit);
 	return source_give_value(source, piece, source_phase(source), METRIC_NAME, *unit ? unit : NULL, value,

@@ -82,8 +82,6 @@ static int give_entry(const struct source *source, const json_t *entry, const ch
 	if (json_object_get(entry, "time_unit"))
 		TRY(json_need_text(entry, "time_unit", &time_unit, diag));
 	AUTO_FREE char *test = source_prefix_test(source, name);
-	if (!test)
-		return diag_oom(diag);
 
 	const char *key;
 	json_t *value;
@@ -111,7 +109,7 @@ static int consider_entry(const struct source *source, const json_t *entry, enum
 			return 0;
 	if (warn_if_not_run(source, entry, name))
 		return 0;
-	TRY(keyset_add(&served[kind], name, NULL, diag));
+	keyset_add(&served[kind], name, NULL);
 	return give_entry(source, entry, name, diag);
 }
 

@@ -58,15 +58,12 @@ static int give_result(const struct source *source, const json_t *result, bool a
 {
 	const char *command;
 	TRY(json_need_text(result, "command", &command, diag));
-	int is_new = keyset_add(seen, command, NULL, diag);
-	TRY(is_new);
+	bool is_new = keyset_add(seen, command, NULL);
 	if (!is_new)
 		return diag_fail(diag, -EINVAL, "tell them apart with hyperfine's --command-name",
 				 "an earlier result is called '%.100s' too", command);
 
 	AUTO_FREE char *prefixed = source_prefix_test(source, command);
-	if (!prefixed)
-		return diag_oom(diag);
 	struct run piece =
 		source_piece(source, alone && source->options.test ? source->options.test : prefixed);
 	piece.command = command;

@@ -29,9 +29,8 @@ static size_t blocks_in_use;
 
 static void *parser_malloc(size_t size)
 {
-	struct diag ignored;
-	void *block =
-		ARRAY_RESERVE(&ledger, ledger.count + blocks_in_use + 2, &ignored) < 0 ? NULL : malloc(size);
+	ARRAY_RESERVE(&ledger, ledger.count + blocks_in_use + 2);
+	void *block = malloc(size);
 	if (!block)
 		longjmp(out_of_memory, 1);
 	ledger.items[ledger.count++] = block;
@@ -77,7 +76,7 @@ static int load(const char *text, json_load_callback_t callback, void *context, 
 		json_error_t *error)
 {
 	if (setjmp(out_of_memory))
-		return end_parse(-ENOMEM);
+		memory_exhausted();
 	json_set_alloc_funcs(parser_malloc, parser_free);
 	*ret = text ? json_loads(text, 0, error)
 		    : json_load_callback(callback, context, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES,
@@ -90,7 +89,7 @@ int json_read_text(const char *text, json_t **ret, struct diag *diag)
 	json_error_t error;
 	int result = load(text, NULL, NULL, ret, &error);
 	if (result == -ENOMEM)
-		return diag_oom(diag);
+		memory_exhausted();
 	return result < 0 ? diag_fail(diag, result, NULL, "bad JSON: %s", error.text) : 0;
 }
 
@@ -171,7 +170,7 @@ static int read_value(struct feed *feed, size_t limit, json_t **ret, struct diag
 	feed->bytes_left = limit;
 	int result = load(NULL, feed_byte, feed, ret, &error);
 	if (result != -EINVAL)
-		return result < 0 ? diag_oom(diag) : 0;
+		return 0;
 	if (ferror(feed->in))
 		return diag_errno(diag, NULL, "cannot read");
 	if (feed->bytes_left == 0)

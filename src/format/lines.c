@@ -25,12 +25,12 @@ static int read_line(struct lines *lines, int byte, struct diag *diag)
 					 LINE_MAX_BYTES);
 		}
 		if (length == lines->buffer.capacity)
-			TRY(ARRAY_RESERVE(&lines->buffer, length + 1, diag));
+			ARRAY_RESERVE(&lines->buffer, length + 1);
 		lines->buffer.items[length++] = (char)byte;
 	}
 	if (ferror(lines->in))
 		return diag_errno(diag, NULL, "cannot read");
-	TRY(ARRAY_RESERVE(&lines->buffer, length + 1, diag));
+	ARRAY_RESERVE(&lines->buffer, length + 1);
 	lines->buffer.items[length] = '\0';
 	if (strlen(lines->buffer.items) != length)
 		return refuse_binary(diag);
@@ -81,10 +81,9 @@ int refuse_commented_out(const char *cell, struct diag *diag)
 			 "'%.60s' is ambiguous: a sample that is commented out, or a name", cell);
 }
 
-int open_bytes(const char *bytes, size_t size, FILE **ret, struct diag *diag)
+void open_bytes(const char *bytes, size_t size, FILE **ret)
 {
-	*ret = fmemopen((void *)(size ? bytes : ""), size, "r");
-	return *ret ? 0 : diag_oom(diag);
+	*ret = MEMORY_CHECK(fmemopen((void *)(size ? bytes : ""), size, "r"));
 }
 
 int open_input(const char *path, FILE **ret, struct diag *diag)

@@ -431,8 +431,6 @@ int perf_line_from_csv(const char *text, struct perf_dialect *dialect, struct fi
 	AUTO_FREE char *tabbed = NULL;
 	if (*dialect->odd_separator) {
 		tabbed = perf_separator_to_tabs(text, dialect->odd_separator);
-		if (!tabbed)
-			return diag_oom(diag);
 	}
 
 	int fits = try_layouts(tabbed ?: text, dialect, fields, ret, diag);

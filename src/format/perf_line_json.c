@@ -57,9 +57,7 @@ int perf_line_from_json(const char *text, json_t **object, struct perf_line *ret
 {
 	static const char *const cpu_keys[] = { "cpu", "core", "cache", "cluster", "die", "socket", "node" };
 
-	AUTO_FREE char *mended = malloc(strlen(text) * 2 + 1);
-	if (!mended)
-		return diag_oom(diag);
+	AUTO_FREE char *mended = memory_alloc(1, strlen(text) * 2 + 1);
 	mend(mended, text);
 
 	json_decref(TAKE(*object));

@@ -188,21 +188,16 @@ static int read_line(struct perf_reader *reader, const char *text, bool ended, s
 	return line.event ? give_row(reader, &line, diag) : 0;
 }
 
-int perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret, struct diag *diag)
+void perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret)
 {
-	*ret = calloc(1, sizeof(**ret));
-	if (!*ret)
-		return diag_oom(diag);
+	*ret = memory_alloc(1, sizeof(**ret));
 	(*ret)->name = name;
 	(*ret)->sink = sink;
-	return 0;
 }
 
 int perf_reader_line(struct perf_reader *reader, const char *line, struct diag *diag)
 {
-	AUTO_FREE char *text = strndup(line, strcspn(line, "\r\n"));
-	if (!text)
-		return diag_oom(diag);
+	AUTO_FREE char *text = text_copy_n(line, strcspn(line, "\r\n"));
 	reader->line++;
 	return at_line(reader->name, reader->line, read_line(reader, text, true, diag), diag);
 }

@@ -90,7 +90,7 @@ static const char *after_padding(const char *row)
 
 char *perf_separator_to_tabs(const char *row, const char *separator)
 {
-	char *tabbed = strdup(row);
+	char *tabbed = text_copy(row);
 	if (!tabbed)
 		return NULL;
 

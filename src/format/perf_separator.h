@@ -14,5 +14,5 @@ enum {
  * false, and leaves ret alone, if there is none or it is a character that most names or numbers hold. */
 bool perf_separator_find(const char *row, char ret[PERF_SEPARATOR_MAX_BYTES + 1]);
 
-/* The row with a tab for each separator, for free(); NULL when memory runs out. */
+/* The row with a tab for each separator, for free(). */
 char *perf_separator_to_tabs(const char *row, const char *separator);

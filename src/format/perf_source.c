@@ -71,7 +71,7 @@ static int give_totals(struct giving *giving, const struct perf_file *file, bool
 					"'%s' is printed more than once in a run", total->event);
 			if (gaps ? keyset_find(&giving->given, total->event, NULL) : reading.n_samples == 0)
 				continue;
-			TRY(keyset_add(&giving->given, total->event, NULL, diag));
+			keyset_add(&giving->given, total->event, NULL);
 			TRY(source_give(giving->source, giving->piece, giving->phase, reading, diag));
 		}
 	}

@@ -51,7 +51,7 @@ struct perf_row_sink {
 
 /* Reads line by line, so it can follow a live perf. name is for messages, and is borrowed. */
 struct perf_reader;
-int perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret, struct diag *diag);
+void perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret);
 
 /* Takes one whole line, with or without its newline, and gives the sink its row, if it has one, at once. */
 int perf_reader_line(struct perf_reader *reader, const char *line, struct diag *diag);
@@ -96,4 +96,4 @@ void perf_file_free(struct perf_file *file);
 const struct perf_total *perf_run_find(const struct perf_run *run, const char *event);
 
 /* Writes "event<TAB>value<TAB>status" for each event of each run, sorted bytewise. */
-int perf_file_write_totals(const struct perf_file *file, FILE *out, struct diag *diag);
+void perf_file_write_totals(const struct perf_file *file, FILE *out);

@@ -56,12 +56,10 @@ static bool has_number(enum perf_status status)
 	return status == PERF_COUNTED || status == PERF_SCALED;
 }
 
-static int finish_run(struct summing *summing, struct diag *diag)
+static void finish_run(struct summing *summing)
 {
 	struct arena *arena = &summing->file->arena;
 	struct perf_total *totals = arena_alloc(arena, summing->sums.count, sizeof(*totals));
-	if (!totals)
-		return diag_oom(diag);
 
 	for (size_t i = 0; i < summing->sums.count; i++) {
 		const struct sum *sum = &summing->sums.items[i];
@@ -74,30 +72,29 @@ static int finish_run(struct summing *summing, struct diag *diag)
 		totals[i] = sum->total;
 		totals[i].value = counted ? decimal_to_quantity(value) : NAN;
 		totals[i].text = counted ? decimal_format(text, value) : "-";
-		TRY(arena_keep(arena, &totals[i].text, diag));
-		TRY(arena_keep(arena, &totals[i].event, diag));
+		arena_keep(arena, &totals[i].text);
+		arena_keep(arena, &totals[i].event);
 	}
 	struct perf_run run = { totals, summing->sums.count };
 	forget_run(summing);
-	return ARRAY_PUSH(&summing->file->runs, run, diag);
+	ARRAY_PUSH(&summing->file->runs, run);
 }
 
 /* Returns 1 if the key is new. */
-static int add_key(struct keyset *set, const char *event, const struct perf_row *row, size_t *ret_index,
-		   struct diag *diag)
+static int add_key(struct keyset *set, const char *event, const struct perf_row *row, size_t *ret_index)
 {
 	AUTO_FREE char *key = text_printf("%s\n%s\n%s", event, row->place ?: "", row->cgroup ?: "");
-	return key ? keyset_add(set, key, ret_index, diag) : diag_oom(diag);
+	return keyset_add(set, key, ret_index);
 }
 
-static int add_share(struct summing *summing, const struct perf_row *row, struct diag *diag)
+static int add_share(struct summing *summing, const struct perf_row *row)
 {
 	struct moment *moment = &summing->moment;
 	size_t index;
 
-	TRY(add_key(&moment->hybrids, row->event, row, &index, diag));
+	TRY(add_key(&moment->hybrids, row->event, row, &index));
 	if (index == moment->shares.count)
-		TRY(ARRAY_PUSH(&moment->shares, 0, diag));
+		ARRAY_PUSH(&moment->shares, 0);
 	moment->shares.items[index] += row->exact_percent;
 	if (row->per_cpu || moment->shares.items[index] > SHARES_OF_ONE_TASK)
 		summing->system_wide = true;
@@ -109,7 +106,7 @@ static int add_value(struct summing *summing, struct sum *sum, const struct perf
 	if (!has_number(sum->total.status)) {
 		sum->total.status = row->status;
 		sum->total.unit = row->unit;
-		TRY(arena_keep(&summing->file->arena, &sum->total.unit, diag));
+		arena_keep(&summing->file->arena, &sum->total.unit);
 	} else if (!text_equal(sum->total.unit, row->unit)) {
 		return diag_fail(diag, -EINVAL, NULL, "'%s' is in '%s' here, and in '%s' above", row->event,
 				 row->unit ?: "", sum->total.unit ?: "");
@@ -125,17 +122,16 @@ static int add_value(struct summing *summing, struct sum *sum, const struct perf
 	return 0;
 }
 
-static int find_sum(struct summing *summing, const char *event, struct sum **ret, struct diag *diag)
+static void find_sum(struct summing *summing, const char *event, struct sum **ret)
 {
 	size_t index;
-	TRY(keyset_add(&summing->events, event, &index, diag));
+	keyset_add(&summing->events, event, &index);
 	if (index == summing->sums.count) {
 		struct sum sum = { .total.event = summing->events.keys.items[index].bytes,
 				   .total.status = PERF_NOT_SUPPORTED };
-		TRY(ARRAY_PUSH(&summing->sums, sum, diag));
+		ARRAY_PUSH(&summing->sums, sum);
 	}
 	*ret = &summing->sums.items[index];
-	return 0;
 }
 
 static int take_row(void *context, const struct perf_row *row, struct diag *diag)
@@ -143,7 +139,7 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 	struct summing *summing = context;
 
 	if (row->run != summing->run)
-		TRY(finish_run(summing, diag));
+		finish_run(summing);
 	summing->run = row->run;
 
 	/* Beside intervals, rows without a time only repeat their total. */
@@ -157,18 +153,18 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 	summing->moment.time_s = row->time_s;
 
 	struct sum *sum;
-	TRY(find_sum(summing, row->event, &sum, diag));
+	find_sum(summing, row->event, &sum);
 	if (!has_number(row->status)) {
 		if (row->status == PERF_NOT_COUNTED && sum->total.status == PERF_NOT_SUPPORTED)
 			sum->total.status = PERF_NOT_COUNTED;
 		return 0;
 	}
 
-	int is_new = add_key(&summing->moment.rows, row->printed, row, NULL, diag);
+	int is_new = add_key(&summing->moment.rows, row->printed, row, NULL);
 	TRY(is_new);
 	sum->total.repeated |= !is_new;
 	if (row->hybrid && is_new)
-		TRY(add_share(summing, row, diag));
+		TRY(add_share(summing, row));
 	return add_value(summing, sum, row, diag);
 }
 
@@ -177,9 +173,10 @@ int perf_file_read(FILE *in, const char *name, struct perf_file *ret, struct dia
 	AUTO(forget_run) struct summing summing = { .file = ret };
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
 
-	TRY(perf_reader_new(name, (struct perf_row_sink){ take_row, &summing }, &reader, diag));
+	perf_reader_new(name, (struct perf_row_sink){ take_row, &summing }, &reader);
 	TRY(perf_reader_stream(reader, in, diag));
-	return finish_run(&summing, diag);
+	finish_run(&summing);
+	return 0;
 }
 
 int perf_file_load(const char *path, struct perf_file *ret, struct diag *diag)
@@ -193,7 +190,7 @@ int perf_file_parse(const char *bytes, size_t size, const char *name, struct per
 		    struct diag *diag)
 {
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(bytes, size, &in, diag));
+	open_bytes(bytes, size, &in);
 	return perf_file_read(in, name, ret, diag);
 }
 
@@ -219,13 +216,13 @@ static int compare_totals(const void *left, const void *right)
 		       strcmp(a->text, b->text) ?: strcmp(perf_status_name(a->status), perf_status_name(b->status));
 }
 
-int perf_file_write_totals(const struct perf_file *file, FILE *out, struct diag *diag)
+void perf_file_write_totals(const struct perf_file *file, FILE *out)
 {
 	AUTO_ARRAY ARRAY(struct perf_total) totals = { 0 };
 
 	ARRAY_FOREACH(run, &file->runs)
 		for (size_t i = 0; i < run->n_totals; i++)
-			TRY(ARRAY_PUSH(&totals, run->totals[i], diag));
+			ARRAY_PUSH(&totals, run->totals[i]);
 	ARRAY_SORT(&totals, compare_totals);
 	ARRAY_FOREACH(total, &totals) {
 		if (total->repeated)
@@ -234,5 +231,4 @@ int perf_file_write_totals(const struct perf_file *file, FILE *out, struct diag 
 				  total->event);
 		fprintf(out, "%s\t%s\t%s\n", total->event, total->text, perf_status_name(total->status));
 	}
-	return 0;
 }

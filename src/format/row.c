@@ -206,8 +206,7 @@ static int give_not_measured(const struct row *row, const struct run *piece, con
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_JSON json_t *list = NULL;
-	if (json_read_text(row->cells[COLUMN_NOT_MEASURED], &list, diag) == -ENOMEM)
-		return -ENOMEM;
+	json_read_text(row->cells[COLUMN_NOT_MEASURED], &list, diag);
 	if (!json_is_array(list))
 		return refuse_cell(row, COLUMN_NOT_MEASURED, "a JSON array", diag);
 
@@ -249,29 +248,30 @@ static void fill_reading(struct row *row, const struct reading *reading)
 }
 
 /* Leaves *ret NULL if every reading has samples. */
-static int list_not_measured(const struct run *run, char **ret, struct diag *diag)
+static void list_not_measured(const struct run *run, char **ret)
 {
 	AUTO_JSON json_t *list = json_array();
 	if (!list)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	for (size_t i = 0; i < run->n_readings; i++) {
 		struct row row = { 0 };
 		fill_reading(&row, &run->readings[i]);
 		if (run->readings[i].n_samples == 0 &&
 		    json_array_append_new(list, row_to_json(&row, COLUMN_METRIC, COLUMN_WHY)) < 0)
-			return diag_oom(diag);
+			memory_exhausted();
 	}
 	if (json_array_size(list) == 0)
-		return 0;
+		return;
 	*ret = json_to_text(list, JSON_COMPACT);
-	return *ret ? 0 : diag_oom(diag);
+	if (!*ret)
+		memory_exhausted();
 }
 
 int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag *diag)
 {
 	AUTO_FREE char *not_measured = NULL;
-	TRY(list_not_measured(run, &not_measured, diag));
+	list_not_measured(run, &not_measured);
 
 	char id[NUMBER_TEXT_MAX], time[NUMBER_TEXT_MAX], attempt[NUMBER_TEXT_MAX], status[NUMBER_TEXT_MAX];
 	snprintf(id, sizeof(id), RUN_ID_FORMAT, run->id);

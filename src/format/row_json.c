@@ -11,7 +11,7 @@
 static json_t *hex_of(const char *text)
 {
 	size_t length = strlen(text);
-	AUTO_FREE char *hex = calloc(length + 1, 2);
+	AUTO_FREE char *hex = memory_alloc(length + 1, 2);
 	for (size_t i = 0; hex && i < length; i++)
 		sprintf(hex + 2 * i, "%02x", (unsigned char)text[i]);
 	return json_string(hex);
@@ -74,7 +74,7 @@ static int cell_of_hex(const char *hex, struct arena *arena, const char **ret, s
 		text[i / 2] =
 			(char)((unsigned char)text[i / 2] * 16 + (strchr(HEX_DIGITS, hex[i]) - HEX_DIGITS));
 	*ret = text;
-	return text ? 0 : diag_oom(diag);
+	return 0;
 }
 
 static int cell_of_json(const json_t *json, enum column column, struct arena *arena, const char **ret,
@@ -96,7 +96,9 @@ static int cell_of_json(const json_t *json, enum column column, struct arena *ar
 	} else {
 		return diag_fail(diag, -EINVAL, NULL, "the %s is a list or an object", columns[column].name);
 	}
-	return *ret ? 0 : diag_oom(diag);
+	if (!*ret)
+		memory_exhausted();
+	return 0;
 }
 
 static int refuse_doubled(enum column column, struct diag *diag)

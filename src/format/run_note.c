@@ -156,14 +156,14 @@ static int split(struct parser *parser, struct note_text line, struct diag *diag
 {
 	if (memchr(line.bytes, '\0', line.size))
 		return diag_fail(diag, -EINVAL, NULL, "it holds a NUL byte");
-	TRY(ARRAY_RESERVE(&parser->text, line.size + 1, diag));
+	ARRAY_RESERVE(&parser->text, line.size + 1);
 	char *rest = memcpy(parser->text.items, line.bytes, line.size);
 	rest[line.size] = '\0';
 
 	const char *version = rest;
 	parser->fields.count = 0;
 	while (rest)
-		TRY(ARRAY_PUSH(&parser->fields, strsep(&rest, "\t"), diag));
+		ARRAY_PUSH(&parser->fields, strsep(&rest, "\t"));
 	if (strcmp(version, RUN_NOTE_VERSION) != 0) {
 		const char *number = text_after_prefix(version, "pw");
 		if (number && strtol(number, NULL, 10) > 1)
@@ -208,9 +208,10 @@ static int parse_reading(struct parser *parser, char **fields, struct diag *diag
 		quantity sample;
 		if (number_parse(number, &sample) < 0)
 			return refuse("a number", number, diag);
-		TRY(ARRAY_PUSH(&parser->samples, sample, diag));
+		ARRAY_PUSH(&parser->samples, sample);
 	}
-	return ARRAY_PUSH(&parser->readings, reading, diag);
+	ARRAY_PUSH(&parser->readings, reading);
+	return 0;
 }
 
 static int parse_readings(struct parser *parser, struct run *run, struct diag *diag)
@@ -283,13 +284,13 @@ static int compare_lines(const void *left, const void *right)
 	return order ?: (a->size > b->size) - (a->size < b->size);
 }
 
-int run_note_merge(struct note_text a, struct note_text b, FILE *out, struct diag *diag)
+void run_note_merge(struct note_text a, struct note_text b, FILE *out)
 {
 	AUTO_ARRAY ARRAY(struct note_text) lines = { 0 };
 	struct note_text next;
 
 	for (size_t number = 0; next_line(&a, &next, &number) || next_line(&b, &next, &number);)
-		TRY(ARRAY_PUSH(&lines, next, diag));
+		ARRAY_PUSH(&lines, next);
 	ARRAY_SORT(&lines, compare_lines);
 	ARRAY_FOREACH(line, &lines) {
 		if (line > lines.items && compare_lines(line - 1, line) == 0)
@@ -297,5 +298,4 @@ int run_note_merge(struct note_text a, struct note_text b, FILE *out, struct dia
 		fwrite(line->bytes, 1, line->size, out);
 		fputc('\n', out);
 	}
-	return 0;
 }

@@ -31,4 +31,4 @@ int run_note_read(struct note_text note, const struct run_note_reader *reader, s
 void run_note_write(FILE *out, const struct run *run);
 
 /* Writes the distinct lines of both notes in order, those that cannot be read too. */
-int run_note_merge(struct note_text a, struct note_text b, FILE *out, struct diag *diag);
+void run_note_merge(struct note_text a, struct note_text b, FILE *out);

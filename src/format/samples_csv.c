@@ -220,13 +220,11 @@ static void begin(struct writer *writer)
 		fprintf(writer->out, "%s%c", columns[column].name, column + 1 < COLUMN_COUNT ? ',' : '\n');
 }
 
-static int write_text(FILE *out, const char *cell, struct diag *diag)
+static void write_text(FILE *out, const char *cell)
 {
 	AUTO_FREE char *guarded = NULL;
 	if (looks_like_formula(cell)) {
 		cell = guarded = text_printf("'%s", cell);
-		if (!guarded)
-			return diag_oom(diag);
 	}
 
 	/* Semicolons and tabs too: a spreadsheet in another locale would start a cell after them. */
@@ -234,18 +232,18 @@ static int write_text(FILE *out, const char *cell, struct diag *diag)
 		csv_fwrite(out, cell, strlen(cell));
 	else
 		fputs_unlocked(cell, out);
-	return 0;
 }
 
 static int write_row(void *context, const struct row *row, struct diag *diag)
 {
+	(void)diag;
 	struct writer *writer = context;
 
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
 		if (row->cells[column] && columns[column].type == CELL_NUMBER)
 			fputs_unlocked(row->cells[column], writer->out);
 		else if (row->cells[column])
-			TRY(write_text(writer->out, row->cells[column], diag));
+			write_text(writer->out, row->cells[column]);
 		putc_unlocked(column + 1 < COLUMN_COUNT ? ',' : '\n', writer->out);
 	}
 	writer->rows++;

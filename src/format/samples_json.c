@@ -59,9 +59,11 @@ const struct source_format format_json = { "json", recognise, read_source };
 
 static int write_row(void *context, const struct row *row, struct diag *diag)
 {
+	(void)diag;
 	struct writer *writer = context;
 	fputs(writer->rows++ ? ",\n" : "[\n", writer->out);
-	return json_write(writer->out, row_to_json(row, 0, COLUMN_COUNT - 1), 0, diag);
+	json_write(writer->out, row_to_json(row, 0, COLUMN_COUNT - 1), 0);
+	return 0;
 }
 
 static int write_run(struct writer *writer, const struct run *run, struct diag *diag)

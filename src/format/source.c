@@ -24,9 +24,7 @@ static const struct source_format *const formats[] = {
 
 static int recognise(const struct source *source, const struct source_format **ret, struct diag *diag)
 {
-	AUTO_FREE char *bytes = malloc(HEAD_BYTES + 1);
-	if (!bytes)
-		return diag_oom(diag);
+	AUTO_FREE char *bytes = memory_alloc(1, HEAD_BYTES + 1);
 	size_t size = fread(bytes, 1, HEAD_BYTES, source->in);
 	if (ferror(source->in) || fseek(source->in, 0, SEEK_SET) < 0)
 		return diag_errno(diag, NULL, "cannot read '%s'", source->name);
@@ -39,7 +37,7 @@ static int recognise(const struct source *source, const struct source_format **r
 		if (formats[i]->recognise(head))
 			return 0;
 		if (errno == ENOMEM)
-			return diag_oom(diag);
+			memory_exhausted();
 	}
 
 	if (strlen(bytes) < size)
@@ -87,8 +85,6 @@ int source_give(const struct source *source, struct run piece, const char *phase
 {
 	TRY(name_check("metric", reading.metric, diag));
 	AUTO_FREE char *metric = text_printf("%s/%s", phase, reading.metric);
-	if (!metric)
-		return diag_oom(diag);
 	reading.metric = metric;
 	piece.readings = &reading;
 	piece.n_readings = 1;
@@ -114,20 +110,18 @@ int source_name_test(const struct source *source, char **ret, const char **ret_p
 {
 	if (!source->path && !source->options.test)
 		return diag_fail(diag, -EINVAL, "name it with -n NAME", "%s names no test", source->name);
-	AUTO_FREE char *name = strdup(source->path ? basename(source->path) : "");
-	if (!name)
-		return diag_oom(diag);
+	AUTO_FREE char *name = text_copy(source->path ? basename(source->path) : "");
 
 	const char *extension = strrchr(name, '.');
 	if (extension)
 		cut_ending(name, extension);
 	cut_ending(name, ".perf");
 	*ret_phase = cut_ending(name, ".comp") ? PHASE_COMPILE : source_phase(source);
-	*ret = strdup(source->options.test ?: name);
-	return *ret ? 0 : diag_oom(diag);
+	*ret = text_copy(source->options.test ?: name);
+	return 0;
 }
 
 char *source_prefix_test(const struct source *source, const char *name)
 {
-	return source->options.test ? text_printf("%s/%s", source->options.test, name) : strdup(name);
+	return source->options.test ? text_printf("%s/%s", source->options.test, name) : text_copy(name);
 }

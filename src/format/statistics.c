@@ -78,16 +78,15 @@ static int add(struct statistics *statistics, const char *name, const char *valu
 	if (number_parse(value, &statistic.value) < 0)
 		return diag_fail(diag, -EINVAL, "write it like 1234.5, without thousands separators",
 				 "the value '%.60s' of '%.100s' is not a number", value, name);
-	TRY(arena_keep(&statistics->arena, &statistic.name, diag));
-	TRY(arena_keep(&statistics->arena, &statistic.unit, diag));
-	return ARRAY_PUSH(&statistics->list, statistic, diag);
+	arena_keep(&statistics->arena, &statistic.name);
+	arena_keep(&statistics->arena, &statistic.unit);
+	ARRAY_PUSH(&statistics->list, statistic);
+	return 0;
 }
 
 int statistics_add_pair(struct statistics *statistics, const char *pair, struct diag *diag)
 {
-	AUTO_FREE char *name = strdup(pair);
-	if (!name)
-		return diag_oom(diag);
+	AUTO_FREE char *name = text_copy(pair);
 	char *value = strrchr(name, '=');
 	if (!value)
 		return diag_fail(diag, -EINVAL, PAIR_HINT, "the statistic '%.100s' has no '='", pair);

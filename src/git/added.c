@@ -45,15 +45,14 @@ static struct added_file *find_file(const struct additions *additions, const cha
 	return !file->removed && text_equal(file->path, path) ? file : NULL;
 }
 
-static int set_path(struct additions *additions, struct added_file *file, const char *path, struct diag *diag)
+static void set_path(struct additions *additions, struct added_file *file, const char *path)
 {
 	size_t index;
-	TRY(keyset_add(&additions->paths, path, &index, diag));
+	keyset_add(&additions->paths, path, &index);
 	if (index == additions->file_at_path.count)
-		TRY(ARRAY_PUSH(&additions->file_at_path, 0, diag));
+		ARRAY_PUSH(&additions->file_at_path, 0);
 	additions->file_at_path.items[index] = file - additions->files.items;
 	file->path = path;
-	return 0;
 }
 
 /* What one step did to one file. */
@@ -65,21 +64,21 @@ struct change {
 	size_t step;
 };
 
-static int apply(struct additions *additions, const struct change *change, struct diag *diag)
+static void apply(struct additions *additions, const struct change *change)
 {
 	if (change->status == 'A') {
 		struct added_file added = { .blob = change->blob, .first_baseline = change->step };
-		TRY(ARRAY_PUSH(&additions->files, added, diag));
-		return set_path(additions, &additions->files.items[additions->files.count - 1], change->path,
-				diag);
+		ARRAY_PUSH(&additions->files, added);
+		set_path(additions, &additions->files.items[additions->files.count - 1], change->path);
+		return;
 	}
 	struct added_file *file = find_file(additions, change->old_path);
 	if (!file)
-		return 0;
+		return;
 	file->removed = change->status == 'D';
 	if (!file->removed)
 		file->blob = change->blob;
-	return set_path(additions, file, change->path, diag);
+	set_path(additions, file, change->path);
 }
 
 /* The next of the NUL-terminated fields in output; "" past the last. */
@@ -100,7 +99,7 @@ static char *skip_words(char *text, int count)
 }
 
 /* A commit's name opens each step. A change is ":MODE MODE BLOB BLOB STATUS", then one path or two. */
-static int read_steps(struct additions *additions, size_t n_steps, struct diag *diag)
+static void read_steps(struct additions *additions, size_t n_steps)
 {
 	size_t step = n_steps;
 	char *at = additions->steps.out;
@@ -117,9 +116,8 @@ static int read_steps(struct additions *additions, size_t n_steps, struct diag *
 			change.path = next_field(&additions->steps, &at);
 		if (!is_regular)
 			change.status = 'D';
-		TRY(apply(additions, &change, diag));
+		apply(additions, &change);
 	}
-	return 0;
 }
 
 static int follow_commits(const struct git *git, const struct git_span *span, struct additions *additions,
@@ -130,9 +128,7 @@ static int follow_commits(const struct git *git, const struct git_span *span, st
 		return 0;
 
 	size_t n_steps = span->n_baselines ?: 1, line_size = 2 * (strlen(span->head) + 1);
-	AUTO_FREE char *pairs = calloc(n_steps + 1, line_size);
-	if (!pairs)
-		return diag_oom(diag);
+	AUTO_FREE char *pairs = memory_alloc(n_steps + 1, line_size);
 	char *end = span->n_baselines ? pairs : pairs + sprintf(pairs, "%s\n", span->head);
 	for (size_t i = span->n_baselines; i-- > 0;) {
 		const char *newer = i > 0 ? span->baselines[i - 1] : span->head;
@@ -147,7 +143,8 @@ static int follow_commits(const struct git *git, const struct git_span *span, st
 		.input_size = end - pairs,
 	};
 	TRY(git_run(git, &call, &additions->steps, diag));
-	return read_steps(additions, n_steps, diag);
+	read_steps(additions, n_steps);
+	return 0;
 }
 
 /* The entries of git's porcelain v2: "? PATH", "1 XY … PATH", and "2 XY … PATH" with the old path after it.
@@ -179,13 +176,12 @@ static int follow_work_tree(const struct git *git, const struct git_span *span, 
 		change.old_path = *field == '2' ? next_field(&additions->status, &at) : change.path;
 		if (*field != '?' && (field[2] == 'D' || field[3] == 'D'))
 			change.status = 'D';
-		TRY(apply(additions, &change, diag));
+		apply(additions, &change);
 	}
 	return 0;
 }
 
-static int keep(struct git_texts *texts, const struct added_file *file, const char *bytes, size_t size,
-		struct diag *diag)
+static void keep(struct git_texts *texts, const struct added_file *file, const char *bytes, size_t size)
 {
 	struct git_text text = {
 		.path = arena_strdup(&texts->arena, file->path),
@@ -194,15 +190,13 @@ static int keep(struct git_texts *texts, const struct added_file *file, const ch
 		.first_baseline = file->first_baseline,
 		.removed = file->removed,
 	};
-	return text.path && text.text ? ARRAY_PUSH(&texts->list, text, diag) : diag_oom(diag);
+	ARRAY_PUSH(&texts->list, text);
 }
 
 static int read_from_disk(const struct git *git, const struct added_file *file, size_t max_bytes,
 			  struct git_texts *texts, struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/%s", git->root, file->path);
-	if (!path)
-		return diag_oom(diag);
 	struct stat status;
 	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
@@ -210,7 +204,8 @@ static int read_from_disk(const struct git *git, const struct added_file *file, 
 	AUTO_FREE char *bytes = NULL;
 	size_t size;
 	TRY(file_read(path, max_bytes, &bytes, &size, diag));
-	return keep(texts, file, bytes, size, diag);
+	keep(texts, file, bytes, size);
+	return 0;
 }
 
 /* Takes "NAME blob SIZE", a newline, the content and a newline from git's output. */
@@ -222,7 +217,8 @@ static int read_blob(const struct capture *blobs, char **at, const struct added_
 	if (*content++ != '\n' || size >= (size_t)(blobs->out + blobs->out_size - content))
 		return diag_fail(diag, -EIO, NULL, "git cannot read '%s'", file->path);
 	*at = content + size + 1;
-	return keep(texts, file, content, size, diag);
+	keep(texts, file, content, size);
+	return 0;
 }
 
 static bool wants_blob(const struct git_span *span, const struct added_file *file)
@@ -250,9 +246,7 @@ static int read_files(const struct git *git, const struct git_span *span, const 
 		      size_t max_bytes, struct git_texts *texts, struct diag *diag)
 {
 	size_t name_length = strlen(span->head);
-	AUTO_FREE char *names = calloc(additions->files.count + 1, name_length + 1);
-	if (!names)
-		return diag_oom(diag);
+	AUTO_FREE char *names = memory_alloc(additions->files.count + 1, name_length + 1);
 	char *end = names;
 	ARRAY_FOREACH(file, &additions->files)
 		if (wants_blob(span, file))
@@ -283,8 +277,6 @@ int git_span_files(const struct git *git, const struct git_span *span, size_t ma
 		   struct git_texts *texts, struct diag *diag)
 {
 	AUTO_FREE char *folder = text_printf("%s/" ALLOWANCE_DIR, git->root);
-	if (!folder)
-		return diag_oom(diag);
 	bool on_disk = !git->bare && access(folder, F_OK) == 0;
 	if (span->checked_out && !on_disk && !span->removed_files)
 		return 0;

@@ -40,8 +40,6 @@ int git_amend_message(const struct git *git, const char *paragraph, struct diag 
 	const char *trailers = find_trailers(message);
 	AUTO_FREE char *amended = text_printf("%.*s\n\n%s%s%s", (int)(trailers - message), message, paragraph,
 					      *trailers ? trailers + 1 : "", *trailers ? "\n" : "");
-	if (!amended)
-		return diag_oom(diag);
 
 	/* --only leaves out what is staged. A pre-commit hook could change the tree that was measured. */
 	AUTO_CAPTURE struct capture done = { 0 };

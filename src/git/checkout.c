@@ -41,8 +41,6 @@ static int hash_file(const char *path, uint64_t *hash, struct diag *diag)
 static int hash_submodule(const char *path, uint64_t *hash, struct diag *diag)
 {
 	AUTO_FREE char *marker = text_printf("%s/.git", path);
-	if (!marker)
-		return diag_oom(diag);
 	if (access(marker, F_OK) < 0)
 		return 0;
 
@@ -60,8 +58,6 @@ static int hash_submodule(const char *path, uint64_t *hash, struct diag *diag)
 static int hash_entry(const struct git *git, const char *name, uint64_t *hash, struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/%s", git->root, name);
-	if (!path)
-		return diag_oom(diag);
 
 	struct stat status;
 	*hash = hash_text(*hash, name);
@@ -98,7 +94,7 @@ static int fingerprint(const struct git *git, const struct capture *status, stru
 		modified = true;
 	}
 	*ret = modified ? arena_printf(arena, "%016" PRIx64, hash) : NULL;
-	return modified && !*ret ? diag_oom(diag) : 0;
+	return 0;
 }
 
 int checkout_answer(const struct git *git, struct checkout_query *query, struct arena *arena,
@@ -112,8 +108,6 @@ int checkout_answer(const struct git *git, struct checkout_query *query, struct 
 		return 0;
 
 	char *rest = arena_strdup(arena, query->head.out);
-	if (!rest)
-		return diag_oom(diag);
 	ret->commit = strsep(&rest, "\n");
 	ret->tree = strsep(&rest, "\n");
 	if (!git_is_object_name(ret->commit))

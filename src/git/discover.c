@@ -25,8 +25,6 @@ static int ask_git(struct arena *arena, struct git *ret, struct diag *diag)
 
 	char *rest = arena_strdup(arena, answer.out);
 	const char **env = arena_alloc(arena, 3, sizeof(*env));
-	if (!rest || !env)
-		return diag_oom(diag);
 	const char *common_dir = strsep(&rest, "\n");
 	const char *git_dir = strsep(&rest, "\n");
 	const char *top = strsep(&rest, "\n");
@@ -42,7 +40,7 @@ static int ask_git(struct arena *arena, struct git *ret, struct diag *diag)
 	env[0] = arena_printf(arena, "GIT_DIR=%s", git_dir);
 	env[1] = bare ? "GIT_WORK_TREE" : arena_printf(arena, "GIT_WORK_TREE=%s", top);
 	ret->env = env;
-	return env[0] && env[1] ? 1 : diag_oom(diag);
+	return 1;
 }
 
 /* The type bits of dir/name, or 0 if it does not exist. */
@@ -60,8 +58,6 @@ static int follow_pointer(const char *dir, const char *name, const char *prefix,
 {
 	AUTO_FREE char *content = NULL;
 	const char *file = arena_printf(arena, "%s/%s", dir, name);
-	if (!file)
-		return diag_oom(diag);
 	TRY(file_read(file, POINTER_FILE_MAX_BYTES, &content, NULL, diag));
 
 	const char *target = text_after_prefix(text_trim(content), prefix);
@@ -72,7 +68,8 @@ static int follow_pointer(const char *dir, const char *name, const char *prefix,
 	if (!resolved)
 		return diag_errno(diag, NULL, "cannot follow '%s' to '%s'", file, target);
 	*ret = resolved;
-	return arena_keep(arena, ret, diag);
+	arena_keep(arena, ret);
+	return 0;
 }
 
 /* Returns 1 if dir is the top of a work tree. The file system's root is "". */
@@ -84,8 +81,6 @@ static int look_at(const char *dir, struct arena *arena, struct git *ret, struct
 
 	*ret = (struct git){ .root = *dir ? arena_strdup(arena, dir) : "/",
 			     .common_dir = arena_printf(arena, "%s/.git", dir) };
-	if (!ret->root || !ret->common_dir)
-		return diag_oom(diag);
 	if (linked)
 		TRY(follow_pointer(dir, ".git", "gitdir: ", arena, &ret->common_dir, diag));
 	if (linked && entry_type(ret->common_dir, "commondir"))
@@ -95,7 +90,7 @@ static int look_at(const char *dir, struct arena *arena, struct git *ret, struct
 
 static bool is_ceiling(const char *dir)
 {
-	AUTO_FREE char *ceilings = strdup(text_getenv("GIT_CEILING_DIRECTORIES") ?: "");
+	AUTO_FREE char *ceilings = text_copy(text_getenv("GIT_CEILING_DIRECTORIES") ?: "");
 	for (char *rest = ceilings, *ceiling; (ceiling = strsep(&rest, ":"));) {
 		AUTO_FREE char *resolved = *ceiling == '/' ? realpath(ceiling, NULL) : NULL;
 		if (text_equal(resolved, dir))
@@ -144,8 +139,6 @@ int git_discover(struct arena *arena, struct git *ret, struct diag *diag)
 		if (!bare && entry_type(dir, "HEAD") &&
 		    (entry_type(dir, "objects") || entry_type(dir, "commondir"))) {
 			bare = text_printf("%s/HEAD", dir);
-			if (!bare)
-				return diag_oom(diag);
 		}
 
 		char *slash = strrchr(dir, '/');

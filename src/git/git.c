@@ -11,13 +11,13 @@ int git_start(const struct git *git, const struct git_call *call, struct capture
 	AUTO_ARRAY string_list argv = { 0 };
 	AUTO_ARRAY string_list env = { 0 };
 
-	TRY(string_list_add(&argv, "git", diag));
-	TRY(string_list_extend(&argv, call->words, diag));
-	TRY(string_list_extend(&env, WORDS("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0"), diag));
+	string_list_add(&argv, "git");
+	string_list_extend(&argv, call->words);
+	string_list_extend(&env, WORDS("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0"));
 	if (git->env)
-		TRY(string_list_extend(&env, git->env, diag));
+		string_list_extend(&env, git->env);
 	if (call->env)
-		TRY(string_list_extend(&env, call->env, diag));
+		string_list_extend(&env, call->env);
 
 	struct spawn spawn = {
 		.argv = argv.items, .env = env.items, .cwd = git->root, .in = call->in, .out = call->out

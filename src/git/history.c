@@ -15,8 +15,6 @@ static int refuse_revision(const struct git *git, const char *revision, struct d
 static int read_commits(const char *listing, struct git_history *ret, struct diag *diag)
 {
 	char *rest = arena_strdup(&ret->arena, listing);
-	if (!rest)
-		return diag_oom(diag);
 
 	while (rest && *rest) {
 		struct git_commit commit = { .name = text_after_prefix(strsep(&rest, "\n"), "commit ") };
@@ -27,7 +25,7 @@ static int read_commits(const char *listing, struct git_history *ret, struct dia
 			return diag_fail(diag, -EIO, NULL, "git rev-list gave a line that is not a commit");
 		commit.time = strtoll(time, NULL, 10);
 		commit.subject = fields;
-		TRY(ARRAY_PUSH(&ret->commits, commit, diag));
+		ARRAY_PUSH(&ret->commits, commit);
 	}
 	return 0;
 }
@@ -68,8 +66,9 @@ int git_resolve(const struct git *git, const char *revision, struct arena *arena
 
 	*ret = (struct code){ .commit = history.commits.items[0].name,
 			      .tree = history.commits.items[0].tree };
-	TRY(arena_keep(arena, &ret->commit, diag));
-	return arena_keep(arena, &ret->tree, diag);
+	arena_keep(arena, &ret->commit);
+	arena_keep(arena, &ret->tree);
+	return 0;
 }
 
 int git_find_trees(const struct git *git, struct code *codes, size_t count, struct arena *arena,
@@ -78,9 +77,7 @@ int git_find_trees(const struct git *git, struct code *codes, size_t count, stru
 	enum {
 		QUESTION_MAX_BYTES = 80
 	};
-	AUTO_FREE char *questions = calloc(count + 1, QUESTION_MAX_BYTES);
-	if (!questions)
-		return diag_oom(diag);
+	AUTO_FREE char *questions = memory_alloc(count + 1, QUESTION_MAX_BYTES);
 
 	size_t size = 0;
 	for (size_t i = 0; i < count; i++)
@@ -102,7 +99,7 @@ int git_find_trees(const struct git *git, struct code *codes, size_t count, stru
 	for (size_t i = 0; i < count && rest; i++) {
 		const char *tree = git_is_object_name(codes[i].commit) ? strsep(&rest, "\n") : "";
 		if (git_is_object_name(tree)) {
-			TRY(arena_keep(arena, &tree, diag));
+			arena_keep(arena, &tree);
 			codes[i].tree = tree;
 		}
 	}

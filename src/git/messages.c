@@ -27,7 +27,7 @@ static void graph_free(struct graph *graph)
 }
 
 /* Each record is "commit NAME PARENT…", a newline, the message, a NUL and a newline. */
-static int read_graph(struct graph *graph, struct capture *output, struct diag *diag)
+static void read_graph(struct graph *graph, struct capture *output)
 {
 	char *end = output->out + output->out_size;
 	for (char *record = output->out; record < end;) {
@@ -38,26 +38,23 @@ static int read_graph(struct graph *graph, struct capture *output, struct diag *
 			continue;
 
 		struct node node = { .parents = strchrnul(name, ' '), .message = message };
-		int added = keyset_add_bytes(&graph->names, name, node.parents - name, NULL, diag);
-		TRY(added);
+		bool added = keyset_add_bytes(&graph->names, name, node.parents - name, NULL);
 		if (added)
-			TRY(ARRAY_PUSH(&graph->nodes, node, diag));
+			ARRAY_PUSH(&graph->nodes, node);
 	}
-	return 0;
 }
 
-static int visit_later(struct graph *graph, const char *name, size_t length, struct diag *diag)
+static void visit_later(struct graph *graph, const char *name, size_t length)
 {
 	size_t index;
-	return keyset_find_bytes(&graph->names, name, length, &index)
-		       ? ARRAY_PUSH(&graph->pending, index, diag)
-		       : 0;
+	if (keyset_find_bytes(&graph->names, name, length, &index))
+		ARRAY_PUSH(&graph->pending, index);
 }
 
 /* Marks the ancestors of tip that are not marked yet: as head's, or else as new to first_baseline. */
-static int mark(struct graph *graph, const char *tip, bool is_head, size_t first_baseline, struct diag *diag)
+static void mark(struct graph *graph, const char *tip, bool is_head, size_t first_baseline)
 {
-	TRY(visit_later(graph, tip, strlen(tip), diag));
+	visit_later(graph, tip, strlen(tip));
 	while (graph->pending.count > 0) {
 		struct node *node = &graph->nodes.items[graph->pending.items[--graph->pending.count]];
 		bool *seen = is_head ? &node->in_head : &node->in_baseline;
@@ -69,28 +66,24 @@ static int mark(struct graph *graph, const char *tip, bool is_head, size_t first
 
 		for (const char *parent = node->parents; *parent++;) {
 			size_t length = strcspn(parent, " ");
-			TRY(visit_later(graph, parent, length, diag));
+			visit_later(graph, parent, length);
 			parent += length;
 		}
 	}
-	return 0;
 }
 
 static int list_commits(const struct git *git, const struct git_span *span, struct capture *ret,
 			struct diag *diag)
 {
 	AUTO_ARRAY string_list words = { 0 };
-	TRY(string_list_extend(&words,
-			       WORDS("rev-list", "--ignore-missing", "--parents", "--encoding=UTF-8",
-				     "--format=%B%x00", span->head),
-			       diag));
+	string_list_extend(&words, WORDS("rev-list", "--ignore-missing", "--parents", "--encoding=UTF-8",
+					 "--format=%B%x00", span->head));
 	if (span->n_baselines == 0)
-		TRY(string_list_add(&words, "--max-count=1", diag));
+		string_list_add(&words, "--max-count=1");
 	else
-		TRY(string_list_extend(
-			&words, WORDS(span->baselines[0], "--not", span->baselines[span->n_baselines - 1]),
-			diag));
-	TRY(string_list_add(&words, "--", diag));
+		string_list_extend(
+			&words, WORDS(span->baselines[0], "--not", span->baselines[span->n_baselines - 1]));
+	string_list_add(&words, "--");
 	return git_run(git, &(struct git_call){ .words = words.items }, ret, diag);
 }
 
@@ -103,12 +96,12 @@ int git_span_messages(const struct git *git, const struct git_span *span, struct
 	AUTO_CAPTURE struct capture output = { 0 };
 	AUTO(graph_free) struct graph graph = { 0 };
 	TRY(list_commits(git, span, &output, diag));
-	TRY(read_graph(&graph, &output, diag));
+	read_graph(&graph, &output);
 
 	/* Oldest first, so that a commit is claimed by the oldest baseline that has it. */
 	for (size_t i = span->n_baselines; i-- > 0;)
-		TRY(mark(&graph, span->baselines[i], false, i + 1, diag));
-	TRY(mark(&graph, span->head, true, 0, diag));
+		mark(&graph, span->baselines[i], false, i + 1);
+	mark(&graph, span->head, true, 0);
 
 	for (size_t i = 0; i < graph.nodes.count; i++) {
 		const struct node *node = &graph.nodes.items[i];
@@ -120,9 +113,9 @@ int git_span_messages(const struct git *git, const struct git_span *span, struct
 			.size = strlen(node->message),
 			.first_baseline = node->first_baseline,
 		};
-		TRY(arena_keep(&texts->arena, &text.commit, diag));
-		TRY(arena_keep(&texts->arena, &text.text, diag));
-		TRY(ARRAY_PUSH(&texts->list, text, diag));
+		arena_keep(&texts->arena, &text.commit);
+		arena_keep(&texts->arena, &text.text);
+		ARRAY_PUSH(&texts->list, text);
 	}
 	return 0;
 }

@@ -12,14 +12,14 @@ enum {
 };
 
 /* An entry is "MODE blob NAME<TAB>PATH". A note's path is its commit's name, with slashes here and there. */
-static int add_entry(struct git_notes *notes, char *entry, struct diag *diag)
+static void add_entry(struct git_notes *notes, char *entry)
 {
 	strsep(&entry, " ");
 	const char *type = strsep(&entry, " ");
 	struct git_note note = { .blob = strsep(&entry, "\t") };
 	note.path = entry;
 	if (!note.path || !text_equal(type, "blob"))
-		return 0;
+		return;
 
 	char commit[NAME_MAX_LENGTH + 2] = "";
 	size_t length = 0, index;
@@ -27,14 +27,17 @@ static int add_entry(struct git_notes *notes, char *entry, struct diag *diag)
 		if (*at != '/')
 			commit[length++] = *at;
 	if (!git_is_object_name(commit))
-		return 0;
+		return;
 
-	int is_first = keyset_add(&notes->commits, commit, &index, diag);
-	TRY(is_first);
+	bool is_first = keyset_add(&notes->commits, commit, &index);
 	note.commit = notes->commits.keys.items[index].bytes;
-	TRY(arena_keep(&notes->arena, &note.path, diag));
-	TRY(arena_keep(&notes->arena, &note.blob, diag));
-	return is_first ? ARRAY_PUSH(&notes->list, note, diag) : ARRAY_PUSH(&notes->doubles, note, diag);
+	arena_keep(&notes->arena, &note.path);
+	arena_keep(&notes->arena, &note.blob);
+	if (is_first)
+		ARRAY_PUSH(&notes->list, note);
+	else
+		ARRAY_PUSH(&notes->doubles, note);
+	return;
 }
 
 int git_notes_list(const struct git *git, const char *tip, struct git_notes *ret, struct diag *diag)
@@ -47,7 +50,7 @@ int git_notes_list(const struct git *git, const char *tip, struct git_notes *ret
 
 	for (char *entry = listing.out, *next; entry < listing.out + listing.out_size; entry = next) {
 		next = entry + strlen(entry) + 1;
-		TRY(add_entry(ret, entry, diag));
+		add_entry(ret, entry);
 	}
 	return 0;
 }
@@ -70,9 +73,7 @@ void git_notes_free(struct git_notes *notes)
 static int ask_for_blobs(const struct git *git, const struct git_note *notes, size_t count,
 			 struct capture *child, FILE **ret_answers, struct diag *diag)
 {
-	AUTO_FREE char *names = calloc(count + 1, NAME_MAX_LENGTH + 1);
-	if (!names)
-		return diag_oom(diag);
+	AUTO_FREE char *names = memory_alloc(count + 1, NAME_MAX_LENGTH + 1);
 	char *end = names;
 	for (size_t i = 0; i < count; i++)
 		if (notes[i].blob)
@@ -87,7 +88,7 @@ static int ask_for_blobs(const struct git *git, const struct git_note *notes, si
 	*ret_answers = fdopen(ends[0], "r");
 	if (!*ret_answers) {
 		close(ends[0]);
-		return diag_oom(diag);
+		memory_exhausted();
 	}
 	struct git_call call = {
 		.words = WORDS("cat-file", "--batch=%(objectsize)", "--buffer"),
@@ -116,7 +117,7 @@ int git_notes_read(const struct git *git, const struct git_note *notes, size_t c
 		size_t size =
 			answers && fgets(header, sizeof(header), answers) ? strtoull(header, &end, 10) : 0;
 		if (*end == '\n')
-			TRY(ARRAY_RESERVE(&text, size + 1, diag));
+			ARRAY_RESERVE(&text, size + 1);
 		if (*end != '\n' || fread(text.items, 1, size + 1, answers) != size + 1)
 			return diag_fail(diag, -EIO, "'git fsck' checks the repository",
 					 "git cannot read the note of %s", note->commit);
@@ -129,8 +130,6 @@ int git_notes_draft_open(struct git_notes_draft *draft, const char *folder, cons
 			 const char *parent, struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/notes-XXXXXX", folder);
-	if (!path)
-		return diag_oom(diag);
 	AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0 || unlink(path) < 0 || !(draft->stream = fdopen(fd, "w+")))
 		return diag_errno(diag, NULL, "cannot write in '%s'", folder);

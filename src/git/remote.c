@@ -50,23 +50,19 @@ int git_remote_open(const struct git *git, const char *name, struct arena *arena
 			return diag_fail(diag, -ENOENT, hint, "there is no remote '%s'", name);
 		address = ret->name = arena_strdup(arena, path);
 	}
-	address = address ? without_credentials(arena, address) : NULL;
-	if (!address || !ret->shown)
-		return diag_oom(diag);
+	address = without_credentials(arena, address);
 	snprintf(ret->id, sizeof(ret->id), "%016" PRIx64, hash_text(HASH_START, address));
 	return 0;
 }
 
 /* Credential helpers, agents and the user's own settings still work. */
-static int list_unattended_env(string_list *env, struct diag *diag)
+static void list_unattended_env(string_list *env)
 {
-	TRY(string_list_extend(env, WORDS("GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never"), diag));
+	string_list_extend(env, WORDS("GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never"));
 	if (!text_getenv("SSH_ASKPASS"))
-		TRY(string_list_extend(env, WORDS("SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force"), diag));
+		string_list_extend(env, WORDS("SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force"));
 	if (!text_getenv("GIT_HTTP_LOW_SPEED_TIME"))
-		TRY(string_list_extend(
-			env, WORDS("GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=300"), diag));
-	return 0;
+		string_list_extend(env, WORDS("GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=300"));
 }
 
 static int call_remote(const struct git_remote *remote, string_list *words, const char *const *refspecs,
@@ -74,9 +70,9 @@ static int call_remote(const struct git_remote *remote, string_list *words, cons
 {
 	AUTO_ARRAY string_list env = { 0 };
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO) || text_getenv("CI"))
-		TRY(list_unattended_env(&env, diag));
-	TRY(string_list_extend(words, WORDS("--", remote->name), diag));
-	TRY(string_list_extend(words, refspecs, diag));
+		list_unattended_env(&env);
+	string_list_extend(words, WORDS("--", remote->name));
+	string_list_extend(words, refspecs);
 	struct git_call call = { .words = words->items, .env = env.items, .may_fail = true };
 	return git_run(remote->git, &call, capture, diag);
 }
@@ -104,12 +100,10 @@ int git_remote_fetch(const struct git_remote *remote, const char *const *options
 	AUTO_ARRAY string_list words = { 0 };
 	AUTO_CAPTURE struct capture fetch = { 0 };
 
-	TRY(string_list_extend(&words,
-			       WORDS("fetch", "--quiet", "--no-tags", "--no-prune-tags",
-				     "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc",
-				     "--refmap="),
-			       diag));
-	TRY(string_list_extend(&words, options, diag));
+	string_list_extend(&words, WORDS("fetch", "--quiet", "--no-tags", "--no-prune-tags",
+					 "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc",
+					 "--refmap="));
+	string_list_extend(&words, options);
 	TRY(call_remote(remote, &words, refspecs, &fetch, diag));
 	if (fetch.status == 0)
 		return 0;
@@ -138,18 +132,14 @@ int git_remote_push(const struct git_remote *remote, const char *from, const cha
 	AUTO_CAPTURE struct capture push = { 0 };
 	AUTO_FREE char *refspec = text_printf("%s:%s", from, to);
 	AUTO_FREE char *no_mirror = text_printf("remote.%s.mirror=false", remote->name);
-	if (!refspec || !no_mirror)
-		return diag_oom(diag);
 
 	/* git pushes no single ref to a mirror. A path or an address has no such setting. */
 	if (*remote->name != '/' && !strpbrk(remote->name, ":="))
-		TRY(string_list_extend(&words, WORDS("-c", no_mirror), diag));
+		string_list_extend(&words, WORDS("-c", no_mirror));
 
 	/* A pre-push hook is there for code, and may well run perfward. */
-	TRY(string_list_extend(&words,
-			       WORDS("push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed",
-				     "--recurse-submodules=no"),
-			       diag));
+	string_list_extend(&words, WORDS("push", "--porcelain", "--no-verify", "--no-follow-tags",
+					 "--no-signed", "--recurse-submodules=no"));
 	TRY(call_remote(remote, &words, WORDS(refspec), &push, diag));
 	if (push.status == 0)
 		return 0;

@@ -11,18 +11,16 @@
 static int start(struct git_resolver *resolver, struct diag *diag)
 {
 	AUTO_ARRAY string_list env = { 0 };
-	TRY(string_list_extend(&env, WORDS("LC_ALL=C", "GIT_NO_LAZY_FETCH=1", "GIT_FLUSH=1"), diag));
+	string_list_extend(&env, WORDS("LC_ALL=C", "GIT_NO_LAZY_FETCH=1", "GIT_FLUSH=1"));
 	if (resolver->git->env)
-		TRY(string_list_extend(&env, resolver->git->env, diag));
+		string_list_extend(&env, resolver->git->env);
 
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return diag_errno(diag, NULL, "cannot make a channel to git");
 	AUTO_CLOSE int ours = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
-	resolver->channel = fdopen(ours, "r");
-	if (!resolver->channel)
-		return diag_oom(diag);
+	resolver->channel = MEMORY_CHECK(fdopen(ours, "r"));
 	take_fd(&ours);
 
 	struct spawn spawn = {
@@ -42,8 +40,6 @@ static int ask(struct git_resolver *resolver, const char *revision, const char *
 	if (!resolver->channel)
 		TRY(start(resolver, diag));
 	AUTO_FREE char *question = text_printf("%s^{%s}\n", revision, type);
-	if (!question)
-		return diag_oom(diag);
 
 	AUTO_FREE char *answer = NULL;
 	size_t size = 0;
@@ -53,7 +49,8 @@ static int ask(struct git_resolver *resolver, const char *revision, const char *
 		return diag_fail(diag, -EIO, "`git rev-parse` on it says why", "git cannot look up '%.100s'",
 				 revision);
 	*ret = git_is_object_name(text_trim(answer)) ? answer : NULL;
-	return arena_keep(&resolver->arena, ret, diag);
+	arena_keep(&resolver->arena, ret);
+	return 0;
 }
 
 static int resolve(struct git_resolver *resolver, const char *revision, struct code *ret, struct diag *diag)
@@ -65,8 +62,6 @@ static int resolve(struct git_resolver *resolver, const char *revision, struct c
 		return ask(resolver, ret->commit, "tree", &ret->tree, diag);
 
 	char *name = arena_strdup(&resolver->arena, revision);
-	if (!name)
-		return diag_oom(diag);
 	for (char *at = name; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	if (!git_is_object_name(name))
@@ -83,8 +78,8 @@ int git_resolver_find(struct git_resolver *resolver, const char *revision, struc
 	if (!keyset_find(&resolver->revisions, revision, &index)) {
 		struct code code = { 0 };
 		TRY(resolve(resolver, revision, &code, diag));
-		TRY(ARRAY_RESERVE(&resolver->codes, resolver->codes.count + 1, diag));
-		TRY(keyset_add(&resolver->revisions, revision, &index, diag));
+		ARRAY_RESERVE(&resolver->codes, resolver->codes.count + 1);
+		keyset_add(&resolver->revisions, revision, &index);
 		resolver->codes.items[resolver->codes.count++] = code;
 	}
 	ret->commit = resolver->codes.items[index].commit;

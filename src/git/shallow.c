@@ -15,16 +15,17 @@ int git_hidden_parent(const struct git *git, const char *commit, struct arena *a
 	strsep(&rest, "\n");
 	const char *parent = rest ? text_after_prefix(strsep(&rest, "\n"), "parent ") : NULL;
 	*ret = parent && git_is_object_name(parent) ? parent : NULL;
-	return arena_keep(arena, ret, diag);
+	arena_keep(arena, ret);
+	return 0;
 }
 
 /* Lists the commits in range that have no parents here. */
 static int list_edge(const struct git *git, const char *const *range, struct capture *ret, struct diag *diag)
 {
 	AUTO_ARRAY string_list words = { 0 };
-	TRY(string_list_extend(&words, WORDS("rev-list", "--ignore-missing", "--max-parents=0"), diag));
-	TRY(string_list_extend(&words, range, diag));
-	TRY(string_list_add(&words, "--", diag));
+	string_list_extend(&words, WORDS("rev-list", "--ignore-missing", "--max-parents=0"));
+	string_list_extend(&words, range);
+	string_list_add(&words, "--");
 	return git_run(git, &(struct git_call){ .words = words.items }, ret, diag);
 }
 
@@ -47,10 +48,8 @@ int git_deepen(const struct git_remote *remote, const char *const *tips, size_t 
 	TRY(list_edge(remote->git, tips, &before, diag));
 	const char *option = arena_printf(&arena, "--deepen=%zu", count);
 	char *rest = arena_strdup(&arena, before.out);
-	if (!option || !rest)
-		return diag_oom(diag);
 	while (rest && *rest)
-		TRY(string_list_add(&edge, strsep(&rest, "\n"), diag));
+		string_list_add(&edge, strsep(&rest, "\n"));
 	if (edge.count == 0)
 		return 0;
 

@@ -15,8 +15,8 @@ int git_list_tips(const struct git *git, bool with_tags, struct arena *arena, st
 
 	for (char *rest = listing.out; rest && *rest;) {
 		const char *tip = strsep(&rest, "\n");
-		TRY(arena_keep(arena, &tip, diag));
-		TRY(string_list_add(tips, tip, diag));
+		arena_keep(arena, &tip);
+		string_list_add(tips, tip);
 	}
 	return 0;
 }

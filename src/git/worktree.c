@@ -25,8 +25,6 @@ static int fill_submodule(const char *source, const char *commit, const char *ta
 	AUTO_FREE char *marker = text_printf("%s/.git", source);
 	AUTO_FREE char *index = text_printf("GIT_INDEX_FILE=%s/index", scratch);
 	AUTO_FREE char *work_tree = text_printf("GIT_WORK_TREE=%s", target);
-	if (!marker || !index || !work_tree)
-		return diag_oom(diag);
 	if (access(marker, F_OK) < 0)
 		return 0;
 
@@ -60,7 +58,7 @@ static int fill_submodules(const char *source, const char *commit, const char *t
 
 		AUTO_FREE char *from = text_printf("%s/%s", source, entry);
 		AUTO_FREE char *to = text_printf("%s/%s", target, entry);
-		TRY(from && to ? fill_submodule(from, linked_commit, to, scratch, diag) : diag_oom(diag));
+		TRY(fill_submodule(from, linked_commit, to, scratch, diag));
 	}
 	return 0;
 }
@@ -74,8 +72,6 @@ int worktree_create(struct worktree *worktree, const struct git *git, const char
 	TRY(file_make_short_scratch(MAX(length - (int)strlen("/0"), 0), &worktree->scratch, diag));
 	int width = length - (int)strlen(worktree->scratch) - 1;
 	AUTO_FREE char *root = text_printf("%s/%0*d", worktree->scratch, MAX(1, MIN(width, NAME_MAX)), 0);
-	if (!root)
-		return diag_oom(diag);
 
 	AUTO_CAPTURE struct capture output = { 0 };
 	struct git_call call = {

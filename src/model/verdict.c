@@ -27,38 +27,32 @@ double result_deviation(const struct result *result)
 	return (double)((result->actual - result->expected) / fabsl(result->expected));
 }
 
-static __attribute__((format(printf, 3, 0))) int add_notice(struct judgement *judgement, struct notice notice,
-							    const char *format, va_list arguments,
-							    struct diag *diag)
+static __attribute__((format(printf, 3, 0))) void
+add_notice(struct judgement *judgement, struct notice notice, const char *format, va_list arguments)
 {
-	char text[sizeof(diag->cause)];
+	char text[NOTICE_MAX_BYTES];
 	vsnprintf(text, sizeof(text), format, arguments);
-	notice.text = text;
-	TRY(arena_keep(&judgement->arena, &notice.text, diag));
-	TRY(arena_keep(&judgement->arena, &notice.hint, diag));
-	return ARRAY_PUSH(&judgement->notices, notice, diag);
+	notice.text = arena_strdup(&judgement->arena, text);
+	arena_keep(&judgement->arena, &notice.hint);
+	ARRAY_PUSH(&judgement->notices, notice);
 }
 
-int judgement_remark(struct judgement *judgement, struct diag *diag, const char *kind, const char *hint,
-		     const char *format, ...)
+void judgement_remark(struct judgement *judgement, const char *kind, const char *hint, const char *format,
+		      ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	int result =
-		add_notice(judgement, (struct notice){ .kind = kind, .hint = hint }, format, arguments, diag);
+	add_notice(judgement, (struct notice){ .kind = kind, .hint = hint }, format, arguments);
 	va_end(arguments);
-	return result;
 }
 
-int judgement_warn(struct judgement *judgement, struct diag *diag, const char *kind, const char *hint,
-		   const char *format, ...)
+void judgement_warn(struct judgement *judgement, const char *kind, const char *hint, const char *format, ...)
 {
-	struct notice notice = { .kind = kind, .hint = hint, .warning = true };
 	va_list arguments;
 	va_start(arguments, format);
-	int result = add_notice(judgement, notice, format, arguments, diag);
+	add_notice(judgement, (struct notice){ .kind = kind, .hint = hint, .warning = true }, format,
+		   arguments);
 	va_end(arguments);
-	return result;
 }
 
 void judgement_free(struct judgement *judgement)

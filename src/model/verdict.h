@@ -73,6 +73,10 @@ struct result {
 	int attempts;  /* how many measurements the actual value rests on; 0 or 1 unless retried */
 };
 
+enum {
+	NOTICE_MAX_BYTES = 1024 /* a longer text is cut */
+};
+
 /* Something that the reader should know, said once for the whole judgement. */
 struct notice {
 	const char *kind; /* a stable word for programs: "no-baseline", "other-cpu", "malformed-allowance"… */
@@ -113,10 +117,10 @@ bool verdict_can_be_allowed(enum verdict verdict);
 double result_deviation(const struct result *result);
 
 /* Adds a notice with a copy of the hint, which may be NULL. kind is borrowed. */
-int judgement_remark(struct judgement *judgement, struct diag *diag, const char *kind, const char *hint,
-		     const char *format, ...) PRINTF_LIKE(5);
-int judgement_warn(struct judgement *judgement, struct diag *diag, const char *kind, const char *hint,
-		   const char *format, ...) PRINTF_LIKE(5);
+void judgement_remark(struct judgement *judgement, const char *kind, const char *hint, const char *format,
+		      ...) PRINTF_LIKE(4);
+void judgement_warn(struct judgement *judgement, const char *kind, const char *hint, const char *format, ...)
+	PRINTF_LIKE(4);
 
 void judgement_free(struct judgement *judgement);
 #define AUTO_JUDGEMENT __attribute__((cleanup(judgement_free)))

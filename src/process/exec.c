@@ -15,7 +15,7 @@
 
 static bool is_in_path(const char *program)
 {
-	AUTO_FREE char *folders = strdup(getenv("PATH") ?: "");
+	AUTO_FREE char *folders = text_copy(getenv("PATH") ?: "");
 	struct stat status;
 
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
@@ -29,8 +29,8 @@ static bool is_in_path(const char *program)
 int exec_find(const char *program, char **ret_path)
 {
 	if (strchr(program, '/')) {
-		*ret_path = strdup(program);
-		return *ret_path ? 0 : -ENOMEM;
+		*ret_path = text_copy(program);
+		return 0;
 	}
 	int result = spawn_find(program, ret_path);
 	return result == -ENOENT && is_in_path(program) ? -EACCES : result;
@@ -64,9 +64,8 @@ int exec_file(const char *path, const char *const *argv, const char *const *envp
 		return error;
 
 	AUTO_ARRAY string_list words = { 0 };
-	struct diag ignored;
-	TRY(string_list_extend(&words, WORDS(SHELL, path), &ignored));
-	TRY(string_list_extend(&words, argv + 1, &ignored));
+	string_list_extend(&words, WORDS(SHELL, path));
+	string_list_extend(&words, argv + 1);
 	return call(SHELL, words.items, envp, hook);
 }
 

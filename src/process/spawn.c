@@ -24,17 +24,16 @@ static bool is_changed(const char *variable, const char *const *changes)
 	return false;
 }
 
-int spawn_environment(const char *const *changes, string_list *ret, struct diag *diag)
+void spawn_environment(const char *const *changes, string_list *ret)
 {
-	TRY(ARRAY_RESERVE(ret, 1, diag));
+	ARRAY_RESERVE(ret, 1);
 	ret->items[0] = NULL;
 	for (char **variable = environ; *variable; variable++)
 		if (!changes || !is_changed(*variable, changes))
-			TRY(string_list_add(ret, *variable, diag));
+			string_list_add(ret, *variable);
 	for (; changes && *changes; changes++)
 		if (strchr(*changes, '=') && !is_changed(*changes, changes + 1))
-			TRY(string_list_add(ret, *changes, diag));
-	return 0;
+			string_list_add(ret, *changes);
 }
 
 /* Returns 0 or a positive errno, as the posix_spawn functions do. */
@@ -72,7 +71,7 @@ static void plan_attributes(posix_spawnattr_t *attributes, const struct spawn *s
 int spawn_start(const struct spawn *spawn, pid_t *ret_pid, struct diag *diag)
 {
 	AUTO_ARRAY string_list environment = { 0 };
-	TRY(spawn_environment(spawn->env, &environment, diag));
+	spawn_environment(spawn->env, &environment);
 
 	AUTO(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
 	AUTO(posix_spawnattr_destroy) posix_spawnattr_t attributes;
@@ -192,8 +191,6 @@ int spawn_find(const char *program, char **ret_path)
 	for (;; entry++) {
 		int length = (int)strcspn(entry, ":");
 		AUTO_FREE char *path = text_printf("%.*s%s%s", length, entry, length ? "/" : "", program);
-		if (!path)
-			return -ENOMEM;
 		if (is_program(path)) {
 			*ret_path = TAKE(path);
 			return 0;

@@ -65,11 +65,11 @@ int capture_run(struct capture *capture, const struct spawn *spawn, struct diag 
 void capture_free(struct capture *capture);
 #define AUTO_CAPTURE __attribute__((cleanup(capture_free)))
 
-/* Where execvp() would find program, for free(). Returns 0, -ENOENT or -ENOMEM. */
+/* Where execvp() would find program, for free(). Returns 0 or -ENOENT. */
 int spawn_find(const char *program, char **ret_path);
 
 /* Fills an empty list with our environment after changes, as in struct spawn. */
-int spawn_environment(const char *const *changes, string_list *ret, struct diag *diag);
+void spawn_environment(const char *const *changes, string_list *ret);
 
 /* Returns the descriptor of a nameless file in memory that holds bytes, rewound, or a negative errno. */
 int spawn_memory_file(const void *bytes, size_t size, struct diag *diag);

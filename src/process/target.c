@@ -117,8 +117,6 @@ static int receive_answer(struct target *target, int out_fd, struct diag *diag)
 int target_execute(struct target *target, const char *const *argv, int out_fd, struct diag *diag)
 {
 	AUTO_FREE char *words = text_shell_join(argv);
-	if (!words)
-		return diag_oom(diag);
 
 	/* A request is one line. A newline only ever stands between single quotes, so it can be spelled out.
 	 */
@@ -199,8 +197,8 @@ static int start_link(struct target *target, struct diag *diag)
 
 	/* The login shell may be any shell, so it gets to see no more than this. */
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, target->link.argv.items, diag));
-	TRY(string_list_add(&argv, target->link.kind->remote ? "exec sh" : "exec /bin/sh", diag));
+	string_list_extend(&argv, target->link.argv.items);
+	string_list_add(&argv, target->link.kind->remote ? "exec sh" : "exec /bin/sh");
 
 	const struct spawn spawn = { .argv = argv.items,
 				     .in = SPAWN_TO(theirs),
@@ -225,8 +223,6 @@ static int start_keeper(struct target *target, struct diag *diag)
 	AUTO_FREE char *script =
 		text_printf("{ set -- \"${TMPDIR:-%s}/perfward-%016" PRIx64 "\" %s\n%s}\n",
 			    kind->temporary_dir, random[1], words ?: "", target_script_login);
-	if (!words || !script)
-		return diag_oom(diag);
 
 	/* Whatever the login prints comes before the first answer, and is dropped with it. */
 	struct timeval patience = { .tv_sec = kind->remote ? 2 * target->link.timeout_s : 0 };
@@ -243,9 +239,7 @@ static int start_keeper(struct target *target, struct diag *diag)
 
 int target_open(const struct target_options *options, struct target **ret, struct diag *diag)
 {
-	AUTO_TARGET struct target *target = malloc(sizeof(*target));
-	if (!target)
-		return diag_oom(diag);
+	AUTO_TARGET struct target *target = memory_alloc(1, sizeof(*target));
 	*target = (struct target){ .options = options, .socket = -1, .log_fd = -1 };
 	if (*target_perf(target) == '-')
 		return diag_fail(diag, -EINVAL, "put ./ before it", "'%s' is not a program's name",
@@ -257,7 +251,7 @@ int target_open(const struct target_options *options, struct target **ret, struc
 	TRY(start_keeper(target, diag));
 	TRY(target_capture(target, WORDS("where"), &dir, diag));
 	target->dir = dir;
-	TRY(arena_keep(&target->arena, &target->dir, diag));
+	arena_keep(&target->arena, &target->dir);
 	*ret = TAKE(target);
 	return 0;
 }

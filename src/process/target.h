@@ -36,7 +36,7 @@ DEFINE_CLEANUP(struct target *, target_close)
 /* The perf program's name there. */
 const char *target_perf(const struct target *target);
 
-/* The path of a file in the private folder, valid while the target is open; NULL when memory runs out. */
+/* The path of a file in the private folder, valid while the target is open. */
 const char *target_path(struct target *target, const char *name);
 
 /* Runs a helper to its end, in the C locale and without input, and returns its status as a shell gives it.

@@ -73,12 +73,10 @@ static int send_script(struct target *target, const struct target_job *job, stru
 {
 	const char *cwd = job->cwd ?: ".";
 	AUTO_FREE char *path = text_printf("%s%s", *cwd == '/' ? "" : "./", cwd);
-	AUTO_FREE char *enter = path ? text_shell_join(WORDS("cd", path)) : NULL;
+	AUTO_FREE char *enter = text_shell_join(WORDS("cd", path));
 	AUTO_FREE char *words = text_shell_join(job->scope.command);
 	AUTO_FREE char *script = text_printf("%s || exit\nset -- %s\n%s", job->cwd && enter ? enter : ":",
 					     words ?: "", target_script_command);
-	if (!enter || !words || !script)
-		return diag_oom(diag);
 	if (*job->scope.command[0] == '-')
 		return diag_fail(diag, -EINVAL, "put ./ before it", "'%s' is not a program's name",
 				 job->scope.command[0]);
@@ -102,12 +100,10 @@ static int hold_there(struct target_command *command, const struct target_job *j
 	struct target *target = command->target;
 	const char *script = target_path(target, ".command");
 	AUTO_FREE char *line = script ? text_shell_join(WORDS("exec", "sh", script)) : NULL;
-	if (!line)
-		return diag_oom(diag);
 
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, target->link.argv.items, diag));
-	TRY(string_list_add(&argv, line, diag));
+	string_list_extend(&argv, target->link.argv.items);
+	string_list_add(&argv, line);
 	TRY(send_script(target, job, diag));
 	TRY(fork_child(command, diag));
 	if (command->child == 0) {
@@ -191,8 +187,6 @@ static int collect_there(struct target_command *command, struct target_outcome *
 	struct target *target = command->target;
 	const char *path = target_path(target, ".ended");
 	AUTO_FREE char *report = NULL;
-	if (!path)
-		return diag_oom(diag);
 
 	/* The script itself always succeeds, so any other status is the link's, and output may be missing. */
 	if (command->wait_status != 0 || target_fetch_text(target, path, 0, &report, diag) < 0 || !*report)

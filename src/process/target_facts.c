@@ -8,7 +8,8 @@ static int ask(struct target *target, const char *const *argv, struct arena *are
 	AUTO_FREE char *answer = NULL;
 	TRY(target_capture(target, argv, &answer, diag));
 	*ret = text_trim(answer);
-	return arena_keep(arena, ret, diag);
+	arena_keep(arena, ret);
+	return 0;
 }
 
 int target_describe(struct target *target, struct arena *arena, struct target_facts *ret, struct diag *diag)
@@ -21,5 +22,5 @@ int target_describe(struct target *target, struct arena *arena, struct target_fa
 	const char *version = text_after_prefix(ret->tools, "perf version ");
 	if (version)
 		ret->tools = arena_printf(arena, "perf %s", version);
-	return ret->tools ? 0 : diag_oom(diag);
+	return 0;
 }

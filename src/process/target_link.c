@@ -28,7 +28,8 @@ static int local_prepare(const char *address, const struct target_options *optio
 	if (*address)
 		return diag_fail(diag, -EINVAL, URL_HINT, "'local' takes no address");
 	link->name = "this machine";
-	return string_list_extend(&link->argv, WORDS("/bin/sh", "-c"), diag);
+	string_list_extend(&link->argv, WORDS("/bin/sh", "-c"));
+	return 0;
 }
 
 struct ssh_address {
@@ -76,32 +77,28 @@ static int ssh_prepare(const char *address, const struct target_options *options
 	char *connect = arena_printf(arena, "ConnectTimeout=%d", link->timeout_s);
 	char *alive =
 		arena_printf(arena, "ServerAliveInterval=%d", link->timeout_s / KEEPALIVES_PER_TIMEOUT ?: 1);
-	if (!text || !command || !connect || !alive)
-		return diag_oom(diag);
 
 	struct ssh_address parts = { 0 };
 	string_list *argv = &link->argv;
 	TRY(ssh_parse(text, &parts, diag));
 	if (options->ssh)
-		TRY(string_list_extend(argv, WORDS("/bin/sh", "-c", command), diag));
-	TRY(string_list_add(argv, "ssh", diag));
+		string_list_extend(argv, WORDS("/bin/sh", "-c", command));
+	string_list_add(argv, "ssh");
 
 	/* ssh keeps the first value that it meets, so the user's options win over ours. */
 	ARRAY_FOREACH(option, &options->ssh_options)
-		TRY(string_list_extend(argv, WORDS("-o", *option), diag));
-	TRY(string_list_extend(
-		argv, WORDS("-T", "-o", "BatchMode=yes", "-o", "LogLevel=ERROR", "-o", connect, "-o", alive),
-		diag));
+		string_list_extend(argv, WORDS("-o", *option));
+	string_list_extend(
+		argv, WORDS("-T", "-o", "BatchMode=yes", "-o", "LogLevel=ERROR", "-o", connect, "-o", alive));
 	/* As scp does: what a host's entry sets up for logins would clash between our two connections. */
-	TRY(string_list_extend(argv,
-			       WORDS("-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no", "-o",
-				     "RemoteCommand=none"),
-			       diag));
+	string_list_extend(argv, WORDS("-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no", "-o",
+				       "RemoteCommand=none"));
 	if (parts.user)
-		TRY(string_list_extend(argv, WORDS("-l", parts.user), diag));
+		string_list_extend(argv, WORDS("-l", parts.user));
 	if (parts.port)
-		TRY(string_list_extend(argv, WORDS("-p", parts.port), diag));
-	return string_list_extend(argv, WORDS("--", parts.host), diag);
+		string_list_extend(argv, WORDS("-p", parts.port));
+	string_list_extend(argv, WORDS("--", parts.host));
+	return 0;
 }
 
 /* With a command, adb allocates no terminal, so bytes pass unchanged and stderr stays apart. */
@@ -110,12 +107,13 @@ static int adb_prepare(const char *address, const struct target_options *options
 {
 	(void)options;
 	(void)arena;
-	TRY(string_list_add(&link->argv, "adb", diag));
+	string_list_add(&link->argv, "adb");
 	if (*address) {
 		TRY(check_name("serial", address, ALPHANUMERIC "._-:[]%", diag));
-		TRY(string_list_extend(&link->argv, WORDS("-s", address), diag));
+		string_list_extend(&link->argv, WORDS("-s", address));
 	}
-	return string_list_add(&link->argv, "shell", diag);
+	string_list_add(&link->argv, "shell");
+	return 0;
 }
 
 static const struct link_kind kinds[] = {

@@ -82,8 +82,6 @@ int target_perf_blame(struct target *target, const struct target_perf *perf, str
 	const char *path = target_perf_file(target, perf, "stderr");
 	const char *where = target->link.name;
 	AUTO_FREE char *text = NULL;
-	if (!path)
-		return diag_oom(diag);
 	TRY(target_fetch_text(target, path, 0, &text, diag));
 
 	const char *said = target_perf_condense(text);
@@ -118,15 +116,18 @@ static int wait_for_perf(struct target *target, struct target_perf *perf, struct
 	return 0;
 }
 
-static int add_scope(const struct measurement *m, const char *command_pid, string_list *argv,
-		     struct diag *diag)
+static void add_scope(const struct measurement *m, const char *command_pid, string_list *argv)
 {
 	const struct target_scope *scope = &m->job->scope;
-	if (scope->cpus)
-		return string_list_extend(argv, WORDS("-a", "-C", scope->cpus), diag);
-	if (scope->all || (!scope->pids && !scope->command))
-		return string_list_add(argv, "-a", diag);
-	return string_list_extend(argv, WORDS("-p", scope->pids ?: command_pid), diag);
+	if (scope->cpus) {
+		string_list_extend(argv, WORDS("-a", "-C", scope->cpus));
+		return;
+	}
+	if (scope->all || (!scope->pids && !scope->command)) {
+		string_list_add(argv, "-a");
+		return;
+	}
+	string_list_extend(argv, WORDS("-p", scope->pids ?: command_pid));
 }
 
 /* extras are more words for perf. */
@@ -134,21 +135,18 @@ static int try_perf(struct measurement *m, struct target_perf *perf, const strin
 		    struct diag *diag)
 {
 	const char *data = target_perf_file(m->target, perf, "data");
-	if (!data)
-		return diag_oom(diag);
 	char pid[NUMBER_TEXT_MAX];
 	snprintf(pid, sizeof(pid), "%d", m->command.pid);
 
 	/* -o stands on both sides of the words, so that nothing in them can lead perf to another file. */
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, WORDS("start_perf", perf->name, target_perf(m->target), perf->verb),
-			       diag));
-	TRY(string_list_extend(&argv, WORDS("-o", data, "--control", "fd:8,9", "-D", "-1"), diag));
-	TRY(add_scope(m, pid, &argv, diag));
-	TRY(string_list_extend(&argv, perf->words, diag));
-	TRY(string_list_extend(&argv, WORDS("-o", data), diag));
+	string_list_extend(&argv, WORDS("start_perf", perf->name, target_perf(m->target), perf->verb));
+	string_list_extend(&argv, WORDS("-o", data, "--control", "fd:8,9", "-D", "-1"));
+	add_scope(m, pid, &argv);
+	string_list_extend(&argv, perf->words);
+	string_list_extend(&argv, WORDS("-o", data));
 	ARRAY_FOREACH(word, extras)
-		TRY(string_list_add(&argv, *word, diag));
+		string_list_add(&argv, *word);
 
 	AUTO_FREE char *answer = NULL;
 	int status;
@@ -183,7 +181,7 @@ static int start_perf(struct measurement *m, struct target_perf *perf, struct di
 	for (size_t i = 0; i < LENGTH(remedies) && text_equal(perf->verb, "record"); i++) {
 		if (result != remedies[i].error)
 			continue;
-		TRY(string_list_add(&extras, remedies[i].word, diag));
+		string_list_add(&extras, remedies[i].word);
 		result = try_perf(m, perf, &extras, diag);
 	}
 	return result;
@@ -203,20 +201,20 @@ static int stop_perfs(struct measurement *m, struct diag *diag)
 static int find_processes(struct measurement *m, struct diag *diag)
 {
 	const char *pids = m->job->scope.pids;
-	if (!pids)
-		return string_list_add(&m->alive, "perfs_alive", diag);
+	if (!pids) {
+		string_list_add(&m->alive, "perfs_alive");
+		return 0;
+	}
 
 	char *rest = arena_strdup(&m->target->arena, pids);
-	if (!rest)
-		return diag_oom(diag);
-	TRY(string_list_add(&m->alive, "alive", diag));
+	string_list_add(&m->alive, "alive");
 	for (const char *pid; (pid = strsep(&rest, ","));) {
 		int gone;
 		TRY(gone = target_execute(m->target, WORDS("alive", pid), -1, diag));
 		if (gone)
 			return diag_fail(diag, -ESRCH, NULL, "there is no process %s on %s", pid,
 					 m->target->link.name);
-		TRY(string_list_add(&m->alive, pid, diag));
+		string_list_add(&m->alive, pid);
 	}
 	return 0;
 }

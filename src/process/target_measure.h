@@ -60,7 +60,7 @@ int target_scope_check(const struct target_scope *scope, struct diag *diag);
 int target_measure(struct target *target, struct target_job *job, struct target_outcome *ret,
 		   struct diag *diag);
 
-/* The path of a perf's file with that extension; NULL when memory runs out. */
+/* The path of a perf's file with that extension. */
 const char *target_perf_file(struct target *target, const struct target_perf *perf, const char *extension);
 
 /* Puts what a perf that failed said into diag. Returns a negative errno as above. */

@@ -92,18 +92,22 @@ static bool is_left_out(const struct tree *tree, const struct process *process)
 	return is_older(process, tree->since) || process->pid == getpid();
 }
 
-/* Lists as many processes as memory allows, by pid. */
+/* Lists as many processes as memory allows, by pid. A lack of memory must not end us here, since the command
+ * is still running. */
 static void list_candidates(const struct tree *tree, process_list *ret)
 {
 	AUTO(closedirp) DIR *folder = opendir("/proc");
-	struct diag ignored;
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		struct process process;
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		if (pid > 0 && read_process(pid, &process) && !is_left_out(tree, &process) &&
-		    ARRAY_PUSH(ret, process, &ignored) < 0)
+		if (pid <= 0 || !read_process(pid, &process) || is_left_out(tree, &process))
+			continue;
+		struct process *grown = reallocarray(ret->items, ret->count + 1, sizeof(process));
+		if (!grown)
 			break;
+		ret->items = grown;
+		ret->items[ret->count++] = process;
 	}
 	ARRAY_SORT(ret, compare_pids);
 }

@@ -17,13 +17,12 @@ static int compare_steps(const void *left, const void *right)
 	return series_compare(&a->trace->series, &b->trace->series);
 }
 
-int chronicle_list_steps(const struct chronicle *chronicle, placed_steps *ret, struct diag *diag)
+void chronicle_list_steps(const struct chronicle *chronicle, placed_steps *ret)
 {
 	ARRAY_FOREACH(trace, &chronicle->traces)
 		for (size_t i = 0; i < trace->n_steps; i++)
-			TRY(ARRAY_PUSH(ret, ((struct placed_step){ trace, &trace->steps[i] }), diag));
+			ARRAY_PUSH(ret, ((struct placed_step){ trace, &trace->steps[i] }));
 	ARRAY_SORT(ret, compare_steps);
-	return 0;
 }
 
 char *chronicle_short_commit(char buffer[COMMIT_TEXT_MAX], const struct chronicle *chronicle, size_t at)

@@ -29,7 +29,7 @@ struct placed_step {
 typedef ARRAY(struct placed_step) placed_steps;
 
 /* Fills an empty list: oldest commit first, and within one the largest step. */
-int chronicle_list_steps(const struct chronicle *chronicle, placed_steps *ret, struct diag *diag);
+void chronicle_list_steps(const struct chronicle *chronicle, placed_steps *ret);
 
 /* "1a2b3c4d5e", or a label made safe for a terminal. Returns buffer. */
 enum {
@@ -40,6 +40,5 @@ char *chronicle_short_commit(char buffer[COMMIT_TEXT_MAX], const struct chronicl
 /* "40 measured commits, 1a2b3c4d5e to 9f8e7d6c5b", and what lies beyond either end. One line, unended. */
 void chronicle_write_span(FILE *out, const struct chronicle *chronicle);
 
-/* These return NULL when memory runs out. */
 json_t *chronicle_json_commits(const struct chronicle *chronicle);
 json_t *chronicle_json_series(const struct series *series, const char *unit);

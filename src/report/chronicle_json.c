@@ -43,35 +43,37 @@ static json_t *trace_json(const struct chronicle *chronicle, const struct trace 
 /* A series at a time, as all their values together would take many times the memory of the chronicle. */
 int log_write_json(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	fputs("{\"commits\": ", out);
-	TRY(json_write(out, chronicle_json_commits(chronicle), 0, diag));
+	json_write(out, chronicle_json_commits(chronicle), 0);
 	fputs(",\n\"series\": [", out);
 	ARRAY_FOREACH(trace, &chronicle->traces) {
 		fputs(trace == chronicle->traces.items ? "\n" : ",\n", out);
-		TRY(json_write(out, trace_json(chronicle, trace), 0, diag));
+		json_write(out, trace_json(chronicle, trace), 0);
 	}
 	fputs("\n]}\n", out);
 	return 0;
 }
 
-static int write_document(FILE *out, json_t *document, struct diag *diag)
+static void write_document(FILE *out, json_t *document)
 {
-	TRY(json_write(out, document, JSON_INDENT(2), diag));
+	json_write(out, document, JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }
 
 int changes_write_json(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	AUTO_ARRAY placed_steps steps = { 0 };
-	TRY(chronicle_list_steps(chronicle, &steps, diag));
+	chronicle_list_steps(chronicle, &steps);
 
 	json_t *list = json_array();
 	ARRAY_FOREACH(placed, &steps)
 		list = json_appended(
 			list, json_merged(chronicle_json_series(&placed->trace->series, placed->trace->unit),
 					  step_json(chronicle, placed->step)));
-	return write_document(out, json_pack("{so}", "changes", list), diag);
+	write_document(out, json_pack("{so}", "changes", list));
+	return 0;
 }
 
 static json_t *result_json(const struct result *result)
@@ -113,17 +115,17 @@ static json_t *suggestion_json(const struct chronicle *chronicle, const struct t
 
 int replay_write_json(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	json_t *suggestions = json_array();
 	ARRAY_FOREACH(trace, &chronicle->traces)
 		if (trace->suggestion.quiet)
 			suggestions = json_appended(suggestions, suggestion_json(chronicle, trace));
 
-	return write_document(
-		out,
-		json_pack("{sI sI sI sI so so so}", "commits", (json_int_t)chronicle->commits.count,
-			  "compared", (json_int_t)chronicle->n_compared, "gated",
-			  (json_int_t)chronicle->n_gated, "allowed", (json_int_t)chronicle->n_allowed,
-			  "failures", failures_json(chronicle), "suggestions", suggestions, "config",
-			  json_of_text(chronicle->config)),
-		diag);
+	write_document(out,
+		       json_pack("{sI sI sI sI so so so}", "commits", (json_int_t)chronicle->commits.count,
+				 "compared", (json_int_t)chronicle->n_compared, "gated",
+				 (json_int_t)chronicle->n_gated, "allowed", (json_int_t)chronicle->n_allowed,
+				 "failures", failures_json(chronicle), "suggestions", suggestions, "config",
+				 json_of_text(chronicle->config)));
+	return 0;
 }

@@ -73,20 +73,19 @@ static int compare_metrics(const void *left, const void *right)
 	return a->gated != b->gated ? b->gated - a->gated : strcmp(a->metric, b->metric);
 }
 
-static int add_to_summary(struct digest *digest, struct keyset *metrics, const struct result *result,
-			  struct diag *diag)
+static void add_to_summary(struct digest *digest, struct keyset *metrics, const struct result *result)
 {
 	double deviation = result_deviation(result);
 	if (isnan(deviation))
-		return 0;
+		return;
 
 	size_t index;
-	TRY(keyset_add(metrics, result->series.metric, &index, diag));
+	keyset_add(metrics, result->series.metric, &index);
 	if (index >= digest->metrics.count) {
 		struct metric_summary first = { result->series.metric, .minimum = deviation,
 						.maximum = deviation };
 		index = digest->metrics.count;
-		TRY(ARRAY_PUSH(&digest->metrics, first, diag));
+		ARRAY_PUSH(&digest->metrics, first);
 	}
 
 	struct metric_summary *summary = &digest->metrics.items[index];
@@ -98,15 +97,14 @@ static int add_to_summary(struct digest *digest, struct keyset *metrics, const s
 		summary->log_sum += deviation == 0 ? 0 : (double)logl(result->actual / result->expected);
 		summary->n_ratios++;
 	}
-	return 0;
 }
 
-static int add_distinct(string_list *list, struct keyset *seen, const char *text, struct diag *diag)
+static void add_distinct(string_list *list, struct keyset *seen, const char *text)
 {
 	if (!text || (list->count > 0 && text_equal(text, list->items[list->count - 1])))
-		return 0;
-	int is_new = keyset_add(seen, text, NULL, diag);
-	return is_new > 0 ? string_list_add(list, text, diag) : is_new;
+		return;
+	if (keyset_add(seen, text, NULL))
+		string_list_add(list, text);
 }
 
 static void note_variety(struct digest *digest, const struct series *first, const struct series *series)
@@ -119,15 +117,14 @@ static void note_variety(struct digest *digest, const struct series *first, cons
 		phase_length == 0 || strncmp(first->metric, series->metric, phase_length) != 0;
 }
 
-static int add_notices(struct digest *digest, bool warnings, struct diag *diag)
+static void add_notices(struct digest *digest, bool warnings)
 {
 	ARRAY_FOREACH(notice, &digest->judgement->notices)
 		if (notice->warning == warnings)
-			TRY(ARRAY_PUSH(&digest->notices, notice, diag));
-	return 0;
+			ARRAY_PUSH(&digest->notices, notice);
 }
 
-int digest_make(struct digest *digest, const struct judgement *judgement, struct diag *diag)
+void digest_make(struct digest *digest, const struct judgement *judgement)
 {
 	AUTO_KEYSET struct keyset metrics = { 0 };
 	AUTO_KEYSET struct keyset counters = { 0 };
@@ -136,7 +133,7 @@ int digest_make(struct digest *digest, const struct judgement *judgement, struct
 	const struct result *unmeasured = NULL; /* the last one so far */
 
 	digest->judgement = judgement;
-	TRY(ARRAY_RESERVE(&digest->worst_first, judgement->results.count, diag));
+	ARRAY_RESERVE(&digest->worst_first, judgement->results.count);
 	ARRAY_FOREACH(result, &judgement->results) {
 		double size = size_of_change(result);
 		struct ranked ranked = { result, rank_of(result, size), verdict_order[result->verdict],
@@ -147,16 +144,16 @@ int digest_make(struct digest *digest, const struct judgement *judgement, struct
 		if (result->verdict == VERDICT_UNMEASURED)
 			unmeasured = result;
 
-		TRY(ARRAY_PUSH(&digest->worst_first, ranked, diag));
+		ARRAY_PUSH(&digest->worst_first, ranked);
 		digest->by_rank[ranked.rank]++;
 		digest->by_verdict[result->verdict]++;
 		digest->compared += digest_is_compared(result);
 		digest->ungated += result->verdict == VERDICT_UNCHANGED && !result->gated;
 		digest->allowed += result->allowed;
 		note_variety(digest, &judgement->results.items[0].series, &result->series);
-		TRY(add_to_summary(digest, &metrics, result, diag));
-		TRY(add_distinct(&digest->counters, &counters, result->counter, diag));
-		TRY(add_distinct(&digest->baselines, &baselines, result->baseline_commit, diag));
+		add_to_summary(digest, &metrics, result);
+		add_distinct(&digest->counters, &counters, result->counter);
+		add_distinct(&digest->baselines, &baselines, result->baseline_commit);
 	}
 
 	ARRAY_FOREACH(summary, &digest->metrics)
@@ -164,8 +161,8 @@ int digest_make(struct digest *digest, const struct judgement *judgement, struct
 			summary->n_ratios ? expm1(summary->log_sum / summary->n_ratios) : NAN;
 	ARRAY_SORT(&digest->metrics, compare_metrics);
 	ARRAY_SORT(&digest->worst_first, compare_ranked);
-	TRY(add_notices(digest, true, diag));
-	return add_notices(digest, false, diag);
+	add_notices(digest, true);
+	add_notices(digest, false);
 }
 
 size_t digest_worth_listing(const struct digest *digest, size_t most)

@@ -51,7 +51,7 @@ struct digest {
 	bool several_envs, several_ways, several_phases;
 };
 
-int digest_make(struct digest *digest, const struct judgement *judgement, struct diag *diag);
+void digest_make(struct digest *digest, const struct judgement *judgement);
 
 /* How many of worst_first a short table shows: all of a small suite, else what needs a look, up to most. */
 size_t digest_worth_listing(const struct digest *digest, size_t most);

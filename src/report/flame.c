@@ -50,32 +50,29 @@ static void tree_free(struct tree *tree)
 }
 
 /* Moves *index from a frame to its child of that name, which is added if need be. */
-static int descend(struct tree *tree, size_t *index, const char *name, size_t length, struct diag *diag)
+static void descend(struct tree *tree, size_t *index, const char *name, size_t length)
 {
 	struct frame child = { .parent = *index, .depth = tree->frames.items[*index].depth + 1 };
 	AUTO_FREE char *key = text_printf("%zu;%.*s", child.parent, (int)length, name);
-	if (!key)
-		return diag_oom(diag);
 
-	TRY(keyset_add(&tree->keys, key, index, diag));
+	keyset_add(&tree->keys, key, index);
 	if (*index < tree->frames.count)
-		return 0;
+		return;
 	child.name = strchr(tree->keys.keys.items[*index].bytes, ';') + 1;
-	return ARRAY_PUSH(&tree->frames, child, diag);
+	ARRAY_PUSH(&tree->frames, child);
 }
 
-static int add_stacks(struct tree *tree, const struct stacks *stacks, enum side side, struct diag *diag)
+static void add_stacks(struct tree *tree, const struct stacks *stacks, enum side side)
 {
 	for (size_t i = 0; stacks && i < stacks->costs.count; i++) {
 		size_t index = 0;
 		for (const char *name = stacks->paths.keys.items[i].bytes; *name; name += *name == ';') {
 			size_t length = strcspn(name, ";");
-			TRY(descend(tree, &index, name, length, diag));
+			descend(tree, &index, name, length);
 			name += length;
 		}
 		tree->frames.items[index].own[side] += stacks->costs.items[i];
 	}
-	return 0;
 }
 
 static void add_up(struct tree *tree)
@@ -108,11 +105,11 @@ static double pixels(const struct tree *tree, quantity cost)
 }
 
 /* Siblings stand in the order of their names, so that two graphs of one program look alike. */
-static int place_frames(struct tree *tree, struct diag *diag)
+static void place_frames(struct tree *tree)
 {
 	AUTO_ARRAY ARRAY(struct frame *) order = { 0 };
 	for (size_t i = 1; i < tree->frames.count; i++)
-		TRY(ARRAY_PUSH(&order, &tree->frames.items[i], diag));
+		ARRAY_PUSH(&order, &tree->frames.items[i]);
 	ARRAY_SORT(&order, compare_siblings);
 
 	const struct frame *previous = NULL;
@@ -131,7 +128,6 @@ static int place_frames(struct tree *tree, struct diag *diag)
 	}
 	if (tree->depth > substantial_depth + THIN_ROWS)
 		tree->depth = substantial_depth + THIN_ROWS;
-	return 0;
 }
 
 static void write_fill(FILE *out, const struct tree *tree, const struct frame *frame, bool differential)
@@ -228,19 +224,18 @@ static void write_heading(FILE *out, const struct tree *tree, const struct flame
 		flame->before ? "; red grew, blue shrank" : "");
 }
 
-int flame_write(FILE *out, const struct flame *flame, struct diag *diag)
+void flame_write(FILE *out, const struct flame *flame)
 {
 	AUTO(tree_free) struct tree tree = { 0 };
-	TRY(keyset_add(&tree.keys, "", NULL, diag));
-	TRY(ARRAY_PUSH(&tree.frames, (struct frame){ .name = "all" }, diag));
-	TRY(add_stacks(&tree, flame->before, BEFORE, diag));
-	TRY(add_stacks(&tree, flame->stacks, AFTER, diag));
+	keyset_add(&tree.keys, "", NULL);
+	ARRAY_PUSH(&tree.frames, (struct frame){ .name = "all" });
+	add_stacks(&tree, flame->before, BEFORE);
+	add_stacks(&tree, flame->stacks, AFTER);
 	add_up(&tree);
-	TRY(place_frames(&tree, diag));
+	place_frames(&tree);
 
 	write_heading(out, &tree, flame);
 	ARRAY_FOREACH(frame, &tree.frames)
 		write_frame(out, &tree, frame, flame);
 	fputs("</svg>\n", out);
-	return 0;
 }

@@ -14,4 +14,4 @@ struct flame {
 };
 
 /* Frames too thin to see are left out. Write errors stay in the stream, for whoever closes it. */
-int flame_write(FILE *out, const struct flame *flame, struct diag *diag);
+void flame_write(FILE *out, const struct flame *flame);

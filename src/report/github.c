@@ -53,15 +53,13 @@ static void end_level(struct level *level)
 	fprintf(level->out, "%s more: see the step summary\n", HUMAN_COUNT(left));
 }
 
-static int annotate_result(struct level *level, const struct result *result, struct diag *diag)
+static void annotate_result(struct level *level, const struct result *result)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
 
 	const char *name = wording_name(&wording, result);
-	if (!name)
-		return diag_oom(diag);
-	TRY(wording_add_details(&wording, result, diag));
+	wording_add_details(&wording, result);
 
 	/* The log shows the message without its title. */
 	start_annotation(level, name);
@@ -70,16 +68,13 @@ static int annotate_result(struct level *level, const struct result *result, str
 	ARRAY_FOREACH(line, &wording.lines)
 		write_message(level, "%0A", *line);
 	fputc('\n', level->out);
-	return 0;
 }
 
-static int annotate_results(struct level *level, const struct digest *digest, enum rank rank,
-			    struct diag *diag)
+static void annotate_results(struct level *level, const struct digest *digest, enum rank rank)
 {
 	ARRAY_FOREACH(ranked, &digest->worst_first)
 		if (ranked->rank == rank && has_room(level))
-			TRY(annotate_result(level, ranked->result, diag));
-	return 0;
+			annotate_result(level, ranked->result);
 }
 
 static void annotate_notices(struct level *level, const struct digest *digest, bool warnings)
@@ -97,7 +92,7 @@ static void annotate_notices(struct level *level, const struct digest *digest, b
 	}
 }
 
-static int write_annotations(FILE *out, const struct digest *digest, struct diag *diag)
+static void write_annotations(FILE *out, const struct digest *digest)
 {
 	char outcome[HUMAN_TEXT_MAX];
 	struct level errors = { out, "error", digest->by_rank[RANK_FAILED] };
@@ -109,16 +104,15 @@ static int write_annotations(FILE *out, const struct digest *digest, struct diag
 		start_annotation(&errors, "perfward");
 		fprintf(out, "%s\n", wording_outcome(outcome, digest));
 	}
-	TRY(annotate_results(&errors, digest, RANK_FAILED, diag));
+	annotate_results(&errors, digest, RANK_FAILED);
 	end_level(&errors);
 
 	annotate_notices(&warnings, digest, true);
 	end_level(&warnings);
 
 	annotate_notices(&notices, digest, false);
-	TRY(annotate_results(&notices, digest, RANK_NOTED, diag));
+	annotate_results(&notices, digest, RANK_NOTED);
 	end_level(&notices);
-	return 0;
 }
 
 /* GitHub drops a summary that is over its limit, so what the step has already written counts. */
@@ -137,7 +131,7 @@ static int append_summary(const char *path, const struct digest *digest, bool ve
 		return 0;
 	}
 	fputs(gap, summary);
-	TRY(markdown_write_report(summary, digest, room, verbose, diag));
+	markdown_write_report(summary, digest, room, verbose);
 	return file_close(&summary, path, diag);
 }
 
@@ -147,7 +141,7 @@ static int github_write(FILE *out, const struct digest *digest, const struct rep
 	char outcome[HUMAN_TEXT_MAX];
 	const char *summary_path = text_getenv("GITHUB_STEP_SUMMARY");
 
-	TRY(write_annotations(out, digest, diag));
+	write_annotations(out, digest);
 	fprintf(out, "perfward: %s\n", wording_outcome(outcome, digest));
 	return summary_path ? append_summary(summary_path, digest, options->verbose, diag) : 0;
 }

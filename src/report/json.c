@@ -109,7 +109,7 @@ static void put_text(struct writer *writer, const char *key, const char *text)
 	} else if (writer->error == 0) {
 		flush(writer);
 		/* As ASCII, since UTF-8 has control characters too, and this may reach a terminal. */
-		writer->error = json_write(writer->out, json_of_text(text), JSON_ENSURE_ASCII, writer->diag);
+		json_write(writer->out, json_of_text(text), JSON_ENSURE_ASCII);
 	}
 }
 

@@ -23,21 +23,19 @@ static void names_free(struct names *names)
 	free(names->bytes);
 }
 
-static int write_unique(FILE *out, struct names *names, const char *name, struct diag *diag)
+static void write_unique(FILE *out, struct names *names, const char *name)
 {
 	rewind(names->spelling);
 	xml_write_text(names->spelling, name);
 	for (;;) {
 		if (fflush(names->spelling) != 0 || ferror(names->spelling))
-			return diag_oom(diag);
-		int is_new = keyset_add_bytes(&names->taken, names->bytes, names->size, NULL, diag);
-		TRY(is_new);
+			memory_exhausted();
+		bool is_new = keyset_add_bytes(&names->taken, names->bytes, names->size, NULL);
 		if (is_new)
 			break;
 		fprintf(names->spelling, " #%zu", names->taken.keys.count + 1);
 	}
 	fwrite(names->bytes, 1, names->size, out);
-	return 0;
 }
 
 /* It passes without having been compared. */
@@ -53,7 +51,7 @@ static void write_line(FILE *out, const char *label, const char *text)
 	fputc('\n', out);
 }
 
-static int write_outcome(FILE *out, struct wording *wording, const struct result *result, struct diag *diag)
+static void write_outcome(FILE *out, struct wording *wording, const struct result *result)
 {
 	char buffer[HUMAN_TEXT_MAX];
 	const char *change = wording_change(buffer, result);
@@ -71,34 +69,31 @@ static int write_outcome(FILE *out, struct wording *wording, const struct result
 	if (!result->pass) /* GitLab does not show the message */
 		fprintf(out, "The series %s.\n", change);
 
-	TRY(is_skipped(result) ? wording_add_remarks(wording, result, diag)
-			       : wording_add_details(wording, result, diag));
+	if (is_skipped(result))
+		wording_add_remarks(wording, result);
+	else
+		wording_add_details(wording, result);
 	ARRAY_FOREACH(line, &wording->lines)
 		write_line(out, "", *line);
 	fprintf(out, "</%s>\n", element);
-	return 0;
 }
 
-static int write_case(FILE *out, struct names *names, const struct result *result, bool verbose,
-		      struct diag *diag)
+static void write_case(FILE *out, struct names *names, const struct result *result, bool verbose)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *name = wording_name(&wording, result);
-	if (!name)
-		return diag_oom(diag);
 
 	fputs("    <testcase classname=\"" SUITE ".", out);
 	xml_write_text(out, result->series.test);
 	fputs("\" name=\"", out);
-	TRY(write_unique(out, names, name, diag));
+	write_unique(out, names, name);
 	if (result->pass && result->verdict == VERDICT_UNCHANGED && !result->flaky && !verbose) {
 		fputs("\" time=\"0\"/>\n", out);
-		return 0;
+		return;
 	}
 	fputs("\" time=\"0\">\n", out);
-	TRY(write_outcome(out, &wording, result, diag));
+	write_outcome(out, &wording, result);
 	fputs("    </testcase>\n", out);
-	return 0;
 }
 
 static void write_notices(FILE *out, const struct digest *digest)
@@ -121,13 +116,11 @@ static void write_error_case(FILE *out, const struct digest *digest)
 	fputs("</error>\n    </testcase>\n", out);
 }
 
-static int write_suite_output(FILE *out, const struct digest *digest, struct diag *diag)
+static void write_suite_output(FILE *out, const struct digest *digest)
 {
 	const struct judgement *judgement = digest->judgement;
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *subject = wording_subject(&wording, digest);
-	if (!subject)
-		return diag_oom(diag);
 
 	write_line(out, "    <system-out>", subject);
 	write_notices(out, digest);
@@ -138,16 +131,14 @@ static int write_suite_output(FILE *out, const struct digest *digest, struct dia
 		xml_write_lines(out, judgement->allowance);
 	}
 	fputs("</system-out>\n", out);
-	return 0;
 }
 
 static int junit_write(FILE *out, const struct digest *digest, const struct report_options *options,
 		       struct diag *diag)
 {
+	(void)diag;
 	AUTO(names_free) struct names names = { 0 };
-	names.spelling = memstream_open(&names.bytes, &names.size);
-	if (!names.spelling)
-		return diag_oom(diag);
+	names.spelling = MEMORY_CHECK(memstream_open(&names.bytes, &names.size));
 
 	size_t failures = digest->by_rank[RANK_FAILED];
 	size_t errors = !digest->judgement->pass && failures == 0;
@@ -165,8 +156,8 @@ static int junit_write(FILE *out, const struct digest *digest, const struct repo
 	if (errors > 0)
 		write_error_case(out, digest);
 	ARRAY_FOREACH(result, &digest->judgement->results)
-		TRY(write_case(out, &names, result, options->verbose, diag));
-	TRY(write_suite_output(out, digest, diag));
+		write_case(out, &names, result, options->verbose);
+	write_suite_output(out, digest);
 	fputs("  </testsuite>\n</testsuites>\n", out);
 	return 0;
 }

@@ -127,7 +127,7 @@ static char *events_text(char buffer[HUMAN_TEXT_MAX], const struct trace *trace)
 	return buffer;
 }
 
-static int write_sparklines(FILE *out, const struct chronicle *chronicle, struct diag *diag)
+static void write_sparklines(FILE *out, const struct chronicle *chronicle)
 {
 	struct table_column columns[] = {
 		[N_NAMES] = { "History" }, { "Latest", true }, { "Overall", true },
@@ -139,7 +139,7 @@ static int write_sparklines(FILE *out, const struct chronicle *chronicle, struct
 	width = MIN(width, chronicle->commits.count);
 
 	AUTO_TABLE struct table table = { 0 };
-	TRY(table_open(&table, out, columns, LENGTH(columns), diag));
+	table_open(&table, out, columns, LENGTH(columns));
 	ARRAY_FOREACH(trace, &chronicle->traces) {
 		char bars[SPARK_MOST * BAR_BYTES + 1], latest[HUMAN_TEXT_MAX], change[HUMAN_TEXT_MAX];
 		char noise[HUMAN_TEXT_MAX], events[HUMAN_TEXT_MAX];
@@ -154,12 +154,11 @@ static int write_sparklines(FILE *out, const struct chronicle *chronicle, struct
 			{ events_text(events, trace) },
 		};
 		name_cells(&trace->series, phases, cells);
-		TRY(table_add(&table, cells, diag));
+		table_add(&table, cells);
 	}
-	TRY(table_print(&table, diag));
+	table_print(&table);
 	fputs("\n▲ step up, ▼ step down, ◆ allowance. Name a test for a plot; --changes lists the steps.\n",
 	      out);
-	return 0;
 }
 
 static void write_commit(FILE *out, const struct chronicle *chronicle, size_t at)
@@ -207,13 +206,10 @@ static void write_title(FILE *out, const struct trace *trace)
 		HUMAN_COUNT(trace->n_points), text_plural(trace->n_points));
 }
 
-static int write_plot(FILE *out, const struct chronicle *chronicle, const struct trace *trace,
-		      struct diag *diag)
+static void write_plot(FILE *out, const struct chronicle *chronicle, const struct trace *trace)
 {
 	size_t count = chronicle->commits.count;
-	AUTO_FREE struct plot_point *points = calloc(count, sizeof(*points));
-	if (!points)
-		return diag_oom(diag);
+	AUTO_FREE struct plot_point *points = memory_alloc(count, sizeof(*points));
 	for (size_t i = 0; i < count; i++)
 		points[i] = (struct plot_point){ (double)i, trace->values[i] };
 	for (size_t i = 0; i < trace->n_marks; i++)
@@ -232,29 +228,29 @@ static int write_plot(FILE *out, const struct chronicle *chronicle, const struct
 		.colour = term_wants_colour(out),
 	};
 	write_title(out, trace);
-	TRY(plot_write(out, &plot, diag));
+	plot_write(out, &plot);
 	write_events(out, chronicle, trace);
 	fputc('\n', out);
-	return 0;
 }
 
 int log_write_text(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	const struct trace *traces = chronicle->traces.items;
 	size_t count = chronicle->traces.count;
 	bool one_test = text_equal(traces[0].series.test, traces[count - 1].series.test);
 
 	if (one_test && count <= MOST_PLOTS) {
 		ARRAY_FOREACH(trace, &chronicle->traces)
-			TRY(write_plot(out, chronicle, trace, diag));
+			write_plot(out, chronicle, trace);
 	} else {
 		/* Of a test's many metrics, the one that is gated by default gets the plot. */
 		for (size_t i = 0, plots = 0; one_test && i < count && plots < MOST_PLOTS; i++)
 			if (metric_counts_instructions(traces[i].series.metric)) {
-				TRY(write_plot(out, chronicle, &traces[i], diag));
+				write_plot(out, chronicle, &traces[i]);
 				plots++;
 			}
-		TRY(write_sparklines(out, chronicle, diag));
+		write_sparklines(out, chronicle);
 	}
 	fprintf(out, "%s series over ", HUMAN_COUNT(count));
 	chronicle_write_span(out, chronicle);
@@ -262,11 +258,11 @@ int log_write_text(FILE *out, const struct chronicle *chronicle, struct diag *di
 	return 0;
 }
 
-static int write_steps(FILE *out, const struct table_column *columns, size_t n_columns, bool phases,
-		       const placed_steps *steps, struct diag *diag)
+static void write_steps(FILE *out, const struct table_column *columns, size_t n_columns, bool phases,
+			const placed_steps *steps)
 {
 	AUTO_TABLE struct table table = { 0 };
-	TRY(table_open(&table, out, columns, n_columns, diag));
+	table_open(&table, out, columns, n_columns);
 	ARRAY_FOREACH(placed, steps) {
 		const struct step *step = placed->step;
 		char percent[HUMAN_TEXT_MAX], before[HUMAN_TEXT_MAX], after[HUMAN_TEXT_MAX];
@@ -277,20 +273,21 @@ static int write_steps(FILE *out, const struct table_column *columns, size_t n_c
 			{ step->allowed_by ? "allowed" : NULL, TONE_FAINT },
 		};
 		name_cells(&placed->trace->series, phases, cells);
-		TRY(table_add(&table, cells, diag));
+		table_add(&table, cells);
 	}
-	return table_print(&table, diag);
+	table_print(&table);
 }
 
 int changes_write_text(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	struct table_column columns[] = {
 		[N_NAMES] = { "Change", true }, { "Before", true }, { "After", true }, { "" }
 	};
 	bool phases, colour = term_wants_colour(out);
 	name_columns(chronicle, columns, &phases);
 	AUTO_ARRAY placed_steps steps = { 0 };
-	TRY(chronicle_list_steps(chronicle, &steps, diag));
+	chronicle_list_steps(chronicle, &steps);
 
 	for (size_t i = 0; i < steps.count;) {
 		placed_steps group = { steps.items + i };
@@ -300,7 +297,7 @@ int changes_write_text(FILE *out, const struct chronicle *chronicle, struct diag
 		fputs(colour ? tone_sequence(TONE_STRONG) : "", out);
 		write_commit(out, chronicle, at);
 		fprintf(out, "%s\n", colour ? tone_sequence(TONE_PLAIN) : "");
-		TRY(write_steps(out, columns, LENGTH(columns), phases, &group, diag));
+		write_steps(out, columns, LENGTH(columns), phases, &group);
 		fputc('\n', out);
 	}
 	fprintf(out, "%s step%s in %s series over ", steps.count > 0 ? HUMAN_COUNT(steps.count) : "No",

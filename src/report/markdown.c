@@ -65,7 +65,7 @@ static void end_part(struct draft *draft, size_t shown, size_t all, const char *
 		fprintf(draft->out, "… and %s more %s.\n\n", HUMAN_COUNT(all - shown), what);
 }
 
-static int write_heading(struct draft *draft, struct diag *diag)
+static void write_heading(struct draft *draft)
 {
 	const struct digest *digest = draft->digest;
 	AUTO_WORDING struct wording wording = { 0 };
@@ -78,13 +78,10 @@ static int write_heading(struct draft *draft, struct diag *diag)
 		fprintf(draft->out, "%s. ", tally);
 
 	const char *subject = wording_subject(&wording, digest);
-	if (!subject)
-		return diag_oom(diag);
 	start_part(draft, 4);
 	markdown_write_text(draft->out, subject);
 	keep(draft);
 	fputs("\n\n", draft->out);
-	return 0;
 }
 
 /* Writes up to count series from first on, and returns how many fitted. */
@@ -107,17 +104,15 @@ static size_t write_rows(struct draft *draft, size_t first, size_t count, bool b
 	return shown;
 }
 
-static int write_remark(struct draft *draft, const struct result *result, struct diag *diag)
+static void write_remark(struct draft *draft, const struct result *result)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
 
-	TRY(wording_add_remarks(&wording, result, diag));
+	wording_add_remarks(&wording, result);
 	if (wording.lines.count == 0)
-		return 0;
+		return;
 	const char *name = wording_name(&wording, result);
-	if (!name)
-		return diag_oom(diag);
 
 	fputs("- ", draft->out);
 	markdown_write_code(draft->out, name);
@@ -127,11 +122,10 @@ static int write_remark(struct draft *draft, const struct result *result, struct
 		markdown_write_text(draft->out, *line);
 		fputc('\n', draft->out);
 	}
-	return 0;
 }
 
 /* The series that fail or pass on a condition, then what there is to say of single series. */
-static int write_needing(struct draft *draft, size_t needing, struct diag *diag)
+static void write_needing(struct draft *draft, size_t needing)
 {
 	size_t failed = draft->digest->by_rank[RANK_FAILED];
 
@@ -148,12 +142,11 @@ static int write_needing(struct draft *draft, size_t needing, struct diag *diag)
 	for (size_t i = 0; i < remarked; i++) {
 		const struct ranked *ranked = &draft->digest->worst_first.items[i];
 		if (!ranked->echo)
-			TRY(write_remark(draft, ranked->result, diag));
+			write_remark(draft, ranked->result);
 		keep(draft);
 	}
 	if (draft->kept > start)
 		fputc('\n', draft->out);
-	return 0;
 }
 
 static void write_notices(struct draft *draft)
@@ -228,39 +221,38 @@ static void write_others(struct draft *draft, size_t needing)
 	fputs("</details>\n", draft->out);
 }
 
-static int write_draft(struct draft *draft, struct diag *diag)
+static void write_draft(struct draft *draft)
 {
 	size_t needing = draft->digest->by_rank[RANK_FAILED] + draft->digest->by_rank[RANK_NOTED];
 
-	TRY(write_heading(draft, diag));
-	TRY(write_needing(draft, needing, diag));
+	write_heading(draft);
+	write_needing(draft, needing);
 	write_notices(draft);
 	write_metrics(draft);
 	write_next_steps(draft);
 	write_others(draft, needing);
-	return ferror(draft->out) || fflush(draft->out) != 0 ? diag_oom(diag) : 0;
+	if (ferror(draft->out) || fflush(draft->out) != 0)
+		memory_exhausted();
 }
 
-int markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose,
-			  struct diag *diag)
+void markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size = 0;
-	AUTO_FCLOSE FILE *memory = memstream_open(&text, &size);
-	if (!memory)
-		return diag_oom(diag);
+	AUTO_FCLOSE FILE *memory = MEMORY_CHECK(memstream_open(&text, &size));
 
 	struct draft draft = { memory, digest, verbose, .room = (long)most_bytes - RESERVE_BYTES };
-	TRY(write_draft(&draft, diag));
+	write_draft(&draft);
 	fwrite(text, 1, size, out);
-	return 0;
 }
 
 static int markdown_write(FILE *out, const struct digest *digest, const struct report_options *options,
 			  struct diag *diag)
 {
+	(void)diag;
 	size_t most_bytes = options->verbose ? MARKDOWN_SUMMARY_BYTES : MARKDOWN_COMMENT_BYTES;
-	return markdown_write_report(out, digest, most_bytes, options->verbose, diag);
+	markdown_write_report(out, digest, most_bytes, options->verbose);
+	return 0;
 }
 
 const struct report_format report_markdown = { "markdown", markdown_write };

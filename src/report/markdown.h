@@ -13,5 +13,4 @@ enum {
 };
 
 /* most_bytes is at least MARKDOWN_LEAST_BYTES. What does not fit is left out whole, and counted. */
-int markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose,
-			  struct diag *diag);
+void markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose);

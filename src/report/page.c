@@ -40,10 +40,11 @@ static int write_chunk(const char *bytes, size_t size, void *out)
 	return 0;
 }
 
-static int write_json(FILE *out, json_t *json, struct diag *diag)
+static void write_json(FILE *out, json_t *json)
 {
 	AUTO_JSON json_t *owned = json;
-	return owned && json_dump_callback(owned, write_chunk, out, JSON_COMPACT) == 0 ? 0 : diag_oom(diag);
+	if (!(owned && json_dump_callback(owned, write_chunk, out, JSON_COMPACT) == 0))
+		memory_exhausted();
 }
 
 /* The power of ten by which the values become integers that a browser adds up exactly. */
@@ -115,10 +116,11 @@ static json_t *history_json(const struct page *page, const struct trace *trace)
 
 static json_t *verdict_json(const struct ranked *ranked, struct diag *diag)
 {
+	(void)diag;
 	const struct result *result = ranked->result;
 	AUTO_WORDING struct wording wording = { 0 };
-	if (wording_add_basis(&wording, result, diag) < 0 || wording_add_remarks(&wording, result, diag) < 0)
-		return NULL;
+	wording_add_basis(&wording, result);
+	wording_add_remarks(&wording, result);
 	json_t *remarks = json_array();
 	ARRAY_FOREACH(line, &wording.lines)
 		remarks = json_appended(remarks, json_of_text(*line));
@@ -135,12 +137,12 @@ static json_t *verdict_json(const struct ranked *ranked, struct diag *diag)
 			 remarks);
 }
 
-static int write_series(const struct page *page, const struct series *series, const char *unit,
-			json_t *verdict, const struct trace *trace, struct diag *diag)
+static void write_series(const struct page *page, const struct series *series, const char *unit,
+			 json_t *verdict, const struct trace *trace)
 {
 	json_t *parts = json_pack("{so so}", "verdict", verdict, "history", history_json(page, trace));
 	fputs(",\n", page->out);
-	return write_json(page->out, json_merged(chronicle_json_series(series, unit), parts), diag);
+	write_json(page->out, json_merged(chronicle_json_series(series, unit), parts));
 }
 
 static json_t *summary_json(const struct page *page)
@@ -170,7 +172,7 @@ static int write_data(const struct page *page, struct diag *diag)
 {
 	const struct chronicle *chronicle = page->chronicle;
 	fputc('[', page->out);
-	TRY(write_json(page->out, summary_json(page), diag));
+	write_json(page->out, summary_json(page));
 	ARRAY_FOREACH(ranked, &page->digest.worst_first) {
 		const struct result *result = ranked->result;
 		const struct trace *trace = chronicle_find(chronicle, &result->series);
@@ -178,12 +180,11 @@ static int write_data(const struct page *page, struct diag *diag)
 			trace = NULL;
 		if (trace)
 			page->judged[trace - chronicle->traces.items] = true;
-		TRY(write_series(page, &result->series, result->unit, verdict_json(ranked, diag), trace,
-				 diag));
+		write_series(page, &result->series, result->unit, verdict_json(ranked, diag), trace);
 	}
 	ARRAY_FOREACH(trace, &chronicle->traces)
 		if (!page->judged[trace - chronicle->traces.items])
-			TRY(write_series(page, &trace->series, trace->unit, json_null(), trace, diag));
+			write_series(page, &trace->series, trace->unit, json_null(), trace);
 	fputc(']', page->out);
 	return 0;
 }
@@ -200,11 +201,9 @@ int page_write(FILE *out, const struct judgement *judgement, const struct chroni
 	       struct diag *diag)
 {
 	AUTO(page_free) struct page page = { .out = out, .chronicle = chronicle };
-	page.judged = calloc(chronicle->traces.count + 1, sizeof(bool));
-	page.row = calloc(chronicle->commits.count + 1, NUMBER_TEXT_MAX);
-	if (!page.judged || !page.row)
-		return diag_oom(diag);
-	TRY(digest_make(&page.digest, judgement, diag));
+	page.judged = memory_alloc(chronicle->traces.count + 1, sizeof(bool));
+	page.row = memory_alloc(chronicle->commits.count + 1, NUMBER_TEXT_MAX);
+	digest_make(&page.digest, judgement);
 
 	const char *rest = PAGE_HTML;
 	write_until(out, &rest, "/* style */");

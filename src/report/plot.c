@@ -118,13 +118,12 @@ static void write_row(FILE *out, const struct canvas *canvas, int row)
 	fputc('\n', out);
 }
 
-int plot_write(FILE *out, const struct plot *plot, struct diag *diag)
+void plot_write(FILE *out, const struct plot *plot)
 {
 	struct canvas canvas;
 	measure(plot, &canvas);
-	AUTO_FREE const char **cells = calloc((size_t)(canvas.rows + 1) * canvas.columns, sizeof(*cells));
-	if (!cells)
-		return diag_oom(diag);
+	AUTO_FREE const char **cells =
+		memory_alloc((size_t)(canvas.rows + 1) * canvas.columns, sizeof(*cells));
 	canvas.cells = cells;
 	draw(plot, &canvas);
 	for (int row = 0; row <= canvas.rows; row++)
@@ -137,5 +136,4 @@ int plot_write(FILE *out, const struct plot *plot, struct diag *diag)
 	text_escape(last, room, plot->last_label ?: "");
 	fprintf(out, "%*s%s%*s\n", canvas.label_width + 2, "", first, canvas.columns - (int)strlen(first),
 		last);
-	return 0;
 }

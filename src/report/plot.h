@@ -30,4 +30,4 @@ struct plot {
 
 /* Writes exactly height + PLOT_EXTRA_LINES lines. Points that share a column all show, so no outlier hides.
  */
-int plot_write(FILE *out, const struct plot *plot, struct diag *diag);
+void plot_write(FILE *out, const struct plot *plot);

@@ -42,23 +42,21 @@ static void write_summary(FILE *out, const struct chronicle *chronicle)
 		fputs("# The drift budget is not replayed.\n", out);
 }
 
-static int write_failure(FILE *out, const struct result *result, struct diag *diag)
+static void write_failure(FILE *out, const struct result *result)
 {
 	char change[HUMAN_TEXT_MAX];
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *name = wording_name(&wording, result);
-	if (!name)
-		return diag_oom(diag);
 	fputs("#     ", out);
 	text_write_safe(out, name);
 	fprintf(out, " %s, window ", wording_change(change, result));
 	text_write_safe(out, result->window);
 	fputc('\n', out);
-	return 0;
 }
 
 int replay_write_text(FILE *out, const struct chronicle *chronicle, struct diag *diag)
 {
+	(void)diag;
 	const struct failure *failures = chronicle->failures.items;
 	write_summary(out, chronicle);
 
@@ -70,7 +68,7 @@ int replay_write_text(FILE *out, const struct chronicle *chronicle, struct diag 
 		fputc('\n', out);
 		for (; i < chronicle->failures.count && failures[i].at == at; i++)
 			if (++count <= MOST_PER_COMMIT)
-				TRY(write_failure(out, &failures[i].result, diag));
+				write_failure(out, &failures[i].result);
 		if (count > MOST_PER_COMMIT)
 			fprintf(out, "#     and %s more, which --format json lists\n",
 				HUMAN_COUNT(count - MOST_PER_COMMIT));

@@ -32,6 +32,6 @@ int report_write(const char *format, FILE *out, const struct judgement *judgemen
 	TRY(report_find(format, &found, diag));
 
 	AUTO_DIGEST struct digest digest = { 0 };
-	TRY(digest_make(&digest, judgement, diag));
+	digest_make(&digest, judgement);
 	return found->write(out, &digest, options ?: &(struct report_options){ 0 }, diag);
 }

@@ -9,15 +9,12 @@ enum {
 	PERIOD_COLUMNS = 11
 }; /* perf pads the period to ten, after a space */
 
-int stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames, quantity cost,
-	       struct diag *diag)
+void stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames, quantity cost)
 {
 	size_t size = 1;
 	for (size_t i = 0; i < n_frames; i++)
 		size += strlen(frames[i]) * TEXT_ESCAPE_GROWTH + sizeof(";?");
-	AUTO_FREE char *path = calloc(1, size);
-	if (!path)
-		return diag_oom(diag);
+	AUTO_FREE char *path = memory_alloc(1, size);
 
 	char *end = path;
 	for (size_t i = 0; i < n_frames; i++) {
@@ -29,12 +26,11 @@ int stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames
 	}
 
 	size_t index;
-	TRY(ARRAY_RESERVE(&stacks->costs, stacks->costs.count + 1, diag));
-	TRY(keyset_add(&stacks->paths, path, &index, diag));
+	ARRAY_RESERVE(&stacks->costs, stacks->costs.count + 1);
+	keyset_add(&stacks->paths, path, &index);
 	if (index == stacks->costs.count)
 		stacks->costs.items[stacks->costs.count++] = 0;
 	stacks->costs.items[index] += cost;
-	return 0;
 }
 
 /* The sample being read. */
@@ -51,11 +47,11 @@ static void sample_free(struct sample *sample)
 	arena_free(&sample->arena);
 }
 
-static int end_sample(struct stacks *stacks, struct sample *sample, struct diag *diag)
+static void end_sample(struct stacks *stacks, struct sample *sample)
 {
 	if (!sample->command)
-		return 0;
-	TRY(string_list_add(&sample->frames, TAKE(sample->command), diag));
+		return;
+	string_list_add(&sample->frames, TAKE(sample->command));
 
 	const char **frames = sample->frames.items;
 	size_t count = sample->frames.count;
@@ -64,11 +60,10 @@ static int end_sample(struct stacks *stacks, struct sample *sample, struct diag 
 		frames[i] = frames[count - 1 - i];
 		frames[count - 1 - i] = inner;
 	}
-	TRY(stacks_add(stacks, frames, count, sample->period, diag));
+	stacks_add(stacks, frames, count, sample->period);
 	stacks->n_samples++;
 	sample->frames.count = 0;
 	arena_free(&sample->arena);
-	return 0;
 }
 
 /* Where " (OBJECT)" starts. Symbols hold brackets too, and so does "/lib/x.so (deleted)". */
@@ -85,7 +80,7 @@ static char *find_object(char *frame)
 }
 
 /* text is "ADDRESS SYMBOL (OBJECT)". */
-static int add_frame(struct sample *sample, char *text, struct diag *diag)
+static void add_frame(struct sample *sample, char *text)
 {
 	char *symbol = text_trim(text);
 	symbol += strspn(symbol, "0123456789abcdef");
@@ -102,7 +97,7 @@ static int add_frame(struct sample *sample, char *text, struct diag *diag)
 		name = arena_printf(&sample->arena, *object == '[' ? "%s" : "[%s]", object);
 	else
 		name = arena_strdup(&sample->arena, symbol);
-	return name ? string_list_add(&sample->frames, name, diag) : diag_oom(diag);
+	string_list_add(&sample->frames, name);
 }
 
 /* A hybrid CPU samples one event under a name for each kind of core. */
@@ -128,8 +123,7 @@ static char *find_period(char *line)
 	return NULL;
 }
 
-static int begin_sample(struct stacks *stacks, struct sample *sample, char *line, char *period,
-			struct diag *diag)
+static void begin_sample(struct stacks *stacks, struct sample *sample, char *line, char *period)
 {
 	char *event;
 	period[-1] = '\0';
@@ -138,17 +132,16 @@ static int begin_sample(struct stacks *stacks, struct sample *sample, char *line
 	char *rest = event + strcspn(event, " \n");
 	rest[-1] = '\0';
 
-	if (!stacks->event && !(stacks->event = strdup(event)))
-		return diag_oom(diag);
+	if (!stacks->event && !(stacks->event = text_copy(event)))
+		memory_exhausted();
 	if (!text_equal(without_core_kind(event), without_core_kind(stacks->event))) {
 		stacks->n_other_samples++;
-		return 0;
+		return;
 	}
 	sample->command = arena_strdup(&sample->arena, text_trim(line));
-	if (!sample->command)
-		return diag_oom(diag);
 	/* Without a call graph, the one frame follows on the same line. */
-	return *text_trim(rest) ? add_frame(sample, rest, diag) : 0;
+	if (*text_trim(rest))
+		add_frame(sample, rest);
 }
 
 int stacks_read_perf_script(struct stacks *stacks, FILE *in, struct diag *diag)
@@ -160,16 +153,17 @@ int stacks_read_perf_script(struct stacks *stacks, FILE *in, struct diag *diag)
 	for (size_t capacity = 0; getline(&line, &capacity, in) >= 0;) {
 		char *period = *line == '\t' ? NULL : find_period(line);
 		if (period) {
-			TRY(end_sample(stacks, &sample, diag));
-			TRY(begin_sample(stacks, &sample, line, period, diag));
+			end_sample(stacks, &sample);
+			begin_sample(stacks, &sample, line, period);
 		} else if (*line == '\t' && sample.command) {
 			stacks->has_call_graphs = true;
-			TRY(add_frame(&sample, line, diag));
+			add_frame(&sample, line);
 		}
 	}
 	if (!feof(in))
 		return diag_errno(diag, NULL, "cannot read the output of perf script");
-	return end_sample(stacks, &sample, diag);
+	end_sample(stacks, &sample);
+	return 0;
 }
 
 struct folded_line {
@@ -182,19 +176,18 @@ static int compare_lines(const void *a, const void *b)
 	return strcmp(((const struct folded_line *)a)->path, ((const struct folded_line *)b)->path);
 }
 
-int stacks_write_folded(const struct stacks *stacks, FILE *out, struct diag *diag)
+void stacks_write_folded(const struct stacks *stacks, FILE *out)
 {
 	AUTO_ARRAY ARRAY(struct folded_line) lines = { 0 };
 	for (size_t i = 0; i < stacks->costs.count; i++) {
 		struct folded_line line = { stacks->paths.keys.items[i].bytes, stacks->costs.items[i] };
-		TRY(ARRAY_PUSH(&lines, line, diag));
+		ARRAY_PUSH(&lines, line);
 	}
 	ARRAY_SORT(&lines, compare_lines);
 
 	char number[NUMBER_TEXT_MAX];
 	ARRAY_FOREACH(line, &lines)
 		fprintf(out, "%s %s\n", line->path, number_format(number, line->cost));
-	return 0;
 }
 
 void stacks_free(struct stacks *stacks)

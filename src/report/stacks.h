@@ -22,15 +22,14 @@ struct stacks {
 };
 
 /* Adds to the cost of a stack, outermost frame first. A ';' in a name becomes ':'. */
-int stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames, quantity cost,
-	       struct diag *diag);
+void stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames, quantity cost);
 
 /* Adds the samples of the first event met, weighted by their periods, with or without call graphs. The
  * outermost frame is the command's name. Code without a symbol is named after its object: "[libc.so.6]". */
 int stacks_read_perf_script(struct stacks *stacks, FILE *in, struct diag *diag);
 
 /* One sorted line a stack, "a;b;c COST", as other flame graph tools read them. */
-int stacks_write_folded(const struct stacks *stacks, FILE *out, struct diag *diag);
+void stacks_write_folded(const struct stacks *stacks, FILE *out);
 
 void stacks_free(struct stacks *stacks);
 #define AUTO_STACKS __attribute__((cleanup(stacks_free)))

@@ -35,29 +35,24 @@ static void shorten(char *text, size_t most_chars)
 }
 
 /* Hands cell a copy of text that is safe on a terminal. */
-static int fill_cell(struct libscols_cell *cell, const char *text, size_t most_chars, enum tone tone,
-		     struct diag *diag)
+static void fill_cell(struct libscols_cell *cell, const char *text, size_t most_chars, enum tone tone)
 {
 	size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
-	AUTO_FREE char *safe = malloc(size);
-	if (!safe)
-		return diag_oom(diag);
+	AUTO_FREE char *safe = memory_alloc(1, size);
 
 	text_escape(safe, size, text);
 	if (most_chars > 0)
 		shorten(safe, most_chars);
 	if (scols_cell_set_data(cell, safe) < 0 ||
 	    (tone != TONE_PLAIN && scols_cell_set_color(cell, tone_sequence(tone)) < 0))
-		return diag_oom(diag);
-	return 0;
+		memory_exhausted();
 }
 
-int table_open(struct table *table, FILE *out, const struct table_column *columns, size_t n_columns,
-	       struct diag *diag)
+void table_open(struct table *table, FILE *out, const struct table_column *columns, size_t n_columns)
 {
 	*table = (struct table){ scols_new_table(), columns, n_columns };
 	if (!table->lines || scols_table_set_column_separator(table->lines, "  ") < 0)
-		return diag_oom(diag);
+		memory_exhausted();
 	scols_table_set_stream(table->lines, out);
 	scols_table_enable_colors(table->lines, term_wants_colour(out));
 	scols_table_enable_noencoding(table->lines, true);
@@ -70,33 +65,30 @@ int table_open(struct table *table, FILE *out, const struct table_column *column
 		struct libscols_column *added =
 			scols_table_new_column(table->lines, "", 0, column->right ? SCOLS_FL_RIGHT : 0);
 		if (!added)
-			return diag_oom(diag);
-		TRY(fill_cell(scols_column_get_header(added), column->heading, column->most_chars,
-			      TONE_STRONG, diag));
+			memory_exhausted();
+		fill_cell(scols_column_get_header(added), column->heading, column->most_chars, TONE_STRONG);
 	}
-	return 0;
 }
 
-int table_add(struct table *table, const struct table_cell *cells, struct diag *diag)
+void table_add(struct table *table, const struct table_cell *cells)
 {
 	struct libscols_line *line = scols_table_new_line(table->lines, NULL);
 	if (!line)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	bool colour = scols_table_colors_wanted(table->lines);
 	for (size_t i = 0, shown = 0; i < table->n_columns; i++) {
 		if (table->columns[i].hidden)
 			continue;
-		TRY(fill_cell(scols_line_get_cell(line, shown++), cells[i].text ?: "",
-			      table->columns[i].most_chars, colour ? cells[i].tone : TONE_PLAIN, diag));
+		fill_cell(scols_line_get_cell(line, shown++), cells[i].text ?: "",
+			  table->columns[i].most_chars, colour ? cells[i].tone : TONE_PLAIN);
 	}
-	return 0;
 }
 
-int table_print(struct table *table, struct diag *diag)
+void table_print(struct table *table)
 {
 	if (scols_table_is_empty(table->lines))
-		return 0;
+		return;
 
 	/* The library measures text in the current locale, and ours is always UTF-8. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -105,7 +97,8 @@ int table_print(struct table *table, struct diag *diag)
 	uselocale(before);
 	if (utf8)
 		freelocale(utf8);
-	return result < 0 ? diag_oom(diag) : 0;
+	if (result < 0)
+		memory_exhausted();
 }
 
 void table_free(struct table *table)

@@ -30,14 +30,13 @@ struct table {
 };
 
 /* columns is borrowed. */
-int table_open(struct table *table, FILE *out, const struct table_column *columns, size_t n_columns,
-	       struct diag *diag);
+void table_open(struct table *table, FILE *out, const struct table_column *columns, size_t n_columns);
 
 /* Copies the cells. */
-int table_add(struct table *table, const struct table_cell *cells, struct diag *diag);
+void table_add(struct table *table, const struct table_cell *cells);
 
 /* Writes nothing if there are no rows. */
-int table_print(struct table *table, struct diag *diag);
+void table_print(struct table *table);
 
 void table_free(struct table *table);
 #define AUTO_TABLE __attribute__((cleanup(table_free)))

@@ -59,21 +59,19 @@ static void end_part(const struct page *page, size_t shown, size_t all, const ch
 }
 
 /* Returns 1, or 0 for a passing series of which there is nothing to say. */
-static int write_result(const struct page *page, const struct result *result, struct diag *diag)
+static int write_result(const struct page *page, const struct result *result)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
 
 	const char *name = wording_name(&wording, result);
-	if (!name)
-		return diag_oom(diag);
 	if (!result->pass && result->verdict != VERDICT_UNMEASURED)
-		TRY(wording_add_figures(&wording, result, diag));
+		wording_add_figures(&wording, result);
 	size_t n_figures = wording.lines.count;
 	if (!result->pass)
-		TRY(wording_add_basis(&wording, result, diag));
+		wording_add_basis(&wording, result);
 	size_t first_remark = wording.lines.count;
-	TRY(wording_add_remarks(&wording, result, diag));
+	wording_add_remarks(&wording, result);
 	if (wording.lines.count == 0)
 		return 0;
 
@@ -91,7 +89,7 @@ static int write_result(const struct page *page, const struct result *result, st
 }
 
 /* The failures in full, then the passing series of which there is something to say. */
-static int write_results(const struct page *page, struct diag *diag)
+static int write_results(const struct page *page)
 {
 	const struct digest *digest = page->digest;
 	size_t listed = count_listed(page);
@@ -99,14 +97,14 @@ static int write_results(const struct page *page, struct diag *diag)
 
 	for (size_t i = 0; i < listed && left > 0; i++) {
 		const struct ranked *ranked = &digest->worst_first.items[i];
-		int written = ranked->echo ? 0 : write_result(page, ranked->result, diag);
+		int written = ranked->echo ? 0 : write_result(page, ranked->result);
 		TRY(written);
 		left -= written;
 	}
 	return 0;
 }
 
-static int write_series_table(const struct page *page, struct diag *diag)
+static void write_series_table(const struct page *page)
 {
 	const struct digest *digest = page->digest;
 	size_t failed = digest->by_rank[RANK_FAILED];
@@ -119,36 +117,34 @@ static int write_series_table(const struct page *page, struct diag *diag)
 	for (size_t i = 0; page->verbose && i < SERIES_COLUMNS; i++)
 		columns[i].most_chars = 0;
 
-	TRY(table_open(&table, page->out, columns, SERIES_COLUMNS, diag));
+	table_open(&table, page->out, columns, SERIES_COLUMNS);
 	for (size_t i = 0; i < shown; i++) {
 		struct row row;
 		columns_fill_series(&row, digest, digest->worst_first.items[i].result);
-		TRY(table_add(&table, row.cells, diag));
+		table_add(&table, row.cells);
 	}
-	TRY(table_print(&table, diag));
+	table_print(&table);
 
 	char what[HUMAN_TEXT_MAX] = "series that pass";
 	if (failed > shown)
 		snprintf(what, sizeof(what), "series, of which %s fail", HUMAN_COUNT(failed - shown));
 	end_part(page, shown, digest->worst_first.count, what);
-	return 0;
 }
 
-static int write_metric_table(const struct page *page, struct diag *diag)
+static void write_metric_table(const struct page *page)
 {
 	const struct digest *digest = page->digest;
 	size_t shown = at_most(page, digest->metrics.count, MOST_METRICS);
 	AUTO_TABLE struct table table = { 0 };
 
-	TRY(table_open(&table, page->out, columns_of_metrics, METRIC_COLUMNS, diag));
+	table_open(&table, page->out, columns_of_metrics, METRIC_COLUMNS);
 	for (size_t i = 0; i < shown; i++) {
 		struct row row;
 		columns_fill_metric(&row, &digest->metrics.items[i]);
-		TRY(table_add(&table, row.cells, diag));
+		table_add(&table, row.cells);
 	}
-	TRY(table_print(&table, diag));
+	table_print(&table);
 	end_part(page, shown, digest->metrics.count, "metrics");
-	return 0;
 }
 
 static void write_labelled(const struct page *page, enum tone tone, const char *label, const char *text)
@@ -190,7 +186,7 @@ static void write_next_steps(const struct page *page)
 	}
 }
 
-static int write_outcome(const struct page *page, struct diag *diag)
+static void write_outcome(const struct page *page)
 {
 	const struct digest *digest = page->digest;
 	AUTO_WORDING struct wording wording = { 0 };
@@ -198,8 +194,6 @@ static int write_outcome(const struct page *page, struct diag *diag)
 	char tally[WORDING_TALLY_MAX];
 
 	const char *subject = wording_subject(&wording, digest);
-	if (!subject)
-		return diag_oom(diag);
 	write_labelled(page, TONE_PLAIN, "", subject);
 
 	bool pass = digest->judgement->pass;
@@ -208,20 +202,21 @@ static int write_outcome(const struct page *page, struct diag *diag)
 	if (*wording_tally(tally, digest))
 		fprintf(page->out, " (%s)", tally);
 	fputc('\n', page->out);
-	return 0;
 }
 
 static int text_write(FILE *out, const struct digest *digest, const struct report_options *options,
 		      struct diag *diag)
 {
+	(void)diag;
 	struct page page = { out, digest, term_wants_colour(out), options->verbose };
 
-	TRY(write_results(&page, diag));
-	TRY(write_series_table(&page, diag));
-	TRY(write_metric_table(&page, diag));
+	TRY(write_results(&page));
+	write_series_table(&page);
+	write_metric_table(&page);
 	write_notices(&page);
 	write_next_steps(&page);
-	return write_outcome(&page, diag);
+	write_outcome(&page);
+	return 0;
 }
 
 const struct report_format report_text = { "text", text_write };

@@ -9,7 +9,7 @@
 
 #define PERCENT(fraction) human_percent((char[HUMAN_TEXT_MAX]){ 0 }, fraction)
 #define SHORT(commit) human_commit_length(commit), (commit)
-#define ADD(wording, diag, ...) add_line(wording, arena_printf(&(wording)->arena, __VA_ARGS__), diag)
+#define ADD(wording, ...) add_line(wording, arena_printf(&(wording)->arena, __VA_ARGS__))
 
 static const struct verdict_words {
 	const char *tally;
@@ -30,9 +30,9 @@ void wording_free(struct wording *wording)
 	arena_free(&wording->arena);
 }
 
-static int add_line(struct wording *wording, const char *line, struct diag *diag)
+static void add_line(struct wording *wording, const char *line)
 {
-	return line ? string_list_add(&wording->lines, line, diag) : diag_oom(diag);
+	string_list_add(&wording->lines, line);
 }
 
 const char *wording_name(struct wording *wording, const struct result *result)
@@ -113,7 +113,7 @@ static int width_of(const char *text)
 	return width;
 }
 
-int wording_add_figures(struct wording *wording, const struct result *result, struct diag *diag)
+void wording_add_figures(struct wording *wording, const struct result *result)
 {
 	struct figure {
 		const char *label;
@@ -139,69 +139,68 @@ int wording_add_figures(struct wording *wording, const struct result *result, st
 		char exact[HUMAN_TEXT_MAX] = "";
 		bool rounded = result->unit && isfinite(figure->value) &&
 			       !text_equal(human_exact(exact, figure->value, result->unit), figure->text);
-		TRY(ADD(wording, diag, "%-12s %*s%s%s%s%s", figure->label, width - width_of(figure->text), "",
-			figure->text, rounded ? "  (" : "", rounded ? exact : "", rounded ? ")" : ""));
+		ADD(wording, "%-12s %*s%s%s%s%s", figure->label, width - width_of(figure->text), "",
+		    figure->text, rounded ? "  (" : "", rounded ? exact : "", rounded ? ")" : "");
 	}
-	return 0;
 }
 
-int wording_add_basis(struct wording *wording, const struct result *result, struct diag *diag)
+void wording_add_basis(struct wording *wording, const struct result *result)
 {
 	const char *baseline = result->baseline_commit ?: "none";
-	return ADD(wording, diag, "window %s, baseline %.*s%s%s", result->window ?: "none", SHORT(baseline),
-		   result->counter ? ", counter " : "", result->counter ?: "");
+	ADD(wording, "window %s, baseline %.*s%s%s", result->window ?: "none", SHORT(baseline),
+	    result->counter ? ", counter " : "", result->counter ?: "");
 }
 
-static int add_learned(struct wording *wording, const struct learned_basis *learned, struct diag *diag)
+static void add_learned(struct wording *wording, const struct learned_basis *learned)
 {
-	if (learned->fixed)
-		return ADD(wording, diag,
-			   "too little history to learn from (%zu point%s), so the width is ±%.2f%%",
-			   learned->points, text_plural(learned->points), learned->width * 100);
+	if (learned->fixed) {
+		ADD(wording, "too little history to learn from (%zu point%s), so the width is ±%.2f%%",
+		    learned->points, text_plural(learned->points), learned->width * 100);
+		return;
+	}
 
-	TRY(ADD(wording, diag, "a width of ±%.2f%%, learned from %zu points of history", learned->width * 100,
-		learned->points));
+	ADD(wording, "a width of ±%.2f%%, learned from %zu points of history", learned->width * 100,
+	    learned->points);
 	if (learned->siblings == 0)
-		return 0;
-	return ADD(wording, diag, "the window follows a move of %s that %zu sibling series predict",
-		   PERCENT(learned->common), learned->siblings);
+		return;
+	ADD(wording, "the window follows a move of %s that %zu sibling series predict",
+	    PERCENT(learned->common), learned->siblings);
 }
 
-static int add_drift(struct wording *wording, const struct drift_finding *drift, struct diag *diag)
+static void add_drift(struct wording *wording, const struct drift_finding *drift)
 {
 	const char *since = drift->since_commit ?: "the start";
 
-	TRY(ADD(wording, diag, "%s over %zu measured commits since %.*s, against a budget of %g%%",
-		PERCENT(drift->fraction), drift->points, SHORT(since), drift->budget * 100));
+	ADD(wording, "%s over %zu measured commits since %.*s, against a budget of %g%%",
+	    PERCENT(drift->fraction), drift->points, SHORT(since), drift->budget * 100);
 	for (size_t i = 0; i < drift->n_contributors; i++) {
 		const struct drift_contributor *step = &drift->contributors[i];
-		TRY(ADD(wording, diag, "%s at %.*s%s%s", PERCENT(step->fraction), SHORT(step->commit),
-			step->subject ? " " : "", step->subject ?: ""));
+		ADD(wording, "%s at %.*s%s%s", PERCENT(step->fraction), SHORT(step->commit),
+		    step->subject ? " " : "", step->subject ?: "");
 	}
-	return 0;
 }
 
-int wording_add_remarks(struct wording *wording, const struct result *result, struct diag *diag)
+void wording_add_remarks(struct wording *wording, const struct result *result)
 {
 	if (result->why)
-		TRY(add_line(wording, result->why, diag));
+		add_line(wording, result->why);
 	if (result->allowed_by)
-		TRY(ADD(wording, diag, "allowed by %s", result->allowed_by));
+		ADD(wording, "allowed by %s", result->allowed_by);
 	if (result->flaky)
-		TRY(ADD(wording, diag, "flaky: %d measurements fell on both sides of a bound",
-			result->attempts));
+		ADD(wording, "flaky: %d measurements fell on both sides of a bound", result->attempts);
 	else if (result->attempts > 1)
-		TRY(ADD(wording, diag, "measured %d times", result->attempts));
+		ADD(wording, "measured %d times", result->attempts);
 	if (result->learned)
-		TRY(add_learned(wording, result->learned, diag));
-	return result->drift ? add_drift(wording, result->drift, diag) : 0;
+		add_learned(wording, result->learned);
+	if (result->drift)
+		add_drift(wording, result->drift);
 }
 
-int wording_add_details(struct wording *wording, const struct result *result, struct diag *diag)
+void wording_add_details(struct wording *wording, const struct result *result)
 {
-	TRY(wording_add_figures(wording, result, diag));
-	TRY(wording_add_basis(wording, result, diag));
-	return wording_add_remarks(wording, result, diag);
+	wording_add_figures(wording, result);
+	wording_add_basis(wording, result);
+	wording_add_remarks(wording, result);
 }
 
 char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
@@ -288,5 +287,5 @@ const char *wording_subject(struct wording *wording, const struct digest *digest
 	for (size_t i = 0; text && i < MIN(digest->counters.count, COUNTERS_NAMED); i++)
 		text = arena_printf(arena, "%s%s %s", text, i == 0 ? ", counter" : " and",
 				    digest->counters.items[i]);
-	return text ? arena_printf(arena, "%s.", text) : NULL;
+	return arena_printf(arena, "%s.", text);
 }

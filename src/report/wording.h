@@ -13,8 +13,7 @@ struct wording {
 void wording_free(struct wording *wording);
 #define AUTO_WORDING __attribute__((cleanup(wording_free)))
 
-/* "parse: runtime/instructions:u", with the way and env unless they are the usual ones.
- * NULL when memory runs out. */
+/* "parse: runtime/instructions:u", with the way and env unless they are the usual ones. */
 const char *wording_name(struct wording *wording, const struct result *result);
 
 /* "increased by 20.00%", "was not measured"… Returns buffer. */
@@ -26,10 +25,10 @@ enum tone wording_tone(const struct result *result);
 
 /* Each adds lines: Expected to Deviation, aligned; the window, baseline and counter; whatever else there is
  * to say, which is often nothing; and all three. */
-int wording_add_figures(struct wording *wording, const struct result *result, struct diag *diag);
-int wording_add_basis(struct wording *wording, const struct result *result, struct diag *diag);
-int wording_add_remarks(struct wording *wording, const struct result *result, struct diag *diag);
-int wording_add_details(struct wording *wording, const struct result *result, struct diag *diag);
+void wording_add_figures(struct wording *wording, const struct result *result);
+void wording_add_basis(struct wording *wording, const struct result *result);
+void wording_add_remarks(struct wording *wording, const struct result *result);
+void wording_add_details(struct wording *wording, const struct result *result);
 
 /* "2 of 40 series failed". It holds no text of the user's. Returns buffer. */
 char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest);
@@ -40,7 +39,7 @@ enum {
 };
 char *wording_tally(char buffer[WORDING_TALLY_MAX], const struct digest *digest);
 
-/* "Checked 1a2b3c4d5e against 9f8e7d6c5b, env local, counter perf." NULL when memory runs out. */
+/* "Checked 1a2b3c4d5e against 9f8e7d6c5b, env local, counter perf." */
 const char *wording_subject(struct wording *wording, const struct digest *digest);
 
 #define WORDING_ALLOWANCE "If the change is intended, put this in the commit message"

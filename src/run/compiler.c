@@ -159,7 +159,7 @@ const char *compiler_name_file(const char *path, const char *cwd, const char *ro
 	const char *base = basename(path);
 	AUTO_FREE char *here = realpath(cwd ?: ".", NULL);
 	AUTO_FREE char *spelt = text_printf("%s/%.*s", *path == '/' ? "" : here ?: ".", (int)(base - path), path);
-	AUTO_FREE char *folder = spelt ? realpath(spelt, NULL) : NULL;
+	AUTO_FREE char *folder = realpath(spelt, NULL);
 	AUTO_FREE char *full = folder ? text_printf("%s/%s", folder, base) : NULL;
 
 	const char *name = here && full && *base ? below_top(full, here, root) : NULL;

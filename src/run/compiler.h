@@ -13,6 +13,5 @@ const char *compiler_subject(const char *const *command);
 bool compiler_is_asked(const char *const *command);
 
 /* A name for the file at path, seen from the folder cwd (NULL for ours), that is the same wherever the tree
- * and its build folder lie. root is the top of our own checkout, or NULL. Returns NULL when memory runs out.
- */
+ * and its build folder lie. root is the top of our own checkout, or NULL. */
 const char *compiler_name_file(const char *path, const char *cwd, const char *root, struct arena *arena);

@@ -110,7 +110,8 @@ static int read_size(struct job *job, const char *name, const char *path, struct
 		return diag_errno(diag, NULL, "cannot take the size of '%s'", path);
 	if (!S_ISREG(status.st_mode))
 		return diag_fail(diag, -EINVAL, NULL, "'%s' is not a plain file", path);
-	return ARRAY_PUSH(&statistics->list, ((struct statistic){ name, UNIT_BYTES, status.st_size }), diag);
+	ARRAY_PUSH(&statistics->list, ((struct statistic){ name, UNIT_BYTES, status.st_size }));
+	return 0;
 }
 
 static int read_output(struct job *job, const char *name, const char *line, struct statistics *statistics,
@@ -130,7 +131,8 @@ static int read_output(struct job *job, const char *name, const char *line, stru
 	if (number_parse(output, &value) < 0)
 		return diag_fail(diag, -EINVAL, "it must print one number and nothing else",
 				 "'%s' printed '%.80s', which is not a number", line, output);
-	return ARRAY_PUSH(&statistics->list, ((struct statistic){ name, NULL, value }), diag);
+	ARRAY_PUSH(&statistics->list, ((struct statistic){ name, NULL, value }));
+	return 0;
 }
 
 static int add_unmeasured(struct tally *tally, const char *name, const struct diag *why, struct diag *diag)
@@ -147,8 +149,6 @@ static int add_sources(struct job *job, const string_list *sources, source_reade
 		size_t length = strcspn(*source, "=");
 		const char *name = arena_strndup(&statistics->arena, *source, length);
 		struct diag why;
-		if (!name)
-			return diag_oom(diag);
 		if (reader(job, name, *source + length + 1, statistics, &why) < 0)
 			TRY(add_unmeasured(tally, name, &why, diag));
 	}
@@ -206,8 +206,8 @@ int extras_add_unmeasured(struct job *job, struct tally *tally, struct diag *dia
 		TRY(add_unmeasured(tally, statistic->name, &why, diag));
 	for (size_t i = 0; i < LENGTH(sources); i++) {
 		ARRAY_FOREACH(source, sources[i]) {
-			AUTO_FREE char *name = strndup(*source, strcspn(*source, "="));
-			TRY(name ? add_unmeasured(tally, name, &why, diag) : diag_oom(diag));
+			AUTO_FREE char *name = text_copy_n(*source, strcspn(*source, "="));
+			TRY(add_unmeasured(tally, name, &why, diag));
 		}
 	}
 	return job->reports.rts_fd >= 0 ? add_unmeasured(tally, RTS_MAIN_METRIC, &why, diag) : 0;

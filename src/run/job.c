@@ -9,7 +9,7 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-int run_apply_settings(struct run_options *options, const struct config_settings *settings, struct diag *diag)
+void run_apply_settings(struct run_options *options, const struct config_settings *settings)
 {
 	const struct config_measuring *measuring = &settings->measuring;
 
@@ -20,10 +20,9 @@ int run_apply_settings(struct run_options *options, const struct config_settings
 	if (options->timeout_s == 0)
 		options->timeout_s = measuring->timeout_s;
 	if (options->events.count == 0 && measuring->events)
-		TRY(string_list_add(&options->events, measuring->events, diag));
+		string_list_add(&options->events, measuring->events);
 	ARRAY_FOREACH(name, &settings->keep_env)
-		TRY(string_list_add(&options->keep_env, *name, diag));
-	return 0;
+		string_list_add(&options->keep_env, *name);
 }
 
 static int choose_counter(struct job *job, struct diag *diag)

@@ -4,24 +4,25 @@
 #include "util/json.h"
 #include "util/text.h"
 
-static int add_profiler(const json_t *plan, string_list *argv, struct arena *arena, struct diag *diag)
+static void add_profiler(const json_t *plan, string_list *argv, struct arena *arena)
 {
 	size_t i;
 	const json_t *item;
 	json_array_foreach(json_object_get(plan, "words"), i, item) {
 		const char *word = json_string_value(item) ?: "";
-		TRY(arena_keep(arena, &word, diag));
-		TRY(string_list_add(argv, word, diag));
+		arena_keep(arena, &word);
+		string_list_add(argv, word);
 	}
-	return 0;
 }
 
 int launcher_apply(const struct run *run, const char *const *command, struct run_options *options,
 		   string_list *argv, struct arena *arena, struct diag *diag)
 {
 	const char *text = text_getenv(LAUNCHER_VARIABLE);
-	if (!text)
-		return string_list_extend(argv, command, diag);
+	if (!text) {
+		string_list_extend(argv, command);
+		return 0;
+	}
 
 	AUTO_JSON json_t *plan = json_loads(text, 0, NULL);
 	AUTO_JSON json_t *name = json_of_text(run->test);
@@ -37,6 +38,7 @@ int launcher_apply(const struct run *run, const char *const *command, struct run
 	options->keep_csv = options->output = NULL;
 	if (json_equal(name, json_object_get(plan, "test")) &&
 	    options->compile == json_is_true(json_object_get(plan, "compile")))
-		TRY(add_profiler(plan, argv, arena, diag));
-	return string_list_extend(argv, command, diag);
+		add_profiler(plan, argv, arena);
+	string_list_extend(argv, command);
+	return 0;
 }

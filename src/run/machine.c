@@ -23,7 +23,7 @@ static const char *own_cpu_model(struct arena *arena)
 	for (unsigned i = 0; i < LENGTH(words); i++)
 		__cpuid(first_leaf + i, words[i][0], words[i][1], words[i][2], words[i][3]);
 	char *model = arena_strndup(arena, (const char *)words, sizeof(words));
-	return model && *model ? text_trim(model) : NULL;
+	return text_trim(model);
 }
 #else
 static const char *own_cpu_model(struct arena *arena)

@@ -3,6 +3,6 @@
 
 #include "run/run.h"
 
-/* The name of the test that command runs; NULL when memory runs out. project may be NULL. */
+/* The name of the test that command runs. project may be NULL. */
 const char *naming_choose(const struct project *project, const struct run_options *options,
 			  const char *const *command, struct arena *arena);

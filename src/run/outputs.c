@@ -47,8 +47,6 @@ int outputs_save(const struct run_options *options, const char *program, const s
 		 struct diag *diag)
 {
 	AUTO_FREE char *usual = text_printf("%s.perf.json", basename(program));
-	if (!usual)
-		return diag_oom(diag);
 	return ghc_perf_save(options->output ?: usual, options->append, run, 1, diag);
 }
 
@@ -84,8 +82,6 @@ int outputs_keep_csv(const struct run_options *options, const char *test, const 
 	make_stem(test, stem);
 	AUTO_FREE char *path =
 		text_printf("%s/%s%s.perf.csv", options->keep_csv, stem, options->compile ? ".comp" : "");
-	if (!path)
-		return diag_oom(diag);
 
 	TRY(file_make_dirs(options->keep_csv, diag));
 	TRY(output_open(&output, path, diag));

@@ -52,10 +52,8 @@ int remote_open(struct job *job, const char *const *command, struct diag *diag)
 	TRY(refuse_local_options(job, diag));
 	TRY(extras_prepare(job, command, diag));
 	struct remote *remote = job->remote = arena_alloc(&job->arena, 1, sizeof(*remote));
-	if (!remote)
-		return diag_oom(diag);
 
-	TRY(string_list_extend(&job->argv, command, diag));
+	string_list_extend(&job->argv, command);
 	remote->options = job->options->target;
 	remote->options.perf = job->options->perf;
 	TRY(target_open(&remote->options, &remote->target, diag));
@@ -68,8 +66,7 @@ void remote_close(struct remote *remote)
 		target_close(TAKE(remote->target));
 }
 
-int remote_describe(const struct remote *remote, struct machine *machine, struct arena *arena,
-		    struct diag *diag)
+void remote_describe(const struct remote *remote, struct machine *machine, struct arena *arena)
 {
 	const struct target_facts *facts = &remote->facts;
 
@@ -78,8 +75,8 @@ int remote_describe(const struct remote *remote, struct machine *machine, struct
 		.kernel = *facts->kernel ? facts->kernel : NULL,
 		.tools = *facts->tools ? facts->tools : NULL,
 	};
-	TRY(arena_keep(arena, &machine->kernel, diag));
-	return arena_keep(arena, &machine->tools, diag);
+	arena_keep(arena, &machine->kernel);
+	arena_keep(arena, &machine->tools);
 }
 
 /* Without perf, or the rights for it, the command still runs, as it does on this machine. */
@@ -106,27 +103,29 @@ static int fetch_counts(const struct job *job, const struct target_perf *perf, s
 	const char *path = target_perf_file(target, perf, "data");
 	AUTO_FREE char *text = NULL;
 
-	if (!path)
-		return diag_oom(diag);
 	if (perf->status != 0)
 		return target_perf_blame(target, perf, diag);
 	TRY(target_fetch_text(target, path, 0, &text, diag));
 	TRY(perf_counts_read(&job->events, text, strlen(text), repeat->counts, diag));
 	repeat->file = text;
-	return arena_keep(&repeat->arena, &repeat->file, diag);
+	arena_keep(&repeat->arena, &repeat->file);
+	return 0;
 }
 
 static int read_counts(const struct job *job, const struct target_perf *perf, struct repeat *repeat,
 		       struct diag *diag)
 {
-	if (job->remote->lacks_perf)
-		return repeat_mark_all(job, READING_UNAVAILABLE, &job->remote->trouble, repeat, diag);
+	if (job->remote->lacks_perf) {
+		repeat_mark_all(job, READING_UNAVAILABLE, &job->remote->trouble, repeat);
+		return 0;
+	}
 
 	int result = fetch_counts(job, perf, repeat, diag);
 	if (result >= 0 || result == -ECONNRESET)
 		return result;
 	const struct diag why = *diag;
-	return repeat_mark_all(job, READING_UNMEASURED, &why, repeat, diag);
+	repeat_mark_all(job, READING_UNMEASURED, &why, repeat);
+	return 0;
 }
 
 /* Negative stays negative, which means unknown. */
@@ -145,11 +144,9 @@ static void close_streams(struct target_job *work)
 int remote_measure(struct job *job, struct repeat *ret, struct diag *diag)
 {
 	AUTO_ARRAY string_list words = { 0 };
-	TRY(string_list_add(&words, "-x;", diag));
-	TRY(perf_counts_ask(&job->events, &words, diag));
+	string_list_add(&words, "-x;");
+	perf_counts_ask(&job->events, &words);
 	ret->counts = arena_alloc(&ret->arena, job->events.events.count, sizeof(*ret->counts));
-	if (!ret->counts)
-		return diag_oom(diag);
 
 	struct target_perf perf = { .name = "run", .verb = "stat", .words = words.items };
 	AUTO(close_streams)

@@ -14,5 +14,4 @@ void remote_close(struct remote *remote);
 int remote_measure(struct job *job, struct repeat *ret, struct diag *diag);
 
 /* The target's CPU, kernel and perf. */
-int remote_describe(const struct remote *remote, struct machine *machine, struct arena *arena,
-		    struct diag *diag);
+void remote_describe(const struct remote *remote, struct machine *machine, struct arena *arena);

@@ -135,19 +135,18 @@ static int start(struct execution *execution, bool is_last, struct diag *diag)
 	return 0;
 }
 
-int repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
-		    struct repeat *repeat, struct diag *diag)
+void repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
+		     struct repeat *repeat)
 {
 	struct count count = { state, .why = why->cause, .hint = *why->hint ? why->hint : NULL };
 
-	TRY(arena_keep(&repeat->arena, &count.why, diag));
-	TRY(arena_keep(&repeat->arena, &count.hint, diag));
+	arena_keep(&repeat->arena, &count.why);
+	arena_keep(&repeat->arena, &count.hint);
 	for (size_t i = 0; i < job->events.events.count; i++)
 		repeat->counts[i] = count;
-	return 0;
 }
 
-static int read_counter(struct execution *execution, struct repeat *repeat, struct diag *diag)
+static void read_counter(struct execution *execution, struct repeat *repeat)
 {
 	const struct job *job = execution->job;
 	struct counter *counter = execution->counter;
@@ -156,17 +155,21 @@ static int read_counter(struct execution *execution, struct repeat *repeat, stru
 
 	if (!counter) {
 		bool is_lacking = !execution->counting && !job->kind->only_event;
-		return repeat_mark_all(job, is_lacking ? READING_UNAVAILABLE : READING_UNMEASURED,
-				       &execution->trouble, repeat, diag);
+		repeat_mark_all(job, is_lacking ? READING_UNAVAILABLE : READING_UNMEASURED,
+				&execution->trouble, repeat);
+		return;
 	}
 	if (counter->kind->attach && execution->launch.sheds_counters) {
 		diag_set(
 			&execution->trouble, "test a readable copy without those rights",
 			"the kernel does not count a program that is setuid, setgid, unreadable or has capabilities");
-		return repeat_mark_all(job, READING_UNMEASURED, &execution->trouble, repeat, diag);
+		repeat_mark_all(job, READING_UNMEASURED, &execution->trouble, repeat);
+		return;
 	}
-	if (counter->kind->read(counter, repeat->counts, &repeat->arena, &execution->trouble) < 0)
-		return repeat_mark_all(job, READING_UNMEASURED, &execution->trouble, repeat, diag);
+	if (counter->kind->read(counter, repeat->counts, &repeat->arena, &execution->trouble) < 0) {
+		repeat_mark_all(job, READING_UNMEASURED, &execution->trouble, repeat);
+		return;
+	}
 
 	if (has_daemon && !repeat->counts[0].why) {
 		repeat->counts[0].why =
@@ -178,7 +181,7 @@ static int read_counter(struct execution *execution, struct repeat *repeat, stru
 	}
 	repeat->file = counter->file;
 	repeat->version = counter->version;
-	return arena_keep(&repeat->arena, &repeat->version, diag);
+	arena_keep(&repeat->arena, &repeat->version);
 }
 
 static int follow(struct execution *execution, struct repeat *repeat, struct diag *diag)
@@ -212,21 +215,14 @@ static int follow(struct execution *execution, struct repeat *repeat, struct dia
 int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct diag *diag)
 {
 	repeat_retire(job);
-	struct execution *execution = job->execution = malloc(sizeof(*execution));
-	if (!execution)
-		return diag_oom(diag);
+	struct execution *execution = job->execution = memory_alloc(1, sizeof(*execution));
 	*execution = (struct execution){ .job = job, .request.streams = { -1, -1, -1 } };
 
 	ret->counts = arena_alloc(&ret->arena, job->events.events.count, sizeof(*ret->counts));
-	if (!ret->counts)
-		return diag_oom(diag);
 	TRY(start(execution, is_last, diag));
 	TRY(follow(execution, ret, diag));
 
-	int result = read_counter(execution, ret, diag);
-	job_defer(job, result, diag);
-	for (size_t i = 0; result < 0 && i < job->events.events.count; i++)
-		ret->counts[i] = (struct count){ READING_UNMEASURED };
+	read_counter(execution, ret);
 	return 0;
 }
 

@@ -24,8 +24,8 @@ struct repeat {
 int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct diag *diag);
 
 /* Gives every event that state, for that reason. */
-int repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
-		    struct repeat *repeat, struct diag *diag);
+void repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
+		     struct repeat *repeat);
 
 /* Waits for the helpers of the latest repeat to be gone. They take as long to exit as a run takes to be
  * stored, so repeat_measure() leaves that to its next call, or to the end of the job. */

@@ -40,8 +40,6 @@ static int describe_run(const struct project *project, const struct run_options 
 		.command = line ? arena_strdup(&outcome->arena, line) : NULL,
 		.attempt = options->attempt,
 	};
-	if (!run->test || !run->command)
-		return diag_oom(diag);
 	TRY(name_check("env", run->env, diag));
 	TRY(name_check("test", run->test, diag));
 	return name_check("way", run->way, diag);
@@ -79,7 +77,7 @@ static int gather(struct job *job, const struct repeat *repeat, struct harvest *
 		run->machine.tools = arena_strdup(&outcome->arena, repeat->version);
 	if (repeat->file && job->options->keep_csv) {
 		const char *file = arena_strdup(&job->arena, repeat->file);
-		TRY(file ? string_list_add(&harvest->perf_files, file, diag) : diag_oom(diag));
+		string_list_add(&harvest->perf_files, file);
 	}
 
 	/* A test that fails has its own message, and ours would only be consequences of it. */
@@ -127,7 +125,7 @@ static int store_run(const struct job *job, struct run_outcome *outcome, struct 
 
 	run->code = job->project->code;
 	if (job->remote)
-		TRY(remote_describe(job->remote, &run->machine, &outcome->arena, diag));
+		remote_describe(job->remote, &run->machine, &outcome->arena);
 	else
 		machine_describe(&run->machine, &outcome->arena);
 	if (job->options->no_store)
@@ -178,7 +176,7 @@ int run_measure(struct project *project, const struct run_options *options, cons
 	job_defer(&job, result, diag);
 
 	relay_close(&job.relay);
-	TRY(tally_finish(&harvest.tally, &outcome->arena, &outcome->run, diag));
+	tally_finish(&harvest.tally, &outcome->arena, &outcome->run);
 	deliver(&job, &harvest, outcome);
 	if (job.late_error < 0)
 		*diag = job.late_diag;

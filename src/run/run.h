@@ -69,8 +69,7 @@ void run_outcome_free(struct run_outcome *outcome);
 bool run_is_no_test(const struct run_options *options, const char *const *command);
 
 /* Fills in, from GHC's TEST_ENV and perfward.ini, the options that were not given. */
-int run_apply_settings(struct run_options *options, const struct config_settings *settings,
-		       struct diag *diag);
+void run_apply_settings(struct run_options *options, const struct config_settings *settings);
 
 /* The name of the counter that run_measure() would use: a value for PERFWARD_COUNTER. Starts no process. */
 int run_choose_counter(const struct run_options *options, const char **ret_name, struct diag *diag);

@@ -15,12 +15,9 @@ static int find_entry(struct tally *tally, const char *name, const char *suffix,
 	AUTO_FREE char *metric = text_printf("%s/%s%s", tally->phase, name, suffix);
 	size_t index;
 
-	if (!metric)
-		return diag_oom(diag);
 	TRY(name_check("metric", metric, diag));
-	TRY(ARRAY_RESERVE(&tally->entries, tally->entries.count + 1, diag));
-	int is_new = keyset_add(&tally->metrics, metric, &index, diag);
-	TRY(is_new);
+	ARRAY_RESERVE(&tally->entries, tally->entries.count + 1);
+	bool is_new = keyset_add(&tally->metrics, metric, &index);
 	if (is_new)
 		tally->entries.items[tally->entries.count++] = (struct tally_entry){
 			.reading.metric = tally->metrics.keys.items[index].bytes,
@@ -34,25 +31,23 @@ static int find_entry(struct tally *tally, const char *name, const char *suffix,
 	return 0;
 }
 
-static int warn(struct tally *tally, const char *metric, const struct count *count, struct diag *diag)
+static int warn(struct tally *tally, const char *metric, const struct count *count)
 {
 	if (!count->why || count->state == READING_UNAVAILABLE || tally->quiet)
 		return 0;
-	int is_new = keyset_add(&tally->warnings, count->why, NULL, diag);
+	int is_new = keyset_add(&tally->warnings, count->why, NULL);
 	if (is_new > 0)
 		diag_warn(count->hint, "%s%s: %s", metric, has_value(count->state) ? "" : " is unmeasured",
 			  count->why);
 	return is_new;
 }
 
-static int note_absence(struct tally *tally, struct tally_entry *entry, const struct count *count,
-			struct diag *diag)
+static void note_absence(struct tally *tally, struct tally_entry *entry, const struct count *count)
 {
 	/* What the machine gave in an earlier repeat, it does not lack. */
 	entry->reading.state = entry->samples.count ? READING_UNMEASURED : count->state;
 	entry->reading.why = arena_printf(&tally->arena, "%s%s%s", count->why ?: "the counter gave nothing",
 					  count->hint ? "; " : "", count->hint ?: "");
-	return entry->reading.why ? 0 : diag_oom(diag);
 }
 
 static int note_value(struct tally *tally, struct tally_entry *entry, const struct count *count,
@@ -63,7 +58,7 @@ static int note_value(struct tally *tally, struct tally_entry *entry, const stru
 
 	if (!reading->unit) {
 		reading->unit = count->unit;
-		TRY(arena_keep(&tally->arena, &reading->unit, diag));
+		arena_keep(&tally->arena, &reading->unit);
 	}
 	if (!unit_convert(&value, count->unit, reading->unit))
 		return diag_fail(diag, -EINVAL, NULL, "%s comes both in %s and in %s", reading->metric,
@@ -71,16 +66,19 @@ static int note_value(struct tally *tally, struct tally_entry *entry, const stru
 	if (count->state == READING_SCALED)
 		reading->state = READING_SCALED;
 	reading->user_only |= count->user_only;
-	return ARRAY_PUSH(&entry->samples, value, diag);
+	ARRAY_PUSH(&entry->samples, value);
+	return 0;
 }
 
 static int note(struct tally *tally, struct tally_entry *entry, const struct count *count, struct diag *diag)
 {
 	if (!has_value(entry->reading.state))
 		return 0;
-	TRY(warn(tally, entry->reading.metric, count, diag));
-	return has_value(count->state) ? note_value(tally, entry, count, diag)
-				       : note_absence(tally, entry, count, diag);
+	TRY(warn(tally, entry->reading.metric, count));
+	if (has_value(count->state))
+		return note_value(tally, entry, count, diag);
+	note_absence(tally, entry, count);
+	return 0;
 }
 
 int tally_add(struct tally *tally, const char *name, const char *suffix, const struct count *count,
@@ -98,31 +96,26 @@ int tally_add_statistic(struct tally *tally, const char *name, const struct coun
 	return note(tally, entry, count, diag);
 }
 
-int tally_finish(const struct tally *tally, struct arena *arena, struct run *run, struct diag *diag)
+void tally_finish(const struct tally *tally, struct arena *arena, struct run *run)
 {
 	struct reading *readings = arena_alloc(arena, tally->entries.count, sizeof(*readings));
-	if (!readings)
-		return diag_oom(diag);
 
 	for (size_t i = 0; i < tally->entries.count; i++) {
 		const struct tally_entry *entry = &tally->entries.items[i];
 		struct reading *reading = &readings[i];
 
 		*reading = entry->reading;
-		TRY(arena_keep(arena, &reading->metric, diag));
-		TRY(arena_keep(arena, &reading->unit, diag));
-		TRY(arena_keep(arena, &reading->why, diag));
+		arena_keep(arena, &reading->metric);
+		arena_keep(arena, &reading->unit);
+		arena_keep(arena, &reading->why);
 		if (!has_value(reading->state))
 			continue;
 		reading->n_samples = entry->samples.count;
 		reading->samples =
 			arena_copy(arena, entry->samples.items, reading->n_samples, sizeof(quantity));
-		if (!reading->samples)
-			return diag_oom(diag);
 	}
 	run->readings = readings;
 	run->n_readings = tally->entries.count;
-	return 0;
 }
 
 void tally_free(struct tally *tally)

@@ -29,6 +29,6 @@ int tally_add(struct tally *tally, const char *name, const char *suffix, const s
 int tally_add_statistic(struct tally *tally, const char *name, const struct count *count, struct diag *diag);
 
 /* Sets the readings of run to copies in the arena. */
-int tally_finish(const struct tally *tally, struct arena *arena, struct run *run, struct diag *diag);
+void tally_finish(const struct tally *tally, struct arena *arena, struct run *run);
 
 void tally_free(struct tally *tally);

@@ -12,6 +12,7 @@
 #include "stats/noise.h"
 #include "stats/scale.h"
 #include "util/cleanup.h"
+#include "util/memory.h"
 
 enum {
 	SHORTEST_WINDOW = 2 * CHANGES_MIN_POINTS,
@@ -247,26 +248,24 @@ static size_t describe(const struct search *search, const double *values, struct
 	return written;
 }
 
-int changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count)
+void changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count)
 {
 	AUTO(search_release)
 	struct search search = {
-		.points = calloc(count + 1, sizeof(*search.points)),
-		.index = calloc(count + 1, sizeof(*search.index)),
-		.totals = calloc(count + 1, sizeof(*search.totals)),
-		.starts_level = calloc(count + 1, sizeof(*search.starts_level)),
-		.scratch = calloc(count + 1, sizeof(*search.scratch)),
+		.points = memory_alloc(count + 1, sizeof(*search.points)),
+		.index = memory_alloc(count + 1, sizeof(*search.index)),
+		.totals = memory_alloc(count + 1, sizeof(*search.totals)),
+		.starts_level = memory_alloc(count + 1, sizeof(*search.starts_level)),
+		.scratch = memory_alloc(count + 1, sizeof(*search.scratch)),
 	};
 	struct scale scale;
 
 	*ret = NULL;
 	*ret_count = 0;
-	if (!search.points || !search.index || !search.totals || !search.starts_level || !search.scratch)
-		return -ENOMEM;
 
 	search.count = scale_series(values, count, &scale, search.points, search.index);
 	if (search.count < SHORTEST_WINDOW)
-		return 0;
+		return;
 	search.penalty = PENALTY + PENALTY_PER_LOG * log(search.count);
 	add_up(&search);
 
@@ -274,11 +273,8 @@ int changes_find(const double *values, size_t count, struct change **ret, size_t
 		slide(&search, length);
 	size_t splits = settle(&search);
 	if (splits == 0)
-		return 0;
+		return;
 
-	*ret = calloc(splits, sizeof(**ret));
-	if (!*ret)
-		return -ENOMEM;
+	*ret = memory_alloc(splits, sizeof(**ret));
 	*ret_count = describe(&search, values, *ret);
-	return 0;
 }

@@ -16,5 +16,5 @@ struct change {
 };
 
 /* Finds the steps, improvements included, oldest first, in O(count log count) time whether there
- * are any or not. The caller frees *ret. Returns 0 or -ENOMEM. */
-int changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count);
+ * are any or not. The caller frees *ret. */
+void changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count);

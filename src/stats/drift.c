@@ -8,6 +8,7 @@
 #include "stats/noise.h"
 #include "stats/scale.h"
 #include "util/cleanup.h"
+#include "util/memory.h"
 
 enum {
 	END_POINTS = 5
@@ -80,20 +81,17 @@ static void blame(struct drift *drift, struct drift_step step)
 		culprits[rank] = step;
 }
 
-int drift_measure(const double *values, const bool *allowed, size_t count, struct drift *ret)
+void drift_measure(const double *values, const bool *allowed, size_t count, struct drift *ret)
 {
-	AUTO_FREE double *points = calloc(count + 1, sizeof(*points));
-	AUTO_FREE size_t *index = calloc(count + 1, sizeof(*index));
-	AUTO_FREE quantity *scratch = calloc(count + 1, sizeof(*scratch));
+	AUTO_FREE double *points = memory_alloc(count + 1, sizeof(*points));
+	AUTO_FREE size_t *index = memory_alloc(count + 1, sizeof(*index));
+	AUTO_FREE quantity *scratch = memory_alloc(count + 1, sizeof(*scratch));
 	struct scale scale;
-
-	if (!points || !index || !scratch)
-		return -ENOMEM;
 
 	size_t found = scale_series(values, count, &scale, points, index);
 	*ret = (struct drift){ .from = NAN, .to = NAN, .points = found };
 	if (found < 2)
-		return 0;
+		return;
 	if (allowed)
 		remove_allowed(points, index, found, allowed);
 
@@ -112,5 +110,4 @@ int drift_measure(const double *values, const bool *allowed, size_t count, struc
 		if (fabs(fraction) > ROUNDING)
 			blame(ret, (struct drift_step){ index[i], fraction });
 	}
-	return 0;
 }

@@ -28,5 +28,5 @@ struct drift {
  *
  * The two levels are the first and the last point of a quiet series, and medians of up to five
  * points of a noisy one. With a value of 0 or less in the span, fractions are of its largest
- * magnitude. Returns 0 or -ENOMEM. */
-int drift_measure(const double *values, const bool *allowed, size_t count, struct drift *ret);
+ * magnitude. */
+void drift_measure(const double *values, const bool *allowed, size_t count, struct drift *ret);

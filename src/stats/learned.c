@@ -8,6 +8,7 @@
 #include "stats/scale.h"
 #include "stats/witness.h"
 #include "util/cleanup.h"
+#include "util/memory.h"
 
 /* Widths, in typical moves: of a series alone, and of what its witnesses leave unexplained. */
 static const double OWN_MOVES = 2.4;
@@ -143,15 +144,13 @@ static struct learned_band witnessed_band(const struct own *own, const struct wi
 	return band;
 }
 
-int learned_bands(const struct learned_suite *suite, struct learned_band *ret)
+void learned_bands(const struct learned_suite *suite, struct learned_band *ret)
 {
 	if (suite->series == 0)
-		return 0;
+		return;
 
-	AUTO_FREE struct own *own = calloc(suite->series, sizeof(*own));
-	AUTO_FREE struct witness *witnesses = calloc(suite->series, sizeof(*witnesses));
-	if (!own || !witnesses)
-		return -ENOMEM;
+	AUTO_FREE struct own *own = memory_alloc(suite->series, sizeof(*own));
+	AUTO_FREE struct witness *witnesses = memory_alloc(suite->series, sizeof(*witnesses));
 
 	struct columns columns = newest_columns(suite);
 	for (size_t i = 0; i < suite->series; i++)
@@ -166,5 +165,4 @@ int learned_bands(const struct learned_suite *suite, struct learned_band *ret)
 		else
 			ret[i] = own_band(&own[i]);
 	}
-	return 0;
 }

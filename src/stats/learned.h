@@ -33,5 +33,5 @@ struct learned_band {
 };
 
 /* Fills ret[0..series). A series' own current value has no say in its band. Takes time linear in
- * the number of series. Returns 0 or -ENOMEM. */
-int learned_bands(const struct learned_suite *suite, struct learned_band *ret);
+ * the number of series. */
+void learned_bands(const struct learned_suite *suite, struct learned_band *ret);

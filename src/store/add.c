@@ -37,7 +37,7 @@ static int check_distinct_metrics(const struct run *run, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset metrics = { 0 };
 	for (size_t i = 0; i < run->n_readings; i++) {
-		TRY(keyset_add(&metrics, run->readings[i].metric, NULL, diag));
+		keyset_add(&metrics, run->readings[i].metric, NULL);
 		if (metrics.keys.count == i)
 			return diag_fail(diag, -EINVAL, NULL, "a run of test '%s' has metric '%s' twice",
 					 run->test, run->readings[i].metric);
@@ -76,9 +76,7 @@ int add_row(struct store *store, const struct run_names *names, const struct run
 	size_t n_samples = 0;
 	for (size_t i = 0; i < run->n_readings; i++)
 		n_samples += run->readings[i].n_samples;
-	AUTO_FREE uint8_t *bytes = reallocarray(NULL, n_samples + 1, SAMPLE_MAX_BYTES);
-	if (!bytes)
-		return diag_oom(diag);
+	AUTO_FREE uint8_t *bytes = memory_resize(NULL, n_samples + 1, SAMPLE_MAX_BYTES);
 	size_t size = samples_encode(run->readings, run->n_readings, bytes);
 
 	TRY(query_run(store, QUERY_ADD_RUN,

@@ -87,9 +87,7 @@ static int compare_records(const void *left, const void *right)
 
 int batch_open(struct store *store, struct batch **ret, struct diag *diag)
 {
-	AUTO_BATCH struct batch *batch = calloc(1, sizeof(*batch));
-	if (!batch)
-		return diag_oom(diag);
+	AUTO_BATCH struct batch *batch = memory_alloc(1, sizeof(*batch));
 	batch->store = store;
 	batch->sorter = (struct sorter){ sizeof(struct record), CHUNK_RECORDS, compare_records, store->path };
 
@@ -131,7 +129,7 @@ static int add_record(struct batch *batch, struct record *record, struct diag *d
 {
 	if (record->id == 0) {
 		struct part *part = NULL;
-		TRY(parts_find(&batch->parts, record->code, batch->source, &part, diag));
+		parts_find(&batch->parts, record->code, batch->source, &part);
 		part->digest += hash_record(batch, record);
 	}
 	record->source = batch->source;
@@ -146,7 +144,7 @@ int batch_add(struct batch *batch, const struct run *piece, struct diag *diag)
 	TRY(add_check(piece, diag));
 	TRY(add_names(batch->store, piece, &names, diag));
 	if (piece->counter)
-		TRY(keyset_add(&batch->counters, piece->counter, &counter, diag));
+		keyset_add(&batch->counters, piece->counter, &counter);
 
 	struct record record = {
 		.code = names.code,
@@ -190,21 +188,18 @@ static int refuse_mixture(struct batch *batch, const struct reading *first, cons
 			 first->unit, later->unit);
 }
 
-static int find_column(struct batch *batch, const struct reading *reading, struct column **ret,
-		       struct diag *diag)
+static void find_column(struct batch *batch, const struct reading *reading, struct column **ret)
 {
 	size_t index = 0;
-	int is_new = keyset_add(&batch->metrics, reading->metric, &index, diag);
-	TRY(is_new);
+	bool is_new = keyset_add(&batch->metrics, reading->metric, &index);
 	if (index == batch->columns.count)
-		TRY(ARRAY_PUSH(&batch->columns, (struct column){ 0 }, diag));
+		ARRAY_PUSH(&batch->columns, (struct column){ 0 });
 
 	*ret = &batch->columns.items[index];
 	if (is_new) {
 		(*ret)->reading = *reading;
 		(*ret)->samples.count = 0;
 	}
-	return 0;
 }
 
 static int gather(struct batch *batch, const struct record *record, struct diag *diag)
@@ -221,7 +216,7 @@ static int gather(struct batch *batch, const struct record *record, struct diag 
 	if (record->reading == 0)
 		return 0;
 	TRY(names_load_reading(batch->store, record->reading, &reading, diag));
-	TRY(find_column(batch, &reading, &column, diag));
+	find_column(batch, &reading, &column);
 	if (!reading_has_samples(&reading))
 		return 0;
 
@@ -236,7 +231,8 @@ static int gather(struct batch *batch, const struct record *record, struct diag 
 	sample_decode(record->sample, sizeof(record->sample), &value);
 	if (whole->user_only != reading.user_only || !unit_convert(&value, reading.unit, whole->unit))
 		return refuse_mixture(batch, whole, &reading, diag);
-	return ARRAY_PUSH(&column->samples, value, diag);
+	ARRAY_PUSH(&column->samples, value);
+	return 0;
 }
 
 static int store_gathered(struct batch *batch, struct diag *diag)
@@ -250,7 +246,7 @@ static int store_gathered(struct batch *batch, struct diag *diag)
 		column->reading.samples = column->samples.items;
 		column->reading.n_samples = column->samples.count;
 		n_samples += column->samples.count;
-		TRY(ARRAY_PUSH(&batch->readings, column->reading, diag));
+		ARRAY_PUSH(&batch->readings, column->reading);
 	}
 	keyset_free(&batch->metrics);
 	if (!first->time_ms && !batch->now_ms) {
@@ -303,7 +299,7 @@ static int take_source(struct batch *batch, struct diag *diag)
 
 	struct part *part = NULL;
 	struct run_names names = { record->code, record->env, record->test };
-	TRY(parts_find(&batch->parts, record->code, record->source, &part, diag));
+	parts_find(&batch->parts, record->code, record->source, &part);
 	int known = part_is_known(batch->store, part, &names, diag);
 	if (known != 0)
 		return known < 0 ? known : false;

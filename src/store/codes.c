@@ -24,9 +24,9 @@ static int next_code(struct store *store, sqlite3_stmt *rows, struct arena *aren
 	ret->id = sqlite3_column_int64(rows, AT_ID);
 	ret->newest_ms = sqlite3_column_int64(rows, AT_NEWEST);
 	ret->revision = sqlite3_column_int64(rows, AT_REVISION);
-	TRY(query_text(rows, AT_NAME, arena, &ret->code.commit, diag));
-	TRY(query_text(rows, AT_CHANGES, arena, &ret->code.changes, diag));
-	TRY(query_text(rows, AT_TREE, arena, &ret->code.tree, diag));
+	query_text(rows, AT_NAME, arena, &ret->code.commit);
+	query_text(rows, AT_CHANGES, arena, &ret->code.changes);
+	query_text(rows, AT_TREE, arena, &ret->code.tree);
 	return ret->code.commit ? 1 : store_fail_damaged(store, diag);
 }
 
@@ -40,12 +40,12 @@ static int list(struct store *store, enum query query, const struct parameter *p
 	struct stored_code code;
 	int found;
 	while ((found = next_code(store, rows, arena, &code, diag)) > 0)
-		TRY(ARRAY_PUSH(&codes, code, diag));
+		ARRAY_PUSH(&codes, code);
 	TRY(found);
 
 	*ret = (struct stored_codes){ arena_copy(arena, codes.items, codes.count, sizeof(code)),
 				      codes.count };
-	return ret->items ? 0 : diag_oom(diag);
+	return 0;
 }
 
 int store_list_codes(struct store *store, struct arena *arena, struct stored_codes *ret, struct diag *diag)

@@ -71,7 +71,7 @@ static int collect(void *context, const struct test_runs *test, struct diag *dia
 		};
 		TRY(store_name_machine(page->store, stored, &run.machine, diag));
 		TRY(store_name_command(page->store, stored, &run.command, diag));
-		TRY(ARRAY_PUSH(&page->runs, run, diag));
+		ARRAY_PUSH(&page->runs, run);
 	}
 	return 0;
 }
@@ -84,7 +84,7 @@ static int read_agenda(struct store *store, int64_t code, struct agenda *agenda,
 	int more;
 	while ((more = query_next(store, rows, diag)) > 0) {
 		int64_t env = sqlite3_column_int64(rows, 0), test = sqlite3_column_int64(rows, 1);
-		TRY(ARRAY_PUSH(&agenda->tests, ((struct scan_range){ code, env, test, test }), diag));
+		ARRAY_PUSH(&agenda->tests, ((struct scan_range){ code, env, test, test }));
 	}
 	return more;
 }

@@ -26,18 +26,17 @@ static const struct table {
 };
 
 /* Makes one key of the fields, in which NULL and "" differ. */
-static int pack(struct names *names, const char *const *fields, int n_fields, struct diag *diag)
+static void pack(struct names *names, const char *const *fields, int n_fields)
 {
 	names->packed.count = 0;
 	for (int i = 0; i < n_fields; i++) {
 		size_t size = fields[i] ? strlen(fields[i]) + 1 : 0;
-		TRY(ARRAY_RESERVE(&names->packed, names->packed.count + 1 + size, diag));
+		ARRAY_RESERVE(&names->packed, names->packed.count + 1 + size);
 		names->packed.items[names->packed.count++] = (char)(size > 0);
 		if (size > 0)
 			memcpy(names->packed.items + names->packed.count, fields[i], size);
 		names->packed.count += size;
 	}
-	return 0;
 }
 
 static bool find_cached(struct name_cache *cache, const char *key, size_t size)
@@ -71,7 +70,7 @@ int names_add(struct store *store, enum name_table table, const char *const *fie
 	struct names *names = &store->names;
 	struct name_cache *cache = &names->tables[table];
 
-	TRY(pack(names, fields, tables[table].n_fields, diag));
+	pack(names, fields, tables[table].n_fields);
 	if (find_cached(cache, names->packed.items, names->packed.count)) {
 		*ret = cache->added.items[cache->last].id;
 		return 0;
@@ -82,9 +81,10 @@ int names_add(struct store *store, enum name_table table, const char *const *fie
 		keyset_free(&cache->rows);
 		cache->added.count = 0;
 	}
-	TRY(keyset_add_bytes(&cache->rows, names->packed.items, names->packed.count, &cache->last, diag));
+	keyset_add_bytes(&cache->rows, names->packed.items, names->packed.count, &cache->last);
 	struct added_name name = { *ret, hash_bytes(HASH_START, names->packed.items, names->packed.count) };
-	return ARRAY_PUSH(&cache->added, name, diag);
+	ARRAY_PUSH(&cache->added, name);
+	return 0;
 }
 
 uint64_t names_last_hash(const struct names *names, enum name_table table)
@@ -106,7 +106,7 @@ int names_add_shape(struct store *store, const struct run *run, int64_t *ret, st
 	enum {
 		ID_TEXT_MAX = 24
 	};
-	TRY(ARRAY_RESERVE(&store->names.list, (run->n_readings + 1) * ID_TEXT_MAX, diag));
+	ARRAY_RESERVE(&store->names.list, (run->n_readings + 1) * ID_TEXT_MAX);
 
 	char *end = stpcpy(store->names.list.items, "[");
 	for (size_t i = 0; i < run->n_readings; i++) {
@@ -129,7 +129,7 @@ static int read_fields(struct store *store, const struct table *table, int64_t i
 		return found < 0 ? found : store_fail_damaged(store, diag);
 
 	for (int i = 0; i < table->n_fields; i++) {
-		TRY(query_text(rows, i, &store->names.arena, &fields[i], diag));
+		query_text(rows, i, &store->names.arena, &fields[i]);
 		if (!fields[i] && i < table->n_required)
 			return store_fail_damaged(store, diag);
 	}
@@ -145,11 +145,10 @@ static int load(struct store *store, enum name_table table, int64_t id, size_t *
 
 	struct loaded_name name = { arena_alloc(&store->names.arena, tables[table].n_fields,
 						sizeof(char *)) };
-	if (!name.fields)
-		return diag_oom(diag);
 	TRY(read_fields(store, &tables[table], id, name.fields, diag));
-	TRY(keyset_add_bytes(&cache->loaded_ids, &id, sizeof(id), ret_index, diag));
-	return ARRAY_PUSH(&cache->loaded, name, diag);
+	keyset_add_bytes(&cache->loaded_ids, &id, sizeof(id), ret_index);
+	ARRAY_PUSH(&cache->loaded, name);
+	return 0;
 }
 
 int names_load(struct store *store, enum name_table table, int64_t id, const char *const **ret_fields,
@@ -180,8 +179,6 @@ static int parse_shape(struct store *store, int64_t id, struct loaded_name *name
 
 	struct shape *shape = arena_alloc(&store->names.arena, 1, sizeof(*shape));
 	struct reading *readings = arena_alloc(&store->names.arena, most, sizeof(*readings));
-	if (!shape || !readings)
-		return diag_oom(diag);
 	*shape = (struct shape){ .id = id, .counter = name->fields[1], .readings = readings };
 
 	if (strcmp(list, "[]") != 0) {

@@ -2,15 +2,14 @@
 
 #include "store/query.h"
 
-int parts_find(struct parts *parts, uint32_t code, uint32_t source, struct part **ret, struct diag *diag)
+void parts_find(struct parts *parts, uint32_t code, uint32_t source, struct part **ret)
 {
 	uint32_t key[] = { code, source };
 	size_t index = 0;
-	TRY(keyset_add_bytes(&parts->keys, key, sizeof(key), &index, diag));
+	keyset_add_bytes(&parts->keys, key, sizeof(key), &index);
 	if (index == parts->items.count)
-		TRY(ARRAY_PUSH(&parts->items, (struct part){ .code = code }, diag));
+		ARRAY_PUSH(&parts->items, (struct part){ .code = code });
 	*ret = &parts->items.items[index];
-	return 0;
 }
 
 int part_is_known(struct store *store, struct part *part, const struct run_names *names, struct diag *diag)

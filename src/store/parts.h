@@ -22,7 +22,7 @@ struct parts {
 };
 
 /* Finds the part, or adds an empty one. *ret lasts until one is added. */
-int parts_find(struct parts *parts, uint32_t code, uint32_t source, struct part **ret, struct diag *diag);
+void parts_find(struct parts *parts, uint32_t code, uint32_t source, struct part **ret);
 
 /* Returns whether the store has the part. Ask before storing its first run, whose names these are. */
 int part_is_known(struct store *store, struct part *part, const struct run_names *names, struct diag *diag);

@@ -29,7 +29,7 @@ int store_fail(struct store *store, int code, struct diag *diag)
 {
 	int primary = code & 0xff;
 	if (primary == SQLITE_NOMEM)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	for (const struct failure *failure = failures; failure < failures + LENGTH(failures); failure++)
 		if (failure->code == primary)
@@ -98,11 +98,13 @@ int query_integer(struct store *store, enum query query, const struct parameter 
 	return found;
 }
 
-int query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret, struct diag *diag)
+void query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret)
 {
 	bool is_null = sqlite3_column_type(rows, column) == SQLITE_NULL;
 	*ret = (const char *)sqlite3_column_text(rows, column);
-	return *ret || is_null ? arena_keep(arena, ret, diag) : diag_oom(diag);
+	if (!*ret && !is_null)
+		memory_exhausted();
+	arena_keep(arena, ret);
 }
 
 int query_script(struct store *store, const char *script, struct diag *diag)

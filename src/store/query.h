@@ -50,7 +50,7 @@ int query_integer(struct store *store, enum query query, const struct parameter 
 		  struct diag *diag);
 
 /* Copies a column of the current row; NULL stays NULL. */
-int query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret, struct diag *diag);
+void query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret);
 
 /* For any number of statements without parameters. */
 int query_script(struct store *store, const char *script, struct diag *diag);

@@ -72,8 +72,6 @@ int samples_decode(const uint8_t *bytes, size_t size, struct arena *arena, struc
 	for (size_t at = 0; at < size; at += 1 + (bytes[at] & TAG_LENGTH))
 		count++;
 	quantity *values = arena_alloc(arena, count, sizeof(*values));
-	if (!values)
-		return -ENOMEM;
 
 	size_t at = 0;
 	for (struct reading *reading = readings; reading < readings + n_readings; reading++) {

@@ -20,7 +20,7 @@ size_t sample_decode(const uint8_t *bytes, size_t size, quantity *ret);
 /* bytes needs SAMPLE_MAX_BYTES for each sample. Returns how many were used. */
 size_t samples_encode(const struct reading *readings, size_t n_readings, uint8_t *bytes);
 
-/* Gives each reading that should have samples its own. Returns 0, -ENOMEM, or -EBADMSG if the bytes do not
+/* Gives each reading that should have samples its own. Returns 0, or -EBADMSG if the bytes do not
  * fit. */
 int samples_decode(const uint8_t *bytes, size_t size, struct arena *arena, struct reading *readings,
 		   size_t n_readings);

@@ -42,15 +42,11 @@ static int read_values(struct store *store, sqlite3_stmt *row, struct arena *are
 
 	struct reading *readings =
 		arena_copy(arena, ret->shape->readings, ret->shape->n_readings, sizeof(*readings));
-	if (!readings)
-		return diag_oom(diag);
 	ret->readings = readings;
 
 	const uint8_t *bytes = sqlite3_column_blob(row, AT_SAMPLES);
 	size_t size = bytes ? sqlite3_column_bytes(row, AT_SAMPLES) : 0;
 	int result = samples_decode(bytes, size, arena, readings, ret->shape->n_readings);
-	if (result == -ENOMEM)
-		return diag_oom(diag);
 	return result < 0 ? store_fail_damaged(store, diag) : 0;
 }
 
@@ -84,7 +80,7 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 
 		runs.count = 0;
 		do {
-			TRY(ARRAY_RESERVE(&runs, runs.count + 1, diag));
+			ARRAY_RESERVE(&runs, runs.count + 1);
 			struct stored_run *run = &runs.items[runs.count++];
 			*run = range.values_only ? (struct stored_run){ 0 } : read_details(rows);
 			TRY(read_values(store, rows, keep ?: &scratch, run, diag));
@@ -95,8 +91,6 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 		ARRAY_SORT(&runs, oldest_first);
 		test.runs = keep ? arena_copy(keep, runs.items, runs.count, sizeof(*runs.items)) : runs.items;
 		test.count = runs.count;
-		if (!test.runs)
-			return diag_oom(diag);
 		TRY(visit(context, &test, diag));
 		if (n_tests % TESTS_PER_SCRATCH == 0)
 			arena_free(&scratch);

@@ -18,8 +18,6 @@ struct sorted_chunk {
 static int open_chunk_file(struct sorter *sorter, struct diag *diag)
 {
 	AUTO_FREE char *name = text_printf("%s-sort-XXXXXX", sorter->beside);
-	if (!name)
-		return diag_oom(diag);
 	sorter->fd = mkostemp(name, O_CLOEXEC);
 	if (sorter->fd < 0)
 		return diag_errno(diag, HINT_SPACE, "cannot create a file beside '%s'", sorter->beside);
@@ -41,16 +39,14 @@ static int spill(struct sorter *sorter, struct diag *diag)
 
 	off_t end = (off_t)(sorter->total * sorter->record_size);
 	sorter->n_records = 0;
-	return ARRAY_PUSH(&sorter->chunks, ((struct sorted_chunk){ .at = end - (off_t)size, .end = end }),
-			  diag);
+	ARRAY_PUSH(&sorter->chunks, ((struct sorted_chunk){ .at = end - (off_t)size, .end = end }));
+	return 0;
 }
 
 int sorter_add(struct sorter *sorter, const void *record, struct diag *diag)
 {
 	if (!sorter->records)
-		sorter->records = reallocarray(NULL, sorter->chunk_records, sorter->record_size);
-	if (!sorter->records)
-		return diag_oom(diag);
+		sorter->records = memory_resize(NULL, sorter->chunk_records, sorter->record_size);
 	if (sorter->n_records == sorter->chunk_records)
 		TRY(spill(sorter, diag));
 

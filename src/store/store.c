@@ -173,8 +173,6 @@ static int open_file(struct store *store, enum store_mode mode, int64_t *ret_ver
 
 	/* To SQLite, "file:x" and ":memory:" are not the names of files. */
 	AUTO_FREE char *name = text_printf("%s%s", store->path[0] == '/' ? "" : "./", store->path);
-	if (!name)
-		return diag_oom(diag);
 	int result = connect_to(store, name, mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0, diag);
 	if (result < 0)
 		return explain_long_path(store, name, result, diag);
@@ -187,12 +185,8 @@ static int open_file(struct store *store, enum store_mode mode, int64_t *ret_ver
 int store_open(const char *path, enum store_mode mode, struct store **ret, struct diag *diag)
 {
 	int64_t version = 0;
-	AUTO_STORE struct store *store = calloc(1, sizeof(*store));
-	if (!store)
-		return diag_oom(diag);
-	store->path = strdup(path);
-	if (!store->path)
-		return diag_oom(diag);
+	AUTO_STORE struct store *store = memory_alloc(1, sizeof(*store));
+	store->path = text_copy(path);
 
 	TRY(read_lock_timeout(&store->lock_timeout_ms, diag));
 	TRY(open_file(store, mode, &version, diag));
@@ -270,7 +264,7 @@ int store_get(struct store *store, const char *key, struct arena *arena, const c
 	TRY(query_start(store, QUERY_GET_MEMO, WITH(TEXT(key)), &rows, diag));
 	int found = query_next(store, rows, diag);
 	if (found > 0)
-		TRY(query_text(rows, 0, arena, ret, diag));
+		query_text(rows, 0, arena, ret);
 	return found;
 }
 

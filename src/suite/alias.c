@@ -34,15 +34,15 @@ static bool leaves_tests_alone(const char *word)
 }
 
 /* Returns 1, or 0 if the command asks for more than one target. */
-static int read_request(struct driving *driving, struct request *ret, struct diag *diag)
+static int read_request(struct driving *driving, struct request *ret)
 {
 	if (driving_runs(driving, "cmake")) {
-		TRY(driving_take_build_dir(driving, WORDS("--build"), diag));
+		driving_take_build_dir(driving, WORDS("--build"));
 		ret->target = driving_take_option(driving, WORDS("--target", "-t"));
 		ret->configuration = driving_take_option(driving, WORDS("--config"));
 	} else if (driving_runs(driving, "make") || driving_runs(driving, "gmake") ||
 		   driving_runs(driving, "ninja")) {
-		TRY(driving_take_build_dir(driving, WORDS("-C", "--directory"), diag));
+		driving_take_build_dir(driving, WORDS("-C", "--directory"));
 	} else {
 		return 0;
 	}
@@ -51,7 +51,7 @@ static int read_request(struct driving *driving, struct request *ret, struct dia
 		if (text_after_prefix(*word, "ARGS="))
 			ret->arguments = text_after_prefix(*word, "ARGS=");
 		else if (text_after_prefix(*word, "CTEST_") && strchr(*word, '='))
-			TRY(string_list_add(&ret->variables, *word, diag));
+			string_list_add(&ret->variables, *word);
 		else if (!ret->target && (text_equal(*word, "test") || text_equal(*word, "benchmark")))
 			ret->target = *word;
 		else if (!leaves_tests_alone(*word))
@@ -66,16 +66,14 @@ static bool has_file(const struct driving *driving, const char *name)
 	return path && access(path, F_OK) == 0;
 }
 
-static int expand_for_meson(struct driving *driving, const struct request *request, struct diag *diag)
+static int expand_for_meson(struct driving *driving, const struct request *request)
 {
 	driving->builds_all = true;
-	TRY(string_list_extend(&driving->argv, WORDS("meson", "test", "-C", driving->build_dir), diag));
-	TRY(string_list_extend(
-		&driving->argv,
-		text_equal(request->target, "test")
-			? WORDS("--print-errorlogs")
-			: WORDS("--benchmark", "--logbase", "benchmarklog", "--num-processes=1"),
-		diag));
+	string_list_extend(&driving->argv, WORDS("meson", "test", "-C", driving->build_dir));
+	string_list_extend(&driving->argv,
+			   text_equal(request->target, "test")
+				   ? WORDS("--print-errorlogs")
+				   : WORDS("--benchmark", "--logbase", "benchmarklog", "--num-processes=1"));
 	return 1;
 }
 
@@ -109,27 +107,27 @@ static int expand_for_cmake(struct driving *driving, const struct request *reque
 	if (!shell_is_plain(arguments))
 		return 0;
 
-	TRY(string_list_extend(&driving->argv, WORDS("ctest", "--test-dir", driving->build_dir), diag));
+	string_list_extend(&driving->argv, WORDS("ctest", "--test-dir", driving->build_dir));
 	if (request->configuration)
-		TRY(string_list_extend(&driving->argv, WORDS("-C", request->configuration), diag));
+		string_list_extend(&driving->argv, WORDS("-C", request->configuration));
 	TRY(add_project_arguments(driving, diag));
 	TRY(shell_split(arguments, &driving->arena, &driving->argv, diag));
 	ARRAY_FOREACH(variable, &request->variables)
-		TRY(string_list_add(&driving->test_env, *variable, diag));
+		string_list_add(&driving->test_env, *variable);
 	return 1;
 }
 
 int alias_expand(struct driving *driving, struct diag *diag)
 {
 	AUTO(request_free) struct request request = { 0 };
-	int is_plain = read_request(driving, &request, diag);
+	int is_plain = read_request(driving, &request);
 	if (is_plain <= 0)
 		return is_plain;
 
 	bool tests = text_equal(request.target, "test");
 	driving->argv.count = 0;
 	if (has_file(driving, "meson-info") && (tests || text_equal(request.target, "benchmark")))
-		return expand_for_meson(driving, &request, diag);
+		return expand_for_meson(driving, &request);
 	if (has_file(driving, "CTestTestfile.cmake") && tests)
 		return expand_for_cmake(driving, &request, diag);
 	return 0;

@@ -18,7 +18,7 @@ static int automake_recognise(struct driving *driving, struct diag *diag)
 {
 	if (!driving_runs(driving, "make") && !driving_runs(driving, "gmake"))
 		return 0;
-	TRY(driving_take_build_dir(driving, WORDS("-C", "--directory"), diag));
+	driving_take_build_dir(driving, WORDS("-C", "--directory"));
 
 	AUTO_FREE char *makefile = NULL;
 	return driver_read(driving->build_dir, "Makefile", &makefile, diag) >= 0 && strstr(makefile, MARK);
@@ -57,17 +57,16 @@ static int automake_build(struct pass *pass, const struct driving *driving, cons
 }
 
 /* Adds the variables that can carry the wrapper: each extension of TEST_EXTENSIONS has its own. */
-static int find_hooks(const char *makefile, struct keyset *hooks, struct diag *diag)
+static void find_hooks(const char *makefile, struct keyset *hooks)
 {
 	if (strstr(makefile, SERIAL_RECIPE))
-		TRY(keyset_add(hooks, "TESTS_ENVIRONMENT", NULL, diag));
+		keyset_add(hooks, "TESTS_ENVIRONMENT", NULL);
 	for (const char *end = makefile; (end = strstr(end, FLAGS_NAME ") -- "));) {
 		const char *start = memrchr(makefile, '(', end - makefile);
 		end += strlen(FLAGS_NAME);
 		if (start)
-			TRY(keyset_add_bytes(hooks, start + 1, end - start - 1, NULL, diag));
+			keyset_add_bytes(hooks, start + 1, end - start - 1, NULL);
 	}
-	return 0;
 }
 
 static int find_all_hooks(const char *build_dir, struct keyset *hooks, struct diag *diag)
@@ -84,7 +83,7 @@ static int find_all_hooks(const char *build_dir, struct keyset *hooks, struct di
 		if (entry->fts_level > 0 && entry->fts_name[0] == '.')
 			fts_set(walk, entry, FTS_SKIP);
 		else if (driver_read(entry->fts_path, "Makefile", &makefile, diag) >= 0)
-			TRY(find_hooks(makefile, hooks, diag));
+			find_hooks(makefile, hooks);
 	}
 	return 0;
 }
@@ -103,9 +102,7 @@ static int automake_wire(struct driving *driving, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset hooks = { 0 };
 	AUTO_FREE char *line = text_shell_join(driving->wrapper.items);
-	const char *wrapper = line ? escape_for_make(&driving->arena, line) : NULL;
-	if (!wrapper)
-		return diag_oom(diag);
+	const char *wrapper = escape_for_make(&driving->arena, line);
 	TRY(find_all_hooks(driving->build_dir, &hooks, diag));
 
 	/* In the environment, not on the command line, so that a makefile's own value is never lost. */
@@ -113,14 +110,15 @@ static int automake_wire(struct driving *driving, struct diag *diag)
 		bool serial = !text_ends_with(hook->bytes, FLAGS_NAME);
 		if (serial && hooks.keys.count > 1)
 			continue; /* it would wrap the other tests' driver too */
-		TRY(words_add(&driving->env, &driving->arena, diag,
-			      serial ? "%s=%s %s --name \"$(patsubst ./%%,%%,$(subdir)/)$$tst\" --"
-				     : "%s=%s -- %s --name \"$(patsubst ./%%,%%,$(subdir)/)$$f\"",
-			      hook->bytes, text_getenv(hook->bytes) ?: "", wrapper));
+		words_add(&driving->env, &driving->arena,
+			  serial ? "%s=%s %s --name \"$(patsubst ./%%,%%,$(subdir)/)$$tst\" --"
+				 : "%s=%s -- %s --name \"$(patsubst ./%%,%%,$(subdir)/)$$f\"",
+			  hook->bytes, text_getenv(hook->bytes) ?: "", wrapper);
 	}
 	if (text_equal(driving->cwd, driving->build_dir))
 		return 0;
-	return driving_insert(driving, 1, WORDS("-C", driving->build_dir), diag);
+	driving_insert(driving, 1, WORDS("-C", driving->build_dir));
+	return 0;
 }
 
 /* A test's results are in NAME.trs, less any extension of TEST_EXTENSIONS. serial-tests write none. */

@@ -32,23 +32,21 @@ static int cargo_recognise(struct driving *driving, struct diag *diag)
 
 static int cargo_wire(struct driving *driving, struct diag *diag)
 {
+	(void)diag;
 	/* Another commit's build must not land among the user's. */
 	if (driving->in_worktree) {
 		driving_take_option(driving, WORDS("--target-dir"));
-		TRY(words_add(&driving->env, &driving->arena, diag, "CARGO_TARGET_DIR=%s/target",
-			      driving->cwd));
+		words_add(&driving->env, &driving->arena, "CARGO_TARGET_DIR=%s/target", driving->cwd);
 	}
 
 	/* A runner of the user's for one target would win over ours for all, so ours goes before it. cargo
 	 * splits such a variable at blanks, and knows no quotes. */
 	AUTO_FREE char *line = text_shell_join(driving->wrapper.items);
-	if (!line)
-		return diag_oom(diag);
 	for (char **variable = environ; *variable && !strchr(line, '\''); variable++) {
 		const char *value = strstr(*variable, "_RUNNER=");
 		if (text_after_prefix(*variable, "CARGO_TARGET_") && value)
-			TRY(words_add(&driving->env, &driving->arena, diag, "%.*s_RUNNER=%s -- %s",
-				      (int)(value - *variable), *variable, line, strchr(value, '=') + 1));
+			words_add(&driving->env, &driving->arena, "%.*s_RUNNER=%s -- %s",
+				  (int)(value - *variable), *variable, line, strchr(value, '=') + 1);
 	}
 
 	/* A list of strings is spelled the same in TOML as in JSON. */
@@ -60,9 +58,8 @@ static int cargo_wire(struct driving *driving, struct diag *diag)
 		json_array_size(words) > driving->wrapper.count ? json_to_text(words, 0) : NULL;
 	const char *setting =
 		list ? arena_printf(&driving->arena, "target.'cfg(all())'.runner=%s", list) : NULL;
-	if (!setting)
-		return diag_oom(diag);
-	return driving_insert(driving, find_subcommand(driving) + 1, WORDS("--config", setting), diag);
+	driving_insert(driving, find_subcommand(driving) + 1, WORDS("--config", setting));
+	return 0;
 }
 
 /* The length of NAME in a path that ends in NAME-HASH, or 0. */
@@ -90,6 +87,7 @@ static const char *first_source(const char *binary, struct arena *arena)
 static int cargo_identify(const char *scratch, const char *const *command, struct arena *arena,
 			  const char **ret_name, struct diag *diag)
 {
+	(void)diag;
 	const char *binary = NULL;
 	(void)scratch;
 	*ret_name = NULL;
@@ -111,7 +109,7 @@ static int cargo_identify(const char *scratch, const char *const *command, struc
 	*ret_name = arena_printf(arena, "%s%s%.*s%s", of_member ? package : "", of_member ? "::" : "",
 				 (int)stem_length(binary), basename(binary),
 				 is_program && access("src/lib.rs", F_OK) == 0 ? "::main" : "");
-	return *ret_name ? 0 : diag_oom(diag);
+	return 0;
 }
 
 const struct driver driver_cargo = {

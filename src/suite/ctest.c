@@ -35,14 +35,15 @@ static int find_preset_dir(struct driving *driving, struct diag *diag)
 {
 	AUTO_ARRAY string_list argv = { 0 };
 	AUTO_CAPTURE struct capture listing = { 0 };
-	TRY(string_list_extend(&argv, driving->argv.items, diag));
-	TRY(string_list_add(&argv, "-N", diag));
+	string_list_extend(&argv, driving->argv.items);
+	string_list_add(&argv, "-N");
 	TRY(capture_run(&listing, &(struct spawn){ .argv = argv.items, .cwd = driving->cwd }, diag));
 
 	for (char *rest = listing.out, *line; (line = strsep(&rest, "\n"));) {
 		if (text_after_prefix(line, "Test project ")) {
 			driving->build_dir = text_after_prefix(line, "Test project ");
-			return arena_keep(&driving->arena, &driving->build_dir, diag);
+			arena_keep(&driving->arena, &driving->build_dir);
+			return 0;
 		}
 	}
 	return diag_fail(diag, -EINVAL, NULL, "ctest cannot list the preset's tests: %s", listing.err);
@@ -55,38 +56,37 @@ static int ctest_recognise(struct driving *driving, struct diag *diag)
 	ARRAY_FOREACH(word, &driving->argv)
 		if (text_after_prefix(*word, "--preset"))
 			TRY(find_preset_dir(driving, diag));
-	TRY(driving_take_build_dir(driving, WORDS("--test-dir"), diag));
+	driving_take_build_dir(driving, WORDS("--test-dir"));
 	return 1;
 }
 
 /* Turns a line of CMakeCache.txt, NAME:TYPE=VALUE, into what sets it again. */
-static int copy_cache_entry(struct pass *pass, const char *own, char *line, string_list *argv,
-			    const char **source, struct diag *diag)
+static void copy_cache_entry(struct pass *pass, const char *own, char *line, string_list *argv,
+			     const char **source)
 {
 	const char *name = strsep(&line, ":");
 	const char *type = strsep(&line, "=");
 	if (!line || *name == '#' || *name == '/')
-		return 0;
+		return;
 	if (text_equal(name, "CMAKE_HOME_DIRECTORY"))
 		*source = line;
-	if (text_equal(name, "CMAKE_GENERATOR"))
-		return words_add(argv, &pass->arena, diag, "-G%s", line);
+	if (text_equal(name, "CMAKE_GENERATOR")) {
+		words_add(argv, &pass->arena, "-G%s", line);
+		return;
+	}
 	if (text_equal(type, "INTERNAL") || text_equal(type, "STATIC"))
-		return 0;
+		return;
 
 	const char *moved = pass_path(pass, line);
-	if (!moved)
-		return diag_oom(diag);
 
 	/* A place in the user's build folder, such as one for programs, is for the project to work out again.
 	 */
 	const char *inside = text_after_prefix(line, own);
 	bool is_of_build = moved == line ? inside && (!*inside || *inside == '/') : access(moved, F_OK) < 0;
 	if (is_of_build && !text_equal(type, "FILEPATH") && !strstr(name, "PREFIX"))
-		return 0;
+		return;
 	/* An untracked toolchain or dependency exists only in the user's checkout. */
-	return words_add(argv, &pass->arena, diag, "-D%s:%s=%s", name, type,
-			 access(moved, F_OK) == 0 ? moved : line);
+	words_add(argv, &pass->arena, "-D%s:%s=%s", name, type, access(moved, F_OK) == 0 ? moved : line);
 }
 
 static int ctest_build(struct pass *pass, const struct driving *driving, const char *own, struct diag *diag)
@@ -97,20 +97,20 @@ static int ctest_build(struct pass *pass, const struct driving *driving, const c
 	const char *source = NULL;
 
 	TRY(driver_read(own, "CMakeCache.txt", &cache, diag));
-	TRY(string_list_extend(&argv, WORDS("cmake", "-S", ".", "-B", fresh), diag));
+	string_list_extend(&argv, WORDS("cmake", "-S", ".", "-B", fresh));
 	for (char *rest = cache, *line; (line = strsep(&rest, "\n"));)
-		TRY(copy_cache_entry(pass, own, line, &argv, &source, diag));
+		copy_cache_entry(pass, own, line, &argv, &source);
 	TRY(driver_map_source(pass, source, &source, diag));
 	TRY(pass_build(pass, argv.items, source, "configuring with cmake", diag));
 
 	const char *jobs = arena_printf(&pass->arena, "-j%ld", sysconf(_SC_NPROCESSORS_ONLN));
 	AUTO_ARRAY string_list build = { 0 };
-	TRY(jobs ? string_list_extend(&build, WORDS("cmake", "--build", fresh, jobs), diag) : diag_oom(diag));
+	string_list_extend(&build, WORDS("cmake", "--build", fresh, jobs));
 
 	/* A generator with several configurations would build its first, not the one that is tested. */
 	for (const char *const *word = driving->argv.items; *word; word++)
 		if ((text_equal(*word, "-C") || text_equal(*word, "--build-config")) && word[1])
-			TRY(string_list_extend(&build, WORDS("--config", word[1]), diag));
+			string_list_extend(&build, WORDS("--config", word[1]));
 	return pass_build(pass, build.items, source, "building with cmake", diag);
 }
 
@@ -184,8 +184,6 @@ static int make_test_dir(struct driving *driving, const json_t *tests, struct di
 	for (size_t i = 0; i < LENGTH(linked); i++) {
 		AUTO_FREE char *own = text_printf("%s/%s", driving->build_dir, linked[i]);
 		AUTO_FREE char *link = text_printf("%s/%s", driving->scratch, linked[i]);
-		if (!own || !link)
-			return diag_oom(diag);
 		if (access(own, F_OK) == 0 && symlink(own, link) < 0)
 			return diag_errno(diag, NULL, "cannot create '%s'", link);
 	}
@@ -205,8 +203,8 @@ static int ctest_list(struct driving *driving, struct diag *diag)
 
 	AUTO_ARRAY string_list argv = { 0 };
 	AUTO_CAPTURE struct capture listing = { 0 };
-	TRY(string_list_extend(&argv, driving->argv.items, diag));
-	TRY(string_list_extend(&argv, WORDS("--test-dir", driving->build_dir, "--show-only=json-v1"), diag));
+	string_list_extend(&argv, driving->argv.items);
+	string_list_extend(&argv, WORDS("--test-dir", driving->build_dir, "--show-only=json-v1"));
 	TRY(capture_run(&listing, &(struct spawn){ .argv = argv.items, .cwd = driving->cwd }, diag));
 	AUTO_JSON json_t *root = json_loads(strchr(listing.out, '{') ?: "", JSON_DISABLE_EOF_CHECK, NULL);
 	const json_t *tests = json_object_get(root, "tests");
@@ -222,20 +220,20 @@ static int ctest_list(struct driving *driving, struct diag *diag)
 		struct listed_test listed = { .name = json_text_at(test, "name") ?: "",
 					      .any_status = property_of(test, "WILL_FAIL") ||
 							    property_of(test, "PASS_REGULAR_EXPRESSION") };
-		TRY(arena_keep(&driving->arena, &listed.name, diag));
+		arena_keep(&driving->arena, &listed.name);
 		listed.driver_name = listed.name;
-		TRY(ARRAY_PUSH(&driving->tests, listed, diag));
+		ARRAY_PUSH(&driving->tests, listed);
 	}
 	if (junit && !driving->is_extra) {
-		TRY(string_list_add(&driving->argv, "--output-junit", diag));
-		TRY(words_add(&driving->argv, &driving->arena, diag, "%s/%s",
-			      *junit == '/' ? "" : driving->build_dir, junit + (*junit == '/')));
+		string_list_add(&driving->argv, "--output-junit");
+		words_add(&driving->argv, &driving->arena, "%s/%s", *junit == '/' ? "" : driving->build_dir,
+			  junit + (*junit == '/'));
 	}
 	return make_test_dir(driving, tests, diag);
 }
 
 /* The list has been through the user's filters. A later -R replaces theirs, and -I would count among ours. */
-static int name_selected(struct driving *driving, struct diag *diag)
+static void name_selected(struct driving *driving)
 {
 	enum {
 		PATTERN_MAX_BYTES = 8000
@@ -247,7 +245,7 @@ static int name_selected(struct driving *driving, struct diag *diag)
 		if (!test->selected)
 			continue;
 		if (used + 2 * strlen(test->name) + 2 > sizeof(pattern))
-			return 0;
+			return;
 		pattern[used++] = '|';
 		for (const char *at = test->name; *at; at++) {
 			if (strchr("^$.[]()|*+?\\", *at))
@@ -261,42 +259,44 @@ static int name_selected(struct driving *driving, struct diag *diag)
 		    text_equal(driving->argv.items[i], "--union") ||
 		    text_equal(driving->argv.items[i], "--rerun-failed"))
 			driving_remove(driving, i, 1);
-	TRY(string_list_add(&driving->argv, "-R", diag));
-	return words_add(&driving->argv, &driving->arena, diag, "^(%.*s)$", (int)used - 1, pattern + 1);
+	string_list_add(&driving->argv, "-R");
+	words_add(&driving->argv, &driving->arena, "^(%.*s)$", (int)used - 1, pattern + 1);
 }
 
 static int ctest_wire(struct driving *driving, struct diag *diag)
 {
+	(void)diag;
 	if (driving->narrowed)
-		TRY(name_selected(driving, diag));
+		name_selected(driving);
 
 	const char *timeout_s = driving_take_option(driving, WORDS("--timeout"));
 	if (timeout_s) {
-		TRY(string_list_add(&driving->argv, "--timeout", diag));
-		TRY(words_add(&driving->argv, &driving->arena, diag, "%f",
-			      strtod(timeout_s, NULL) * driving->timeout_scale));
+		string_list_add(&driving->argv, "--timeout");
+		words_add(&driving->argv, &driving->arena, "%f",
+			  strtod(timeout_s, NULL) * driving->timeout_scale);
 	}
 	/* A preset's folder wins over --test-dir, but not over this. */
-	TRY(string_list_extend(&driving->argv, WORDS("--test-dir", driving->scratch, "--overwrite"), diag));
-	return words_add(&driving->argv, &driving->arena, diag, "BuildDirectory=%s", driving->scratch);
+	string_list_extend(&driving->argv, WORDS("--test-dir", driving->scratch, "--overwrite"));
+	words_add(&driving->argv, &driving->arena, "BuildDirectory=%s", driving->scratch);
+	return 0;
 }
 
 /* Each line is NUMBER:NAME. The log's own name may end in a dashboard's tag. Returns how many it lists. */
-static int read_list(struct driving *driving, const char *log_name, enum outcome outcome, struct diag *diag)
+static int read_list(struct driving *driving, const char *log_name, enum outcome outcome)
 {
 	AUTO_FREE char *pattern = text_printf("%s/Testing/Temporary/%s*.log", driving->scratch, log_name);
 	AUTO_FREE char *line = NULL;
 	AUTO(globfree) glob_t logs = { 0 };
 	size_t size = 0;
 	int count = 0;
-	if (!pattern || glob(pattern, 0, NULL, &logs) == GLOB_NOSPACE)
-		return diag_oom(diag);
+	if (glob(pattern, 0, NULL, &logs) == GLOB_NOSPACE)
+		memory_exhausted();
 
 	for (size_t i = 0; i < logs.gl_pathc; i++) {
 		AUTO_FCLOSE FILE *log = driving_open_log(driving, logs.gl_pathv[i]);
 		for (; log && getline(&line, &size, log) > 0 && strchr(line, ':'); count++) {
 			*strchrnul(line, '\n') = '\0';
-			TRY(outcomes_add(&driving->outcomes, strchr(line, ':') + 1, outcome, diag));
+			outcomes_add(&driving->outcomes, strchr(line, ':') + 1, outcome);
 		}
 	}
 	return count;
@@ -305,13 +305,14 @@ static int read_list(struct driving *driving, const char *log_name, enum outcome
 /* The other tests are left to their status, since --repeat runs a test that fails again. */
 static int ctest_finish(struct driving *driving, struct diag *diag)
 {
-	TRY(read_list(driving, "LastTestsDisabled", OUTCOME_SKIPPED, diag));
-	int n_failed = read_list(driving, "LastTestsFailed", OUTCOME_FAILED, diag);
+	(void)diag;
+	TRY(read_list(driving, "LastTestsDisabled", OUTCOME_SKIPPED));
+	int n_failed = read_list(driving, "LastTestsFailed", OUTCOME_FAILED);
 	TRY(n_failed);
 	ARRAY_FOREACH(test, &driving->tests)
 		if (test->any_status && (driving->passed || n_failed > 0) &&
 		    !outcomes_find(&driving->outcomes, test->name))
-			TRY(outcomes_add(&driving->outcomes, test->name, OUTCOME_PASSED, diag));
+			outcomes_add(&driving->outcomes, test->name, OUTCOME_PASSED);
 	return 0;
 }
 

@@ -16,40 +16,39 @@ static const char *way_of(const struct pass *pass)
 }
 
 /* What the `perfward run` calls that the command makes by itself are to do. */
-static int export_options(struct pass *pass, struct diag *diag)
+static void export_options(struct pass *pass)
 {
 	const struct suite *suite = pass->suite;
 	string_list *env = &pass->env;
 
-	TRY(words_add(env, &pass->arena, diag, "PERFWARD_WAY=%s", way_of(pass)));
-	TRY(words_add(env, &pass->arena, diag, "PERFWARD_ATTEMPT=%d", pass->attempt));
+	words_add(env, &pass->arena, "PERFWARD_WAY=%s", way_of(pass));
+	words_add(env, &pass->arena, "PERFWARD_ATTEMPT=%d", pass->attempt);
 	if (suite->options.counter)
-		TRY(words_add(env, &pass->arena, diag, "PERFWARD_COUNTER=%s", suite->options.counter));
+		words_add(env, &pass->arena, "PERFWARD_COUNTER=%s", suite->options.counter);
 	if (suite->options.repeats)
-		TRY(words_add(env, &pass->arena, diag, "PERFWARD_REPEAT=%d", suite->options.repeats));
+		words_add(env, &pass->arena, "PERFWARD_REPEAT=%d", suite->options.repeats);
 	if (suite->options.clean_env)
-		TRY(string_list_add(env, "PERFWARD_CLEAN_ENV=1", diag));
+		string_list_add(env, "PERFWARD_CLEAN_ENV=1");
 	if (suite->config->folder)
-		TRY(words_add(env, &pass->arena, diag, "PERFWARD_CONFIG=%s/%s", suite->config->folder,
-			      basename(suite->config->path)));
+		words_add(env, &pass->arena, "PERFWARD_CONFIG=%s/%s", suite->config->folder,
+			  basename(suite->config->path));
 
 	const char *events = NULL;
 	ARRAY_FOREACH(list, &suite->options.events)
-		if (!(events = arena_printf(&pass->arena, "%s%s%s",
-					    events ?: "PERFWARD_EVENTS=", events ? "," : "", *list)))
-			return diag_oom(diag);
-	return events ? string_list_add(env, events, diag) : 0;
+		events = arena_printf(&pass->arena, "%s%s%s", events ?: "PERFWARD_EVENTS=", events ? "," : "",
+				      *list);
+	if (events)
+		string_list_add(env, events);
 }
 
 /* Each word may be a path, or end in one after an '='. */
-static int move_words(struct pass *pass, string_list *words, struct diag *diag)
+static void move_words(struct pass *pass, string_list *words)
 {
 	ARRAY_FOREACH(word, words) {
 		bool assigns = **word != '/' && strchr(*word, '=');
 		if (!(*word = assigns ? pass_assignment(pass, *word) : pass_path(pass, *word)))
-			return diag_oom(diag);
+			memory_exhausted();
 	}
-	return 0;
 }
 
 static bool is_build_top(const struct driver *driver, const char *folder)
@@ -58,8 +57,7 @@ static bool is_build_top(const struct driver *driver, const char *folder)
 	return path && access(path, F_OK) == 0;
 }
 
-/* The nearest folder from build_dir up that has the driver's top_file, else build_dir. NULL when memory runs
- * out. */
+/* The nearest folder from build_dir up that has the driver's top_file, else build_dir. */
 static const char *find_build_top(const struct driver *driver, struct driving *driving)
 {
 	const char *folder = driving->build_dir;
@@ -78,8 +76,6 @@ static int move_to_worktree(struct pass *pass, const struct driver *driver, stru
 			    struct launch *launch, struct diag *diag)
 {
 	const char *own = find_build_top(driver, driving);
-	if (!own)
-		return diag_oom(diag);
 	const char *below_top = driving->build_dir + strlen(own);
 
 	driving->in_worktree = true;
@@ -88,8 +84,6 @@ static int move_to_worktree(struct pass *pass, const struct driver *driver, stru
 	bool outside = driving->build_dir == own;
 	if (outside)
 		driving->build_dir = arena_printf(&pass->arena, "%s/build", pass->worktree->scratch);
-	if (!driving->cwd || !driving->build_dir)
-		return diag_oom(diag);
 
 	TRY(file_make_dirs(driving->cwd, diag));
 	if (driver && driver->build && !pass->built) {
@@ -98,43 +92,41 @@ static int move_to_worktree(struct pass *pass, const struct driver *driver, stru
 		if (!pass->suite->options.build || outside || left_out)
 			TRY(driver->build(pass, driving, own, diag));
 	}
-	if (!(driving->build_dir = arena_printf(&pass->arena, "%s%s", driving->build_dir, below_top)))
-		return diag_oom(diag);
+	driving->build_dir = arena_printf(&pass->arena, "%s%s", driving->build_dir, below_top);
 
 	/* Only now, since a path may lead to what the build has made. */
-	TRY(move_words(pass, &driving->argv, diag));
-	TRY(move_words(pass, &launch->variables, diag));
-	TRY(pass_set_variables(pass, &launch->variables, diag));
-	return pass_move_search_paths(pass, diag);
+	move_words(pass, &driving->argv);
+	move_words(pass, &launch->variables);
+	pass_set_variables(pass, &launch->variables);
+	pass_move_search_paths(pass);
+	return 0;
 }
 
 /* Marks the listed tests that are selected, and gives their keys. Returns how many there are. */
-static int select_listed(const struct pass *pass, struct driving *driving, struct keyset *ret,
-			 struct diag *diag)
+static int select_listed(const struct pass *pass, struct driving *driving, struct keyset *ret)
 {
 	size_t turn = 0;
 	ARRAY_FOREACH(test, &driving->tests) {
-		int selected = selection_takes(&pass->selection, test->name, way_of(pass), &turn, diag);
+		int selected = selection_takes(&pass->selection, test->name, way_of(pass), &turn);
 		TRY(selected);
 		test->selected = selected;
 		if (selected)
-			TRY(selection_add_key(ret, test->name, way_of(pass), diag));
+			TRY(selection_add_key(ret, test->name, way_of(pass)));
 	}
 	return (int)ret->keys.count;
 }
 
-static int make_wrapper(struct pass *pass, struct driving *driving, struct diag *diag)
+static void make_wrapper(struct pass *pass, struct driving *driving)
 {
 	const struct suite *suite = pass->suite;
 	const struct config_measuring *measuring = &suite->config->settings.measuring;
 
-	TRY(string_list_extend(&driving->wrapper, WORDS(suite->self, "wrap", "--gate", driving->scratch),
-			       diag));
+	string_list_extend(&driving->wrapper, WORDS(suite->self, "wrap", "--gate", driving->scratch));
 	if (suite->options.region)
-		TRY(string_list_add(&driving->wrapper, "--region", diag));
+		string_list_add(&driving->wrapper, "--region");
 	if (suite->options.stats_file)
-		TRY(string_list_add(&driving->wrapper, "--stats", diag));
-	return pass_add_run_options(pass, measuring, way_of(pass), &driving->wrapper, diag);
+		string_list_add(&driving->wrapper, "--stats");
+	pass_add_run_options(pass, measuring, way_of(pass), &driving->wrapper);
 }
 
 /* Returns 1, or 0 if the selection leaves the driver nothing to run. */
@@ -143,12 +135,12 @@ static int wire(struct pass *pass, const struct driver *driver, struct driving *
 	AUTO_KEYSET struct keyset listed = { 0 };
 	struct selection selection = pass->selection;
 
-	TRY(make_wrapper(pass, driving, diag));
+	make_wrapper(pass, driving);
 	driving->narrowed = !selection_is_whole(&selection);
 	if (driver->list)
 		TRY(driver->list(driving, diag));
 	if (driver->list && driving->narrowed) {
-		int count = select_listed(pass, driving, &listed, diag);
+		int count = select_listed(pass, driving, &listed);
 		if (count <= 0)
 			return count;
 		selection = (struct selection){ .only = &listed };
@@ -156,10 +148,10 @@ static int wire(struct pass *pass, const struct driver *driver, struct driving *
 	TRY(driver->wire(driving, diag));
 
 	ARRAY_FOREACH(change, &driving->env)
-		TRY(string_list_add(&pass->env, *change, diag));
+		string_list_add(&pass->env, *change);
 	TRY(wrappers_instruct(driver, driving, &selection, way_of(pass), &pass->env, diag));
 	ARRAY_FOREACH(change, &driving->test_env)
-		TRY(string_list_add(&pass->env, *change, diag));
+		string_list_add(&pass->env, *change);
 	return 1;
 }
 
@@ -183,18 +175,19 @@ static int recognise(struct pass *pass, struct driving *driving, struct launch *
 	static char *no_variables[] = { NULL };
 	char **own_variables = environ;
 
-	TRY(launch_read(pass->suite->driver, driving->timeout_scale, &pass->arena, launch, diag));
+	TRY(launch_read(pass->suite->driver, driving->timeout_scale, &pass->arena, launch));
 	if (launch->clears_variables)
 		environ = no_variables;
-	TRY(pass_set_variables(pass, &launch->variables, diag));
-	TRY(string_list_extend(&driving->argv, launch->driver, diag));
+	pass_set_variables(pass, &launch->variables);
+	string_list_extend(&driving->argv, launch->driver);
 	TRY(driver_recognise(driving, ret, diag));
 	if (*ret)
 		return 0;
 
 	environ = own_variables;
 	launch->words.count = launch->variables.count = driving->argv.count = 0;
-	return string_list_extend(&driving->argv, pass->suite->driver, diag);
+	string_list_extend(&driving->argv, pass->suite->driver);
+	return 0;
 }
 
 int pass_run_driver(struct pass *pass, struct diag *diag)
@@ -213,7 +206,7 @@ int pass_run_driver(struct pass *pass, struct diag *diag)
 	TRY(recognise(pass, &driving, &launch, &driver, diag));
 	pass->wraps_tests = driver != NULL;
 	TRY(refuse_options(pass, driver, diag));
-	TRY(export_options(pass, diag));
+	export_options(pass);
 	if (pass->worktree)
 		TRY(move_to_worktree(pass, driver, &driving, &launch, diag));
 	TRY(file_make_scratch(&scratch, diag));
@@ -223,12 +216,12 @@ int pass_run_driver(struct pass *pass, struct diag *diag)
 		if (wired <= 0)
 			return wired;
 	} else {
-		TRY(words_add(&pass->env, &pass->arena, diag, "PERFWARD_CALLS=%s", scratch));
+		words_add(&pass->env, &pass->arena, "PERFWARD_CALLS=%s", scratch);
 	}
 
 	if (!text_equal(driving.cwd, suite->cwd) && getenv("PWD"))
-		TRY(words_add(&pass->env, &pass->arena, diag, "PWD=%s", driving.cwd));
-	TRY(string_list_extend(&launch.words, driving.argv.items, diag));
+		words_add(&pass->env, &pass->arena, "PWD=%s", driving.cwd);
+	string_list_extend(&launch.words, driving.argv.items);
 	struct spawn spawn = { .argv = launch.words.items,
 			       .env = pass->env.items,
 			       .cwd = driving.cwd,

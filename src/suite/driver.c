@@ -11,34 +11,35 @@
 static const struct driver *const drivers[] = { &driver_meson, &driver_ctest, &driver_automake,
 						&driver_cargo };
 
-static int copy_command(struct driving *driving, const char *const *command, struct diag *diag)
+static void copy_command(struct driving *driving, const char *const *command)
 {
 	driving->argv.count = 0;
 	driving->build_dir = driving->cwd;
-	return string_list_extend(&driving->argv, command, diag);
+	string_list_extend(&driving->argv, command);
 }
 
 int driver_recognise(struct driving *driving, const struct driver **ret, struct diag *diag)
 {
 	AUTO_ARRAY string_list command = { 0 };
-	TRY(string_list_extend(&command, driving->argv.items, diag));
-	TRY(copy_command(driving, command.items, diag));
+	string_list_extend(&command, driving->argv.items);
+	copy_command(driving, command.items);
 	int expanded = alias_expand(driving, diag);
 	TRY(expanded);
 	if (expanded) {
 		command.count = 0;
-		TRY(string_list_extend(&command, driving->argv.items, diag));
+		string_list_extend(&command, driving->argv.items);
 	}
 
 	for (size_t i = 0; i < LENGTH(drivers); i++) {
-		TRY(copy_command(driving, command.items, diag));
+		copy_command(driving, command.items);
 		int recognised = drivers[i]->recognise(driving, diag);
 		*ret = drivers[i];
 		if (recognised != 0)
 			return recognised;
 	}
 	*ret = NULL;
-	return copy_command(driving, command.items, diag);
+	copy_command(driving, command.items);
+	return 0;
 }
 
 const struct driver *driver_named(const char *name)
@@ -81,28 +82,26 @@ const char *driving_take_option(struct driving *driving, const char *const *spel
 	return NULL;
 }
 
-int driving_take_build_dir(struct driving *driving, const char *const *spellings, struct diag *diag)
+void driving_take_build_dir(struct driving *driving, const char *const *spellings)
 {
 	for (const char *folder; (folder = driving_take_option(driving, spellings));) {
 		const char *path =
 			*folder == '/' ? folder
 				       : arena_printf(&driving->arena, "%s/%s", driving->build_dir, folder);
-		if (!path)
-			return diag_oom(diag);
 		AUTO_FREE char *resolved = realpath(path, NULL);
 		driving->build_dir = resolved ?: path;
-		TRY(arena_keep(&driving->arena, &driving->build_dir, diag));
+		arena_keep(&driving->arena, &driving->build_dir);
 	}
-	return 0;
 }
 
-int driving_insert(struct driving *driving, size_t index, const char *const *words, struct diag *diag)
+void driving_insert(struct driving *driving, size_t index, const char *const *words)
 {
 	AUTO_ARRAY string_list rest = { 0 };
-	TRY(string_list_extend(&rest, driving->argv.items + index, diag));
+	string_list_extend(&rest, driving->argv.items + index);
 	driving->argv.count = index;
-	TRY(string_list_extend(&driving->argv, words, diag));
-	return rest.count ? string_list_extend(&driving->argv, rest.items, diag) : 0;
+	string_list_extend(&driving->argv, words);
+	if (rest.count)
+		string_list_extend(&driving->argv, rest.items);
 }
 
 int driver_map_source(struct pass *pass, const char *source, const char **ret, struct diag *diag)
@@ -119,7 +118,7 @@ int driver_map_source(struct pass *pass, const char *source, const char **ret, s
 int driver_read(const char *folder, const char *name, char **ret, struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/%s", folder, name);
-	return path ? file_read(path, BUILD_FILE_MAX_BYTES, ret, NULL, diag) : diag_oom(diag);
+	return file_read(path, BUILD_FILE_MAX_BYTES, ret, NULL, diag);
 }
 
 int driver_read_json(const char *folder, const char *name, json_t **ret, struct diag *diag)
@@ -154,7 +153,7 @@ FILE *driving_open_log(const struct driving *driving, const char *path)
 int driver_create(const char *scratch, const char *name, FILE **ret, struct diag *diag)
 {
 	AUTO_FREE char *path = text_printf("%s/%s", scratch, name);
-	*ret = path ? fopen(path, "ae") : NULL;
+	*ret = fopen(path, "ae");
 	return *ret ? 0 : diag_errno(diag, NULL, "cannot write '%s' in '%s'", name, scratch);
 }
 

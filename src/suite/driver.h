@@ -93,10 +93,10 @@ void driving_remove(struct driving *driving, size_t index, size_t count);
 const char *driving_take_option(struct driving *driving, const char *const *spellings);
 
 /* Takes each such option as a change of folder from cwd, and sets build_dir to the last place. */
-int driving_take_build_dir(struct driving *driving, const char *const *spellings, struct diag *diag);
+void driving_take_build_dir(struct driving *driving, const char *const *spellings);
 
 /* Puts words into argv before the word at index. */
-int driving_insert(struct driving *driving, size_t index, const char *const *words, struct diag *diag);
+void driving_insert(struct driving *driving, size_t index, const char *const *words);
 
 /* Gives the worktree's copy of the folder that a build was configured from; an error if it has none. */
 int driver_map_source(struct pass *pass, const char *source, const char **ret, struct diag *diag);

@@ -50,7 +50,7 @@ static bool takes_value(const struct launcher *launcher, const char *option)
 }
 
 /* These two move launch->driver past one launcher. They return 1, or 0 if they cannot tell where it ends. */
-static int read_env(struct launch *launch, struct diag *diag)
+static int read_env(struct launch *launch)
 {
 	const char *const *word = launch->driver + 1;
 	for (; *word && **word == '-'; word++) {
@@ -59,7 +59,7 @@ static int read_env(struct launch *launch, struct diag *diag)
 			unset = *++word;
 
 		if (unset && *unset && !strchr(unset, '=')) {
-			TRY(string_list_add(&launch->variables, unset, diag));
+			string_list_add(&launch->variables, unset);
 		} else if (text_equal(*word, "-i") || text_equal(*word, "--ignore-environment")) {
 			launch->clears_variables = true;
 			launch->variables.count = 0;
@@ -68,14 +68,14 @@ static int read_env(struct launch *launch, struct diag *diag)
 		}
 	}
 	for (; *word && strchr(*word, '='); word++)
-		TRY(string_list_add(&launch->variables, *word, diag));
+		string_list_add(&launch->variables, *word);
 	if (!*word)
 		return 0;
 	launch->driver = word;
 	return 1;
 }
 
-static int read_other(struct launch *launch, double timeout_scale, struct arena *arena, struct diag *diag)
+static int read_other(struct launch *launch, double timeout_scale, struct arena *arena)
 {
 	const struct launcher *launcher = launcher_named(*launch->driver);
 	if (!launcher)
@@ -96,22 +96,20 @@ static int read_other(struct launch *launch, double timeout_scale, struct arena 
 		char *unit;
 		double duration = strtod(word, &unit);
 		if (launcher->operand == OPERAND_DURATION && launch->driver == end - 1 && unit != word)
-			TRY(words_add(&launch->words, arena, diag, "%g%s", duration * timeout_scale, unit));
+			words_add(&launch->words, arena, "%g%s", duration * timeout_scale, unit);
 		else
-			TRY(string_list_add(&launch->words, word, diag));
+			string_list_add(&launch->words, word);
 	}
 	return 1;
 }
 
-int launch_read(const char *const *command, double timeout_scale, struct arena *arena, struct launch *ret,
-		struct diag *diag)
+int launch_read(const char *const *command, double timeout_scale, struct arena *arena, struct launch *ret)
 {
 	int found;
 	ret->driver = command;
 	do
-		found = text_equal(basename(*ret->driver), "env")
-				? read_env(ret, diag)
-				: read_other(ret, timeout_scale, arena, diag);
+		found = text_equal(basename(*ret->driver), "env") ? read_env(ret)
+								  : read_other(ret, timeout_scale, arena);
 	while (found > 0);
 	return found;
 }

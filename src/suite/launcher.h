@@ -14,6 +14,5 @@ struct launch {
 
 /* Parts a command. It stops at the first program or option that it does not know. The time that timeout
  * allows is multiplied by timeout_scale. */
-int launch_read(const char *const *command, double timeout_scale, struct arena *arena, struct launch *ret,
-		struct diag *diag);
+int launch_read(const char *const *command, double timeout_scale, struct arena *arena, struct launch *ret);
 void launch_free(struct launch *launch);

@@ -32,7 +32,7 @@ int lookup_file(const char *scratch, const json_t *test, const char *name, struc
 		return diag_errno(diag, NULL, "cannot write in '%s'", scratch);
 	json_t *entry = json_pack("{s:s, s:O?, s:O?}", "name", name, "env", json_object_get(test, "env"),
 				  "workdir", json_object_get(test, "workdir"));
-	TRY(json_write(file, entry, JSON_COMPACT, diag));
+	json_write(file, entry, JSON_COMPACT);
 	return file_close(&file, path, diag);
 }
 
@@ -76,8 +76,7 @@ static const char *claim_test(const char *scratch, json_t *alike)
 	return json_text_at(json_array_get(alike, 0), "name");
 }
 
-static int choose_test(const char *scratch, FILE *index, struct arena *arena, const char **ret_name,
-		       struct diag *diag)
+static void choose_test(const char *scratch, FILE *index, struct arena *arena, const char **ret_name)
 {
 	AUTO_FREE char *cwd = getcwd(NULL, 0);
 	AUTO_JSON json_t *alike = json_array();
@@ -91,7 +90,7 @@ static int choose_test(const char *scratch, FILE *index, struct arena *arena, co
 			best = score;
 	}
 	*ret_name = claim_test(scratch, alike);
-	return arena_keep(arena, ret_name, diag);
+	arena_keep(arena, ret_name);
 }
 
 int lookup_identify(const char *scratch, const char *const *command, struct arena *arena,
@@ -101,8 +100,6 @@ int lookup_identify(const char *scratch, const char *const *command, struct aren
 	while (command[count])
 		count++;
 	uint64_t *hashes = arena_alloc(arena, count, sizeof(*hashes));
-	if (!hashes)
-		return diag_oom(diag);
 
 	/* The longest match, since --test-args and the gtest protocol add words at the end. */
 	for (size_t first = 0; first < count && first <= MOST_LEADING_WORDS; first++) {
@@ -111,8 +108,10 @@ int lookup_identify(const char *scratch, const char *const *command, struct aren
 		for (size_t end = count; end > first; end--) {
 			AUTO_FREE char *path = index_path(scratch, hashes[end - 1]);
 			AUTO_FCLOSE FILE *index = path ? fopen(path, "re") : NULL;
-			if (index)
-				return choose_test(scratch, index, arena, ret_name, diag);
+			if (index) {
+				choose_test(scratch, index, arena, ret_name);
+				return 0;
+			}
 		}
 	}
 	return diag_fail(diag, -ENOENT, NULL,

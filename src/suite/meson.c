@@ -12,10 +12,11 @@
 
 static int meson_recognise(struct driving *driving, struct diag *diag)
 {
+	(void)diag;
 	if (!(driving_runs(driving, "meson") || driving_runs(driving, "meson.py")) ||
 	    !text_equal(driving->argv.items[1], "test"))
 		return 0;
-	TRY(driving_take_build_dir(driving, WORDS("-C"), diag));
+	driving_take_build_dir(driving, WORDS("-C"));
 	return 1;
 }
 
@@ -56,8 +57,6 @@ static int load_tests(struct driving *driving, json_t **ret, struct diag *diag)
 	const char *kind = string_list_contains(&driving->argv, "--benchmark") ? "benchmarks" : "tests";
 	AUTO_FREE char *path = text_printf("%s/meson-info/intro-%s.json", driving->build_dir, kind);
 	json_error_t error;
-	if (!path)
-		return diag_oom(diag);
 	*ret = json_load_file(path, 0, &error);
 	if (!*ret)
 		return diag_fail(diag, -ENOENT, "run 'meson setup' first, and name the folder with -C",
@@ -67,7 +66,7 @@ static int load_tests(struct driving *driving, json_t **ret, struct diag *diag)
 
 /* A name that several tests share gains the first suite, as in meson's own output, and then a number. */
 static int name_test(struct driving *driving, const json_t *test, const struct keyset *repeated,
-		     struct keyset *taken, const char **ret, struct diag *diag)
+		     struct keyset *taken, const char **ret)
 {
 	const char *name = json_text_at(test, "name") ?: "";
 	const char *suite = json_string_value(json_array_get(json_object_get(test, "suite"), 0));
@@ -77,7 +76,7 @@ static int name_test(struct driving *driving, const json_t *test, const struct k
 	*ret = name;
 	for (int number = 2; *ret && keyset_find(taken, *ret, NULL); number++)
 		*ret = arena_printf(&driving->arena, "%s #%d", name, number);
-	return *ret ? keyset_add(taken, *ret, NULL, diag) : diag_oom(diag);
+	return keyset_add(taken, *ret, NULL);
 }
 
 /* Tests with one command line are told apart last by their order, so those that the user's command leaves out
@@ -85,8 +84,8 @@ static int name_test(struct driving *driving, const json_t *test, const struct k
 static int ask_which_run(struct driving *driving, struct keyset *ret_names, struct diag *diag)
 {
 	AUTO_ARRAY string_list argv = { 0 };
-	TRY(string_list_extend(&argv, driving->argv.items, diag));
-	TRY(string_list_extend(&argv, WORDS("-C", driving->build_dir, "--list"), diag));
+	string_list_extend(&argv, driving->argv.items);
+	string_list_extend(&argv, WORDS("-C", driving->build_dir, "--list"));
 
 	AUTO_CAPTURE struct capture listing = { 0 };
 	TRY(capture_run(&listing, &(struct spawn){ .argv = argv.items, .cwd = driving->cwd }, diag));
@@ -94,7 +93,7 @@ static int ask_which_run(struct driving *driving, struct keyset *ret_names, stru
 		/* A line is the name after any of "PROJECT:SUITE / ", "SUITE - " and "PROJECT:". */
 		for (const char *name = line; name;
 		     name = strpbrk(name, " :") ? strpbrk(name, " :") + 1 : NULL)
-			TRY(keyset_add(ret_names, name, NULL, diag));
+			keyset_add(ret_names, name, NULL);
 	}
 	return 0;
 }
@@ -121,8 +120,8 @@ static int meson_list(struct driving *driving, struct diag *diag)
 	TRY(load_tests(driving, &tests, diag));
 	json_array_foreach(tests, i, test) {
 		const char *name = json_text_at(test, "name") ?: "";
-		int is_new = keyset_add(&seen, name, NULL, diag);
-		TRY(is_new == 0 ? keyset_add(&repeated, name, NULL, diag) : is_new);
+		int is_new = keyset_add(&seen, name, NULL);
+		TRY(is_new == 0 ? keyset_add(&repeated, name, NULL) : is_new);
 	}
 	bool filtered = may_filter(driving);
 	if (filtered)
@@ -130,18 +129,18 @@ static int meson_list(struct driving *driving, struct diag *diag)
 
 	json_array_foreach(tests, i, test) {
 		struct listed_test listed = { .driver_name = json_text_at(test, "name") ?: "" };
-		TRY(arena_keep(&driving->arena, &listed.driver_name, diag));
-		TRY(name_test(driving, test, &repeated, &taken, &listed.name, diag));
-		TRY(arena_keep(&driving->arena, &listed.name, diag));
+		arena_keep(&driving->arena, &listed.driver_name);
+		TRY(name_test(driving, test, &repeated, &taken, &listed.name));
+		arena_keep(&driving->arena, &listed.name);
 		if (filtered && !keyset_find(&running, listed.driver_name, NULL))
 			continue;
 		TRY(lookup_file(driving->scratch, test, listed.name, diag));
-		TRY(ARRAY_PUSH(&driving->tests, listed, diag));
+		ARRAY_PUSH(&driving->tests, listed);
 	}
 	return 0;
 }
 
-/* The colon means any project. NULL when memory runs out. */
+/* The colon means any project. */
 static const char *spell_operand(struct arena *arena, const char *name, bool as_glob)
 {
 	char *operand = arena_alloc(arena, strlen(name) + 1, sizeof("[*]"));
@@ -161,7 +160,7 @@ static int name_selected(struct driving *driving, struct diag *diag)
 
 	AUTO_KEYSET struct keyset named = { 0 };
 	for (size_t i = 2; i < driving->argv.count; i++)
-		TRY(keyset_add(&named, driving->argv.items[i], NULL, diag));
+		keyset_add(&named, driving->argv.items[i], NULL);
 
 	/* Straight after "test", since meson takes its operands in one piece. */
 	AUTO_ARRAY string_list names = { 0 };
@@ -171,9 +170,11 @@ static int name_selected(struct driving *driving, struct diag *diag)
 		if (!test->selected)
 			continue;
 		const char *operand = spell_operand(&driving->arena, test->driver_name, takes_globs);
-		TRY(operand ? string_list_add(&names, operand, diag) : diag_oom(diag));
+		string_list_add(&names, operand);
 	}
-	return names.count ? driving_insert(driving, 2, names.items, diag) : 0;
+	if (names.count)
+		driving_insert(driving, 2, names.items);
+	return 0;
 }
 
 static int meson_wire(struct driving *driving, struct diag *diag)
@@ -181,21 +182,19 @@ static int meson_wire(struct driving *driving, struct diag *diag)
 	/* meson otherwise picks a value that makes malloc fill each block, at many times the test's own cost.
 	 */
 	if (!text_getenv("MALLOC_PERTURB_"))
-		TRY(string_list_add(&driving->test_env, "MALLOC_PERTURB_=0", diag));
+		string_list_add(&driving->test_env, "MALLOC_PERTURB_=0");
 	if (driving->narrowed)
 		TRY(name_selected(driving, diag));
 
 	const char *given = driving_take_option(driving, WORDS("-t", "--timeout-multiplier"));
 	double multiplier = (given ? strtod(given, NULL) : 1) * driving->timeout_scale;
 	if (given || multiplier != 1)
-		TRY(words_add(&driving->argv, &driving->arena, diag, "--timeout-multiplier=%g", multiplier));
+		words_add(&driving->argv, &driving->arena, "--timeout-multiplier=%g", multiplier);
 
 	const char *theirs = driving_take_option(driving, WORDS("--wrapper", "--wrap"));
 	AUTO_FREE char *ours = text_shell_join(driving->wrapper.items);
-	if (!ours)
-		return diag_oom(diag);
-	TRY(words_add(&driving->argv, &driving->arena, diag, "--wrapper=%s -- %s", ours, theirs ?: ""));
-	TRY(string_list_extend(&driving->argv, WORDS("-C", driving->build_dir), diag));
+	words_add(&driving->argv, &driving->arena, "--wrapper=%s -- %s", ours, theirs ?: "");
+	string_list_extend(&driving->argv, WORDS("-C", driving->build_dir));
 	return meson_test_setup_wire(driving, given ? 0 : driving->timeout_scale, diag);
 }
 
@@ -210,12 +209,12 @@ static const char *listed_name(const struct keyset *listed, const char *logged)
 }
 
 /* The log cannot tell apart tests that share a name, so a failure of one counts for them all. */
-static int read_outcomes(struct driving *driving, FILE *log, struct diag *diag)
+static void read_outcomes(struct driving *driving, FILE *log)
 {
 	AUTO_KEYSET struct keyset listed = { 0 };
 	AUTO(outcomes_free) struct outcomes logged = { 0 };
 	ARRAY_FOREACH(test, &driving->tests)
-		TRY(keyset_add(&listed, test->driver_name, NULL, diag));
+		keyset_add(&listed, test->driver_name, NULL);
 
 	for (;;) {
 		AUTO_JSON json_t *entry = json_loadf(log, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
@@ -223,27 +222,24 @@ static int read_outcomes(struct driving *driving, FILE *log, struct diag *diag)
 			break;
 		const char *name = listed_name(&listed, json_text_at(entry, "name"));
 		if (name)
-			TRY(outcomes_add(&logged, name, outcome_of_word(json_text_at(entry, "result")),
-					 diag));
+			outcomes_add(&logged, name, outcome_of_word(json_text_at(entry, "result")));
 	}
 	ARRAY_FOREACH(test, &driving->tests) {
 		enum outcome outcome = outcomes_find(&logged, test->driver_name);
 		if (outcome != OUTCOME_PASSED || text_equal(test->name, test->driver_name))
-			TRY(outcomes_add(&driving->outcomes, test->name, outcome, diag));
+			outcomes_add(&driving->outcomes, test->name, outcome);
 	}
-	return 0;
 }
 
 /* meson names its logs after the wrapper; CI jobs look for them under the usual names. */
 static int meson_finish(struct driving *driving, struct diag *diag)
 {
+	(void)diag;
 	static const char *const endings[] = { "txt", "json", "junit.xml" };
 	const char *wrapper = basename(driving->wrapper.items[0]);
 	const char *base = driving_take_option(driving, WORDS("--logbase")) ?: "testlog";
 	const char *setup = driving_take_option(driving, WORDS("--setup"));
 	char *suffix = arena_printf(&driving->arena, "%s%s", setup ? "-" : "", setup ?: "");
-	if (!suffix)
-		return diag_oom(diag);
 	for (char *at = suffix; (at = strpbrk(at, ": "));)
 		*at = '_';
 
@@ -254,7 +250,7 @@ static int meson_finish(struct driving *driving, struct diag *diag)
 			text_printf("%s/meson-logs/%s%s.%s", driving->build_dir, base, suffix, endings[i]);
 		AUTO_FCLOSE FILE *log = driving_open_log(driving, ours);
 		if (log && text_equal(endings[i], "json"))
-			TRY(read_outcomes(driving, log, diag));
+			read_outcomes(driving, log);
 		if (log && usual && !driving->is_extra)
 			rename(ours, usual);
 	}

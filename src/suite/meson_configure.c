@@ -6,17 +6,17 @@
 #include "util/json.h"
 #include "util/text.h"
 
-static int join(const json_t *list, struct arena *arena, const char **ret, struct diag *diag)
+static void join(const json_t *list, struct arena *arena, const char **ret)
 {
 	AUTO_ARRAY string_list words = { 0 };
 	size_t i;
 	const json_t *word;
 	json_array_foreach(list, i, word)
-		TRY(string_list_add(&words, json_string_value(word) ?: "", diag));
+		string_list_add(&words, json_string_value(word) ?: "");
 
-	AUTO_FREE char *line = words.count ? text_shell_join(words.items) : strdup("");
+	AUTO_FREE char *line = words.count ? text_shell_join(words.items) : text_copy("");
 	*ret = line;
-	return line ? arena_keep(arena, ret, diag) : diag_oom(diag);
+	arena_keep(arena, ret);
 }
 
 /* CC and CXX were read from the environment once, and show only in how the targets are compiled. */
@@ -36,11 +36,13 @@ static int add_compilers(struct pass *pass, const char *own, string_list *argv, 
 					: text_equal(language, "cpp") ? &cpp
 								      : NULL;
 		if (compiler && !*compiler)
-			TRY(join(json_object_get(sources, "compiler"), &pass->arena, compiler, diag));
+			join(json_object_get(sources, "compiler"), &pass->arena, compiler);
 	}
 	if (c)
-		TRY(words_add(argv, &pass->arena, diag, "CC=%s", c));
-	return cpp ? words_add(argv, &pass->arena, diag, "CXX=%s", cpp) : 0;
+		words_add(argv, &pass->arena, "CC=%s", c);
+	if (cpp)
+		words_add(argv, &pass->arena, "CXX=%s", cpp);
+	return 0;
 }
 
 /* So were CFLAGS and its kin, which became options such as c_args. */
@@ -58,26 +60,26 @@ static int add_flags(struct pass *pass, const char *own, string_list *argv, stru
 		if (!text_equal(json_text_at(option, "section"), "compiler") ||
 		    !text_ends_with(name, "_args") || strpbrk(name, ".:") || json_array_size(value) == 0)
 			continue;
-		TRY(join(value, &pass->arena, &flags, diag));
-		TRY(words_add(argv, &pass->arena, diag, "-D%s=%s", name, flags));
+		join(value, &pass->arena, &flags);
+		words_add(argv, &pass->arena, "-D%s=%s", name, flags);
 	}
 	return 0;
 }
 
 /* A line of cmd_line.txt is "OPTION = VALUE", or "cross_file = ['PATH', …]" or the like. */
-static int add_given(struct pass *pass, char *line, string_list *argv, struct diag *diag)
+static void add_given(struct pass *pass, char *line, string_list *argv)
 {
 	const char *name = text_trim(strsep(&line, "="));
 	if (!line)
-		return 0;
+		return;
 	bool cross = text_equal(name, "cross_file");
-	if (!cross && !text_equal(name, "native_file"))
-		return words_add(argv, &pass->arena, diag, "-D%s=%s", name, text_trim(line));
+	if (!cross && !text_equal(name, "native_file")) {
+		words_add(argv, &pass->arena, "-D%s=%s", name, text_trim(line));
+		return;
+	}
 
 	while (strsep(&line, "'") && line)
-		TRY(words_add(argv, &pass->arena, diag, "--%s-file=%s", cross ? "cross" : "native",
-			      strsep(&line, "'")));
-	return 0;
+		words_add(argv, &pass->arena, "--%s-file=%s", cross ? "cross" : "native", strsep(&line, "'"));
 }
 
 int meson_configure_command(struct pass *pass, const char *meson, const char *own, const char *fresh,
@@ -86,11 +88,11 @@ int meson_configure_command(struct pass *pass, const char *meson, const char *ow
 	AUTO_FREE char *given = NULL;
 	TRY(driver_read(own, "meson-private/cmd_line.txt", &given, diag));
 
-	TRY(string_list_add(argv, "env", diag));
+	string_list_add(argv, "env");
 	if (!strstr(given, "\ncross_file ="))
 		TRY(add_compilers(pass, own, argv, diag));
-	TRY(string_list_extend(argv, WORDS(meson, "setup", fresh), diag));
+	string_list_extend(argv, WORDS(meson, "setup", fresh));
 	for (char *rest = given, *line; (line = strsep(&rest, "\n"));)
-		TRY(add_given(pass, line, argv, diag));
+		add_given(pass, line, argv);
 	return add_flags(pass, own, argv, diag);
 }

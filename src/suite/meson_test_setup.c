@@ -32,7 +32,7 @@ static int has_setups(const struct driving *driving, struct diag *diag)
 	AUTO_FREE char *path = text_printf("%s/meson-private/build.dat", driving->build_dir);
 	AUTO_FREE char *state = NULL;
 	size_t size;
-	TRY(path ? file_read(path, BUILD_FILE_MAX_BYTES, &state, &size, diag) : diag_oom(diag));
+	TRY(file_read(path, BUILD_FILE_MAX_BYTES, &state, &size, diag));
 	return memmem(state, size, CLASS_NAME, strlen(CLASS_NAME)) != NULL;
 }
 
@@ -49,6 +49,6 @@ int meson_test_setup_wire(struct driving *driving, double timeout_scale, struct 
 
 	const char *path = arena_printf(&driving->arena, "%s/" SCRIPT_FILE, driving->scratch);
 	const char *scale = arena_printf(&driving->arena, "%g", timeout_scale);
-	return path && scale ? driving_insert(driving, 1, WORDS("runpython", path, scale), diag)
-			     : diag_oom(diag);
+	driving_insert(driving, 1, WORDS("runpython", path, scale));
+	return 0;
 }

@@ -2,16 +2,14 @@
 
 #include "util/text.h"
 
-int outcomes_add(struct outcomes *outcomes, const char *name, enum outcome outcome, struct diag *diag)
+void outcomes_add(struct outcomes *outcomes, const char *name, enum outcome outcome)
 {
 	size_t index = 0;
-	TRY(ARRAY_RESERVE(&outcomes->items, outcomes->items.count + 1, diag));
-	int is_new = keyset_add(&outcomes->names, name, &index, diag);
-	TRY(is_new);
+	ARRAY_RESERVE(&outcomes->items, outcomes->items.count + 1);
+	bool is_new = keyset_add(&outcomes->names, name, &index);
 	outcomes->items.count += is_new;
 	if (is_new || outcome > outcomes->items.items[index])
 		outcomes->items.items[index] = outcome;
-	return 0;
 }
 
 enum outcome outcomes_find(const struct outcomes *outcomes, const char *name)

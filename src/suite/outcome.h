@@ -18,7 +18,7 @@ struct outcomes {
 };
 
 /* Of several outcomes under one name, the one listed last above stands. */
-int outcomes_add(struct outcomes *outcomes, const char *name, enum outcome outcome, struct diag *diag);
+void outcomes_add(struct outcomes *outcomes, const char *name, enum outcome outcome);
 enum outcome outcomes_find(const struct outcomes *outcomes, const char *name);
 void outcomes_free(struct outcomes *outcomes);
 

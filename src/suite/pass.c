@@ -30,7 +30,7 @@ const char *pass_assignment(struct pass *pass, const char *word)
 	for (size_t length; result && *rest; rest += 1 + length) {
 		length = strcspn(rest + 1, ":");
 		const char *part = arena_strndup(&pass->arena, rest + 1, length);
-		const char *moved = part ? move_part(pass, part) : NULL;
+		const char *moved = move_part(pass, part);
 		if (!moved)
 			return NULL;
 		result = arena_printf(&pass->arena, "%s%c%s", result, *rest, moved);
@@ -38,23 +38,20 @@ const char *pass_assignment(struct pass *pass, const char *word)
 	return result;
 }
 
-int pass_set_variables(struct pass *pass, const string_list *changes, struct diag *diag)
+void pass_set_variables(struct pass *pass, const string_list *changes)
 {
 	AUTO_ARRAY string_list changed = { 0 };
 	if (changes->count == 0)
-		return 0;
-	TRY(spawn_environment(changes->items, &changed, diag));
+		return;
+	spawn_environment(changes->items, &changed);
 
 	const char **variables = arena_alloc(&pass->arena, changed.count + 1, sizeof(*variables));
-	if (!variables)
-		return diag_oom(diag);
 	for (size_t i = 0; i < changed.count; i++)
 		variables[i] = changed.items[i];
 	environ = (char **)variables;
-	return 0;
 }
 
-int pass_move_search_paths(struct pass *pass, struct diag *diag)
+void pass_move_search_paths(struct pass *pass)
 {
 	AUTO_ARRAY string_list changes = { 0 };
 	for (char **variable = environ; pass->worktree && *variable; variable++) {
@@ -64,44 +61,43 @@ int pass_move_search_paths(struct pass *pass, struct diag *diag)
 			continue;
 		const char *moved = pass_assignment(pass, *variable);
 		if (!text_equal(moved, *variable))
-			TRY(moved ? string_list_add(&changes, moved, diag) : diag_oom(diag));
+			string_list_add(&changes, moved);
 	}
-	return pass_set_variables(pass, &changes, diag);
+	pass_set_variables(pass, &changes);
 }
 
-int words_add(string_list *words, struct arena *arena, struct diag *diag, const char *format, ...)
+void words_add(string_list *words, struct arena *arena, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	const char *word = arena_vprintf(arena, format, arguments);
 	va_end(arguments);
-	return word ? string_list_add(words, word, diag) : diag_oom(diag);
+	string_list_add(words, word);
 }
 
-static int add_each(string_list *argv, const char *option, const string_list *values, struct diag *diag)
+static void add_each(string_list *argv, const char *option, const string_list *values)
 {
 	ARRAY_FOREACH(value, values)
-		TRY(string_list_extend(argv, WORDS(option, *value), diag));
-	return 0;
+		string_list_extend(argv, WORDS(option, *value));
 }
 
-int pass_add_run_options(struct pass *pass, const struct config_measuring *measuring, const char *way,
-			 string_list *argv, struct diag *diag)
+void pass_add_run_options(struct pass *pass, const struct config_measuring *measuring, const char *way,
+			  string_list *argv)
 {
 	const struct suite_options *options = &pass->suite->options;
 	const char *counter = options->counter ?: measuring->counter ?: "auto";
 
-	TRY(string_list_extend(argv, WORDS("--env", options->env, "--way", way, "--counter", counter), diag));
-	TRY(words_add(argv, &pass->arena, diag, "--attempt=%d", pass->attempt));
-	TRY(add_each(argv, "--events", &options->events, diag));
+	string_list_extend(argv, WORDS("--env", options->env, "--way", way, "--counter", counter));
+	words_add(argv, &pass->arena, "--attempt=%d", pass->attempt);
+	add_each(argv, "--events", &options->events);
 	if (options->events.count == 0 && measuring->events)
-		TRY(string_list_extend(argv, WORDS("--events", measuring->events), diag));
+		string_list_extend(argv, WORDS("--events", measuring->events));
 	if (!options->clean_env)
-		return 0;
+		return;
 
-	TRY(string_list_add(argv, "--clean-env", diag));
-	TRY(add_each(argv, "--keep-env", &options->keep_env, diag));
-	return add_each(argv, "--keep-env", &pass->suite->config->settings.keep_env, diag);
+	string_list_add(argv, "--clean-env");
+	add_each(argv, "--keep-env", &options->keep_env);
+	add_each(argv, "--keep-env", &pass->suite->config->settings.keep_env);
 }
 
 int pass_build(struct pass *pass, const char *const *argv, const char *folder, const char *what,

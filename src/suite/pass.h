@@ -17,7 +17,7 @@ struct pass {
 	struct arena arena;
 };
 
-/* Where an absolute path of the user's checkout is during this pass; NULL when memory runs out. */
+/* Where an absolute path of the user's checkout is during this pass. */
 const char *pass_path(struct pass *pass, const char *path);
 
 /* The same for each part of a value such as PATH's, in a word that is NAME=VALUE. A part stays if the
@@ -26,14 +26,14 @@ const char *pass_path(struct pass *pass, const char *path);
 const char *pass_assignment(struct pass *pass, const char *word);
 
 /* Changes perfward's own environment, as spawn.env would a child's, until the turn ends. */
-int pass_set_variables(struct pass *pass, const string_list *changes, struct diag *diag);
+void pass_set_variables(struct pass *pass, const string_list *changes);
 
 /* Once the worktree is built: points PATH and its kin at it, so that they do not find the user's programs. */
-int pass_move_search_paths(struct pass *pass, struct diag *diag);
+void pass_move_search_paths(struct pass *pass);
 
 /* Adds the options of `perfward run` that hold for every test. measuring is what perfward.ini asks for. */
-int pass_add_run_options(struct pass *pass, const struct config_measuring *measuring, const char *way,
-			 string_list *argv, struct diag *diag);
+void pass_add_run_options(struct pass *pass, const struct config_measuring *measuring, const char *way,
+			  string_list *argv);
 
 /* Runs one step of a build in folder; -ENOEXEC if it fails. what names it in the message. */
 int pass_build(struct pass *pass, const char *const *argv, const char *folder, const char *what,
@@ -43,8 +43,7 @@ int pass_build(struct pass *pass, const char *const *argv, const char *folder, c
 double pass_timeout_scale(const struct pass *pass, const char *counter);
 
 /* Adds a formatted word, which lives in the arena. */
-int words_add(string_list *words, struct arena *arena, struct diag *diag, const char *format, ...)
-	PRINTF_LIKE(4);
+void words_add(string_list *words, struct arena *arena, const char *format, ...) PRINTF_LIKE(3);
 
 /* These return 0, or 1 if a test failed. */
 int pass_run_driver(struct pass *pass, struct diag *diag);

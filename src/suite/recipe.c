@@ -12,11 +12,12 @@ struct remembering {
 
 static int note_test(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct remembering *remembering = context;
 	if (run->time_ms < remembering->since_ms)
 		return 0;
 	AUTO_FREE char *key = text_printf(KEY_FORMAT, run->test, run->way);
-	return key ? keyset_add(&remembering->keys, key, NULL, diag) : diag_oom(diag);
+	return keyset_add(&remembering->keys, key, NULL);
 }
 
 static char *describe(const struct suite *suite)
@@ -42,7 +43,7 @@ static int write_recipes(const struct suite *suite, const struct code *code, str
 	AUTO_STORE struct store *store = NULL;
 	AUTO_FREE char *recipe = describe(suite);
 	if (!recipe)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	TRY(store_open(suite->project->store_path, STORE_WRITE, &store, diag));
 	TRY(store_each_run(store, &(struct run_filter){ .commit = code->commit },
@@ -66,7 +67,7 @@ int recipe_recall(struct store *store, const struct series *test, struct arena *
 {
 	const char *text;
 	AUTO_FREE char *key = text_printf(KEY_FORMAT, test->test, test->way);
-	TRY(key ? store_get(store, key, arena, &text, diag) : diag_oom(diag));
+	TRY(store_get(store, key, arena, &text, diag));
 	AUTO_JSON json_t *recipe = text ? json_loads(text, 0, NULL) : NULL;
 	if (!recipe)
 		return 0;
@@ -75,15 +76,15 @@ int recipe_recall(struct store *store, const struct series *test, struct arena *
 	ret->build = json_text_at(recipe, "build");
 	ret->clean_env = json_is_true(json_object_get(recipe, "clean_env"));
 	ret->stats_file = json_is_true(json_object_get(recipe, "stats"));
-	TRY(arena_keep(arena, &ret->folder, diag));
-	TRY(arena_keep(arena, &ret->build, diag));
+	arena_keep(arena, &ret->folder);
+	arena_keep(arena, &ret->build);
 
 	size_t i;
 	const json_t *item;
 	json_array_foreach(json_object_get(recipe, "driver"), i, item) {
 		const char *word = json_string_value(item) ?: "";
-		TRY(arena_keep(arena, &word, diag));
-		TRY(string_list_add(&ret->driver, word, diag));
+		arena_keep(arena, &word);
+		string_list_add(&ret->driver, word);
 	}
 	return 1;
 }

@@ -12,7 +12,7 @@ int suite_retry(const struct suite *suite, const struct judgement *judgement, in
 		bool moved = result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE ||
 			     result->verdict == VERDICT_DRIFT;
 		if (moved && !result->pass)
-			TRY(selection_add_key(&doubted, result->series.test, result->series.way, diag));
+			TRY(selection_add_key(&doubted, result->series.test, result->series.way));
 	}
 
 	size_t n_tests = doubted.keys.count;

@@ -28,10 +28,10 @@ char *selection_key(const char *test, const char *way)
 	return text_printf("%zu:%s%s", strlen(way), way, test);
 }
 
-int selection_add_key(struct keyset *only, const char *test, const char *way, struct diag *diag)
+int selection_add_key(struct keyset *only, const char *test, const char *way)
 {
 	AUTO_FREE char *key = selection_key(test, way);
-	return key ? keyset_add(only, key, NULL, diag) : diag_oom(diag);
+	return keyset_add(only, key, NULL);
 }
 
 static bool any_matches(const string_list *globs, const char *name)
@@ -42,12 +42,11 @@ static bool any_matches(const string_list *globs, const char *name)
 	return globs->count == 0;
 }
 
-int selection_takes(const struct selection *selection, const char *test, const char *way, size_t *turn,
-		    struct diag *diag)
+int selection_takes(const struct selection *selection, const char *test, const char *way, size_t *turn)
 {
 	if (selection->only) {
 		AUTO_FREE char *key = selection_key(test, way);
-		return key ? keyset_find(selection->only, key, NULL) : diag_oom(diag);
+		return keyset_find(selection->only, key, NULL);
 	}
 	if (!any_matches(&selection->tests, test) || !any_matches(&selection->ways, way))
 		return false;

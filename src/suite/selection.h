@@ -17,11 +17,10 @@ int selection_set_shard(struct selection *selection, const char *text, struct di
 
 bool selection_is_whole(const struct selection *selection);
 
-/* The key of a test and way in a selection's "only", for free(); NULL when memory runs out. */
+/* The key of a test and way in a selection's "only", for free(). */
 char *selection_key(const char *test, const char *way);
-int selection_add_key(struct keyset *only, const char *test, const char *way, struct diag *diag);
+int selection_add_key(struct keyset *only, const char *test, const char *way);
 
 /* Returns whether to measure the test, or -ENOMEM. Given a list in order, with *turn at 0 first, it deals the
  * tests out to the shards evenly. Where there is no list, turn is NULL and the name decides. */
-int selection_takes(const struct selection *selection, const char *test, const char *way, size_t *turn,
-		    struct diag *diag);
+int selection_takes(const struct selection *selection, const char *test, const char *way, size_t *turn);

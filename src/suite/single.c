@@ -24,6 +24,7 @@ static int rank(const char *way, bool compile)
 
 static int consider_run(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct single *single = context;
 	struct run *best = &single->recorded;
 	if (run->failed || run->n_readings == 0 || !text_equal(run->test, single->subject.series.test))
@@ -43,10 +44,11 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 			      .status = run->status,
 			      .counter = run->counter };
 	single->subject.compile = compile;
-	TRY(arena_keep(&single->arena, &best->env, diag));
-	TRY(arena_keep(&single->arena, &best->way, diag));
-	TRY(arena_keep(&single->arena, &best->counter, diag));
-	return arena_keep(&single->arena, &best->command, diag);
+	arena_keep(&single->arena, &best->env);
+	arena_keep(&single->arena, &best->way);
+	arena_keep(&single->arena, &best->counter);
+	arena_keep(&single->arena, &best->command);
+	return 0;
 }
 
 static int find_test(struct single *single, struct diag *diag)
@@ -92,7 +94,7 @@ static void plan_free(struct plan *plan)
 }
 
 /* Asks for what makes the metric, under the counter that made it before. */
-static int plan_metric(const struct single *single, const char *metric, struct plan *plan, struct diag *diag)
+static void plan_metric(const struct single *single, const char *metric, struct plan *plan)
 {
 	struct suite_options *options = &plan->options;
 	struct perf_event_attr attr;
@@ -101,17 +103,16 @@ static int plan_metric(const struct single *single, const char *metric, struct p
 	options->region = text_ends_with(name, REGION_SUFFIX);
 	name = arena_strndup(&plan->arena, name,
 			     strlen(name) - (options->region ? strlen(REGION_SUFFIX) : 0));
-	if (!name)
-		return diag_oom(diag);
 	if (text_equal(name, "instructions:exact") || text_equal(name, "instructions:cachegrind")) {
 		options->counter = options->counter ?: strchr(name, ':') + 1;
-		return 0;
+		return;
 	}
 	bool is_event = encoding_parse(name, &attr) || strchr(name, '/');
 	options->stats_file |= !is_event && !single->recipe.folder;
 	if (is_event && text_equal(options->counter, "exact"))
 		options->counter = "auto";
-	return is_event && options->events.count == 0 ? string_list_add(&options->events, name, diag) : 0;
+	if (is_event && options->events.count == 0)
+		string_list_add(&options->events, name);
 }
 
 static int plan_options(const struct single *single, const struct rerun *rerun, struct plan *plan,
@@ -131,10 +132,10 @@ static int plan_options(const struct single *single, const struct rerun *rerun, 
 		.verbose = given->verbose,
 		.timeout_scale = rerun->launcher ? PROFILER_TIMEOUT_SCALE : 0,
 	};
-	TRY(string_list_add(&plan->options.ways, series->way, diag));
-	TRY(selection_add_key(&plan->only, series->test, series->way, diag));
+	string_list_add(&plan->options.ways, series->way);
+	TRY(selection_add_key(&plan->only, series->test, series->way));
 	ARRAY_FOREACH(list, &given->events)
-		TRY(string_list_add(&plan->options.events, *list, diag));
+		string_list_add(&plan->options.events, *list);
 
 	const struct counter_kind *known;
 	struct event_list none = { 0 };
@@ -144,7 +145,9 @@ static int plan_options(const struct single *single, const struct rerun *rerun, 
 		 counter_choose(single->recorded.counter, &(struct counter_request){ .events = &none },
 				&known, diag) >= 0)
 		plan->options.counter = single->recorded.counter;
-	return rerun->metric ? plan_metric(single, rerun->metric, plan, diag) : 0;
+	if (rerun->metric)
+		plan_metric(single, rerun->metric, plan);
+	return 0;
 }
 
 /* A program that was built outside the checkout would give today's value for every commit. One with a file of
@@ -182,18 +185,17 @@ static int plan_recorded(struct single *single, struct plan *plan, struct diag *
 		text_write_safe(stderr, run->command);
 		fputc('\n', stderr);
 	}
-	TRY(string_list_extend(words, WORDS("/proc/self/exe", "run", "--stdin=/dev/null", "-n", run->test),
-			       diag));
-	TRY(words_add(words, &plan->arena, diag, "--expect-exit=%d", run->status));
+	string_list_extend(words, WORDS("/proc/self/exe", "run", "--stdin=/dev/null", "-n", run->test));
+	words_add(words, &plan->arena, "--expect-exit=%d", run->status);
 	if (single->subject.compile)
-		TRY(string_list_add(words, "--compile", diag));
+		string_list_add(words, "--compile");
 	if (plan->options.region)
-		TRY(string_list_add(words, "--region", diag));
+		string_list_add(words, "--region");
 	if (plan->options.stats_file)
-		TRY(string_list_add(words, "--stats", diag));
+		string_list_add(words, "--stats");
 	ARRAY_FOREACH(name, &plan->options.keep_env)
-		TRY(words_add(words, &plan->arena, diag, "--keep-env=%s", *name));
-	TRY(string_list_add(words, "--", diag));
+		words_add(words, &plan->arena, "--keep-env=%s", *name);
+	string_list_add(words, "--");
 
 	size_t first = words->count;
 	TRY(shell_add_words(run->command, &plan->arena, words, diag));
@@ -203,24 +205,27 @@ static int plan_recorded(struct single *single, struct plan *plan, struct diag *
 	return 0;
 }
 
-static int plan_command(struct single *single, struct plan *plan, struct diag *diag)
+static void plan_command(struct single *single, struct plan *plan)
 {
 	const struct recipe *recipe = &single->recipe;
 
-	if (*single->driver)
-		return string_list_extend(&plan->driver, single->driver, diag);
+	if (*single->driver) {
+		string_list_extend(&plan->driver, single->driver);
+		return;
+	}
 	bool is_recalled = recipe->driver.count > 0 || (recipe->build && !single->options.suite.build);
 	if (is_recalled &&
 	    !(plan->folder = arena_printf(&plan->arena, "%s%s", single->project->root, recipe->folder)))
-		return diag_oom(diag);
+		memory_exhausted();
 	if (config_find_test(single->config, single->subject.series.test)) {
 		plan->config.settings.driver = NULL;
-		return 0;
+		return;
 	}
-	return recipe->driver.count ? string_list_extend(&plan->driver, recipe->driver.items, diag) : 0;
+	if (recipe->driver.count)
+		string_list_extend(&plan->driver, recipe->driver.items);
 }
 
-static int set_launcher(const struct subject *subject, const char *const *launcher, struct diag *diag)
+static void set_launcher(const struct subject *subject, const char *const *launcher)
 {
 	json_t *words = json_array();
 	for (; *launcher; launcher++)
@@ -228,7 +233,8 @@ static int set_launcher(const struct subject *subject, const char *const *launch
 	AUTO_JSON json_t *plan = json_pack("{s:o, s:b, s:o}", "test", json_of_text(subject->series.test),
 					   "compile", subject->compile, "words", words);
 	AUTO_FREE char *text = plan ? json_to_text(plan, JSON_COMPACT) : NULL;
-	return text && setenv(LAUNCHER_VARIABLE, text, true) == 0 ? 0 : diag_oom(diag);
+	if (!(text && setenv(LAUNCHER_VARIABLE, text, true) == 0))
+		memory_exhausted();
 }
 
 static int carry_out(const struct single *single, const struct rerun *rerun, struct plan *plan,
@@ -242,8 +248,7 @@ static int carry_out(const struct single *single, const struct rerun *rerun, str
 	suite.slowed = true;
 	if (plan->folder) {
 		free(suite.cwd);
-		if (!(suite.cwd = strdup(plan->folder)))
-			return diag_oom(diag);
+		suite.cwd = text_copy(plan->folder);
 	}
 	struct suite_round round = { .at = rerun->at,
 				     .only = &plan->only,
@@ -256,7 +261,10 @@ static int try_running(struct single *single, const struct rerun *rerun, bool re
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 	TRY(plan_options(single, rerun, &plan, diag));
-	TRY(recorded ? plan_recorded(single, &plan, diag) : plan_command(single, &plan, diag));
+	if (recorded)
+		TRY(plan_recorded(single, &plan, diag));
+	else
+		plan_command(single, &plan);
 
 	int failed = carry_out(single, rerun, &plan, diag);
 	single->has_worked |= failed == 0 && rerun->at;
@@ -304,7 +312,7 @@ static int rerun_test(void *context, const struct rerun *rerun, struct diag *dia
 	AUTO_SCRATCH char *scratch = NULL;
 	TRY(file_make_scratch(&scratch, diag));
 	AUTO_FREE char *throwaway = text_printf("%s/store.db", scratch);
-	TRY(throwaway ? set_launcher(&single->subject, rerun->launcher, diag) : diag_oom(diag));
+	set_launcher(&single->subject, rerun->launcher);
 
 	const char *store_path = single->project->store_path;
 	single->project->store_path = throwaway;

@@ -23,7 +23,7 @@ static int choose_driver(struct suite *suite, const char *const *driver, struct 
 	} else if (config->settings.driver) {
 		suite->driver = config->settings.driver_words.items;
 		free(suite->cwd);
-		suite->cwd = strdup(config->folder);
+		suite->cwd = text_copy(config->folder);
 	} else if (config->tests.count == 0 && config->folder) {
 		return diag_fail(
 			diag, -EINVAL, "give it a 'driver' or a [test NAME], or name a command after '--'",
@@ -92,24 +92,21 @@ static int run_turn(struct pass *pass, struct diag *diag)
 	const struct suite *suite = pass->suite;
 
 	pass->env.count = 0;
-	TRY(project_export(suite->project, pass->code, &pass->env, diag));
-	TRY(words_add(&pass->env, &pass->arena, diag, "PERFWARD_ENV=%s", suite->options.env));
+	project_export(suite->project, pass->code, &pass->env);
+	words_add(&pass->env, &pass->arena, "PERFWARD_ENV=%s", suite->options.env);
 	if (pass->worktree)
-		TRY(string_list_extend(&pass->env, WORDS(GIT_FORGET_REPOSITORY), diag));
+		string_list_extend(&pass->env, WORDS(GIT_FORGET_REPOSITORY));
 
 	if (suite->options.build && pass->attempt == 0 && !pass->built) {
 		bool from_file = suite->options.build == suite->config->settings.build;
 		const char *folder = pass_path(pass, from_file ? suite->config->folder : suite->cwd);
-		if (!folder)
-			return diag_oom(diag);
 		TRY(pass_build(pass, WORDS("/bin/sh", "-c", suite->options.build), folder, "the build",
 			       diag));
 	}
 
 	char **own_variables = environ;
-	int result = pass_move_search_paths(pass, diag);
-	if (result >= 0)
-		result = suite->driver ? pass_run_driver(pass, diag) : pass_run_tests(pass, diag);
+	pass_move_search_paths(pass);
+	int result = suite->driver ? pass_run_driver(pass, diag) : pass_run_tests(pass, diag);
 	environ = own_variables;
 	return result;
 }
@@ -237,7 +234,7 @@ static int find_unpaired(const struct suite *suite, const struct code *commit, c
 	TRY(baseline_compare(store, project->git, &project->code, &options, &comparison, diag));
 	*ret_paired = 0;
 	ARRAY_FOREACH(pair, &comparison.pairs) {
-		int selected = selection_takes(&selection, pair->series.test, pair->series.way, NULL, diag);
+		int selected = selection_takes(&selection, pair->series.test, pair->series.way, NULL);
 		TRY(selected);
 		if (!selected || pair->actual.state != ACTUAL_MEASURED ||
 		    (env && !text_equal(pair->series.env, env)))
@@ -245,7 +242,7 @@ static int find_unpaired(const struct suite *suite, const struct code *commit, c
 		if (pair->baseline.commit)
 			(*ret_paired)++;
 		else
-			TRY(selection_add_key(ret_tests, pair->series.test, pair->series.way, diag));
+			TRY(selection_add_key(ret_tests, pair->series.test, pair->series.way));
 	}
 	return 0;
 }

@@ -45,15 +45,15 @@ struct pool {
 	struct progress progress;
 };
 
-static int select_jobs(struct pool *pool, struct diag *diag)
+static int select_jobs(struct pool *pool)
 {
 	size_t turn = 0;
 	ARRAY_FOREACH(test, &pool->pass->suite->config->tests) {
 		ARRAY_FOREACH(way, &test->ways) {
-			int selected = selection_takes(&pool->pass->selection, test->name, *way, &turn, diag);
+			int selected = selection_takes(&pool->pass->selection, test->name, *way, &turn);
 			TRY(selected);
 			if (selected)
-				TRY(ARRAY_PUSH(&pool->jobs, ((struct job){ test, *way }), diag));
+				ARRAY_PUSH(&pool->jobs, ((struct job){ test, *way }));
 		}
 	}
 	return 0;
@@ -257,15 +257,13 @@ static void pool_free(struct pool *pool)
 int pass_run_tests(struct pass *pass, struct diag *diag)
 {
 	AUTO(pool_free) struct pool pool = { .pass = pass };
-	TRY(select_jobs(&pool, diag));
+	TRY(select_jobs(&pool));
 	if (pool.jobs.count == 0)
 		return 0;
 
 	size_t n_workers = MIN((size_t)pass->suite->options.jobs, pool.jobs.count);
 	pool.workers = arena_alloc(&pass->arena, n_workers, sizeof(*pool.workers));
 	pool.children = arena_alloc(&pass->arena, n_workers, sizeof(*pool.children));
-	if (!pool.workers || !pool.children)
-		return diag_oom(diag);
 	for (; pool.n_workers < n_workers; pool.n_workers++)
 		pool.workers[pool.n_workers].log = -1;
 

@@ -21,9 +21,7 @@ static int write_old_values(const char *scratch, const string_list *changes, str
 	TRY(driver_create(scratch, RESTORE_FILE, &out, diag));
 
 	ARRAY_FOREACH(change, changes) {
-		AUTO_FREE char *name = strndup(*change, strcspn(*change, "="));
-		if (!name)
-			return diag_oom(diag);
+		AUTO_FREE char *name = text_copy_n(*change, strcspn(*change, "="));
 		const char *old = getenv(name);
 		if (strchr(*change, '='))
 			fprintf(out, "%s%s%s%c", name, old ? "=" : "", old ?: "", '\0');
@@ -43,14 +41,14 @@ int wrappers_instruct(const struct driver *driver, const struct driving *driving
 	for (size_t i = 0; selection->only && i < selection->only->keys.count; i++)
 		failed |= json_array_append_new(only, json_of_text(selection->only->keys.items[i].bytes));
 	if (failed)
-		return diag_oom(diag);
+		memory_exhausted();
 
 	AUTO_FCLOSE FILE *out = NULL;
 	TRY(driver_create(driving->scratch, PLAN_FILE, &out, diag));
 	json_t *plan = json_pack("{s:s, s:o, s:O, s:O, s:I, s:I}", "driver", driver->name, "way",
 				 json_of_text(way), "tests", tests, "only", only, "shard",
 				 (json_int_t)selection->shard, "shards", (json_int_t)selection->n_shards);
-	TRY(json_write(out, plan, JSON_COMPACT, diag));
+	json_write(out, plan, JSON_COMPACT);
 	TRY(file_close(&out, PLAN_FILE, diag));
 	return write_old_values(driving->scratch, changes, diag);
 }
@@ -64,12 +62,12 @@ static int restore_environment(const char *scratch, struct diag *diag)
 		next = entry + strlen(entry) + 1;
 		const char *name = strsep(&entry, "=");
 		if ((entry ? setenv(name, entry, true) : unsetenv(name)) < 0)
-			return diag_oom(diag);
+			memory_exhausted();
 	}
 	return 0;
 }
 
-static int is_selected(const json_t *plan, const char *name, struct arena *arena, struct diag *diag)
+static int is_selected(const json_t *plan, const char *name, struct arena *arena)
 {
 	AUTO_ARRAY string_list tests = { 0 };
 	AUTO_KEYSET struct keyset only = { 0 };
@@ -77,23 +75,23 @@ static int is_selected(const json_t *plan, const char *name, struct arena *arena
 	const json_t *item;
 
 	json_array_foreach(json_object_get(plan, "tests"), i, item)
-		TRY(words_add(&tests, arena, diag, "%s", json_string_value(item)));
+		words_add(&tests, arena, "%s", json_string_value(item));
 	json_array_foreach(json_object_get(plan, "only"), i, item)
-		TRY(keyset_add(&only, json_string_value(item), NULL, diag));
+		keyset_add(&only, json_string_value(item), NULL);
 	struct selection selection = {
 		.tests = tests,
 		.shard = json_integer_value(json_object_get(plan, "shard")),
 		.n_shards = json_integer_value(json_object_get(plan, "shards")),
 		.only = json_is_array(json_object_get(plan, "only")) ? &only : NULL,
 	};
-	return selection_takes(&selection, name, json_text_at(plan, "way"), NULL, diag);
+	return selection_takes(&selection, name, json_text_at(plan, "way"), NULL);
 }
 
 int wrapper_identify(const char *scratch, const char *name, const char *const *command,
 		     struct wrapped_test *ret, struct diag *diag)
 {
 	AUTO_JSON json_t *plan = NULL;
-	TRY(string_list_extend(&ret->command, command, diag));
+	string_list_extend(&ret->command, command);
 	TRY(driver_read_json(scratch, PLAN_FILE, &plan, diag));
 	const struct driver *driver = driver_named(json_text_at(plan, "driver"));
 	if (!driver)
@@ -105,13 +103,13 @@ int wrapper_identify(const char *scratch, const char *name, const char *const *c
 		AUTO_FREE char *here = cwd ? text_printf("%s/%s", cwd, command[0]) : NULL;
 		AUTO_FREE char *found = NULL;
 		const char *program = here && spawn_find(here, &found) == 0 ? found : command[0];
-		TRY(arena_keep(&ret->arena, &program, diag));
+		arena_keep(&ret->arena, &program);
 		ret->command.items[0] = program;
 	}
 
 	if (!name && driver->identify)
 		TRY(driver->identify(scratch, command, &ret->arena, &name, diag));
-	int selected = name ? is_selected(plan, name, &ret->arena, diag) : false;
+	int selected = name ? is_selected(plan, name, &ret->arena) : false;
 	TRY(selected);
 	ret->name = selected ? name : NULL;
 	ret->left_out = name && !selected && driver->independent;

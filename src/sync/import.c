@@ -53,9 +53,7 @@ static void import_free(struct import *import)
 
 static int copy_bytes(FILE *in, const char *name, FILE *out, struct diag *diag)
 {
-	AUTO_FREE char *block = malloc(COPY_BLOCK_BYTES);
-	if (!block)
-		return diag_oom(diag);
+	AUTO_FREE char *block = memory_alloc(1, COPY_BLOCK_BYTES);
 	for (size_t size; !ferror(out) && (size = fread(block, 1, COPY_BLOCK_BYTES, in)) > 0;)
 		fwrite(block, 1, size, out);
 	if (ferror(in))
@@ -71,7 +69,7 @@ static int create_copy(struct import *import, char **ret_scratch, const char **r
 {
 	TRY(file_make_scratch(ret_scratch, diag));
 	*ret_path = arena_printf(&import->arena, "%s/copy", *ret_scratch);
-	*ret = *ret_path ? fopen(*ret_path, "w+xe") : NULL;
+	*ret = fopen(*ret_path, "w+xe");
 	return *ret ? 0 : diag_errno(diag, NULL, "cannot write in '%s'", *ret_scratch);
 }
 
@@ -92,10 +90,10 @@ static int copy_stream(struct import *import, FILE *in, struct input *input, str
 }
 
 /* Returns whether the file is a new one. */
-static int note_identity(struct import *import, const struct stat *status, struct diag *diag)
+static int note_identity(struct import *import, const struct stat *status)
 {
 	uint64_t identity[] = { status->st_dev, status->st_ino };
-	return keyset_add_bytes(&import->identities, identity, sizeof(identity), NULL, diag);
+	return keyset_add_bytes(&import->identities, identity, sizeof(identity), NULL);
 }
 
 static int add_input(struct import *import, const char *path, struct diag *diag)
@@ -106,18 +104,19 @@ static int add_input(struct import *import, const char *path, struct diag *diag)
 
 	TRY(open_input(path, &in, diag));
 	if (fstat(fileno(in), &status) < 0 || !S_ISREG(status.st_mode) || strcmp(path, "-") == 0) {
-		TRY(ARRAY_PUSH(&import->inputs, input, diag));
+		ARRAY_PUSH(&import->inputs, input);
 		return copy_stream(import, in, &import->inputs.items[import->inputs.count - 1], diag);
 	}
 
 	/* Overlapping globs name a file twice. */
-	int is_new = note_identity(import, &status, diag);
+	int is_new = note_identity(import, &status);
 	if (is_new <= 0)
 		return is_new;
 	input.path = path;
 	input.size = status.st_size;
 	import->bytes_total += input.size;
-	return ARRAY_PUSH(&import->inputs, input, diag);
+	ARRAY_PUSH(&import->inputs, input);
+	return 0;
 }
 
 static int resolve_code(struct import *import, struct code *code, struct diag *diag)
@@ -218,7 +217,7 @@ int import_files(struct project *project, const struct import_options *options, 
 	 * that this process holds on it, in the middle of the transaction. */
 	struct stat own;
 	if (stat(project->store_path, &own) == 0)
-		TRY(note_identity(&import, &own, diag));
+		TRY(note_identity(&import, &own));
 
 	for (; *paths; paths++)
 		TRY(add_input(&import, *paths, diag));

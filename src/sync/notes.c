@@ -31,16 +31,12 @@ int exchange_open(struct exchange *exchange, const struct project *project, stru
 	exchange->git = project->git;
 	for (enum channel channel = 0; channel < N_CHANNELS; channel++) {
 		const char *name = arena_printf(&exchange->arena, NOTES "%s", channels[channel].name);
-		if (!name)
-			return diag_oom(diag);
 		exchange->ours[channel] = (struct notes_ref){ channel, name, name };
 		exchange->theirs[channel] = (struct notes_ref){ channel, name };
 	}
 
 	exchange->folder = arena_printf(&exchange->arena, "%s/perfward", project->git->common_dir);
-	AUTO_FREE char *path = exchange->folder ? text_printf("%s/notes-lock", exchange->folder) : NULL;
-	if (!path)
-		return diag_oom(diag);
+	AUTO_FREE char *path = text_printf("%s/notes-lock", exchange->folder);
 	TRY(file_make_dirs(exchange->folder, diag));
 	exchange->lock = fopen(path, "ae");
 	if (!exchange->lock || flock(fileno(exchange->lock), LOCK_EX) < 0)
@@ -60,8 +56,6 @@ int exchange_connect(struct exchange *exchange, const char *remote, struct diag 
 		/* Nobody else writes the copies, so a lock on one was left by a git that was killed. */
 		AUTO_FREE char *stale =
 			ref->copy ? text_printf("%s/%s.lock", exchange->git->common_dir, ref->copy) : NULL;
-		if (!stale)
-			return diag_oom(diag);
 		unlink(stale);
 	}
 	return exchange_read_tips(exchange, diag);
@@ -75,8 +69,6 @@ int exchange_read_tips(struct exchange *exchange, struct diag *diag)
 	TRY(git_run(exchange->git, &call, &listing, diag));
 
 	char *rest = arena_strdup(&exchange->arena, listing.out);
-	if (!rest)
-		return diag_oom(diag);
 	for (size_t i = 0; i < N_CHANNELS; i++)
 		exchange->ours[i].tip = exchange->theirs[i].tip = NULL;
 	while (rest && *rest) {
@@ -98,8 +90,6 @@ int exchange_fetch(struct exchange *exchange, bool with_ghc, struct diag *diag)
 	 */
 	AUTO_FREE char *runs = text_printf("+" NOTES "*perfward:" COPIES "%s/*perfward", exchange->remote.id);
 	AUTO_FREE char *ghc = text_printf("+" NOTES "*perf:" COPIES "%s/*perf", exchange->remote.id);
-	if (!runs || !ghc)
-		return diag_oom(diag);
 
 	/* The newest commit has every note. Asking for it alone would make a whole clone shallow, though, and
 	 * it fails if nothing matches. */

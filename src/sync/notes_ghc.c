@@ -34,40 +34,37 @@ static void transfer_free(struct transfer *transfer)
 }
 
 /* Gives the place where the bag counts this sample. */
-static int bag_find(struct bag *bag, const struct run *run, const struct reading *reading, quantity sample,
-		    size_t **ret, struct diag *diag)
+static void bag_find(struct bag *bag, const struct run *run, const struct reading *reading, quantity sample,
+		     size_t **ret)
 {
 	char number[NUMBER_TEXT_MAX];
 	AUTO_FREE char *key = text_printf("%s\t%s\t%s\t%s\t%s", run->env, run->test, run->way,
 					  reading->metric, number_format(number, sample));
-	if (!key)
-		return diag_oom(diag);
 	size_t index = 0;
-	TRY(keyset_add(&bag->samples, key, &index, diag));
+	keyset_add(&bag->samples, key, &index);
 	if (index == bag->counts.count)
-		TRY(ARRAY_PUSH(&bag->counts, 0, diag));
+		ARRAY_PUSH(&bag->counts, 0);
 	*ret = &bag->counts.items[index];
-	return 0;
 }
 
 static int put_in_bag(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct transfer *transfer = context;
 	for (size_t i = 0; i < run->n_readings; i++)
 		for (size_t j = 0; j < run->readings[i].n_samples; j++) {
 			size_t *count;
-			TRY(bag_find(&transfer->bag, run, &run->readings[i], run->readings[i].samples[j],
-				     &count, diag));
+			bag_find(&transfer->bag, run, &run->readings[i], run->readings[i].samples[j], &count);
 			++*count;
 		}
 	return 0;
 }
 
 /* Takes the one sample of piece out of the bag. Returns 1, or 0 if it is not there. */
-static int take_from_bag(struct bag *bag, const struct run *piece, struct diag *diag)
+static int take_from_bag(struct bag *bag, const struct run *piece)
 {
 	size_t *count;
-	TRY(bag_find(bag, piece, piece->readings, piece->readings->samples[0], &count, diag));
+	bag_find(bag, piece, piece->readings, piece->readings->samples[0], &count);
 	if (*count == 0)
 		return 0;
 	--*count;
@@ -81,10 +78,8 @@ static int read_note(const char *ref, const char *commit, struct note_text text,
 	if (text.size == 0)
 		return 0;
 	AUTO_FREE char *name = text_printf("%s, note of %.*s", ref, GIT_SHORT_LENGTH, commit);
-	if (!name)
-		return diag_oom(diag);
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(text.bytes, text.size, &in, diag));
+	open_bytes(text.bytes, text.size, &in);
 	struct notes_input input = {
 		.in = in,
 		.name = name,
@@ -109,7 +104,7 @@ static int note_stored_run(void *context, const struct run *run, struct diag *di
 static int take_line(void *context, const struct run *line, struct diag *diag)
 {
 	struct transfer *transfer = context;
-	int known = take_from_bag(&transfer->bag, line, diag);
+	int known = take_from_bag(&transfer->bag, line);
 	if (known != 0)
 		return known;
 
@@ -175,7 +170,7 @@ static int write_missing(void *context, const struct run *run, struct diag *diag
 		}
 		for (size_t j = 0; j < run->readings[i].n_samples; j++) {
 			one.samples = &run->readings[i].samples[j];
-			int known = take_from_bag(&transfer->bag, &piece, diag);
+			int known = take_from_bag(&transfer->bag, &piece);
 			TRY(known ?: notes_write(transfer->out, &piece, diag));
 			wrote |= !known;
 		}

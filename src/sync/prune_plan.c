@@ -47,14 +47,15 @@ static void keep(struct planner *planner, size_t code, enum prune_fate why)
 
 static int note_subjects(void *context, const struct test_runs *test, struct diag *diag)
 {
+	(void)diag;
 	struct planner *planner = context;
 	for (const struct stored_run *run = test->runs; run < test->runs + test->count; run++) {
 		int64_t subject[] = { test->env, test->test, run->shape->id };
 		size_t index = 0;
 		if (run->failed)
 			continue;
-		TRY(keyset_add_bytes(&planner->subjects, subject, sizeof(subject), &index, diag));
-		TRY(ARRAY_PUSH(&planner->layout, (uint32_t)index, diag));
+		keyset_add_bytes(&planner->subjects, subject, sizeof(subject), &index);
+		ARRAY_PUSH(&planner->layout, (uint32_t)index);
 	}
 	return 0;
 }
@@ -75,12 +76,12 @@ static int read_layout(struct planner *planner, size_t code, struct diag *diag)
 		return 0;
 
 	planner->layout.count = 0;
-	TRY(ARRAY_RESERVE(&planner->layout, 1, diag));
+	ARRAY_RESERVE(&planner->layout, 1);
 	TRY(store_begin_reading(planner->store, diag));
 	TRY(store_end(planner->store, scan_subjects(planner, planner->plan->codes.items[code].id, diag),
 		      diag));
-	TRY(keyset_add_bytes(&planner->layouts, planner->layout.items,
-			     planner->layout.count * sizeof(uint32_t), &index, diag));
+	keyset_add_bytes(&planner->layouts, planner->layout.items, planner->layout.count * sizeof(uint32_t),
+			 &index);
 	planner->states[code].layout = index + 1;
 	return 0;
 }
@@ -102,7 +103,7 @@ static int is_nearest(struct planner *planner, size_t code, struct walk *walk, s
 {
 	TRY(read_layout(planner, code, diag));
 	size_t layout = planner->states[code].layout;
-	int is_new = keyset_add_bytes(&walk->layouts, &layout, sizeof(layout), NULL, diag);
+	int is_new = keyset_add_bytes(&walk->layouts, &layout, sizeof(layout), NULL);
 	if (is_new <= 0)
 		return is_new;
 
@@ -110,7 +111,7 @@ static int is_nearest(struct planner *planner, size_t code, struct walk *walk, s
 	size_t n_met = walk->subjects.keys.count;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): read_layout() has added the key */
 	for (size_t at = 0; at < subjects->size; at += sizeof(uint32_t))
-		TRY(keyset_add_bytes(&walk->subjects, subjects->bytes + at, sizeof(uint32_t), NULL, diag));
+		keyset_add_bytes(&walk->subjects, subjects->bytes + at, sizeof(uint32_t), NULL);
 	return walk->subjects.keys.count > n_met;
 }
 
@@ -216,8 +217,6 @@ static int keep_by_tree(struct planner *planner, struct arena *arena, struct dia
 	struct stored_code *codes = planner->plan->codes.items;
 	size_t count = 0;
 	size_t *order = arena_alloc(arena, planner->plan->codes.count, sizeof(*order));
-	if (!order)
-		return diag_oom(diag);
 	for (size_t i = 0; i < planner->plan->codes.count; i++)
 		if (codes[i].code.tree && !codes[i].code.changes)
 			order[count++] = i;
@@ -235,8 +234,6 @@ static int fill_in_trees(const struct git *git, struct stored_codes *stored, str
 			 struct diag *diag)
 {
 	struct code *codes = arena_alloc(arena, stored->count, sizeof(*codes));
-	if (!codes)
-		return diag_oom(diag);
 	for (size_t i = 0; i < stored->count; i++)
 		codes[i] = stored->items[i].code;
 	TRY(git_find_trees(git, codes, stored->count, arena, diag));
@@ -253,10 +250,8 @@ int prune_plan_make(struct store *store, const struct git *git, const struct pru
 	TRY(store_list_codes(store, arena, &ret->codes, diag));
 	ret->fates = arena_alloc(arena, ret->codes.count, sizeof(*ret->fates));
 	planner.states = arena_alloc(arena, ret->codes.count, sizeof(*planner.states));
-	if (!ret->fates || !planner.states)
-		return diag_oom(diag);
 	ARRAY_FOREACH(code, &ret->codes)
-		TRY(keyset_add_bytes(&planner.code_ids, &code->id, sizeof(code->id), NULL, diag));
+		keyset_add_bytes(&planner.code_ids, &code->id, sizeof(code->id), NULL);
 
 	if (git) {
 		TRY(fill_in_trees(git, &ret->codes, arena, diag));

@@ -105,11 +105,13 @@ static int take_unread(struct pulling *pulling, const struct git_notes *notes, s
 {
 	struct exchange *exchange = pulling->exchange;
 	ARRAY_FOREACH(note, &notes->doubles)
-		TRY(ARRAY_PUSH(&pulling->unread, *note, diag));
+		ARRAY_PUSH(&pulling->unread, *note);
 	ARRAY_FOREACH(note, &notes->list) {
 		int known =
 			exchange_recalls(exchange, MEMO_READ, pulling->ref, note->commit, note->blob, diag);
-		TRY(known ?: ARRAY_PUSH(&pulling->unread, *note, diag));
+		TRY(known);
+		if (!known)
+			ARRAY_PUSH(&pulling->unread, *note);
 	}
 	TRY(git_notes_read(exchange->git, pulling->unread.items, pulling->unread.count, take_note, pulling,
 			   diag));

@@ -63,10 +63,9 @@ static void attempt_free(struct attempt *attempt)
 	git_notes_draft_free(&attempt->draft);
 }
 
-static int buffer_open(struct buffer *buffer, struct diag *diag)
+static void buffer_open(struct buffer *buffer)
 {
-	buffer->stream = memstream_open(&buffer->bytes, &buffer->size);
-	return buffer->stream ? 0 : diag_oom(diag);
+	buffer->stream = MEMORY_CHECK(memstream_open(&buffer->bytes, &buffer->size));
 }
 
 static void buffer_free(struct buffer *buffer)
@@ -84,10 +83,11 @@ static void addition_free(struct addition *addition)
 /* Returns 1 if the run was not present. Not by its line: one import has another time in each store. */
 static int mark_present(void *context, const struct run *run, struct diag *diag)
 {
+	(void)diag;
 	struct addition *addition = context;
 	AUTO_FREE char *key = text_printf("%" PRIx64 " %zu %zu %s%s%s", run->id, strlen(run->env),
 					  strlen(run->way), run->env, run->way, run->test);
-	return key ? keyset_add(&addition->present, key, NULL, diag) : diag_oom(diag);
+	return keyset_add(&addition->present, key, NULL);
 }
 
 static int add_if_absent(void *context, const struct run *stored, struct diag *diag)
@@ -111,11 +111,11 @@ static int extend_note(struct store *store, const struct code *code, struct note
 	struct run_filter filter = { .commit = code->commit, .unmodified_only = true };
 
 	TRY(run_note_read(old, &(struct run_note_reader){ code->commit, { mark_present, &addition } }, diag));
-	TRY(buffer_open(&addition.lines, diag));
+	buffer_open(&addition.lines);
 	TRY(store_each_run(store, &filter, &(struct run_sink){ add_if_absent, &addition }, diag));
 	TRY(file_close(&addition.lines.stream, "a note", diag));
-	return run_note_merge(old, (struct note_text){ addition.lines.bytes, addition.lines.size }, out,
-			      diag);
+	run_note_merge(old, (struct note_text){ addition.lines.bytes, addition.lines.size }, out);
+	return 0;
 }
 
 static int draft_note(void *context, const struct git_note *note, const char *bytes, size_t size,
@@ -129,7 +129,7 @@ static int draft_note(void *context, const struct git_note *note, const char *by
 	size_t runs_before = pushing->counts.runs;
 	AUTO(buffer_free) struct buffer text = { 0 };
 
-	TRY(buffer_open(&text, diag));
+	buffer_open(&text);
 	if (pushing->ref->channel == CHANNEL_RUNS)
 		TRY(extend_note(store, code, old, text.stream, &pushing->counts, diag));
 	else
@@ -175,7 +175,7 @@ static int commit_notes(struct pushing *pushing, struct diag *diag)
 	pushing->n_trimmed = 0;
 	TRY(git_notes_list(exchange->git, ref->tip, &notes, diag));
 	ARRAY_FOREACH(due, &pushing->due)
-		TRY(ARRAY_PUSH(&attempt.notes, git_notes_find(&notes, due->code.commit), diag));
+		ARRAY_PUSH(&attempt.notes, git_notes_find(&notes, due->code.commit));
 
 	TRY(git_notes_draft_open(&attempt.draft, exchange->folder, ref->copy, ref->tip, diag));
 	TRY(git_notes_read(exchange->git, attempt.notes.items, attempt.notes.count, draft_note, &attempt,
@@ -239,7 +239,9 @@ static int list_due(struct pushing *pushing, struct diag *diag)
 		if (pushing->ref->tip && !pushing->options->all)
 			sent = exchange_recalls(exchange, MEMO_SENT, pushing->ref, stored->code.commit,
 						exchange_stamp(stamp, stored), diag);
-		TRY(sent ?: ARRAY_PUSH(&pushing->due, *stored, diag));
+		TRY(sent);
+		if (!sent)
+			ARRAY_PUSH(&pushing->due, *stored);
 	}
 	return 0;
 }
@@ -251,7 +253,7 @@ static int find_trees(struct pushing *pushing, struct diag *diag)
 	AUTO_ARRAY ARRAY(struct code) codes = { 0 };
 
 	ARRAY_FOREACH(due, &pushing->due)
-		TRY(ARRAY_PUSH(&codes, due->code, diag));
+		ARRAY_PUSH(&codes, due->code);
 	TRY(git_find_trees(exchange->git, codes.items, codes.count, &exchange->arena, diag));
 	for (size_t i = 0; i < codes.count; i++)
 		pushing->due.items[i].code = codes.items[i];

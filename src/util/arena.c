@@ -24,7 +24,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
 	size_t start = block ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
 
 	if (size > SIZE_MAX / 4)
-		return NULL;
+		memory_exhausted();
 	if (!block || start + size > block->size) {
 		size_t block_size = block ? block->size * 2 : FIRST_BLOCK_BYTES;
 		if (block_size > LARGEST_BLOCK_BYTES)
@@ -32,9 +32,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
 		if (block_size < size)
 			block_size = size;
 
-		block = malloc(sizeof(*block) + block_size);
-		if (!block)
-			return NULL;
+		block = memory_resize(NULL, 1, sizeof(*block) + block_size);
 		*block = (struct arena_block){ .older = arena->newest, .size = block_size };
 		arena->newest = block;
 		start = 0;
@@ -47,22 +45,19 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_size)
 {
 	size_t size;
 	if (__builtin_mul_overflow(count, item_size, &size))
-		return NULL;
-	void *items = take(arena, size, alignof(max_align_t));
-	return items ? memset(items, 0, size) : NULL;
+		memory_exhausted();
+	return memset(take(arena, size, alignof(max_align_t)), 0, size);
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t item_size)
 {
 	void *copy = arena_alloc(arena, count, item_size);
-	return copy && count ? memcpy(copy, items, count * item_size) : copy;
+	return count ? memcpy(copy, items, count * item_size) : copy;
 }
 
 char *arena_strndup(struct arena *arena, const char *text, size_t length)
 {
 	char *copy = take(arena, length + 1, 1);
-	if (!copy)
-		return NULL;
 	memcpy(copy, text, length);
 	copy[length] = '\0';
 	return copy;
@@ -78,7 +73,7 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 	char *text;
 	int length = vasprintf(&text, format, arguments);
 	if (length < 0)
-		return NULL;
+		memory_exhausted();
 
 	char *copy = arena_strndup(arena, text, length);
 	free(text);
@@ -94,15 +89,10 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
-int arena_keep(struct arena *arena, const char **text, struct diag *diag)
+void arena_keep(struct arena *arena, const char **text)
 {
-	if (!*text)
-		return 0;
-	const char *copy = arena_strdup(arena, *text);
-	if (!copy)
-		return diag_oom(diag);
-	*text = copy;
-	return 0;
+	if (*text)
+		*text = arena_strdup(arena, *text);
 }
 
 void arena_free(struct arena *arena)

@@ -1,12 +1,11 @@
-/* arena.h: many small allocations that are freed together. A zeroed arena is empty.
- *
- * Every call returns NULL when memory runs out. */
+/* arena.h: many small allocations that are freed together. A zeroed arena is empty. */
 #pragma once
 
 #include <stdarg.h>
 #include <stddef.h>
 
 #include "util/diag.h"
+#include "util/memory.h"
 
 struct arena {
 	struct arena_block *newest;
@@ -26,8 +25,8 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 	__attribute__((format(printf, 2, 0)));
 
-/* Replaces *text with a copy in the arena; NULL stays NULL. Returns 0 or -ENOMEM. */
-int arena_keep(struct arena *arena, const char **text, struct diag *diag);
+/* Replaces *text with a copy in the arena; NULL stays NULL. */
+void arena_keep(struct arena *arena, const char **text);
 
 /* Frees everything; the arena can be used again. */
 void arena_free(struct arena *arena);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-int array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size, struct diag *diag)
+void array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
 	if (wanted <= *capacity)
-		return 0;
+		return;
 
 	size_t grown = *capacity ? *capacity * 2 : 4;
 	if (grown < wanted)
@@ -14,12 +14,9 @@ int array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size
 
 	void *block;
 	memcpy(&block, items, sizeof(block));
-	block = reallocarray(block, grown, item_size);
-	if (!block)
-		return diag_oom(diag);
+	block = memory_resize(block, grown, item_size);
 	memcpy(items, &block, sizeof(block));
 	*capacity = grown;
-	return 0;
 }
 
 void array_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *))
@@ -36,19 +33,17 @@ void array_free(void *array)
 	memset(array, 0, sizeof(any));
 }
 
-int string_list_add(string_list *list, const char *text, struct diag *diag)
+void string_list_add(string_list *list, const char *text)
 {
-	TRY(ARRAY_RESERVE(list, list->count + 2, diag));
+	ARRAY_RESERVE(list, list->count + 2);
 	list->items[list->count++] = text;
 	list->items[list->count] = NULL;
-	return 0;
 }
 
-int string_list_extend(string_list *list, const char *const *vector, struct diag *diag)
+void string_list_extend(string_list *list, const char *const *vector)
 {
 	for (; *vector; vector++)
-		TRY(string_list_add(list, *vector, diag));
-	return 0;
+		string_list_add(list, *vector);
 }
 
 bool string_list_contains(const string_list *list, const char *text)

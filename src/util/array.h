@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "util/diag.h"
+#include "util/memory.h"
 
 #define LENGTH(fixed_array) (sizeof(fixed_array) / sizeof((fixed_array)[0]))
 
@@ -16,19 +17,16 @@
 		size_t capacity;                                      \
 	}
 
-/* Makes room for wanted items in all. Yields 0 or -ENOMEM. Pointers to items go stale. */
-#define ARRAY_RESERVE(array, wanted, diag) \
-	array_reserve(&(array)->items, &(array)->capacity, wanted, sizeof(*(array)->items), diag)
+/* Makes room for wanted items in all. Pointers to items go stale. */
+#define ARRAY_RESERVE(array, wanted) \
+	array_reserve(&(array)->items, &(array)->capacity, wanted, sizeof(*(array)->items))
 
-/* Appends an item. Yields 0 or -ENOMEM: TRY(ARRAY_PUSH(&lines, 7, diag)). */
-#define ARRAY_PUSH(array, item, diag)                                              \
-	({                                                                         \
-		int push_result_ = ARRAY_RESERVE(array, (array)->count + 1, diag); \
-		if (push_result_ >= 0) {                                           \
-			(array)->items[(array)->count] = (item);                   \
-			(array)->count++;                                          \
-		}                                                                  \
-		push_result_;                                                      \
+/* Appends an item: ARRAY_PUSH(&lines, 7). */
+#define ARRAY_PUSH(array, item)                           \
+	({                                                \
+		ARRAY_RESERVE(array, (array)->count + 1); \
+		(array)->items[(array)->count] = (item);  \
+		(void)(array)->count++;                   \
 	})
 
 /* Declares item as a pointer to each element in turn. */
@@ -43,7 +41,7 @@
 /* Frees an array when it leaves scope. */
 #define AUTO_ARRAY __attribute__((cleanup(array_free)))
 
-int array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size, struct diag *diag);
+void array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
 
 /* Frees the items of any ARRAY, not what they point to, and leaves it empty. */
@@ -52,10 +50,10 @@ void array_free(void *array);
 /* Borrowed strings. After string_list_add(), items is NULL-terminated and serves as an argv. */
 typedef ARRAY(const char *) string_list;
 
-int string_list_add(string_list *list, const char *text, struct diag *diag);
+void string_list_add(string_list *list, const char *text);
 
 /* Appends every string of a NULL-terminated vector. */
-int string_list_extend(string_list *list, const char *const *vector, struct diag *diag);
+void string_list_extend(string_list *list, const char *const *vector);
 
 bool string_list_contains(const string_list *list, const char *text);
 

@@ -7,6 +7,10 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+enum {
+	EXIT_OURS = 125 /* the status when perfward could not do its job */
+};
+
 /* Fixed buffers, so that running out of memory can be reported too. */
 struct diag {
 	char cause[1024];
@@ -44,7 +48,6 @@ static inline int negative_errno(void)
  * return diag_fail(diag, -EINVAL, hint, format, ...). */
 #define diag_fail(diag, error, ...) (diag_set(diag, __VA_ARGS__), (error))
 #define diag_errno(diag, ...) (diag_set_errno(diag, __VA_ARGS__), negative_errno())
-#define diag_oom(diag) diag_fail(diag, -ENOMEM, (const char *)0, "out of memory")
 
 /* Writes "perfward: CAUSE" and "hint: HINT" to stderr, with control characters made harmless. */
 void diag_print(const struct diag *diag);

@@ -24,7 +24,7 @@ int file_read_fd(int fd, const char *name, size_t limit, char **ret, size_t *ret
 		if (bytes.count > limit)
 			return diag_fail(diag, -EFBIG, NULL, "'%s' is over the limit of %zu bytes", name,
 					 limit);
-		TRY(ARRAY_RESERVE(&bytes, bytes.count + CHUNK_BYTES + 1, diag));
+		ARRAY_RESERVE(&bytes, bytes.count + CHUNK_BYTES + 1);
 		got = TEMP_FAILURE_RETRY(read(fd, bytes.items + bytes.count, CHUNK_BYTES));
 		if (got < 0)
 			return diag_errno(diag, NULL, "cannot read '%s'", name);
@@ -66,8 +66,6 @@ int file_close(FILE **stream, const char *name, struct diag *diag)
 int file_make_dirs(const char *path, struct diag *diag)
 {
 	AUTO_FREE char *partial = text_printf("%s/", path);
-	if (!partial)
-		return diag_oom(diag);
 
 	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
@@ -80,8 +78,8 @@ int file_make_dirs(const char *path, struct diag *diag)
 
 int file_make_parents(const char *path, struct diag *diag)
 {
-	AUTO_FREE char *copy = strdup(path);
-	return copy ? file_make_dirs(dirname(copy), diag) : diag_oom(diag);
+	AUTO_FREE char *copy = text_copy(path);
+	return file_make_dirs(dirname(copy), diag);
 }
 
 int file_make_short_scratch(size_t length, char **ret_path, struct diag *diag)
@@ -154,7 +152,7 @@ int output_open(struct output *output, const char *path, struct diag *diag)
 		/* Not by pid: in a container, a killed perfward's leftover would have the next one's name. */
 		AUTO_FREE char *temporary =
 			text_printf("%s.%" PRIx64 ".part", path, clock_read_ns(CLOCK_REALTIME));
-		output->stream = temporary ? fopen(temporary, "wxe") : NULL;
+		output->stream = fopen(temporary, "wxe");
 		if (output->stream)
 			output->temporary = TAKE(temporary);
 		if (output->stream && exists)

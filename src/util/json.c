@@ -22,8 +22,8 @@ json_t *json_of_text(const char *text)
 		return json_string_nocheck(text);
 
 	size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
-	AUTO_FREE char *escaped = malloc(size);
-	return escaped ? json_string(text_escape(escaped, size, text)) : NULL;
+	AUTO_FREE char *escaped = memory_alloc(1, size);
+	return json_string(text_escape(escaped, size, text));
 }
 
 quantity json_to_quantity(const json_t *json)
@@ -33,19 +33,21 @@ quantity json_to_quantity(const json_t *json)
 	return json_is_real(json) ? json_real_value(json) : NAN;
 }
 
-int json_write(FILE *out, json_t *json, size_t flags, struct diag *diag)
+void json_write(FILE *out, json_t *json, size_t flags)
 {
 	AUTO_JSON json_t *owned = json;
 	if (!owned || (json_dumpf(owned, out, flags | JSON_ENCODE_ANY) < 0 && !ferror(out)))
-		return diag_oom(diag);
-	return 0;
+		memory_exhausted();
 }
 
 char *json_to_text(const json_t *json, size_t flags)
 {
+	/* json_dumps() can drop part of a key and report success when memory runs out. */
 	size_t size = json_dumpb(json, NULL, 0, flags);
-	AUTO_FREE char *text = size ? calloc(size + 1, 1) : NULL;
-	return text && json_dumpb(json, text, size, flags) == size ? TAKE(text) : NULL;
+	char *text = memory_alloc(size + 1, 1);
+	if (size == 0 || json_dumpb(json, text, size, flags) != size)
+		memory_exhausted();
+	return text;
 }
 
 json_t *json_appended(json_t *array, json_t *item)

@@ -18,10 +18,11 @@ json_t *json_of_text(const char *text);
 /* The value of a JSON number, or NAN for anything else. */
 quantity json_to_quantity(const json_t *json);
 
-/* Writes json and releases it; NULL is -ENOMEM. Write errors stay in the stream, for whoever closes it. */
-int json_write(FILE *out, json_t *json, size_t flags, struct diag *diag);
+/* Writes json and releases it. NULL means that memory ran out. Write errors stay in the stream, for whoever
+ * closes it. */
+void json_write(FILE *out, json_t *json, size_t flags);
 
-/* For free(); NULL when memory runs out. Use it for json_dumps(), which can then drop part of a key. */
+/* Gives the JSON as a string for free(). NULL means that memory ran out. */
 char *json_to_text(const json_t *json, size_t flags);
 
 /* The string under key, or NULL if there is none. object may be NULL. */

@@ -23,12 +23,10 @@ static uint32_t *probe(const struct keyset *set, const void *key, size_t size, u
 	}
 }
 
-static int grow(struct keyset *set, struct diag *diag)
+static void grow(struct keyset *set)
 {
 	size_t n_slots = set->n_slots ? set->n_slots * 2 : 16;
-	uint32_t *slots = calloc(n_slots, sizeof(*slots));
-	if (!slots)
-		return diag_oom(diag);
+	uint32_t *slots = memory_alloc(n_slots, sizeof(*slots));
 
 	free(set->slots);
 	set->slots = slots;
@@ -37,22 +35,19 @@ static int grow(struct keyset *set, struct diag *diag)
 		const struct keyset_key *key = &set->keys.items[i];
 		*probe(set, key->bytes, key->size, key->hash) = i + 1;
 	}
-	return 0;
 }
 
-int keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *ret_index, struct diag *diag)
+bool keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *ret_index)
 {
 	if (set->keys.count * 2 >= set->n_slots)
-		TRY(grow(set, diag));
+		grow(set);
 
 	uint32_t hash = hash_key(key, size);
 	uint32_t *slot = probe(set, key, size, hash);
 	bool is_new = *slot == 0;
 	if (is_new) {
 		struct keyset_key copy = { arena_strndup(&set->arena, key, size), (uint32_t)size, hash };
-		if (!copy.bytes)
-			return diag_oom(diag);
-		TRY(ARRAY_PUSH(&set->keys, copy, diag));
+		ARRAY_PUSH(&set->keys, copy);
 		*slot = (uint32_t)set->keys.count;
 	}
 	if (ret_index)
@@ -60,9 +55,9 @@ int keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *r
 	return is_new;
 }
 
-int keyset_add(struct keyset *set, const char *key, size_t *ret_index, struct diag *diag)
+bool keyset_add(struct keyset *set, const char *key, size_t *ret_index)
 {
-	return keyset_add_bytes(set, key, strlen(key), ret_index, diag);
+	return keyset_add_bytes(set, key, strlen(key), ret_index);
 }
 
 bool keyset_find_bytes(const struct keyset *set, const void *key, size_t size, size_t *ret_index)
@@ -78,14 +73,13 @@ bool keyset_find(const struct keyset *set, const char *key, size_t *ret_index)
 	return keyset_find_bytes(set, key, strlen(key), ret_index);
 }
 
-int keyset_share(struct keyset *set, const char **text, struct diag *diag)
+void keyset_share(struct keyset *set, const char **text)
 {
 	size_t index;
 	if (!*text)
-		return 0;
-	TRY(keyset_add(set, *text, &index, diag));
+		return;
+	keyset_add(set, *text, &index);
 	*text = set->keys.items[index].bytes;
-	return 0;
 }
 
 void keyset_free(struct keyset *set)

@@ -23,15 +23,15 @@ struct keyset {
 
 #define AUTO_KEYSET __attribute__((cleanup(keyset_free)))
 
-/* Returns 1 if the key is new, 0 if it was there, or -ENOMEM. ret_index may be NULL. */
-int keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *ret_index, struct diag *diag);
-int keyset_add(struct keyset *set, const char *key, size_t *ret_index, struct diag *diag);
+/* Returns whether the key is new. ret_index may be NULL. */
+bool keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *ret_index);
+bool keyset_add(struct keyset *set, const char *key, size_t *ret_index);
 
 /* Returns whether the key is there. ret_index may be NULL. */
 bool keyset_find_bytes(const struct keyset *set, const void *key, size_t size, size_t *ret_index);
 bool keyset_find(const struct keyset *set, const char *key, size_t *ret_index);
 
-/* Replaces *text with the set's copy of it, adding it if need be; NULL stays NULL. Returns 0 or -ENOMEM. */
-int keyset_share(struct keyset *set, const char **text, struct diag *diag);
+/* Replaces *text with the set's copy of it, adding it if need be; NULL stays NULL. */
+void keyset_share(struct keyset *set, const char **text);
 
 void keyset_free(struct keyset *set);

@@ -15,13 +15,8 @@ struct memstream {
 static ssize_t append(void *cookie, const char *bytes, size_t count)
 {
 	struct memstream *stream = cookie;
-	struct diag ignored;
 
-	if (array_reserve(stream->text, &stream->capacity, *stream->size + count + 1, 1, &ignored) < 0) {
-		stream->failed = true;
-		errno = ENOMEM;
-		return 0;
-	}
+	array_reserve(stream->text, &stream->capacity, *stream->size + count + 1, 1);
 	memcpy(*stream->text + *stream->size, bytes, count);
 	*stream->size += count;
 	(*stream->text)[*stream->size] = '\0';

@@ -44,11 +44,9 @@ int shell_split(const char *line, struct arena *arena, string_list *words, struc
 {
 	struct cursor cursor = { line };
 	char *out = arena_alloc(arena, strlen(line) + 1, 1);
-	if (!out)
-		return diag_oom(diag);
 
 	while (*(cursor.at += strspn(cursor.at, BLANKS))) {
-		TRY(string_list_add(words, out, diag));
+		string_list_add(words, out);
 		while (*cursor.at && (cursor.quote || !strchr(BLANKS, *cursor.at)))
 			if (advance(&cursor) != CHARACTER_QUOTE)
 				*out++ = cursor.at[-1];
@@ -77,6 +75,7 @@ int shell_add_words(const char *line, struct arena *arena, string_list *words, s
 	if (line[strspn(line, BLANKS)] && !shell_starts_with_assignment(line) && shell_is_plain(line))
 		return shell_split(line, arena, words, diag);
 
-	TRY(arena_keep(arena, &line, diag));
-	return string_list_extend(words, WORDS("/bin/sh", "-c", line), diag);
+	arena_keep(arena, &line);
+	string_list_extend(words, WORDS("/bin/sh", "-c", line));
+	return 0;
 }

@@ -41,6 +41,16 @@ char *text_trim(char *text)
 	return text;
 }
 
+char *text_copy(const char *text)
+{
+	return MEMORY_CHECK(strdup(text));
+}
+
+char *text_copy_n(const char *text, size_t length)
+{
+	return MEMORY_CHECK(strndup(text, length));
+}
+
 char *text_printf(const char *format, ...)
 {
 	char *text;
@@ -48,7 +58,7 @@ char *text_printf(const char *format, ...)
 	va_start(arguments, format);
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
-	return length < 0 ? NULL : text;
+	return MEMORY_CHECK(length < 0 ? NULL : text);
 }
 
 const char *text_getenv(const char *name)
@@ -229,9 +239,7 @@ char *text_shell_join(const char *const *words)
 {
 	char *line = NULL;
 	size_t size;
-	FILE *out = memstream_open(&line, &size);
-	if (!out)
-		return NULL;
+	FILE *out = MEMORY_CHECK(memstream_open(&line, &size));
 
 	for (size_t i = 0; words[i]; i++) {
 		if (i > 0)
@@ -239,9 +247,7 @@ char *text_shell_join(const char *const *words)
 		text_write_shell_word(out, words[i]);
 	}
 	bool failed = ferror(out);
-	if (fclose(out) != 0 || failed) {
-		free(line);
-		return NULL;
-	}
+	if (fclose(out) != 0 || failed)
+		memory_exhausted();
 	return line;
 }

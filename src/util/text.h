@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "util/diag.h"
+#include "util/memory.h"
 
 /* Equality where either side may be NULL. */
 bool text_equal(const char *a, const char *b);
@@ -20,7 +21,9 @@ char *text_after_bom(char *text);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 
-/* A new string for free(), or NULL when memory runs out. */
+/* These give a new string for free(). text_copy_n() copies at most length bytes. */
+char *text_copy(const char *text);
+char *text_copy_n(const char *text, size_t length);
 char *text_printf(const char *format, ...) PRINTF_LIKE(1);
 
 /* The variable's value, or NULL if it is unset or empty. */
@@ -63,5 +66,5 @@ void text_write_safe_lines(FILE *out, const char *text);
 /* Writes word so that a POSIX shell reads it back unchanged, quoted only where it must be. */
 void text_write_shell_word(FILE *out, const char *word);
 
-/* A NULL-terminated vector as one shell command line, for free(); NULL when memory runs out. */
+/* A NULL-terminated vector as one shell command line, for free(). */
 char *text_shell_join(const char *const *words);

@@ -12,16 +12,17 @@ int window_rules_add(struct window_rules *rules, const struct series *pattern, c
 	TRY(window_parse(spec, &rule.window, diag));
 
 	if (!pattern->test || strpbrk(pattern->test, "*?[\\")) {
-		TRY(ARRAY_PUSH(&rules->general, rules->list.count, diag));
+		ARRAY_PUSH(&rules->general, rules->list.count);
 	} else {
 		size_t test;
-		TRY(keyset_add(&rules->tests, pattern->test, &test, diag));
+		keyset_add(&rules->tests, pattern->test, &test);
 		if (test == rules->last_of_test.count)
-			TRY(ARRAY_PUSH(&rules->last_of_test, 0, diag));
+			ARRAY_PUSH(&rules->last_of_test, 0);
 		rule.same_test = rules->last_of_test.items[test];
 		rules->last_of_test.items[test] = rules->list.count + 1;
 	}
-	return ARRAY_PUSH(&rules->list, rule, diag);
+	ARRAY_PUSH(&rules->list, rule);
+	return 0;
 }
 
 static bool is_spec(const char *text)
@@ -53,13 +54,11 @@ static const char *find_split(const char *text)
 
 int window_rules_parse(struct window_rules *rules, const char *text, struct diag *diag)
 {
-	TRY(arena_keep(&rules->arena, &text, diag));
+	arena_keep(&rules->arena, &text);
 	const char *split = find_split(text);
 	struct series pattern = { 0 };
 	if (split) {
 		char *glob = arena_strndup(&rules->arena, text, split - text);
-		if (!glob)
-			return diag_oom(diag);
 		pattern.metric = text_trim(glob);
 		if (!*pattern.metric)
 			return diag_fail(diag, -EINVAL,

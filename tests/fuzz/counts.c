@@ -29,14 +29,15 @@ int try_perf(const struct trial *trial, struct diag *diag)
 	REQUIRE(file.runs.count > 0);
 	ARRAY_FOREACH(run, &file.runs)
 		check_run(run, trial->found);
-	return perf_file_write_totals(&file, trial->found, diag);
+	perf_file_write_totals(&file, trial->found);
+	return 0;
 }
 
 int try_statistics(const struct trial *trial, struct diag *diag)
 {
 	AUTO_STATISTICS struct statistics statistics = { 0 };
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(trial->bytes, trial->size, &in, diag));
+	open_bytes(trial->bytes, trial->size, &in);
 
 	bool is_rts = strchr(trial->bytes, '[');
 	int result =
@@ -58,12 +59,13 @@ int try_stacks(const struct trial *trial, struct diag *diag)
 {
 	AUTO_STACKS struct stacks stacks = { 0 };
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(trial->bytes, trial->size, &in, diag));
+	open_bytes(trial->bytes, trial->size, &in);
 	TRY(stacks_read_perf_script(&stacks, in, diag));
 	REQUIRE(stacks.costs.count == stacks.paths.keys.count);
 	ARRAY_FOREACH(path, &stacks.paths.keys)
 		REQUIRE(!strpbrk(path->bytes, "\n\r\033"));
-	return stacks_write_folded(&stacks, trial->found, diag);
+	stacks_write_folded(&stacks, trial->found);
+	return 0;
 }
 
 int try_events(const struct trial *trial, struct diag *diag)

@@ -30,8 +30,7 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 
 static struct note_text merge(struct note_text a, struct note_text b, struct draft *draft)
 {
-	struct diag diag;
-	REQUIRE(run_note_merge(a, b, draft_begin(draft), &diag) == 0);
+	run_note_merge(a, b, draft_begin(draft));
 	draft_end(draft);
 	return (struct note_text){ draft->text, draft->size };
 }
@@ -53,5 +52,6 @@ int try_notes(const struct trial *trial, struct diag *diag)
 		struct note_text both = merge(ours, theirs, &forth);
 		REQUIRE(equal(both, merge(theirs, ours, &back)) && equal(both, merge(both, ours, &again)));
 	}
-	return run_note_merge(ours, theirs, trial->found, diag);
+	run_note_merge(ours, theirs, trial->found);
+	return 0;
 }

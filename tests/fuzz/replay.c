@@ -5,6 +5,7 @@
  * A file whose name starts with "bad-" must be refused, and one that starts with "good-" must be read. */
 #include <glob.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "scarce_memory.h"
 #include "target.h"
@@ -36,23 +37,41 @@ static bool same_outcome(const struct outcome *a, const struct outcome *b)
 	return a->result == b->result && a->found == b->found;
 }
 
-/* Returns how many allocations there were to fail. A library may do without one, so success is allowed. */
+/* Tries the input in a child, with its nth allocation failing. Returns whether it made that many. The child
+ * may end for lack of memory, report that as an error, or do without the allocation. */
+static bool starve_once(const struct target *target, const char *path, const char *bytes, size_t size,
+			const struct outcome *usual, size_t nth)
+{
+	enum {
+		STATUS_ALL_TRIED = 100,
+		STATUS_MISREAD
+	};
+	int status;
+	pid_t child = fork();
+	if (child == 0) {
+		close(STDERR_FILENO);
+		allocations_until_failure = nth;
+		struct outcome starved = target_try(target, bytes, size, false);
+		bool named = starved.result == -ENOMEM && strstr(starved.diag.cause, "memory");
+		if (!named && !same_outcome(usual, &starved))
+			_exit(STATUS_MISREAD);
+		_exit(allocations_until_failure > 0 ? STATUS_ALL_TRIED : EXIT_OURS);
+	}
+	REQUIRE(waitpid(child, &status, 0) == child);
+	if (!WIFEXITED(status) ||
+	    (WEXITSTATUS(status) != EXIT_OURS && WEXITSTATUS(status) != STATUS_ALL_TRIED))
+		target_fail("%s: without allocation %zu, it crashed or something else was read", path, nth);
+	return WEXITSTATUS(status) == EXIT_OURS;
+}
+
+/* Returns how many allocations there were to fail. */
 static size_t starve(const struct target *target, const char *path, const char *bytes, size_t size)
 {
 	struct outcome usual = target_try(target, bytes, size, false);
-	for (size_t nth = 1;; nth++) {
-		allocations_until_failure = nth;
-		struct outcome starved = target_try(target, bytes, size, false);
-		bool all_were_tried = allocations_until_failure > 0;
-		allocations_until_failure = 0;
-
-		bool named = starved.result == -ENOMEM && strstr(starved.diag.cause, "memory");
-		if (!named && !same_outcome(&usual, &starved))
-			target_fail("%s: without allocation %zu: %s", path, nth,
-				    starved.result < 0 ? starved.diag.cause : "something else was read");
-		if (all_were_tried)
-			return nth - 1;
-	}
+	size_t count = 0;
+	while (starve_once(target, path, bytes, size, &usual, count + 1))
+		count++;
+	return count;
 }
 
 static size_t replay(const struct target *target, const char *path)

@@ -29,7 +29,7 @@ static void require_wish_is_granted(const struct allowance *allowance)
 	AUTO_ARRAY allowance_list found = { 0 };
 	struct diag diag;
 	REQUIRE(allow_parse(&set, draft.text, draft.size, &source, &diag) == 0);
-	REQUIRE(allow_find(&set, &wish.series, &found, &diag) == 0);
+	allow_find(&set, &wish.series, &found);
 	if (set.problems.count > 0 || found.count != 1 || !allow_covers(found.items[0]->block, wish.change))
 		target_fail("this allows nothing:\n%s", draft.text);
 }
@@ -57,7 +57,7 @@ int try_allowances(const struct trial *trial, struct diag *diag)
 			REQUIRE((*each)->block->line != problem->line);
 		fprintf(trial->found, "%d: %s\n", problem->line, problem->why);
 	}
-	TRY(allow_find(&set, &(struct series){ "local", "parse", "normal", "runtime/cycles" }, &found, diag));
+	allow_find(&set, &(struct series){ "local", "parse", "normal", "runtime/cycles" }, &found);
 	fprintf(trial->found, "%zu\n", found.count);
 	return 0;
 }

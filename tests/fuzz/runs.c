@@ -68,7 +68,7 @@ static int read_as(const char *format, const char *bytes, size_t size, struct ru
 		   struct diag *diag)
 {
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(bytes, size, &in, diag));
+	open_bytes(bytes, size, &in);
 	struct source source = {
 		.in = in, .name = INPUT_NAME, .path = INPUT_NAME, .code.commit = DEFAULT_LABEL, .sink = sink
 	};
@@ -148,7 +148,7 @@ int try_ghc_notes(const struct trial *trial, struct diag *diag)
 	 * comments out a line of a git note, so there a '#' is part of a name. */
 	bool is_ambiguous = strict < 0 && strstr(diag->cause, "commented out");
 	AUTO_FCLOSE FILE *in = NULL;
-	TRY(open_bytes(trial->bytes, trial->size, &in, diag));
+	open_bytes(trial->bytes, trial->size, &in);
 	struct notes_input input = {
 		.in = in, .name = INPUT_NAME, .code.commit = DEFAULT_LABEL, .skip_bad_lines = true
 	};

@@ -22,7 +22,7 @@ struct found {
 static struct found find(const double *values, size_t count)
 {
 	struct found found;
-	assert_int_equal(changes_find(values, count, &found.changes, &found.count), 0);
+	changes_find(values, count, &found.changes, &found.count);
 	return found;
 }
 

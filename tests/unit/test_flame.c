@@ -19,7 +19,7 @@ static struct diag diag;
 		char *text_ = NULL;                         \
 		size_t size_;                               \
 		FILE *out = open_memstream(&text_, &size_); \
-		assert_int_equal(call, 0);                  \
+		call;                                       \
 		fclose(out);                                \
 		text_;                                      \
 	})
@@ -29,7 +29,7 @@ static void assert_folds_to(const char *script, const char *wanted)
 	AUTO_STACKS struct stacks stacks = { 0 };
 	AUTO_FCLOSE FILE *in = fmemopen((char *)script, strlen(script), "r");
 	assert_int_equal(stacks_read_perf_script(&stacks, in, &diag), 0);
-	AUTO_FREE char *folded = WRITTEN(stacks_write_folded(&stacks, out, &diag));
+	AUTO_FREE char *folded = WRITTEN(stacks_write_folded(&stacks, out));
 	assert_string_equal(folded, wanted);
 }
 
@@ -70,7 +70,7 @@ static void events_are_never_mixed_but_kinds_of_core_are(void **state)
 
 static void add(struct stacks *stacks, const char *leaf, quantity cost)
 {
-	assert_int_equal(stacks_add(stacks, WORDS("main", leaf), 2, cost, &diag), 0);
+	stacks_add(stacks, WORDS("main", leaf), 2, cost);
 }
 
 static void width_is_the_share_of_the_cost(void **state)
@@ -79,7 +79,7 @@ static void width_is_the_share_of_the_cost(void **state)
 	(void)state;
 	add(&stacks, "z", 3);
 	add(&stacks, "<a>", 1);
-	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", "ns", &stacks }, &diag));
+	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", "ns", &stacks }));
 	assert_non_null(
 		strstr(svg, "&lt;a&gt;: 1 ns (25.00%)</title><rect x=\"10.00\" y=\"58\" width=\"295.00\""));
 	assert_non_null(strstr(svg, "z: 3 ns (75.00%)</title><rect x=\"305.00\" y=\"58\" width=\"885.00\""));
@@ -101,7 +101,7 @@ static void a_difference_shows_growth_and_what_vanished(void **state)
 	add(&before, "same", 10);
 	add(&after, "same", 10);
 	add(&after, "new", 40);
-	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", "ns", &after, &before }, &diag));
+	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", "ns", &after, &before }));
 	assert_frame(svg, "gone: 40 → 0 ns (-40)", "rgb(93,93,255)");
 	assert_frame(svg, "new: 0 → 40 ns (+40)", "rgb(255,93,93)");
 	assert_frame(svg, "same: 10 → 10 ns (0)", "rgb(228,228,228)");
@@ -111,7 +111,7 @@ static void an_empty_graph_says_so(void **state)
 {
 	const struct stacks none = { 0 };
 	(void)state;
-	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", NULL, &none }, &diag));
+	AUTO_FREE char *svg = WRITTEN(flame_write(out, &(struct flame){ "t", NULL, &none }));
 	assert_non_null(strstr(svg, "No samples"));
 }
 
@@ -120,7 +120,7 @@ static void a_plot_places_points_levels_and_marks(void **state)
 	const struct plot_point points[] = { { 0, 1000 }, { 3, NAN, "?" }, { 7, 3000 } };
 	const struct plot plot = { points, 3, &(quantity){ 2000 }, 1, "a", "z", .width = 18, .height = 3 };
 	(void)state;
-	AUTO_FREE char *text = WRITTEN(plot_write(out, &plot, &diag));
+	AUTO_FREE char *text = WRITTEN(plot_write(out, &plot));
 	assert_string_equal(text, "  3,000 ┤       ●\n"
 				  "  2,000 ┤┈┈┈┈┈┈┈┈\n"
 				  "  1,000 ┤●\n"
@@ -133,7 +133,7 @@ static void a_flat_series_lies_in_the_middle(void **state)
 	const struct plot_point points[] = { { 0, 5 }, { 1, 5 } };
 	(void)state;
 	AUTO_FREE char *text =
-		WRITTEN(plot_write(out, &(struct plot){ points, 2, .width = 18, .height = 3 }, &diag));
+		WRITTEN(plot_write(out, &(struct plot){ points, 2, .width = 18, .height = 3 }));
 	assert_non_null(strstr(text, "        │\n      5 ┤●      ●\n        │\n"));
 }
 

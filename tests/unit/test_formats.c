@@ -63,7 +63,7 @@ static int read_bytes(const char *bytes, size_t size, struct seen *ret, struct d
 	AUTO_FCLOSE FILE *in = NULL;
 	*ret = (struct seen){ 0 };
 	*diag = (struct diag){ 0 };
-	TRY(open_bytes(bytes, size, &in, diag));
+	open_bytes(bytes, size, &in);
 	struct source source = {
 		.in = in,
 		.name = "sample",
@@ -112,7 +112,7 @@ static void bad_note_lines_can_be_skipped(void **state)
 	struct seen seen = { 0 };
 	struct diag diag;
 
-	assert_int_equal(open_bytes(note, strlen(note), &in, &diag), 0);
+	open_bytes(note, strlen(note), &in);
 	struct notes_input input = { .in = in, .name = "note", .code.commit = "c", .skip_bad_lines = true };
 	assert_int_equal(notes_read(&input, &(struct run_sink){ take_piece, &seen }, &diag), 3);
 	assert_int_equal(seen.samples, 2);
@@ -127,7 +127,7 @@ static void statistics_are_pairs_with_an_optional_unit(void **state)
 	AUTO_FCLOSE FILE *in = NULL;
 	struct diag diag;
 
-	assert_int_equal(open_bytes(text, strlen(text), &in, &diag), 0);
+	open_bytes(text, strlen(text), &in);
 	assert_int_equal(statistics_read_pairs(&statistics, in, "stats", &diag), -EINVAL);
 	assert_string_equal(diag.cause, "stats:5: the value '1 234' of 'bad' is not a number");
 	assert_int_equal(statistics.list.count, 2);
@@ -153,8 +153,7 @@ static void a_live_line_gives_its_row_at_once(void **state)
 	char shown[NAME_MAX_BYTES] = "";
 	struct diag diag;
 
-	assert_int_equal(
-		perf_reader_new("perf", (struct perf_row_sink){ take_live_row, shown }, &reader, &diag), 0);
+	perf_reader_new("perf", (struct perf_row_sink){ take_live_row, shown }, &reader);
 	assert_int_equal(perf_reader_line(reader, " 0.500000000;CPU1;0.25;msec;cpu-clock;9;100.00;;", &diag),
 			 0);
 	assert_string_equal(shown, "0.5 CPU1 cpu-clock 250000 ns");

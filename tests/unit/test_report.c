@@ -40,7 +40,6 @@ static char *render(const char *format, const struct judgement *judgement)
 
 static struct result *add(struct judgement *judgement, const char *test, quantity expected, quantity actual)
 {
-	struct diag diag;
 	struct result result = {
 		.series = { "local", test, "normal", "runtime/n" },
 		.expected = expected,
@@ -53,7 +52,7 @@ static struct result *add(struct judgement *judgement, const char *test, quantit
 		.pass = actual == expected,
 		.gated = true,
 	};
-	assert_int_equal(ARRAY_PUSH(&judgement->results, result, &diag), 0);
+	ARRAY_PUSH(&judgement->results, result);
 	return &judgement->results.items[judgement->results.count - 1];
 }
 
@@ -99,13 +98,12 @@ static void the_geometric_mean_leaves_out_changes_from_and_to_zero(void **state)
 	(void)state;
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
 	AUTO_DIGEST struct digest digest = { 0 };
-	struct diag diag;
 	add(&judgement, "a", 100, 400);
 	add(&judgement, "b", 0, 0);
 	add(&judgement, "c", 0, 5);
 	add(&judgement, "d", 5, 0);
 
-	assert_int_equal(digest_make(&digest, &judgement, &diag), 0);
+	digest_make(&digest, &judgement);
 	const struct metric_summary *summary = &digest.metrics.items[0];
 	assert_int_equal(summary->compared, 4);
 	assert_true(fabs(summary->geometric_mean - 1) < 1e-12);
@@ -159,7 +157,6 @@ static void markdown_fits_any_limit_and_never_cuts_the_allowance(void **state)
 {
 	(void)state;
 	struct seeded random = seeded_from(7);
-	struct diag diag;
 
 	for (int round = 0; round < 60; round++) {
 		AUTO_JUDGEMENT struct judgement judgement = { 0 };
@@ -169,13 +166,13 @@ static void markdown_fits_any_limit_and_never_cuts_the_allowance(void **state)
 			const char *name = arena_printf(arena, "<%0*d",
 							(int)(nrand48(random.state) % (1 + round * 60)), i);
 			add(&judgement, name, 100, 100 + i % 2)->why = name;
-			assert_int_equal(judgement_warn(&judgement, &diag, "kind", name, "%s", name), 0);
+			judgement_warn(&judgement, "kind", name, "%s", name);
 		}
 		judgement.allowance = arena_printf(arena, "Metric Increase:\n    %0*d end\n", round * 100, 0);
-		assert_int_equal(digest_make(&digest, &judgement, &diag), 0);
+		digest_make(&digest, &judgement);
 
 		size_t limit = MARKDOWN_LEAST_BYTES + nrand48(random.state) % 40000;
-		AUTO_FREE char *text = WRITTEN(markdown_write_report(out, &digest, limit, true, &diag));
+		AUTO_FREE char *text = WRITTEN(markdown_write_report(out, &digest, limit, true));
 		assert_in_range(strlen(text), 1, limit);
 		assert_holds(text,
 			     strstr(text, "Metric Increase") ? judgement.allowance : "too long to show");

@@ -22,11 +22,10 @@ static struct note_text text_of(const char *text)
 
 static char *merged(const char *a, const char *b)
 {
-	struct diag diag;
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	assert_int_equal(run_note_merge(text_of(a), text_of(b), out, &diag), 0);
+	run_note_merge(text_of(a), text_of(b), out);
 	fclose(out);
 	return text;
 }

@@ -89,12 +89,11 @@ static void a_child_gets_its_changes_to_the_environment(void **state)
 static void keys_keep_their_numbers_as_the_set_grows(void **state)
 {
 	(void)state;
-	struct diag diag;
 	AUTO_KEYSET struct keyset set = { 0 };
 	for (size_t i = 0; i < 2000; i++) {
 		size_t key = i % 1000;
 		size_t index;
-		assert_int_equal(keyset_add_bytes(&set, &key, sizeof(key), &index, &diag), i < 1000);
+		assert_int_equal(keyset_add_bytes(&set, &key, sizeof(key), &index), i < 1000);
 		assert_int_equal(index, key);
 	}
 	assert_false(keyset_find(&set, "absent", NULL));
