@@ -1,5 +1,5 @@
 /* accept.c: perfward accept. */
-#include "check/accept.h"
+#include "judge/accept.h"
 
 #include "check_options.h"
 #include "util/text.h"
@@ -29,7 +29,7 @@ static int pin(struct project *project, const struct arguments *arguments, struc
 	size_t count;
 	TRY(accept_pin(project, &count, diag));
 	printf("Pinned %zu series of '", count);
-	text_write_safe(stdout, project->code.commit);
+	text_write_safe(stdout, project->revision.commit);
 	puts("' as the baseline.");
 	return 0;
 }
@@ -74,7 +74,7 @@ static int accept_main(void *context, const char *const *operands, struct diag *
 
 	AUTO_PROJECT struct project project = { 0 };
 	TRY(project_open(&project, &arguments->project, diag));
-	TRY(project_code(&project, diag));
+	TRY(project_revision(&project, diag));
 	if (!project.git)
 		return pin(&project, arguments, diag);
 

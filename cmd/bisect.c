@@ -1,5 +1,5 @@
 /* bisect.c: perfward bisect. */
-#include "diagnose/bisect.h"
+#include "bisect/bisect.h"
 
 #include "counter/counter.h"
 #include "single_options.h"

@@ -1,8 +1,8 @@
 /* check_options.h: the options of every verb that judges. */
 #pragma once
 
-#include "check/check.h"
 #include "config_options.h"
+#include "judge/check.h"
 #include "verb.h"
 
 /* Each fills a struct check_options, and holds the one before it. */

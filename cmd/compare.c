@@ -1,5 +1,5 @@
 /* compare.c: perfward compare. */
-#include "check/compare.h"
+#include "judge/compare.h"
 
 #include "check_options.h"
 

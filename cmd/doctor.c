@@ -1,5 +1,5 @@
 /* doctor.c: perfward doctor. */
-#include "diagnose/doctor.h"
+#include "doctor/doctor.h"
 #include "process/interrupt.h"
 #include "util/cleanup.h"
 #include "util/text.h"

@@ -1,5 +1,5 @@
 /* explain.c: perfward explain. */
-#include "diagnose/explain.h"
+#include "explain/explain.h"
 
 #include "process/interrupt.h"
 #include "single_options.h"

@@ -119,7 +119,7 @@ static int gate(struct arguments *arguments, const char *const *driver, struct d
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
 	AUTO(suite_close) struct suite suite = { 0 };
-	struct code other = { 0 };
+	struct revision other = { 0 };
 
 	if (arguments->at && arguments->against)
 		return diag_fail(diag, -EINVAL, NULL, "--at and --against cannot be used together");
@@ -128,10 +128,10 @@ static int gate(struct arguments *arguments, const char *const *driver, struct d
 	int retries = count_retries(arguments->retry, &config, diag);
 	TRY(retries);
 	TRY(open_suite(&suite, &project, &config, arguments, driver, diag));
-	const char *revision = arguments->at ?: arguments->against ?: arguments->check.baseline;
-	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, revision, diag));
+	const char *rev = arguments->at ?: arguments->against ?: arguments->check.baseline;
+	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
 	if (arguments->at || arguments->against)
-		TRY(project_resolve(&project, revision, &other, diag));
+		TRY(project_resolve(&project, rev, &other, diag));
 	if (arguments->at) {
 		int failed = suite_measure(&suite, &(struct suite_round){ .at = &other }, diag);
 		TRY(failed);

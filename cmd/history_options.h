@@ -1,8 +1,8 @@
 /* history_options.h: what log and replay share. */
 #pragma once
 
-#include "check/past.h"
 #include "check_options.h"
+#include "judge/past.h"
 
 struct history_arguments {
 	struct project_options project;

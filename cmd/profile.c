@@ -1,5 +1,5 @@
 /* profile.c: perfward profile. */
-#include "diagnose/profile.h"
+#include "profile/profile.h"
 
 #include "target_options.h"
 #include "util/text.h"

@@ -1,6 +1,6 @@
 /* report.c: perfward report. */
-#include "check/past.h"
 #include "check_options.h"
+#include "judge/past.h"
 #include "report/chronicle.h"
 #include "util/file.h"
 

@@ -46,14 +46,14 @@ int sharing_choose_remote(struct project *project, const struct config_options *
 }
 
 int sharing_pull(struct sharing *sharing, struct project *project, const struct config_options *config,
-		 const char *revision, struct diag *diag)
+		 const char *rev, struct diag *diag)
 {
 	if (sharing->pull || sharing->push || sharing->must_push)
 		TRY(sharing_choose_remote(project, config, &sharing->to.remote, diag));
 	if (!sharing->pull)
 		return 0;
 	TRY(pull(project, &(struct pull_options){ .remote = sharing->to.remote }, stderr, diag));
-	return pull_revision(project, sharing->to.remote, revision, diag);
+	return pull_commit(project, sharing->to.remote, rev, diag);
 }
 
 int sharing_deepen(const struct sharing *sharing, struct project *project,
@@ -65,8 +65,8 @@ int sharing_deepen(const struct sharing *sharing, struct project *project,
 		const char *start = NULL;
 		more = check_lacks_history(project, options, selection, &start, diag);
 		if (more > 0)
-			more = pull_history(project, sharing->to.remote, WORDS(project->code.commit, start),
-					    count, diag);
+			more = pull_history(project, sharing->to.remote,
+					    WORDS(project->revision.commit, start), count, diag);
 	}
 	return more < 0 ? more : 0;
 }

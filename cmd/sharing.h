@@ -25,7 +25,7 @@ int sharing_choose_remote(struct project *project, const struct config_options *
 
 /* With --pull, fetches the runs, and revision too if that is not NULL. */
 int sharing_pull(struct sharing *sharing, struct project *project, const struct config_options *config,
-		 const char *revision, struct diag *diag);
+		 const char *rev, struct diag *diag);
 
 /* With --pull, deepens a shallow clone until the code's runs can be judged as in a whole one. */
 int sharing_deepen(const struct sharing *sharing, struct project *project,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "check/check.h"
+#include "judge/check.h"
 #include "process/interrupt.h"
 #include "util/text.h"
 
@@ -104,7 +104,7 @@ static int investigate(const struct single_arguments *arguments, const char *con
 	struct single_options test = arguments->test;
 
 	TRY(project_open(&project, &arguments->project, diag));
-	TRY(project_code(&project, diag));
+	TRY(project_revision(&project, diag));
 	if (!project.git)
 		return diag_fail(diag, -EINVAL,
 				 "'perfward explain --before COMMAND --after COMMAND' needs none",

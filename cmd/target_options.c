@@ -1,6 +1,6 @@
 #include "target_options.h"
 
-#include "process/target_measure.h"
+#include "target/measure.h"
 
 const struct option_spec target_option_specs[] = {
 	{ "target", 0, "URL", "work on ssh://[USER@]HOST[:PORT] or adb://[SERIAL]",

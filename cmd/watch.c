@@ -1,5 +1,5 @@
 /* watch.c: perfward watch. */
-#include "diagnose/watch.h"
+#include "watch/watch.h"
 
 #include "config_options.h"
 #include "target_options.h"
@@ -51,7 +51,7 @@ static int prepare_to_store(struct arguments *arguments, struct project *project
 	TRY(config_load(config, &arguments->config, project->root, diag));
 	key->env = key->env ?: text_getenv("TEST_ENV") ?: config->settings.env ?: DEFAULT_ENV;
 	key->way = key->way ?: DEFAULT_WAY;
-	return project_code(project, diag);
+	return project_revision(project, diag);
 }
 
 static int watch_main(void *untyped, const char *const *operands, struct diag *diag)

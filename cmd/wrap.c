@@ -29,7 +29,7 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	/* The project first: it is described by variables that the test is not to see. */
 	int result = project_open(&project, &arguments->project, diag);
 	if (result >= 0)
-		result = project_code(&project, diag);
+		result = project_revision(&project, diag);
 	int identified = wrapper_identify(arguments->gate, arguments->run.name, command, &test, diag);
 	result = identified < 0 ? identified : result;
 	if (test.left_out)

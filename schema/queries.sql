@@ -27,10 +27,10 @@ FROM pragma_page_count, pragma_page_size;
 
 -- Shared names: for each table, the id of a row, a new row, and the row of an id
 
--- A code that lacks the tree now offered is not found, so that adding it fills the tree in.
--- name: find_code
+-- A revision that lacks the tree now offered is not found, so that adding it fills the tree in.
+-- name: find_revision
 SELECT id FROM code WHERE name = ?1 AND changes = coalesce(?2, '') AND (?3 IS NULL OR tree IS NOT NULL);
--- name: add_code
+-- name: add_revision
 INSERT INTO code (name, changes, tree) VALUES (?1, coalesce(?2, ''), ?3)
 ON CONFLICT (name, changes) DO UPDATE SET tree = ?3;
 
@@ -76,18 +76,18 @@ INSERT INTO shape (readings, counter) VALUES (?1, ?2);
 -- name: load_shape
 SELECT readings, counter FROM shape WHERE id = ?1;
 
--- Codes. The first five give the same columns. The pin is the code whose changes are 'pin'.
+-- Revisions, which the table "code" holds. The first five give the same columns. The pin is the one whose changes are 'pin'.
 
--- name: all_codes
+-- name: all_revisions
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE changes != 'pin' ORDER BY newest_ms, name, changes;
--- name: codes_of_commit
+-- name: revisions_of_commit
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE name = ?1 AND changes != 'pin'
 ORDER BY newest_ms, changes;
--- name: codes_without_tree
+-- name: revisions_without_tree
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE tree IS NULL;
--- name: code_by_name
+-- name: revision_by_name
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE name = ?1 AND changes = coalesce(?2, '');
--- name: code_by_tree
+-- name: revision_by_tree
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE tree = ?1 AND changes = coalesce(?2, '') AND id != ?3
 ORDER BY newest_ms DESC, name DESC LIMIT 1;
 
@@ -119,10 +119,10 @@ SELECT env FROM run WHERE code = ?1 AND env > ?2 ORDER BY env LIMIT 1;
 -- name: next_shape
 SELECT shape FROM run INDEXED BY run_by_test WHERE failed = 0 AND env = ?1 AND test = ?2 AND shape > ?3
 ORDER BY shape LIMIT 1;
--- name: lowest_code
+-- name: lowest_revision
 SELECT code FROM run INDEXED BY run_by_test
 WHERE failed = 0 AND env = ?1 AND test = ?2 AND shape = ?3 AND code BETWEEN ?4 AND ?5 ORDER BY code LIMIT 1;
--- name: highest_code
+-- name: highest_revision
 SELECT code FROM run INDEXED BY run_by_test
 WHERE failed = 0 AND env = ?1 AND test = ?2 AND shape = ?3 AND code BETWEEN ?4 AND ?5 ORDER BY code DESC LIMIT 1;
 
@@ -134,7 +134,7 @@ SELECT count(*) FROM run WHERE code = ?1;
 DELETE FROM run WHERE code = ?1 AND env = ?2;
 -- name: drop_runs
 DELETE FROM run WHERE code = ?1;
--- name: drop_code
+-- name: drop_revision
 DELETE FROM code WHERE id = ?1;
 -- The other names are few.
 -- name: drop_unused_names
@@ -150,7 +150,7 @@ INSERT OR REPLACE INTO memo (key, value) VALUES (?1, ?2);
 -- name: drop_memo
 DELETE FROM memo WHERE key = ?1;
 
--- What an imported file held for a code, by its digest (src/store/parts.h)
+-- What an imported file held for a revision, by its digest (src/store/parts.h)
 
 -- name: has_part
 SELECT EXISTS (SELECT * FROM run WHERE code = ?1 AND env = ?3 AND test = ?4 AND id = ?2)

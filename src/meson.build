@@ -9,10 +9,8 @@ rooms = {
   'baseline': [
     'actual', 'baseline', 'nearest', 'pin', 'route', 'tally', 'timeline',
   ],
-  'check': [
-    'accept', 'advice', 'allowances', 'check', 'compare', 'drift', 'excuses', 'history', 'idle', 'judging',
-    'notices', 'past', 'policy', 'publish', 'reach', 'replay', 'results', 'select', 'suggest', 'traces',
-    'withheld',
+  'bisect': [
+    'bisect', 'line', 'output', 'search',
   ],
   'config': [
     'config', 'keys', 'parse', 'project', 'sections', 'values',
@@ -21,11 +19,11 @@ rooms = {
     'cachegrind', 'counter', 'encoding', 'events', 'exact', 'native', 'none', 'perf', 'perf_counts',
     'valgrind',
   ],
-  'diagnose': [
-    'bisect', 'bisect_line', 'bisect_output', 'bisect_search', 'doctor', 'doctor_trials', 'doctor_write',
-    'explain', 'explain_callgrind', 'explain_changes', 'explain_costs', 'explain_output', 'explain_perf',
-    'profile', 'profile_sets', 'watch', 'watch_intervals', 'watch_list', 'watch_output', 'watch_ratios',
-    'watch_store', 'watch_tables',
+  'doctor': [
+    'doctor', 'trials', 'write',
+  ],
+  'explain': [
+    'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
   ],
   'format': [
     'csv_input', 'decimal', 'fields', 'ghc_perf', 'ghc_perf_source', 'github_action_benchmark',
@@ -34,19 +32,26 @@ rooms = {
     'rts_source', 'run_note', 'samples_csv', 'samples_json', 'source', 'statistics', 'writer',
   ],
   'git': [
-    'added', 'amend', 'checkout', 'discover', 'git', 'history', 'messages', 'notes', 'remote', 'resolver',
-    'shallow', 'tips', 'worktree',
+    'added', 'amend', 'discover', 'git', 'history', 'messages', 'notes', 'remote', 'resolver', 'shallow',
+    'status', 'tips', 'worktree',
+  ],
+  'judge': [
+    'accept', 'advice', 'allowances', 'check', 'compare', 'drift', 'excuses', 'history', 'idle', 'judging',
+    'notices', 'past', 'policy', 'publish', 'reach', 'replay', 'results', 'select', 'suggest', 'traces',
+    'withheld',
   ],
   'model': [
     'chronicle', 'run', 'series', 'unit', 'verdict',
   ],
   'process': [
-    'exec', 'guard', 'inherited', 'interrupt', 'launch', 'launch_wait', 'relay', 'spawn', 'target',
-    'target_command', 'target_facts', 'target_link', 'target_measure', 'target_script', 'tree',
+    'exec', 'guard', 'inherited', 'interrupt', 'launch', 'launch_wait', 'relay', 'spawn', 'tree',
+  ],
+  'profile': [
+    'profile', 'sets',
   ],
   'report': [
-    'chronicle', 'chronicle_json', 'columns', 'digest', 'escape', 'flame', 'github', 'human', 'json',
-    'junit', 'log', 'markdown', 'page', 'plot', 'replay', 'report', 'stacks', 'table', 'text', 'wording',
+    'chronicle', 'chronicle_json', 'columns', 'digest', 'escape', 'flame', 'github', 'human', 'json', 'junit',
+    'log', 'markdown', 'page', 'plot', 'replay', 'report', 'stacks', 'table', 'text', 'wording',
   ],
   'run': [
     'compiler', 'environment', 'extras', 'job', 'launcher', 'machine', 'metrics', 'naming', 'outputs',
@@ -56,20 +61,26 @@ rooms = {
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'witness',
   ],
   'store': [
-    'add', 'batch', 'codes', 'each', 'journal', 'names', 'parts', 'query', 'samples', 'scan', 'sorter',
+    'add', 'batch', 'each', 'journal', 'names', 'parts', 'query', 'revisions', 'samples', 'scan', 'sorter',
     'store',
   ],
   'suite': [
-    'alias', 'automake', 'cargo', 'ctest', 'drive', 'driver', 'launcher', 'lookup', 'meson', 'meson_configure',
-    'meson_test_setup', 'outcome', 'pass', 'recipe', 'retry', 'selection', 'single', 'starter', 'steps', 'suite',
-    'tests', 'wrapper',
+    'alias', 'automake', 'cargo', 'ctest', 'drive', 'driver', 'launcher', 'lookup', 'meson',
+    'meson_configure', 'meson_test_setup', 'outcome', 'pass', 'recipe', 'retry', 'selection', 'single',
+    'starter', 'steps', 'suite', 'tests', 'wrapper',
   ],
   'sync': [
     'export', 'import', 'notes', 'notes_ghc', 'prune', 'prune_plan', 'pull', 'push',
   ],
+  'target': [
+    'command', 'facts', 'link', 'measure', 'script', 'target',
+  ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'memstream', 'number', 'percent',
     'shell', 'term', 'text',
+  ],
+  'watch': [
+    'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',
   ],
   'window': [
     'absolute', 'always', 'budget', 'learned', 'percent', 'rules', 'window',

@@ -1,4 +1,4 @@
-/* actual.h: from a test's runs on the code being checked to its actual values. For the files of this room
+/* actual.h: from a test's runs on the revision being checked to its actual values. For the files of this room
  * only. */
 #pragma once
 

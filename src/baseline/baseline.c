@@ -7,7 +7,7 @@
 #include "baseline/actual.h"
 #include "baseline/nearest.h"
 #include "baseline/tally.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "store/samples.h"
 #include "util/text.h"
 
@@ -185,7 +185,7 @@ static int search_test(struct search *search, const struct sought_test *test, in
 			continue;
 		size_t reach = reach_of(search, test, shape), stop = reach;
 		TRY(nearest_find(search->store, &search->index,
-				 (struct code_probe){ env, test->test, shape->id }, &stop, diag));
+				 (struct revision_probe){ env, test->test, shape->id }, &stop, diag));
 		if (stop < reach)
 			ARRAY_PUSH(&stops, stop);
 	}
@@ -193,7 +193,7 @@ static int search_test(struct search *search, const struct sought_test *test, in
 
 	ARRAY_SORT(&stops, compare_sizes);
 	ARRAY_FOREACH(stop, &stops) {
-		struct scan_range range = { search->route.stops.items[*stop].code_id, env, test->test,
+		struct scan_range range = { search->route.stops.items[*stop].revision_id, env, test->test,
 					    test->test };
 		search->stop = *stop;
 		TRY(store_scan(search->store, range, NULL, take_baselines, search, diag));
@@ -219,7 +219,7 @@ static int search_env(struct search *search, int64_t env, struct diag *diag)
 		       search, diag));
 
 	for (search->stop = 0; search->stop < route->stops.count && !search->saw_samples; search->stop++) {
-		struct scan_range range = { route->stops.items[search->stop].code_id, env };
+		struct scan_range range = { route->stops.items[search->stop].revision_id, env };
 		TRY(store_scan(search->store, range, NULL, take_nearest, search, diag));
 	}
 
@@ -235,11 +235,12 @@ static int search_env(struct search *search, int64_t env, struct diag *diag)
 
 static int note_other_changes(struct search *search, struct diag *diag)
 {
-	const struct code *code = &search->route.code;
-	struct stored_codes codes = { 0 };
-	TRY(store_codes_of_commit(search->store, code->commit, &search->route.scratch, &codes, diag));
-	ARRAY_FOREACH(other, &codes)
-		search->comparison->other_changes |= !text_equal(other->code.changes, code->changes);
+	const struct revision *revision = &search->route.revision;
+	struct stored_revisions revisions = { 0 };
+	TRY(store_revisions_of_commit(search->store, revision->commit, &search->route.scratch, &revisions,
+				      diag));
+	ARRAY_FOREACH(other, &revisions)
+		search->comparison->other_changes |= !text_equal(other->revision.changes, revision->changes);
 	return 0;
 }
 
@@ -254,7 +255,7 @@ static int search_all(struct search *search, struct diag *diag)
 		TRY(store_env_id(search->store, route->options.ci_env, &search->ci_env, diag));
 
 	comparison->search = route->search;
-	comparison->measured_at = route->judged.code.commit;
+	comparison->measured_at = route->judged.revision.commit;
 	arena_keep(&comparison->arena, &comparison->measured_at);
 
 	int64_t env = 0;
@@ -281,20 +282,21 @@ static int compare_along(struct route route, struct comparison *ret, struct diag
 	return 0;
 }
 
-int baseline_compare(struct store *store, const struct git *git, const struct code *code,
+int baseline_compare(struct store *store, const struct git *git, const struct revision *revision,
 		     const struct baseline_options *options, struct comparison *ret, struct diag *diag)
 {
-	struct route route = { .store = store, .git = git, .code = *code, .kind = ROUTE_BASELINE };
+	struct route route = { .store = store, .git = git, .revision = *revision, .kind = ROUTE_BASELINE };
 	if (options)
 		route.options = *options;
 	return compare_along(route, ret, diag);
 }
 
-int baseline_actuals(struct store *store, const struct git *git, const struct code *code,
+int baseline_actuals(struct store *store, const struct git *git, const struct revision *revision,
 		     struct comparison *ret, struct diag *diag)
 {
-	return compare_along((struct route){ .store = store, .git = git, .code = *code, .kind = ROUTE_NONE },
-			     ret, diag);
+	return compare_along(
+		(struct route){ .store = store, .git = git, .revision = *revision, .kind = ROUTE_NONE }, ret,
+		diag);
 }
 
 void comparison_free(struct comparison *comparison)

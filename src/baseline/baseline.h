@@ -1,4 +1,4 @@
-/* baseline.h: each series' actual value on some code, beside the value to compare it with.
+/* baseline.h: each series' actual value on some revision, beside the value to compare it with.
  *
  * docs/baselines.md gives the rules. git is NULL outside a repository; a call starts it at most three times.
  */
@@ -20,10 +20,10 @@ enum {
 
 /* A zeroed one gives the defaults. */
 struct baseline_options {
-	const struct code *start; /* --baseline, resolved: the first candidate. NULL for the usual one */
-	size_t max_depth;         /* how far back to look; 0 for the default */
-	bool start_only;          /* do not go on to the ancestors of start */
-	const char *ci_env;       /* COUNTER_GHC_CI runs of this env serve every env; may be NULL */
+	const struct revision *start; /* --baseline, resolved: the first candidate. NULL for the usual one */
+	size_t max_depth;             /* how far back to look; 0 for the default */
+	bool start_only;              /* do not go on to the ancestors of start */
+	const char *ci_env;           /* COUNTER_GHC_CI runs of this env serve every env; may be NULL */
 };
 
 /* How a value was obtained. Strings are NULL if unknown. */
@@ -39,7 +39,7 @@ enum actual_state {
 	ACTUAL_MEASURED,
 	ACTUAL_UNMEASURED, /* the counter gave nothing usable */
 	ACTUAL_FAILED,     /* the test's newest run failed, which makes the series unmeasured too */
-	ACTUAL_MISSING,    /* the baseline commit has the series, and this code has not */
+	ACTUAL_MISSING,    /* the baseline commit has the series, and this revision has not */
 };
 
 struct actual {
@@ -60,7 +60,7 @@ struct baseline {
 	quantity value;          /* in the pair's unit; NAN if there is none, and then commit is NULL */
 	const char *commit;      /* the ancestor or label; equal commits are the same pointer */
 	const char *measured_at; /* the commit that has the runs: another one under the same-tree rule */
-	size_t depth;            /* first-parent steps from the code's commit, or from options->start */
+	size_t depth;            /* first-parent steps from the revision's commit, or from options->start */
 	struct provenance from;  /* where the runs differ, that of one unlike the actual value's */
 	bool passed_user_only;   /* readings were passed over, as only one side was narrowed to user space */
 	const char
@@ -101,21 +101,22 @@ struct baseline_search {
 struct comparison {
 	ARRAY(struct pair) pairs;              /* in the order of series_compare() */
 	ARRAY(struct unavailable) unavailable; /* one for each metric */
-	const char *measured_at; /* the commit whose runs are the actual values; NULL if this code has no run
-				    at all */
+	const char *measured_at; /* the commit whose runs are the actual values; NULL if this revision has no
+				    run at all */
 	bool other_changes; /* the commit has runs on files modified in another way, or on unmodified ones */
 	struct baseline_search search;
 	struct keyset strings;
 	struct arena arena;
 };
 
-/* Fills a zeroed comparison. With no run on code it has no pairs. options may be NULL. */
-int baseline_compare(struct store *store, const struct git *git, const struct code *code,
+/* Fills a zeroed comparison. With no run on revision it has no pairs. options may be NULL. */
+int baseline_compare(struct store *store, const struct git *git, const struct revision *revision,
 		     const struct baseline_options *options, struct comparison *ret, struct diag *diag);
 
-/* The same with actual values only, and no search: call it for each side to set any two codes side by side.
+/* The same with actual values only, and no search: call it for each side to set any two revisions side by
+ * side.
  */
-int baseline_actuals(struct store *store, const struct git *git, const struct code *code,
+int baseline_actuals(struct store *store, const struct git *git, const struct revision *revision,
 		     struct comparison *ret, struct diag *diag);
 
 void comparison_free(struct comparison *comparison);
@@ -124,4 +125,4 @@ void comparison_free(struct comparison *comparison);
 /* Outside git: makes a copy of the label's actual values the baseline. A series that is unmeasured now, or of
  * an env that the label lacks, keeps what it had. Gives how many series were pinned; -ENOENT if the label has
  * no value. */
-int baseline_pin(struct store *store, const struct code *label, size_t *ret_count, struct diag *diag);
+int baseline_pin(struct store *store, const struct revision *label, size_t *ret_count, struct diag *diag);

@@ -3,22 +3,23 @@
 static int compare_stops(const void *left, const void *right)
 {
 	const struct indexed_stop *a = left, *b = right;
-	if (a->code != b->code)
-		return a->code < b->code ? -1 : 1;
+	if (a->revision != b->revision)
+		return a->revision < b->revision ? -1 : 1;
 	return (a->stop > b->stop) - (a->stop < b->stop);
 }
 
 void nearest_index(const struct route *route, stop_index *ret)
 {
 	for (size_t i = 0; i < route->stops.count; i++)
-		ARRAY_PUSH(ret, ((struct indexed_stop){ route->stops.items[i].code_id, i }));
+		ARRAY_PUSH(ret, ((struct indexed_stop){ route->stops.items[i].revision_id, i }));
 	ARRAY_SORT(ret, compare_stops);
 }
 
-/* Two sorted lists, the route's codes and the test's, are intersected by leaps. Each match rules out every
- * stop beyond it. Ids mostly rise with history, or fall if it was imported newest first, so taking the two
- * ends in turn meets the nearest match at once, and a test takes a few probes however long its history is. */
-int nearest_find(struct store *store, const stop_index *index, struct code_probe probe, size_t *stop,
+/* Two sorted lists, the route's revisions and the test's, are intersected by leaps. Each match rules out
+ * every stop beyond it. Ids mostly rise with history, or fall if it was imported newest first, so taking the
+ * two ends in turn meets the nearest match at once, and a test takes a few probes however long its history
+ * is. */
+int nearest_find(struct store *store, const stop_index *index, struct revision_probe probe, size_t *stop,
 		 struct diag *diag)
 {
 	const struct indexed_stop *stops = index->items;
@@ -32,18 +33,18 @@ int nearest_find(struct store *store, const stop_index *index, struct code_probe
 		if (low == end)
 			return 0;
 
-		int64_t code = 0;
-		probe.lowest = stops[low].code;
-		probe.highest = stops[end - 1].code;
-		int found = store_probe(store, &probe, &code, diag);
+		int64_t revision = 0;
+		probe.lowest = stops[low].revision;
+		probe.highest = stops[end - 1].revision;
+		int found = store_probe(store, &probe, &revision, diag);
 		if (found <= 0)
 			return found;
 
-		while (low < end &&
-		       (probe.from_highest ? stops[end - 1].code >= code : stops[low].code <= code)) {
+		while (low < end && (probe.from_highest ? stops[end - 1].revision >= revision
+							: stops[low].revision <= revision)) {
 			const struct indexed_stop *passed =
 				probe.from_highest ? &stops[--end] : &stops[low++];
-			if (passed->code == code && passed->stop < *stop)
+			if (passed->revision == revision && passed->stop < *stop)
 				*stop = passed->stop;
 		}
 	}

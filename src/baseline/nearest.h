@@ -5,16 +5,16 @@
 #include "baseline/route.h"
 #include "store/scan.h"
 
-/* A route's stops in the order of their codes' ids, which is the order of the store's index. */
+/* A route's stops in the order of their revisions' ids, which is the order of the store's index. */
 typedef ARRAY(struct indexed_stop) stop_index;
 
 struct indexed_stop {
-	int64_t code;
+	int64_t revision;
 	size_t stop;
 };
 
 void nearest_index(const struct route *route, stop_index *ret);
 
 /* Lowers *stop to the nearest stop that is nearer than it and answers probe, if there is one. */
-int nearest_find(struct store *store, const stop_index *index, struct code_probe probe, size_t *stop,
+int nearest_find(struct store *store, const stop_index *index, struct revision_probe probe, size_t *stop,
 		 struct diag *diag);

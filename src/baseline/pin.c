@@ -1,7 +1,7 @@
 /* pin.c: the baseline outside git. It is a copy, because later runs go under the same label. */
 #include "baseline/baseline.h"
 #include "baseline/route.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "store/scan.h"
 #include "util/clock.h"
 
@@ -20,7 +20,7 @@ static int pin_series(struct store *store, const struct pair *pair, uint64_t id,
 	};
 	struct run run = {
 		.id = id,
-		.code = STORE_PIN,
+		.revision = STORE_PIN,
 		.env = pair->series.env,
 		.test = pair->series.test,
 		.way = pair->series.way,
@@ -33,12 +33,12 @@ static int pin_series(struct store *store, const struct pair *pair, uint64_t id,
 	return store_add(store, &run, STORE_AS_DATED, diag);
 }
 
-static int drop_measured_envs(struct store *store, const struct code *label, struct diag *diag)
+static int drop_measured_envs(struct store *store, const struct revision *label, struct diag *diag)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	struct stored_code pin, measured;
-	TRY(store_find_code(store, &STORE_PIN, &arena, &pin, diag));
-	TRY(store_find_code(store, label, &arena, &measured, diag));
+	struct stored_revision pin, measured;
+	TRY(store_find_revision(store, &STORE_PIN, &arena, &pin, diag));
+	TRY(store_find_revision(store, label, &arena, &measured, diag));
 
 	int64_t env = 0;
 	int more;
@@ -47,7 +47,8 @@ static int drop_measured_envs(struct store *store, const struct code *label, str
 	return more;
 }
 
-static int replace_pin(struct store *store, const struct code *label, size_t *ret_count, struct diag *diag)
+static int replace_pin(struct store *store, const struct revision *label, size_t *ret_count,
+		       struct diag *diag)
 {
 	AUTO_COMPARISON struct comparison comparison = { 0 };
 	TRY(baseline_compare(store, NULL, label, NULL, &comparison, diag));
@@ -66,7 +67,7 @@ static int replace_pin(struct store *store, const struct code *label, size_t *re
 	return store_set(store, MEMO_PIN, label->commit, diag);
 }
 
-int baseline_pin(struct store *store, const struct code *label, size_t *ret_count, struct diag *diag)
+int baseline_pin(struct store *store, const struct revision *label, size_t *ret_count, struct diag *diag)
 {
 	TRY(store_begin(store, diag));
 	return store_end(store, replace_pin(store, label, ret_count, diag), diag);

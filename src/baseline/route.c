@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "git/shallow.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "util/text.h"
 
-static void index_late_code(struct route *route, size_t place)
+static void index_late_revision(struct route *route, size_t place)
 {
-	const char *tree = route->late.items[place].code.tree;
+	const char *tree = route->late.items[place].revision.tree;
 	size_t before = 0, index = 0;
 	if (tree) {
 		keyset_add(&route->late_trees, tree, &index);
@@ -23,22 +23,23 @@ static void index_late_code(struct route *route, size_t place)
 /* The answers are kept here as well as in the store, which may be read-only. */
 static int ask_trees(struct route *route, struct diag *diag)
 {
-	struct stored_codes *late = &route->late;
-	TRY(store_codes_without_tree(route->store, &route->scratch, late, diag));
+	struct stored_revisions *late = &route->late;
+	TRY(store_revisions_without_tree(route->store, &route->scratch, late, diag));
 
-	struct code *codes = arena_alloc(&route->scratch, late->count + 1, sizeof(*codes));
+	struct revision *revisions = arena_alloc(&route->scratch, late->count + 1, sizeof(*revisions));
 	for (size_t i = 0; i < late->count; i++)
-		codes[i] = late->items[i].code;
-	codes[late->count] = route->code;
-	TRY(git_find_trees(route->git, codes, late->count + !route->code.tree, &route->scratch, diag));
-	route->code = codes[late->count];
+		revisions[i] = late->items[i].revision;
+	revisions[late->count] = route->revision;
+	TRY(git_find_trees(route->git, revisions, late->count + !route->revision.tree, &route->scratch,
+			   diag));
+	route->revision = revisions[late->count];
 
 	for (size_t i = 0; i < late->count; i++) {
-		late->items[i].code = codes[i];
-		index_late_code(route, i);
+		late->items[i].revision = revisions[i];
+		index_late_revision(route, i);
 	}
 	if (route->late_trees.keys.count > 0)
-		store_remember_trees(route->store, codes, late->count);
+		store_remember_trees(route->store, revisions, late->count);
 	return 0;
 }
 
@@ -73,32 +74,32 @@ int route_prepare(struct route *route, struct diag *diag)
 		return 0;
 
 	/* One for the start, and one to tell whether history goes on. */
-	const struct code *start = route->options.start ?: &route->code;
+	const struct revision *start = route->options.start ?: &route->revision;
 	route->search.shallow = git_is_shallow(route->git);
 	TRY(git_first_parents(route->git, start->commit, max_depth(route) + 2, &route->history, diag));
 	bool cut_short = route->search.shallow && route->history.commits.count <= max_depth(route);
 	return cut_short && route->kind == ROUTE_BASELINE ? look_past_edge(route, diag) : 0;
 }
 
-static bool is_newer(const struct stored_code *a, const struct stored_code *b)
+static bool is_newer(const struct stored_revision *a, const struct stored_revision *b)
 {
 	if (b->id == 0 || a->newest_ms != b->newest_ms)
 		return b->id == 0 || a->newest_ms > b->newest_ms;
-	return strcmp(a->code.commit, b->code.commit) > 0;
+	return strcmp(a->revision.commit, b->revision.commit) > 0;
 }
 
 /* The same-tree rule. Gives an id of 0 if there is nothing to borrow. */
-static int find_lender(struct route *route, const struct code *code, int64_t except_id,
-		       struct stored_code *ret, struct diag *diag)
+static int find_lender(struct route *route, const struct revision *revision, int64_t except_id,
+		       struct stored_revision *ret, struct diag *diag)
 {
 	size_t index = 0;
-	TRY(store_find_same_tree(route->store, code, except_id, &route->scratch, ret, diag));
-	if (!keyset_find(&route->late_trees, code->tree, &index))
+	TRY(store_find_same_tree(route->store, revision, except_id, &route->scratch, ret, diag));
+	if (!keyset_find(&route->late_trees, revision->tree, &index))
 		return 0;
 
 	for (size_t at = route->late_last.items[index]; at > 0; at = route->late_next.items[at - 1]) {
-		const struct stored_code *late = &route->late.items[at - 1];
-		if (late->id != except_id && text_equal(late->code.changes, code->changes) &&
+		const struct stored_revision *late = &route->late.items[at - 1];
+		if (late->id != except_id && text_equal(late->revision.changes, revision->changes) &&
 		    is_newer(late, ret))
 			*ret = *late;
 	}
@@ -115,16 +116,16 @@ static void add_stop(struct route *route, struct timeline_commit stop)
 	ARRAY_PUSH(&route->stops, stop);
 }
 
-static void add_commit(struct route *route, size_t depth, const struct stored_code *runs)
+static void add_commit(struct route *route, size_t depth, const struct stored_revision *runs)
 {
 	const struct git_commit *commit = &route->history.commits.items[depth];
 	struct timeline_commit stop = {
 		.commit = commit->name,
-		.measured_at = runs->code.commit,
+		.measured_at = runs->revision.commit,
 		.subject = commit->subject,
 		.time = commit->time,
 		.depth = depth,
-		.code_id = runs->id,
+		.revision_id = runs->id,
 	};
 	add_stop(route, stop);
 }
@@ -141,19 +142,19 @@ static int follow_stretch(struct route *route, struct stretch stretch, struct di
 {
 	const struct git_commit *commits = route->history.commits.items;
 	size_t count = stretch.end - stretch.first;
-	struct stored_code lender = { 0 };
-	struct stored_code *own = arena_alloc(&route->scratch, count, sizeof(*own));
+	struct stored_revision lender = { 0 };
+	struct stored_revision *own = arena_alloc(&route->scratch, count, sizeof(*own));
 
 	bool has_gap = false;
 	for (size_t i = 0; i < count; i++) {
-		struct code code = { .commit = commits[stretch.first + i].name };
-		TRY(store_find_code(route->store, &code, &route->scratch, &own[i], diag));
+		struct revision revision = { .commit = commits[stretch.first + i].name };
+		TRY(store_find_revision(route->store, &revision, &route->scratch, &own[i], diag));
 		has_gap |= own[i].id == 0;
 	}
 	if (has_gap) {
-		struct code code = { .tree = commits[stretch.first].tree };
-		TRY(find_lender(route, &code, route->kind == ROUTE_THROUGH ? 0 : route->judged.id, &lender,
-				diag));
+		struct revision revision = { .tree = commits[stretch.first].tree };
+		TRY(find_lender(route, &revision, route->kind == ROUTE_THROUGH ? 0 : route->judged.id,
+				&lender, diag));
 	}
 	for (size_t i = 0; i < count; i++)
 		if (own[i].id == lender.id)
@@ -182,7 +183,8 @@ static void note_ends(struct route *route, const char *first, const char *last, 
 static int follow_history(struct route *route, struct diag *diag)
 {
 	const struct git_commit *commits = route->history.commits.items;
-	size_t first = route->options.start || route->code.changes || route->kind == ROUTE_THROUGH ? 0 : 1;
+	size_t first =
+		route->options.start || route->revision.changes || route->kind == ROUTE_THROUGH ? 0 : 1;
 	size_t end = route->history.commits.count;
 	if (end > max_depth(route) + 1) {
 		end = max_depth(route) + 1;
@@ -200,7 +202,7 @@ static int follow_history(struct route *route, struct diag *diag)
 	return 0;
 }
 
-static void add_label(struct route *route, const char *label, const struct stored_code *stored)
+static void add_label(struct route *route, const char *label, const struct stored_revision *stored)
 {
 	struct timeline_commit stop = {
 		.commit = label,
@@ -208,18 +210,18 @@ static void add_label(struct route *route, const char *label, const struct store
 		.subject = "",
 		.time = stored->newest_ms / 1000,
 		.depth = route->stops.count,
-		.code_id = stored->id,
+		.revision_id = stored->id,
 	};
 	add_stop(route, stop);
 }
 
 static int go_to_label(struct route *route, struct diag *diag)
 {
-	struct code code = STORE_PIN;
+	struct revision revision = STORE_PIN;
 	const char *label = NULL;
 	if (route->options.start) {
 		label = route->options.start->commit;
-		code = (struct code){ .commit = label };
+		revision = (struct revision){ .commit = label };
 	} else {
 		TRY(store_get(route->store, MEMO_PIN, &route->scratch, &label, diag));
 		route->search.pinned = label != NULL;
@@ -227,8 +229,8 @@ static int go_to_label(struct route *route, struct diag *diag)
 	if (!label)
 		return 0;
 
-	struct stored_code stored;
-	TRY(store_find_code(route->store, &code, &route->scratch, &stored, diag));
+	struct stored_revision stored;
+	TRY(store_find_revision(route->store, &revision, &route->scratch, &stored, diag));
 	if (stored.id != 0)
 		add_label(route, label, &stored);
 	note_ends(route, label, label, 1);
@@ -237,17 +239,17 @@ static int go_to_label(struct route *route, struct diag *diag)
 
 static int follow_labels(struct route *route, struct diag *diag)
 {
-	struct stored_codes codes = { 0 };
-	TRY(store_list_codes(route->store, &route->scratch, &codes, diag));
+	struct stored_revisions revisions = { 0 };
+	TRY(store_list_revisions(route->store, &route->scratch, &revisions, diag));
 
-	const struct code *start = route->options.start;
-	for (size_t i = codes.count; i-- > 0 && route->stops.count <= max_depth(route);) {
-		const struct stored_code *stored = &codes.items[i];
-		if (start && text_equal(stored->code.commit, start->commit))
+	const struct revision *start = route->options.start;
+	for (size_t i = revisions.count; i-- > 0 && route->stops.count <= max_depth(route);) {
+		const struct stored_revision *stored = &revisions.items[i];
+		if (start && text_equal(stored->revision.commit, start->commit))
 			start = NULL;
-		if (!start && !stored->code.changes &&
+		if (!start && !stored->revision.changes &&
 		    (route->kind == ROUTE_THROUGH || stored->id != route->judged.id))
-			add_label(route, stored->code.commit, stored);
+			add_label(route, stored->revision.commit, stored);
 	}
 
 	size_t count = route->stops.count;
@@ -258,9 +260,9 @@ static int follow_labels(struct route *route, struct diag *diag)
 
 int route_find(struct route *route, struct diag *diag)
 {
-	TRY(store_find_code(route->store, &route->code, &route->scratch, &route->judged, diag));
-	if (route->judged.id == 0 && route->code.tree)
-		TRY(find_lender(route, &route->code, 0, &route->judged, diag));
+	TRY(store_find_revision(route->store, &route->revision, &route->scratch, &route->judged, diag));
+	if (route->judged.id == 0 && route->revision.tree)
+		TRY(find_lender(route, &route->revision, 0, &route->judged, diag));
 
 	if (route->kind == ROUTE_NONE)
 		return 0;

@@ -1,4 +1,5 @@
-/* route.h: whose runs stand for the code and for each of its ancestors. For the files of this room only. */
+/* route.h: whose runs stand for the revision and for each of its ancestors. For the files of this room only.
+ */
 #pragma once
 
 #include "baseline/timeline.h"
@@ -9,29 +10,29 @@
 #define MEMO_PIN "pin"
 
 enum route_kind {
-	ROUTE_NONE,     /* the code alone */
+	ROUTE_NONE,     /* the revision alone */
 	ROUTE_BASELINE, /* the candidates for its baseline */
 	ROUTE_BEFORE,   /* the same but that, outside git, the other labels take the place of the pin */
-	ROUTE_THROUGH,  /* the code's own commit too */
+	ROUTE_THROUGH,  /* the revision's own commit too */
 };
 
 /* Fill in the first six fields of a zeroed one. */
 struct route {
 	struct store *store;
 	const struct git *git;
-	struct code code;
+	struct revision revision;
 	struct baseline_options options;
 	enum route_kind kind;
 	struct arena *arena; /* for the strings of the results */
 
-	struct stored_code judged; /* whose runs are the actual values; its id is 0 if there are none */
+	struct stored_revision judged; /* whose runs are the actual values; its id is 0 if there are none */
 	ARRAY(struct timeline_commit) stops; /* the candidates that have runs, nearest first */
 	struct baseline_search search;
 
 	struct git_history history;
-	struct stored_codes late; /* codes stored without a tree, with the one that git gave */
+	struct stored_revisions late; /* revisions stored without a tree, with the one that git gave */
 	struct keyset late_trees;
-	/* Chains of the late codes with one tree. A link is a place in late plus one, or 0 at the end. */
+	/* Chains of the late revisions with one tree. A link is a place in late plus one, or 0 at the end. */
 	ARRAY(size_t) late_last; /* beside late_trees */
 	ARRAY(size_t) late_next; /* beside late */
 	struct arena scratch;

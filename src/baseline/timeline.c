@@ -14,7 +14,7 @@ int timeline_has_env(const struct timeline *timeline, const struct timeline_comm
 	TRY(store_env_id(timeline->store, env, &id, diag));
 	int64_t next = id - 1;
 	if (id != 0)
-		TRY(store_next_env(timeline->store, commit->code_id, &next, diag));
+		TRY(store_next_env(timeline->store, commit->revision_id, &next, diag));
 	return next == id;
 }
 
@@ -51,16 +51,16 @@ static int list_commits(struct route *route, const struct timeline_options *opti
 	return 0;
 }
 
-int timeline_open(struct store *store, const struct git *git, const struct code *code,
+int timeline_open(struct store *store, const struct git *git, const struct revision *revision,
 		  const struct timeline_options *options, struct timeline *ret, struct diag *diag)
 {
 	AUTO(route_free)
 	struct route route = {
 		.store = store,
 		.git = git,
-		.code = *code,
+		.revision = *revision,
 		.options = options->search,
-		.kind = options->with_code ? ROUTE_THROUGH : ROUTE_BEFORE,
+		.kind = options->with_revision ? ROUTE_THROUGH : ROUTE_BEFORE,
 		.arena = &ret->arena,
 	};
 	ret->store = store;
@@ -129,12 +129,12 @@ static int find_in_test(void *context, const struct test_runs *test, struct diag
 	return 0;
 }
 
-static int find_in_code(struct finder *finder, int64_t code, struct diag *diag)
+static int find_in_revision(struct finder *finder, int64_t revision, struct diag *diag)
 {
 	struct store *store = finder->timeline->store;
-	struct scan_range range = { .code = code };
+	struct scan_range range = { .revision = revision };
 	int more;
-	while ((more = store_next_env(store, code, &range.env, diag)) > 0)
+	while ((more = store_next_env(store, revision, &range.env, diag)) > 0)
 		TRY(store_scan(store, range, NULL, find_in_test, finder, diag));
 	return more;
 }
@@ -152,7 +152,7 @@ int timeline_find_series(struct timeline *timeline, timeline_series_list *ret, s
 	for (size_t c = timeline->commits.count; c-- > 0;) {
 		TRY(store_begin_reading(timeline->store, diag));
 		TRY(store_end(timeline->store,
-			      find_in_code(&finder, timeline->commits.items[c].code_id, diag), diag));
+			      find_in_revision(&finder, timeline->commits.items[c].revision_id, diag), diag));
 	}
 	ARRAY_SORT(ret, compare_series);
 	return 0;
@@ -265,8 +265,9 @@ static int read_column(struct reader *reader, struct diag *diag)
 		reader->last_test = tests + end - 1;
 
 		/* CI's values go in first, for the env's own to replace. */
-		struct scan_range range = { timeline->commits.items[reader->column].code_id, reader->ci_env,
-					    tests[first].test, tests[end - 1].test, .values_only = true };
+		struct scan_range range = { timeline->commits.items[reader->column].revision_id,
+					    reader->ci_env, tests[first].test, tests[end - 1].test,
+					    .values_only = true };
 		if (range.env != 0 && range.env != tests[first].env)
 			TRY(store_scan(timeline->store, range, NULL, read_test, reader, diag));
 		range.env = tests[first].env;

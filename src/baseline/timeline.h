@@ -9,8 +9,8 @@
 
 struct timeline_options {
 	struct baseline_options search;
-	bool with_code;     /* end at the code's own commit, as log does; else at the first candidate for its
-			       baseline */
+	bool with_revision; /* end at the revision's own commit, as log does; else at the first candidate for
+			   its baseline */
 	size_t max_commits; /* keep the newest so many measured commits; 0 for all */
 	const char *env;    /* a commit counts as measured if it has runs in this one; NULL for any */
 };
@@ -21,7 +21,7 @@ struct timeline_commit {
 	const char *subject;     /* "" for a label */
 	int64_t time;            /* in seconds since 1970 */
 	size_t depth;            /* as in struct baseline */
-	int64_t code_id;
+	int64_t revision_id;
 };
 
 /* Owns all that it points to, but the store. */
@@ -43,7 +43,7 @@ struct timeline_series {
 typedef ARRAY(struct timeline_series) timeline_series_list;
 
 /* Fills a zeroed timeline with its commits. Starts git at most twice; the calls below never do. */
-int timeline_open(struct store *store, const struct git *git, const struct code *code,
+int timeline_open(struct store *store, const struct git *git, const struct revision *revision,
 		  const struct timeline_options *options, struct timeline *ret, struct diag *diag);
 
 /* Returns 1 if the commit has runs in env, else 0. */

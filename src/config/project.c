@@ -32,7 +32,7 @@ int project_open(struct project *project, const struct project_options *options,
 	project->git = found ? &project->repository : NULL;
 	project->root = found ? project->repository.root : arena_strdup(arena, here);
 	project->given_commit = options->commit;
-	project->code_is_given = options->commit != NULL;
+	project->revision_is_given = options->commit != NULL;
 
 	if (options->db && *options->db == '/')
 		project->store_path = options->db;
@@ -46,46 +46,47 @@ int project_open(struct project *project, const struct project_options *options,
 	return 0;
 }
 
-int project_code_start(struct project *project, struct diag *diag)
+int project_revision_start(struct project *project, struct diag *diag)
 {
 	bool asked = project->query.head.pid != 0 || project->query.head.out;
 	if (!project->git || project->given_commit || asked)
 		return 0;
-	return checkout_ask(project->git, &project->query, diag);
+	return status_ask(project->git, &project->query, diag);
 }
 
-static int take_given_code(struct project *project, struct diag *diag)
+static int take_given_revision(struct project *project, struct diag *diag)
 {
 	const char *given = project->given_commit;
 	if (project->git && !git_is_object_name(given))
-		return project_resolve(project, given, &project->code, diag);
+		return project_resolve(project, given, &project->revision, diag);
 
 	TRY(name_check("commit", given, diag));
-	project->code.commit = given;
+	project->revision.commit = given;
 	/* These two describe PERFWARD_COMMIT, not another commit that --commit names. */
 	if (text_equal(given, text_getenv("PERFWARD_COMMIT"))) {
-		project->code.tree = text_getenv("PERFWARD_TREE");
-		project->code.changes = text_getenv("PERFWARD_CHANGES");
+		project->revision.tree = text_getenv("PERFWARD_TREE");
+		project->revision.changes = text_getenv("PERFWARD_CHANGES");
 	}
 	return 0;
 }
 
-int project_code(struct project *project, struct diag *diag)
+int project_revision(struct project *project, struct diag *diag)
 {
-	if (project->code.commit)
+	if (project->revision.commit)
 		return 0;
 	if (project->given_commit)
-		return take_given_code(project, diag);
+		return take_given_revision(project, diag);
 
-	struct code code = { .commit = DEFAULT_LABEL };
+	struct revision revision = { .commit = DEFAULT_LABEL };
 	if (project->git) {
-		TRY(project_code_start(project, diag));
-		int has_commit = checkout_answer(project->git, &project->query, &project->arena, &code, diag);
+		TRY(project_revision_start(project, diag));
+		int has_commit =
+			status_answer(project->git, &project->query, &project->arena, &revision, diag);
 		TRY(has_commit);
 		if (!has_commit)
 			project->git = NULL;
 	}
-	project->code = code;
+	project->revision = revision;
 	return 0;
 }
 
@@ -97,28 +98,28 @@ static bool is_unborn(const struct git *git)
 	return git_first_parents(git, "HEAD", 1, &history, &ignored) == -ENOENT;
 }
 
-int project_resolve(struct project *project, const char *revision, struct code *ret, struct diag *diag)
+int project_resolve(struct project *project, const char *rev, struct revision *ret, struct diag *diag)
 {
 	if (project->git) {
-		int result = git_resolve(project->git, revision, &project->arena, ret, diag);
+		int result = git_resolve(project->git, rev, &project->arena, ret, diag);
 		if (result != -ENOENT || !is_unborn(project->git))
 			return result;
 		project->git = NULL;
 	}
-	*ret = (struct code){ .commit = revision };
-	return name_check("label", revision, diag);
+	*ret = (struct revision){ .commit = rev };
+	return name_check("label", rev, diag);
 }
 
-void project_export(struct project *project, const struct code *code, string_list *env)
+void project_export(struct project *project, const struct revision *revision, string_list *env)
 {
 	const struct {
 		const char *name;
 		const char *value;
 	} variables[] = {
 		{ "PERFWARD_DB", project->store_path },
-		{ "PERFWARD_COMMIT", code->commit },
-		{ "PERFWARD_TREE", code->tree },
-		{ "PERFWARD_CHANGES", code->changes },
+		{ "PERFWARD_COMMIT", revision->commit },
+		{ "PERFWARD_TREE", revision->tree },
+		{ "PERFWARD_CHANGES", revision->changes },
 	};
 
 	/* Each is set even when empty: the size of a test's environment moves its instruction count. */
@@ -131,6 +132,6 @@ void project_export(struct project *project, const struct code *code, string_lis
 
 void project_close(struct project *project)
 {
-	checkout_query_free(&project->query);
+	status_query_free(&project->query);
 	arena_free(&project->arena);
 }

@@ -1,7 +1,7 @@
-/* project.h: where a verb works: its repository, its store and the code checked out. */
+/* project.h: where a verb works: its repository, its store and the revision checked out. */
 #pragma once
 
-#include "git/checkout.h"
+#include "git/status.h"
 #include "util/array.h"
 
 struct project_options {
@@ -11,33 +11,35 @@ struct project_options {
 
 /* Start from a zeroed one, and do not move it once it is open. */
 struct project {
-	const struct git *git;  /* NULL outside git; project_code() also clears it before the first commit */
-	const char *root;       /* the top of the work tree, else the working directory; absolute */
-	const char *store_path; /* absolute; neither it nor its folder need exist */
-	struct code code;       /* filled by project_code() */
-	bool code_is_given;     /* named by the user, so the work tree may hold something else */
+	const struct git
+		*git;     /* NULL outside git; project_revision() also clears it before the first commit */
+	const char *root; /* the top of the work tree, else the working directory; absolute */
+	const char *store_path;   /* absolute; neither it nor its folder need exist */
+	struct revision revision; /* filled by project_revision() */
+	bool revision_is_given;   /* named by the user, so the work tree may hold something else */
 
 	struct git repository;
 	const char *given_commit;
-	struct checkout_query query;
+	struct status_query query;
 	struct arena arena;
 };
 
 /* Finds the repository and the store. Creates nothing, and usually starts no process. */
 int project_open(struct project *project, const struct project_options *options, struct diag *diag);
 
-/* Optional: sets git to work on project_code()'s answer, so that the caller can do something else. */
-int project_code_start(struct project *project, struct diag *diag);
+/* Optional: sets git to work on project_revision()'s answer, so that the caller can do something else. */
+int project_revision_start(struct project *project, struct diag *diag);
 
-/* Fills project->code, once. A full object name in the options is believed, and git is not called. */
-int project_code(struct project *project, struct diag *diag);
+/* Fills project->revision, once. A full object name in the options is believed, and git is not called. */
+int project_revision(struct project *project, struct diag *diag);
 
-/* What a revision of the user's names: a commit or, outside git, a label. Call after project_code(). */
-int project_resolve(struct project *project, const char *revision, struct code *ret, struct diag *diag);
+/* What a revision of the user's names: a commit or, outside git, a label. Call after project_revision(). */
+int project_resolve(struct project *project, const char *rev, struct revision *ret, struct diag *diag);
 
-/* Adds the variables that make a perfward started further down store into this project's store under code,
- * without calling git, in the form of struct spawn's env. The strings live as long as the project. */
-void project_export(struct project *project, const struct code *code, string_list *env);
+/* Adds the variables that make a perfward started further down store into this project's store under
+ * revision, without calling git, in the form of struct spawn's env. The strings live as long as the project.
+ */
+void project_export(struct project *project, const struct revision *revision, string_list *env);
 
 void project_close(struct project *project);
 #define AUTO_PROJECT __attribute__((cleanup(project_close)))

@@ -49,9 +49,9 @@ static int give_entry(const struct source *source, const json_t *entry, const ch
 {
 	struct run piece = source_piece(source, NULL);
 	piece.way = way ?: piece.way;
-	piece.code = (struct code){ 0 };
+	piece.revision = (struct revision){ 0 };
 	piece.time_ms = json_integer_value(json_object_get(entry, "date"));
-	TRY(json_need_text(json_object_get(entry, "commit"), "id", &piece.code.commit, diag));
+	TRY(json_need_text(json_object_get(entry, "commit"), "id", &piece.revision.commit, diag));
 	return give_benches(source, json_object_get(entry, "benches"), &piece, diag);
 }
 

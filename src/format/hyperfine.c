@@ -30,10 +30,10 @@ static bool recognise(const char *head)
 /* A command that a signal ended has a code of null. */
 static void read_status(const json_t *result, struct run *piece)
 {
-	const json_t *codes = json_object_get(result, "exit_codes");
-	for (size_t i = 0; i < json_array_size(codes) && !piece->failed; i++) {
-		quantity code = json_to_quantity(json_array_get(codes, i));
-		piece->status = fabsl(code) <= INT_MAX ? (int)code : 128;
+	const json_t *revisions = json_object_get(result, "exit_codes");
+	for (size_t i = 0; i < json_array_size(revisions) && !piece->failed; i++) {
+		quantity revision = json_to_quantity(json_array_get(revisions, i));
+		piece->status = fabsl(revision) <= INT_MAX ? (int)revision : 128;
 		piece->failed = piece->status != 0;
 	}
 }

@@ -52,12 +52,12 @@ static int parse_line(char *line, bool from_git, struct numeral_style *style, st
 	return 1;
 }
 
-static int give_note(const struct note *note, const struct code *code, const struct run_sink *sink,
+static int give_note(const struct note *note, const struct revision *revision, const struct run_sink *sink,
 		     struct diag *diag)
 {
 	struct reading reading = { .metric = note->fields[METRIC], .samples = &note->value, .n_samples = 1 };
 	struct run run = {
-		.code = *code,
+		.revision = *revision,
 		.env = note->fields[ENV],
 		.test = note->fields[TEST],
 		.way = note->fields[WAY],
@@ -87,7 +87,7 @@ int notes_read(const struct notes_input *input, const struct run_sink *sink, str
 		}
 		TRY(result);
 		if (result > 0)
-			TRY(at_line(lines.name, lines.number, give_note(&note, &input->code, sink, diag),
+			TRY(at_line(lines.name, lines.number, give_note(&note, &input->revision, sink, diag),
 				    diag));
 	}
 	return skipped;
@@ -134,7 +134,7 @@ static int read_source(const struct source *source, struct diag *diag)
 	struct notes_input input = {
 		.in = source->in,
 		.name = source->name,
-		.code = source->code,
+		.revision = source->revision,
 		.style = numeral_style_named(source->options.decimal),
 	};
 	return notes_read(&input, &source->sink, diag);

@@ -7,9 +7,9 @@
 #include "model/run.h"
 
 struct notes_input {
-	FILE *in;         /* lines.h opens bytes as a stream */
-	const char *name; /* for messages */
-	struct code code; /* that the lines belong to */
+	FILE *in;                 /* lines.h opens bytes as a stream */
+	const char *name;         /* for messages */
+	struct revision revision; /* that the lines belong to */
 	struct numeral_style style;
 	bool skip_bad_lines; /* warn of each on stderr, and read the rest */
 };

@@ -54,7 +54,7 @@ int column_find(const char *name)
 const char *column_stand_in(enum column column, const struct source *source)
 {
 	const char *stand_ins[COLUMN_COUNT] = {
-		[COLUMN_COMMIT] = source->code_is_given ? source->code.commit : NULL,
+		[COLUMN_COMMIT] = source->revision_is_given ? source->revision.commit : NULL,
 		[COLUMN_ENV] = source->options.env,
 		[COLUMN_TEST] = source->options.test,
 		[COLUMN_WAY] = source->options.way,
@@ -139,16 +139,16 @@ static int read_run(const struct row *row, const struct source *source, struct r
 	int64_t status;
 
 	*run = (struct run){
-		.code = { .tree = optional(row, COLUMN_TREE),
-			  .changes = optional(row, COLUMN_MODIFIED_FILES) },
+		.revision = { .tree = optional(row, COLUMN_TREE),
+			      .changes = optional(row, COLUMN_MODIFIED_FILES) },
 		.command = optional(row, COLUMN_COMMAND),
 		.counter = optional(row, COLUMN_COUNTER),
 		.machine = { optional(row, COLUMN_CPU), optional(row, COLUMN_KERNEL),
 			     optional(row, COLUMN_TOOLS) },
 	};
-	TRY(read_name(row, COLUMN_COMMIT, source, &run->code.commit, diag));
+	TRY(read_name(row, COLUMN_COMMIT, source, &run->revision.commit, diag));
 	if (!row->cells[COLUMN_COMMIT])
-		run->code = source->code;
+		run->revision = source->revision;
 	TRY(read_name(row, COLUMN_ENV, source, &run->env, diag));
 	TRY(read_name(row, COLUMN_TEST, source, &run->test, diag));
 	TRY(read_name(row, COLUMN_WAY, source, &run->way, diag));
@@ -163,7 +163,7 @@ static int read_run(const struct row *row, const struct source *source, struct r
 		run->failed = status != 0;
 
 	/* Whatever stands here keeps the run from ever being a baseline. */
-	if (!run->id && run->code.changes && !is_64_bits(run->code.changes))
+	if (!run->id && run->revision.changes && !is_64_bits(run->revision.changes))
 		return refuse_cell(row, COLUMN_MODIFIED_FILES, "one that perfward wrote", diag);
 	return 0;
 }
@@ -276,7 +276,7 @@ int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag 
 	char id[NUMBER_TEXT_MAX], time[NUMBER_TEXT_MAX], attempt[NUMBER_TEXT_MAX], status[NUMBER_TEXT_MAX];
 	snprintf(id, sizeof(id), RUN_ID_FORMAT, run->id);
 	struct row row = { {
-		[COLUMN_COMMIT] = run->code.commit,
+		[COLUMN_COMMIT] = run->revision.commit,
 		[COLUMN_ENV] = run->env,
 		[COLUMN_TEST] = run->test,
 		[COLUMN_WAY] = run->way,
@@ -285,8 +285,8 @@ int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag 
 		[COLUMN_ATTEMPT] = number_format(attempt, run->attempt),
 		[COLUMN_FAILED] = flag_text(run->failed),
 		[COLUMN_EXIT_STATUS] = number_format(status, run->status),
-		[COLUMN_TREE] = run->code.tree,
-		[COLUMN_MODIFIED_FILES] = run->code.changes,
+		[COLUMN_TREE] = run->revision.tree,
+		[COLUMN_MODIFIED_FILES] = run->revision.changes,
 		[COLUMN_COUNTER] = run->counter,
 		[COLUMN_CPU] = run->machine.cpu,
 		[COLUMN_KERNEL] = run->machine.kernel,

@@ -72,7 +72,7 @@ static void write_reading(FILE *out, const struct reading *reading)
 void run_note_write(FILE *out, const struct run *run)
 {
 	const char *const shared[] = {
-		RUN_NOTE_VERSION,    run->code.tree,     run->counter, run->machine.cpu,
+		RUN_NOTE_VERSION,    run->revision.tree, run->counter, run->machine.cpu,
 		run->machine.kernel, run->machine.tools, run->env,     run->way,
 	};
 	for (size_t i = 0; i < LENGTH(shared); i++)
@@ -236,7 +236,7 @@ static int read_line(struct parser *parser, struct note_text line, const struct 
 	TRY(split(parser, line, diag));
 	char **fields = parser->fields.items;
 	struct run run = {
-		.code = { .commit = reader->commit, .tree = fields[TREE] },
+		.revision = { .commit = reader->commit, .tree = fields[TREE] },
 		.env = fields[ENV] ?: "",
 		.test = fields[TEST] ?: "",
 		.way = fields[WAY] ?: "",

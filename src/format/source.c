@@ -68,7 +68,7 @@ int source_read(const struct source *source, const char *format, struct diag *di
 struct run source_piece(const struct source *source, const char *test)
 {
 	return (struct run){
-		.code = source->code,
+		.revision = source->revision,
 		.env = source->options.env ?: DEFAULT_ENV,
 		.test = test,
 		.way = source->options.way ?: DEFAULT_WAY,

@@ -19,10 +19,10 @@ struct source {
 	const char *name; /* for messages */
 	const char *path; /* may name the test; NULL for standard input */
 	struct source_options options;
-	struct code code;   /* of rows that name no commit */
-	bool code_is_given; /* by the user, rather than being what is checked out */
+	struct revision revision; /* of rows that name no commit */
+	bool revision_is_given;   /* by the user, rather than being what is checked out */
 
-	/* Gets pieces of runs, in any order: those with the same code, env, test, way and id are one run.
+	/* Gets pieces of runs, in any order: those with the same revision, env, test, way and id are one run.
 	 * The id and the time are 0 unless the file has them, and a commit is as the file spells it. */
 	struct run_sink sink;
 
@@ -52,7 +52,7 @@ int source_read(const struct source *source, const char *format, struct diag *di
 
 /* The rest is for the formats' readers. */
 
-/* A piece without readings, with the source's code, env and way. */
+/* A piece without readings, with the source's revision, env and way. */
 struct run source_piece(const struct source *source, const char *test);
 
 /* PHASE_RUN, or PHASE_COMPILE if the options say so. */

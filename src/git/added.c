@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "git/checkout.h"
+#include "git/status.h"
 #include "git/texts.h"
 #include "util/cleanup.h"
 #include "util/file.h"

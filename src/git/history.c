@@ -5,10 +5,10 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-static int refuse_revision(const struct git *git, const char *revision, struct diag *diag)
+static int refuse_revision(const struct git *git, const char *rev, struct diag *diag)
 {
 	const char *hint = git_is_shallow(git) ? "this clone is shallow: fetch that commit first" : NULL;
-	return diag_fail(diag, -ENOENT, hint, "'%s' is not a commit of this repository", revision);
+	return diag_fail(diag, -ENOENT, hint, "'%s' is not a commit of this repository", rev);
 }
 
 /* Reads "commit NAME" and then "TREE TIME SUBJECT", for each commit. */
@@ -30,26 +30,26 @@ static int read_commits(const char *listing, struct git_history *ret, struct dia
 	return 0;
 }
 
-int git_first_parents(const struct git *git, const char *revision, size_t limit, struct git_history *ret,
+int git_first_parents(const struct git *git, const char *rev, size_t limit, struct git_history *ret,
 		      struct diag *diag)
 {
-	if (*revision == '^' || strstr(revision, ".."))
-		return refuse_revision(git, revision, diag);
+	if (*rev == '^' || strstr(rev, ".."))
+		return refuse_revision(git, rev, diag);
 
 	char count[40];
 	snprintf(count, sizeof(count), "--max-count=%zu", limit < INT32_MAX ? limit : INT32_MAX);
 	AUTO_CAPTURE struct capture listing = { 0 };
 	struct git_call call = {
 		.words = WORDS("rev-list", "--first-parent", count, "--encoding=UTF-8", "--format=%T %ct %s",
-			       "--end-of-options", revision, "--"),
+			       "--end-of-options", rev, "--"),
 	};
 	int result = git_run(git, &call, &listing, diag);
 	if (result < 0 && listing.err &&
 	    (strstr(listing.err, "bad revision") || strstr(listing.err, "bad object")))
-		return refuse_revision(git, revision, diag);
+		return refuse_revision(git, rev, diag);
 	TRY(result);
 	TRY(read_commits(listing.out, ret, diag));
-	return ret->commits.count > 0 || limit == 0 ? 0 : refuse_revision(git, revision, diag);
+	return ret->commits.count > 0 || limit == 0 ? 0 : refuse_revision(git, rev, diag);
 }
 
 void git_history_free(struct git_history *history)
@@ -58,20 +58,20 @@ void git_history_free(struct git_history *history)
 	arena_free(&history->arena);
 }
 
-int git_resolve(const struct git *git, const char *revision, struct arena *arena, struct code *ret,
+int git_resolve(const struct git *git, const char *rev, struct arena *arena, struct revision *ret,
 		struct diag *diag)
 {
 	AUTO_HISTORY struct git_history history = { 0 };
-	TRY(git_first_parents(git, revision, 1, &history, diag));
+	TRY(git_first_parents(git, rev, 1, &history, diag));
 
-	*ret = (struct code){ .commit = history.commits.items[0].name,
-			      .tree = history.commits.items[0].tree };
+	*ret = (struct revision){ .commit = history.commits.items[0].name,
+				  .tree = history.commits.items[0].tree };
 	arena_keep(arena, &ret->commit);
 	arena_keep(arena, &ret->tree);
 	return 0;
 }
 
-int git_find_trees(const struct git *git, struct code *codes, size_t count, struct arena *arena,
+int git_find_trees(const struct git *git, struct revision *revisions, size_t count, struct arena *arena,
 		   struct diag *diag)
 {
 	enum {
@@ -81,8 +81,8 @@ int git_find_trees(const struct git *git, struct code *codes, size_t count, stru
 
 	size_t size = 0;
 	for (size_t i = 0; i < count; i++)
-		if (git_is_object_name(codes[i].commit))
-			size += sprintf(questions + size, "%s^{tree}\n", codes[i].commit);
+		if (git_is_object_name(revisions[i].commit))
+			size += sprintf(questions + size, "%s^{tree}\n", revisions[i].commit);
 	if (size == 0)
 		return 0;
 
@@ -97,10 +97,10 @@ int git_find_trees(const struct git *git, struct code *codes, size_t count, stru
 
 	char *rest = answers.out;
 	for (size_t i = 0; i < count && rest; i++) {
-		const char *tree = git_is_object_name(codes[i].commit) ? strsep(&rest, "\n") : "";
+		const char *tree = git_is_object_name(revisions[i].commit) ? strsep(&rest, "\n") : "";
 		if (git_is_object_name(tree)) {
 			arena_keep(arena, &tree);
-			codes[i].tree = tree;
+			revisions[i].tree = tree;
 		}
 	}
 	return 0;

@@ -20,15 +20,15 @@ struct git_history {
 };
 
 /* Fills a zeroed history with revision itself and its first-parent ancestors, limit commits at most. */
-int git_first_parents(const struct git *git, const char *revision, size_t limit, struct git_history *ret,
+int git_first_parents(const struct git *git, const char *rev, size_t limit, struct git_history *ret,
 		      struct diag *diag);
 void git_history_free(struct git_history *history);
 #define AUTO_HISTORY __attribute__((cleanup(git_history_free)))
 
 /* Gives the commit and tree that revision names. -ENOENT if it names none. */
-int git_resolve(const struct git *git, const char *revision, struct arena *arena, struct code *ret,
+int git_resolve(const struct git *git, const char *rev, struct arena *arena, struct revision *ret,
 		struct diag *diag);
 
-/* Sets the tree of each code whose commit is a full object name that the repository has. */
-int git_find_trees(const struct git *git, struct code *codes, size_t count, struct arena *arena,
+/* Sets the tree of each revision whose commit is a full object name that the repository has. */
+int git_find_trees(const struct git *git, struct revision *revisions, size_t count, struct arena *arena,
 		   struct diag *diag);

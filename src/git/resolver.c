@@ -34,12 +34,12 @@ static int start(struct git_resolver *resolver, struct diag *diag)
 }
 
 /* Leaves *ret NULL if revision names nothing of that type. */
-static int ask(struct git_resolver *resolver, const char *revision, const char *type, const char **ret,
+static int ask(struct git_resolver *resolver, const char *rev, const char *type, const char **ret,
 	       struct diag *diag)
 {
 	if (!resolver->channel)
 		TRY(start(resolver, diag));
-	AUTO_FREE char *question = text_printf("%s^{%s}\n", revision, type);
+	AUTO_FREE char *question = text_printf("%s^{%s}\n", rev, type);
 
 	AUTO_FREE char *answer = NULL;
 	size_t size = 0;
@@ -47,43 +47,42 @@ static int ask(struct git_resolver *resolver, const char *revision, const char *
 		    (ssize_t)strlen(question) ||
 	    getline(&answer, &size, resolver->channel) < 0)
 		return diag_fail(diag, -EIO, "`git rev-parse` on it says why", "git cannot look up '%.100s'",
-				 revision);
+				 rev);
 	*ret = git_is_object_name(text_trim(answer)) ? answer : NULL;
 	arena_keep(&resolver->arena, ret);
 	return 0;
 }
 
-static int resolve(struct git_resolver *resolver, const char *revision, struct code *ret, struct diag *diag)
+static int resolve(struct git_resolver *resolver, const char *rev, struct revision *ret, struct diag *diag)
 {
 	/* A full name is asked about too: it may be a tag's. */
-	if (!strpbrk(revision, "\r\n"))
-		TRY(ask(resolver, revision, "commit", &ret->commit, diag));
+	if (!strpbrk(rev, "\r\n"))
+		TRY(ask(resolver, rev, "commit", &ret->commit, diag));
 	if (ret->commit)
 		return ask(resolver, ret->commit, "tree", &ret->tree, diag);
 
-	char *name = arena_strdup(&resolver->arena, revision);
+	char *name = arena_strdup(&resolver->arena, rev);
 	for (char *at = name; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	if (!git_is_object_name(name))
 		return diag_fail(diag, -ENOENT, "fetch that commit, or write its full name",
-				 "'%.100s' does not name one commit of this repository", revision);
+				 "'%.100s' does not name one commit of this repository", rev);
 	ret->commit = name;
 	return 0;
 }
 
-int git_resolver_find(struct git_resolver *resolver, const char *revision, struct code *ret,
-		      struct diag *diag)
+int git_resolver_find(struct git_resolver *resolver, const char *rev, struct revision *ret, struct diag *diag)
 {
 	size_t index;
-	if (!keyset_find(&resolver->revisions, revision, &index)) {
-		struct code code = { 0 };
-		TRY(resolve(resolver, revision, &code, diag));
-		ARRAY_RESERVE(&resolver->codes, resolver->codes.count + 1);
-		keyset_add(&resolver->revisions, revision, &index);
-		resolver->codes.items[resolver->codes.count++] = code;
+	if (!keyset_find(&resolver->revisions, rev, &index)) {
+		struct revision revision = { 0 };
+		TRY(resolve(resolver, rev, &revision, diag));
+		ARRAY_RESERVE(&resolver->revisions, resolver->revisions.count + 1);
+		keyset_add(&resolver->revisions, rev, &index);
+		resolver->revisions.items[resolver->revisions.count++] = revision;
 	}
-	ret->commit = resolver->codes.items[index].commit;
-	ret->tree = resolver->codes.items[index].tree;
+	ret->commit = resolver->revisions.items[index].commit;
+	ret->tree = resolver->revisions.items[index].tree;
 	return 0;
 }
 
@@ -96,6 +95,6 @@ void git_resolver_close(struct git_resolver *resolver)
 	if (resolver->pid > 0)
 		spawn_wait(resolver->pid, &ignored);
 	keyset_free(&resolver->revisions);
-	array_free(&resolver->codes);
+	array_free(&resolver->revisions);
 	arena_free(&resolver->arena);
 }

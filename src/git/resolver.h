@@ -14,13 +14,13 @@ struct git_resolver {
 	pid_t pid;
 	FILE *channel;
 	struct keyset revisions;
-	ARRAY(struct code) codes; /* beside revisions */
+	ARRAY(struct revision) revisions; /* beside revisions */
 	struct arena arena;
 };
 
 /* Sets the commit and the tree, which live as long as the resolver. A full object name that the repository
  * lacks is believed, and has no tree. -ENOENT for anything else that names no commit. */
-int git_resolver_find(struct git_resolver *resolver, const char *revision, struct code *ret,
+int git_resolver_find(struct git_resolver *resolver, const char *rev, struct revision *ret,
 		      struct diag *diag);
 
 void git_resolver_close(struct git_resolver *resolver);

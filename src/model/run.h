@@ -17,8 +17,8 @@ enum {
 	NAME_MAX_BYTES = 4096
 };
 
-/* Which code was measured. */
-struct code {
+/* Which revision was measured. */
+struct revision {
 	const char *commit;  /* a full object name or, outside git, a label */
 	const char *tree;    /* NULL if unknown */
 	const char *changes; /* a fingerprint of the modified tracked files; NULL if there are none */
@@ -54,7 +54,7 @@ struct run {
 	/* Tells this run from the others of its commit, env, test and way, in every store that it reaches.
 	 * Random for a measurement; derived from the content for an import, which can then be repeated. */
 	uint64_t id;
-	struct code code;
+	struct revision revision;
 	const char *env;
 	const char *test;
 	const char *way;

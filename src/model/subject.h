@@ -9,10 +9,11 @@
 #define LAUNCHER_VARIABLE "PERFWARD_LAUNCHER"
 
 struct rerun {
-	const struct code *at; /* a commit to build in a scratch worktree; NULL for the code checked out */
-	int times;             /* how often to run the test after the one build; 0 for once */
-	const char *metric;    /* that must be among those measured; may be NULL */
-	bool silent;           /* do not show the end of the output after a failure */
+	const struct revision
+		*at;        /* a commit to build in a scratch worktree; NULL for the revision checked out */
+	int times;          /* how often to run the test after the one build; 0 for once */
+	const char *metric; /* that must be among those measured; may be NULL */
+	bool silent;        /* do not show the end of the output after a failure */
 
 	const char *const *launcher; /* if set, the test starts under these words, and nothing is stored */
 };
@@ -21,7 +22,8 @@ struct subject {
 	struct series series; /* the env is NULL if nothing names one; the metric is NULL */
 	bool compile;
 
-	/* What check says of the code checked out: the failure that deviates most. NULL where there is none.
+	/* What check says of the revision checked out: the failure that deviates most. NULL where there is
+	 * none.
 	 */
 	const char *failing_metric;
 	const char *baseline; /* the commit that it is judged against, also if nothing fails */
@@ -29,7 +31,7 @@ struct subject {
 	const char *options; /* the user's, then the test: shell words with a blank before each */
 	const char *driver;  /* the same, with " --" first; "" for none */
 
-	/* -ENOEXEC if that code does not build, or the test fails or does not exist there. */
+	/* -ENOEXEC if that revision does not build, or the test fails or does not exist there. */
 	int (*rerun)(void *context, const struct rerun *rerun, struct diag *diag);
 	void *context;
 };

@@ -89,7 +89,7 @@ int job_open(struct job *job, struct project *project, const struct run_options 
 	/* First of all, for the lowest numbers: a POSIX shell can name only the descriptors up to 9. */
 	if (options->region)
 		TRY(region_channel_open(&job->channel, diag));
-	if (project && project_code_start(project, diag) < 0) {
+	if (project && project_revision_start(project, diag) < 0) {
 		job_defer(job, -EIO, diag);
 		job->project = NULL;
 	}
@@ -130,13 +130,13 @@ void job_defer(struct job *job, int result, const struct diag *diag)
 	job->late_diag = *diag;
 }
 
-void job_settle_code(struct job *job)
+void job_settle_revision(struct job *job)
 {
 	struct diag diag;
 
 	if (!job->project)
 		return;
-	int result = project_code(job->project, &diag);
+	int result = project_revision(job->project, &diag);
 	job_defer(job, result, &diag);
 	if (result < 0)
 		job->project = NULL;

@@ -46,4 +46,4 @@ void job_close(struct job *job);
 void job_defer(struct job *job, int result, const struct diag *diag);
 
 /* Waits for git's answer. The command may change files, so this must come before it starts. */
-void job_settle_code(struct job *job);
+void job_settle_revision(struct job *job);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "counter/perf_counts.h"
-#include "process/target_measure.h"
 #include "run/extras.h"
 #include "run/streams.h"
+#include "target/measure.h"
 #include "util/clock.h"
 #include "util/cpuinfo.h"
 #include "util/text.h"
@@ -159,7 +159,7 @@ int remote_measure(struct job *job, struct repeat *ret, struct diag *diag)
 	};
 	struct target_outcome outcome;
 	TRY(streams_open(job->options, work.streams, diag));
-	job_settle_code(job);
+	job_settle_revision(job);
 	TRY(execute(job->remote, &work, &outcome, diag));
 
 	if (outcome.received != SIGUSR1 && outcome.received != SIGUSR2)

@@ -96,7 +96,7 @@ static int start_counter(struct execution *execution)
 		TRY(counter->kind->attach(counter, execution->launch.pid, &execution->trouble));
 	/* These two go on while perf starts up. */
 	launch_guard(&execution->launch, counter ? counter->helper : 0);
-	job_settle_code(job);
+	job_settle_revision(job);
 	if (counter && counter->kind->toggle)
 		TRY(counter->kind->toggle(counter, !job->request.regions, &execution->trouble));
 	return 0;

@@ -123,7 +123,7 @@ static int store_run(const struct job *job, struct run_outcome *outcome, struct 
 	AUTO_STORE struct store *store = NULL;
 	struct run *run = &outcome->run;
 
-	run->code = job->project->code;
+	run->revision = job->project->revision;
 	if (job->remote)
 		remote_describe(job->remote, &run->machine, &outcome->arena);
 	else

@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "config/project.h"
 #include "model/run.h"
-#include "process/target.h"
+#include "target/target.h"
 
 enum {
 	RUN_TIMED_OUT = 124

@@ -24,7 +24,7 @@ static int check_reading(const struct run *run, const struct reading *reading, s
 
 int add_check(const struct run *run, struct diag *diag)
 {
-	TRY(name_check("commit", run->code.commit, diag));
+	TRY(name_check("commit", run->revision.commit, diag));
 	TRY(name_check("env", run->env, diag));
 	TRY(name_check("test name", run->test, diag));
 	TRY(name_check("way", run->way, diag));
@@ -47,11 +47,12 @@ static int check_distinct_metrics(const struct run *run, struct diag *diag)
 
 int add_names(struct store *store, const struct run *run, struct run_names *ret, struct diag *diag)
 {
-	const struct code *code = &run->code;
+	const struct revision *revision = &run->revision;
 	const struct machine *machine = &run->machine;
 
 	*ret = (struct run_names){ 0 };
-	TRY(names_add(store, NAMES_CODE, WORDS(code->commit, code->changes, code->tree), &ret->code, diag));
+	TRY(names_add(store, NAMES_REVISION, WORDS(revision->commit, revision->changes, revision->tree),
+		      &ret->revision, diag));
 	TRY(names_add(store, NAMES_ENV, WORDS(run->env), &ret->env, diag));
 	TRY(names_add(store, NAMES_TEST, WORDS(run->test, run->way), &ret->test, diag));
 	TRY(names_add(store, NAMES_MACHINE, WORDS(machine->cpu, machine->kernel, machine->tools),
@@ -59,10 +60,10 @@ int add_names(struct store *store, const struct run *run, struct run_names *ret,
 	return run->command ? names_add(store, NAMES_COMMAND, WORDS(run->command), &ret->command, diag) : 0;
 }
 
-int add_make_newest(struct store *store, int64_t code, int64_t *time_ms, struct diag *diag)
+int add_make_newest(struct store *store, int64_t revision, int64_t *time_ms, struct diag *diag)
 {
 	int64_t newest_ms = 0;
-	TRY(query_integer(store, QUERY_NEWEST_TIME, WITH(INTEGER(code)), &newest_ms, diag));
+	TRY(query_integer(store, QUERY_NEWEST_TIME, WITH(INTEGER(revision)), &newest_ms, diag));
 	if (*time_ms <= newest_ms)
 		*time_ms = newest_ms + (newest_ms < INT64_MAX);
 	return 0;
@@ -80,10 +81,10 @@ int add_row(struct store *store, const struct run_names *names, const struct run
 	size_t size = samples_encode(run->readings, run->n_readings, bytes);
 
 	TRY(query_run(store, QUERY_ADD_RUN,
-		      WITH(INTEGER(names->code), INTEGER(names->env), INTEGER(names->test), INTEGER(run->id),
-			   INTEGER(run->time_ms), INTEGER(run->attempt), INTEGER(run->status),
-			   INTEGER(run->failed), INTEGER(shape), INTEGER(names->machine),
-			   INTEGER(names->command), BLOB(bytes, size)),
+		      WITH(INTEGER(names->revision), INTEGER(names->env), INTEGER(names->test),
+			   INTEGER(run->id), INTEGER(run->time_ms), INTEGER(run->attempt),
+			   INTEGER(run->status), INTEGER(run->failed), INTEGER(shape),
+			   INTEGER(names->machine), INTEGER(names->command), BLOB(bytes, size)),
 		      diag));
 	return sqlite3_changes(store->db);
 }
@@ -93,12 +94,12 @@ static int add_whole(struct store *store, struct run run, enum store_timing timi
 	struct run_names names;
 	TRY(add_names(store, &run, &names, diag));
 	if (timing == STORE_AS_NEWEST)
-		TRY(add_make_newest(store, names.code, &run.time_ms, diag));
+		TRY(add_make_newest(store, names.revision, &run.time_ms, diag));
 
 	int added = add_row(store, &names, &run, diag);
 	if (added > 0)
-		TRY(query_run(store, QUERY_RAISE_NEWEST_TIME, WITH(INTEGER(names.code), INTEGER(run.time_ms)),
-			      diag));
+		TRY(query_run(store, QUERY_RAISE_NEWEST_TIME,
+			      WITH(INTEGER(names.revision), INTEGER(run.time_ms)), diag));
 	return added;
 }
 

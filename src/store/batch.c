@@ -20,7 +20,7 @@ enum {
 
 /* Ids are narrowed, to keep the temporary file small. */
 struct record {
-	uint32_t code, env, test;
+	uint32_t revision, env, test;
 	uint32_t reading; /* 0 for a piece without readings */
 	uint64_t id;
 	uint64_t source : 24;
@@ -49,9 +49,9 @@ struct batch {
 	const struct record *next; /* from the sorter */
 	bool committed;
 
-	int64_t next_ms; /* for the next code that has runs without a time */
+	int64_t next_ms; /* for the next revision that has runs without a time */
 
-	/* Of the code whose runs are being stored. */
+	/* Of the revision whose runs are being stored. */
 	int64_t now_ms;    /* for runs without a time; 0 until there is one */
 	int64_t newest_ms; /* of the runs added; INT64_MIN before the first */
 
@@ -72,7 +72,7 @@ struct batch {
 
 static int compare_runs(const struct record *a, const struct record *b)
 {
-	ORDER_BY(a, b, code);
+	ORDER_BY(a, b, revision);
 	ORDER_BY(a, b, env);
 	ORDER_BY(a, b, test);
 	ORDER_BY(a, b, id);
@@ -129,7 +129,7 @@ static int add_record(struct batch *batch, struct record *record, struct diag *d
 {
 	if (record->id == 0) {
 		struct part *part = NULL;
-		parts_find(&batch->parts, record->code, batch->source, &part);
+		parts_find(&batch->parts, record->revision, batch->source, &part);
 		part->digest += hash_record(batch, record);
 	}
 	record->source = batch->source;
@@ -147,7 +147,7 @@ int batch_add(struct batch *batch, const struct run *piece, struct diag *diag)
 		keyset_add(&batch->counters, piece->counter, &counter);
 
 	struct record record = {
-		.code = names.code,
+		.revision = names.revision,
 		.env = names.env,
 		.test = names.test,
 		.id = piece->id,
@@ -251,10 +251,10 @@ static int store_gathered(struct batch *batch, struct diag *diag)
 	keyset_free(&batch->metrics);
 	if (!first->time_ms && !batch->now_ms) {
 		batch->now_ms = batch->next_ms++;
-		TRY(add_make_newest(batch->store, first->code, &batch->now_ms, diag));
+		TRY(add_make_newest(batch->store, first->revision, &batch->now_ms, diag));
 	}
 
-	struct run_names names = { first->code, first->env, first->test, first->machine, first->command };
+	struct run_names names = { first->revision, first->env, first->test, first->machine, first->command };
 	struct run run = {
 		.id = first->id ?: batch->digest ?: 1,
 		.time_ms = first->time_ms ?: batch->now_ms,
@@ -298,8 +298,8 @@ static int take_source(struct batch *batch, struct diag *diag)
 		return record->source == batch->first.source;
 
 	struct part *part = NULL;
-	struct run_names names = { record->code, record->env, record->test };
-	parts_find(&batch->parts, record->code, record->source, &part);
+	struct run_names names = { record->revision, record->env, record->test };
+	parts_find(&batch->parts, record->revision, record->source, &part);
 	int known = part_is_known(batch->store, part, &names, diag);
 	if (known != 0)
 		return known < 0 ? known : false;
@@ -336,34 +336,34 @@ static int store_run(struct batch *batch, struct progress *progress, struct diag
 	return 0;
 }
 
-/* Stores all the runs of the next record's code. */
-static int store_code(struct batch *batch, struct progress *progress, struct diag *diag)
+/* Stores all the runs of the next record's revision. */
+static int store_revision(struct batch *batch, struct progress *progress, struct diag *diag)
 {
-	uint32_t code = batch->next->code;
+	uint32_t revision = batch->next->revision;
 	uint64_t runs_before = batch->totals.runs;
 
 	batch->newest_ms = INT64_MIN;
 	batch->now_ms = 0;
-	while (batch->next && batch->next->code == code)
+	while (batch->next && batch->next->revision == revision)
 		TRY(store_run(batch, progress, diag));
 	if (batch->totals.runs == runs_before)
 		return 0;
 	return query_run(batch->store, QUERY_RAISE_NEWEST_TIME,
-			 WITH(INTEGER(code), INTEGER(batch->newest_ms)), diag);
+			 WITH(INTEGER(revision), INTEGER(batch->newest_ms)), diag);
 }
 
-/* Outside git, only time orders the labels. So each code gets a millisecond of its own, in the order of the
- * file: after what the store has and, as far as that allows, not after now. */
+/* Outside git, only time orders the labels. So each revision gets a millisecond of its own, in the order of
+ * the file: after what the store has and, as far as that allows, not after now. */
 static int choose_first_time(struct batch *batch, struct diag *diag)
 {
 	int64_t now_ms = clock_unix_ms();
 	int64_t taken_ms = 0;
-	int64_t most_codes = (int64_t)batch->parts.items.count ?: 1;
+	int64_t most_revisions = (int64_t)batch->parts.items.count ?: 1;
 
-	if (most_codes > 1)
+	if (most_revisions > 1)
 		TRY(query_integer(batch->store, QUERY_NEWEST_TIME_UNTIL, WITH(INTEGER(now_ms)), &taken_ms,
 				  diag));
-	batch->next_ms = MAX(now_ms - most_codes, taken_ms) + 1;
+	batch->next_ms = MAX(now_ms - most_revisions, taken_ms) + 1;
 	return 0;
 }
 
@@ -372,7 +372,7 @@ int batch_commit(struct batch *batch, struct progress *progress, struct batch_to
 	TRY(choose_first_time(batch, diag));
 	TRY(advance(batch, progress, diag));
 	while (batch->next)
-		TRY(store_code(batch, progress, diag));
+		TRY(store_revision(batch, progress, diag));
 	TRY(parts_remember(batch->store, &batch->parts, diag));
 	TRY(store_commit(batch->store, diag));
 	batch->committed = true;

@@ -18,12 +18,12 @@ struct batch_totals {
 int batch_open(struct store *store, struct batch **ret, struct diag *diag);
 
 /* A piece is a run with some of its readings and samples: one sample will do, and so will the whole run.
- * Pieces with the same code, env, test, way and id make one run, which has failed if any of them has. Its
+ * Pieces with the same revision, env, test, way and id make one run, which has failed if any of them has. Its
  * other fields are the first piece's. Samples keep their order. A metric's later samples are converted to its
  * first unit, and any scaled one makes the reading scaled.
  *
- * An id of 0 is derived from all that each source has without an id for that code, in whatever order. So a
- * file that is shuffled, has grown by a commit or comes with other files adds nothing twice; and a new file
+ * An id of 0 is derived from all that each source has without an id for that revision, in whatever order. So
+ * a file that is shuffled, has grown by a commit or comes with other files adds nothing twice; and a new file
  * for a commit is its newest, even for a test whose value is back to an earlier one. A time_ms of 0 is now,
  * as STORE_AS_NEWEST; any other is kept. The piece is copied. -EINVAL if it breaks the rules of model/run.h.
  */

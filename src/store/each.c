@@ -1,14 +1,14 @@
 /* each.c: store_each_run(). It reads a page of runs, lets go of the store, and only then calls the sink, so
  * that "perfward export | less" holds up no test. */
-#include "store/codes.h"
 #include "store/query.h"
+#include "store/revisions.h"
 #include "store/scan.h"
 
 enum {
 	PAGE_RUNS = 1024
 };
 
-/* The tests of one code, in the order of their names, which is the same in every store. */
+/* The tests of one revision, in the order of their names, which is the same in every store. */
 struct agenda {
 	ARRAY(struct scan_range) tests;
 	size_t next;
@@ -17,7 +17,7 @@ struct agenda {
 struct page {
 	struct store *store;
 	const struct series *pattern;
-	const struct code *code;
+	const struct revision *revision;
 	ARRAY(struct run) runs;
 	struct arena arena;
 	struct names names; /* taken over from the store, as the runs point into it */
@@ -57,7 +57,7 @@ static int collect(void *context, const struct test_runs *test, struct diag *dia
 			continue;
 		struct run run = {
 			.id = stored->id,
-			.code = *page->code,
+			.revision = *page->revision,
 			.env = series.env,
 			.test = series.test,
 			.way = series.way,
@@ -76,42 +76,43 @@ static int collect(void *context, const struct test_runs *test, struct diag *dia
 	return 0;
 }
 
-static int read_agenda(struct store *store, int64_t code, struct agenda *agenda, struct diag *diag)
+static int read_agenda(struct store *store, int64_t revision, struct agenda *agenda, struct diag *diag)
 {
 	AUTO_ROWS sqlite3_stmt *rows = NULL;
-	TRY(query_start(store, QUERY_TESTS_BY_NAME, WITH(INTEGER(code)), &rows, diag));
+	TRY(query_start(store, QUERY_TESTS_BY_NAME, WITH(INTEGER(revision)), &rows, diag));
 
 	int more;
 	while ((more = query_next(store, rows, diag)) > 0) {
 		int64_t env = sqlite3_column_int64(rows, 0), test = sqlite3_column_int64(rows, 1);
-		ARRAY_PUSH(&agenda->tests, ((struct scan_range){ code, env, test, test }));
+		ARRAY_PUSH(&agenda->tests, ((struct scan_range){ revision, env, test, test }));
 	}
 	return more;
 }
 
 static int read_page(struct page *page, struct agenda *agenda, struct diag *diag)
 {
-	/* Since the code was listed, it may have been pruned and its id given to another. */
-	struct stored_code code;
-	TRY(store_find_code(page->store, page->code, &page->arena, &code, diag));
+	/* Since the revision was listed, it may have been pruned and its id given to another. */
+	struct stored_revision revision;
+	TRY(store_find_revision(page->store, page->revision, &page->arena, &revision, diag));
 	if (agenda->next == 0)
-		TRY(read_agenda(page->store, code.id, agenda, diag));
+		TRY(read_agenda(page->store, revision.id, agenda, diag));
 
 	for (size_t n = 0;
 	     n < PAGE_RUNS && page->runs.count < PAGE_RUNS && agenda->next < agenda->tests.count; n++) {
 		struct scan_range range = agenda->tests.items[agenda->next++];
-		range.code = code.id;
+		range.revision = revision.id;
 		TRY(store_scan(page->store, range, &page->arena, collect, page, diag));
 	}
 	return 0;
 }
 
-static int each_run_of_code(struct store *store, const struct code *code, const struct series *pattern,
-			    const struct run_sink *sink, struct diag *diag)
+static int each_run_of_revision(struct store *store, const struct revision *revision,
+				const struct series *pattern, const struct run_sink *sink, struct diag *diag)
 {
 	AUTO(agenda_free) struct agenda agenda = { 0 };
 	do {
-		AUTO(page_free) struct page page = { .store = store, .pattern = pattern, .code = code };
+		AUTO(page_free)
+		struct page page = { .store = store, .pattern = pattern, .revision = revision };
 		TRY(store_begin_reading(store, diag));
 		TRY(store_end(store, read_page(&page, &agenda, diag), diag));
 
@@ -128,16 +129,16 @@ int store_each_run(struct store *store, const struct run_filter *filter, const s
 {
 	static const struct run_filter everything;
 	AUTO_ARENA struct arena arena = { 0 };
-	struct stored_codes codes = { 0 };
+	struct stored_revisions revisions = { 0 };
 
 	filter = filter ?: &everything;
 	if (filter->commit)
-		TRY(store_codes_of_commit(store, filter->commit, &arena, &codes, diag));
+		TRY(store_revisions_of_commit(store, filter->commit, &arena, &revisions, diag));
 	else
-		TRY(store_list_codes(store, &arena, &codes, diag));
+		TRY(store_list_revisions(store, &arena, &revisions, diag));
 
-	ARRAY_FOREACH(stored, &codes)
-		if (!stored->code.changes || !filter->unmodified_only)
-			TRY(each_run_of_code(store, &stored->code, &filter->pattern, sink, diag));
+	ARRAY_FOREACH(stored, &revisions)
+		if (!stored->revision.changes || !filter->unmodified_only)
+			TRY(each_run_of_revision(store, &stored->revision, &filter->pattern, sink, diag));
 	return 0;
 }

@@ -16,7 +16,7 @@ static const struct table {
 	int n_required; /* the first so many are never NULL */
 	enum query find, add, load;
 } tables[N_NAME_TABLES] = {
-	[NAMES_CODE] = { 3, 1, QUERY_FIND_CODE, QUERY_ADD_CODE /* loaded by codes.c */ },
+	[NAMES_REVISION] = { 3, 1, QUERY_FIND_REVISION, QUERY_ADD_REVISION /* loaded by revisions.c */ },
 	[NAMES_ENV] = { 1, 1, QUERY_FIND_ENV, QUERY_ADD_ENV, QUERY_LOAD_ENV },
 	[NAMES_TEST] = { 2, 2, QUERY_FIND_TEST, QUERY_ADD_TEST, QUERY_LOAD_TEST },
 	[NAMES_COMMAND] = { 1, 1, QUERY_FIND_COMMAND, QUERY_ADD_COMMAND, QUERY_LOAD_COMMAND },

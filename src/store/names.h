@@ -8,7 +8,7 @@
 
 /* A row's fields are the parameters of its queries in schema/queries.sql. */
 enum name_table {
-	NAMES_CODE,
+	NAMES_REVISION,
 	NAMES_ENV,
 	NAMES_TEST,
 	NAMES_COMMAND,

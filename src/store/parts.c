@@ -2,13 +2,13 @@
 
 #include "store/query.h"
 
-void parts_find(struct parts *parts, uint32_t code, uint32_t source, struct part **ret)
+void parts_find(struct parts *parts, uint32_t revision, uint32_t source, struct part **ret)
 {
-	uint32_t key[] = { code, source };
+	uint32_t key[] = { revision, source };
 	size_t index = 0;
 	keyset_add_bytes(&parts->keys, key, sizeof(key), &index);
 	if (index == parts->items.count)
-		ARRAY_PUSH(&parts->items, (struct part){ .code = code });
+		ARRAY_PUSH(&parts->items, (struct part){ .revision = revision });
 	*ret = &parts->items.items[index];
 }
 
@@ -18,10 +18,10 @@ int part_is_known(struct store *store, struct part *part, const struct run_names
 		return part->known;
 
 	int64_t known = 0;
-	TRY(query_integer(
-		store, QUERY_HAS_PART,
-		WITH(INTEGER(part->code), INTEGER(part->digest), INTEGER(names->env), INTEGER(names->test)),
-		&known, diag));
+	TRY(query_integer(store, QUERY_HAS_PART,
+			  WITH(INTEGER(part->revision), INTEGER(part->digest), INTEGER(names->env),
+			       INTEGER(names->test)),
+			  &known, diag));
 	part->asked = true;
 	part->known = known;
 	return part->known;
@@ -31,8 +31,8 @@ int parts_remember(struct store *store, const struct parts *parts, struct diag *
 {
 	ARRAY_FOREACH(part, &parts->items)
 		if (part->shared)
-			TRY(query_run(store, QUERY_ADD_PART, WITH(INTEGER(part->code), INTEGER(part->digest)),
-				      diag));
+			TRY(query_run(store, QUERY_ADD_PART,
+				      WITH(INTEGER(part->revision), INTEGER(part->digest)), diag));
 	return 0;
 }
 

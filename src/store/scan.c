@@ -67,7 +67,7 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 	AUTO_ARENA struct arena scratch = { 0 };
 	AUTO_ROWS sqlite3_stmt *rows = NULL;
 	TRY(query_start(store, range.values_only ? QUERY_SCAN_VALUES : QUERY_SCAN_RUNS,
-			WITH(INTEGER(range.code), INTEGER(range.env), INTEGER(range.first_test),
+			WITH(INTEGER(range.revision), INTEGER(range.env), INTEGER(range.first_test),
 			     INTEGER(range.last_test ?: INT64_MAX)),
 			&rows, diag));
 
@@ -106,10 +106,10 @@ static int find_between(struct store *store, enum query query, const struct para
 	return found > 0 && (*ret < lowest || *ret > highest) ? store_fail_damaged(store, diag) : found;
 }
 
-int store_next_env(struct store *store, int64_t code, int64_t *env, struct diag *diag)
+int store_next_env(struct store *store, int64_t revision, int64_t *env, struct diag *diag)
 {
-	return find_between(store, QUERY_NEXT_ENV, WITH(INTEGER(code), INTEGER(*env)), *env + 1, INT32_MAX,
-			    env, diag);
+	return find_between(store, QUERY_NEXT_ENV, WITH(INTEGER(revision), INTEGER(*env)), *env + 1,
+			    INT32_MAX, env, diag);
 }
 
 int store_next_shape(struct store *store, int64_t env, int64_t test, const struct shape **shape,
@@ -123,12 +123,13 @@ int store_next_shape(struct store *store, int64_t env, int64_t test, const struc
 	return found;
 }
 
-int store_probe(struct store *store, const struct code_probe *probe, int64_t *ret_code, struct diag *diag)
+int store_probe(struct store *store, const struct revision_probe *probe, int64_t *ret_revision,
+		struct diag *diag)
 {
-	return find_between(store, probe->from_highest ? QUERY_HIGHEST_CODE : QUERY_LOWEST_CODE,
+	return find_between(store, probe->from_highest ? QUERY_HIGHEST_REVISION : QUERY_LOWEST_REVISION,
 			    WITH(INTEGER(probe->env), INTEGER(probe->test), INTEGER(probe->shape),
 				 INTEGER(probe->lowest), INTEGER(probe->highest)),
-			    probe->lowest, probe->highest, ret_code, diag);
+			    probe->lowest, probe->highest, ret_revision, diag);
 }
 
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag)

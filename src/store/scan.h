@@ -34,7 +34,7 @@ struct stored_run {
 	int64_t command;
 };
 
-/* All the runs of a test on one code in one env, oldest first. */
+/* All the runs of a test on one revision in one env, oldest first. */
 struct test_runs {
 	int64_t env;
 	int64_t test;
@@ -43,7 +43,7 @@ struct test_runs {
 };
 
 struct scan_range {
-	int64_t code;
+	int64_t revision;
 	int64_t env;
 	int64_t first_test;
 	int64_t last_test; /* included; 0 for no limit */
@@ -58,23 +58,24 @@ typedef int scan_visitor(void *context, const struct test_runs *test, struct dia
 int store_scan(struct store *store, struct scan_range range, struct arena *keep, scan_visitor *visit,
 	       void *context, struct diag *diag);
 
-/* Moves *env, 0 at first, to the next env in which code has runs. Returns 1, or 0 at the end. */
-int store_next_env(struct store *store, int64_t code, int64_t *env, struct diag *diag);
+/* Moves *env, 0 at first, to the next env in which revision has runs. Returns 1, or 0 at the end. */
+int store_next_env(struct store *store, int64_t revision, int64_t *env, struct diag *diag);
 
-/* Moves *shape, NULL at first, to the next that a successful run of the test has, on any code. Returns 1 or
- * 0. */
+/* Moves *shape, NULL at first, to the next that a successful run of the test has, on any revision. Returns 1
+ * or 0. */
 int store_next_shape(struct store *store, int64_t env, int64_t test, const struct shape **shape,
 		     struct diag *diag);
 
-/* Which codes have a successful run of the test with this shape? */
-struct code_probe {
+/* Which revisions have a successful run of the test with this shape? */
+struct revision_probe {
 	int64_t env, test, shape;
 	int64_t lowest, highest; /* the ids to look among */
 	bool from_highest;
 };
 
-/* Returns 1 and the lowest or highest such code, or 0 if there is none. */
-int store_probe(struct store *store, const struct code_probe *probe, int64_t *ret_code, struct diag *diag);
+/* Returns 1 and the lowest or highest such revision, or 0 if there is none. */
+int store_probe(struct store *store, const struct revision_probe *probe, int64_t *ret_revision,
+		struct diag *diag);
 
 /* These give 0 for a name that the store does not have. */
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag);

@@ -60,17 +60,17 @@ static int refuse_foreign(struct store *store, struct diag *diag)
 	sqlite3_int64 size = 0;
 	struct file_header header = { 0 };
 
-	int code = sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-	if (code != SQLITE_OK)
-		return store_fail(store, code, diag);
-	code = file->pMethods->xFileSize(file, &size);
-	if (code == SQLITE_OK)
-		code = file->pMethods->xRead(file, &header, sizeof(header), 0);
+	int result = sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+	if (result != SQLITE_OK)
+		return store_fail(store, result, diag);
+	result = file->pMethods->xFileSize(file, &size);
+	if (result == SQLITE_OK)
+		result = file->pMethods->xRead(file, &header, sizeof(header), 0);
 	/* SQLite calls a file of one byte empty, too. */
-	if (code == SQLITE_IOERR_SHORT_READ && size == 0 && header.magic[0] == '\0')
+	if (result == SQLITE_IOERR_SHORT_READ && size == 0 && header.magic[0] == '\0')
 		return 0;
-	if (code != SQLITE_OK)
-		return store_fail(store, code == SQLITE_IOERR_SHORT_READ ? SQLITE_NOTADB : code, diag);
+	if (result != SQLITE_OK)
+		return store_fail(store, result == SQLITE_IOERR_SHORT_READ ? SQLITE_NOTADB : result, diag);
 
 	if (!store_recognises(&header, sizeof(header)))
 		return store_fail(store, SQLITE_NOTADB, diag);
@@ -125,10 +125,10 @@ static void disconnect(struct store *store)
  * it where it must. */
 static int connect_to(struct store *store, const char *name, int flags, struct diag *diag)
 {
-	int code =
+	int result =
 		sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-	if (code != SQLITE_OK)
-		return store_fail(store, code, diag);
+	if (result != SQLITE_OK)
+		return store_fail(store, result, diag);
 
 	sqlite3_busy_timeout(store->db, store->lock_timeout_ms);
 	/* A store may be a stranger's artifact, and ours have neither. */
@@ -281,7 +281,7 @@ int store_summarise(struct store *store, struct store_summary *ret, struct diag 
 	TRY(query_start(store, QUERY_SUMMARISE, NULL, &rows, diag));
 	TRY(query_next(store, rows, diag));
 	*ret = (struct store_summary){
-		.codes = sqlite3_column_int64(rows, 0),
+		.revisions = sqlite3_column_int64(rows, 0),
 		.runs = sqlite3_column_int64(rows, 1),
 		.bytes = sqlite3_column_int64(rows, 2),
 	};

@@ -33,15 +33,15 @@ int store_begin(struct store *store, struct diag *diag);
 int store_commit(struct store *store, struct diag *diag);
 void store_rollback(struct store *store);
 
-/* The runs of a test on one code are ordered by time, then attempt, then id: the same in every store. */
+/* The runs of a test on one revision are ordered by time, then attempt, then id: the same in every store. */
 enum store_timing {
 	/* For what was just measured, or imported without a time: time_ms is raised, if need be, past that of
-	 * every run on this code, so neither a coarse clock nor one set back can hide the run. */
+	 * every run on this revision, so neither a coarse clock nor one set back can hide the run. */
 	STORE_AS_NEWEST,
 	STORE_AS_DATED, /* for a run from another store, a note or an export: time_ms is kept */
 };
 
-/* Returns 1, or 0 and changes nothing if a run with this code, env, test, way and id is there.
+/* Returns 1, or 0 and changes nothing if a run with this revision, env, test, way and id is there.
  * -EINVAL for a run that breaks the rules of model/run.h. A commit has one tree, which any of its runs may
  * give. */
 int store_add(struct store *store, const struct run *run, enum store_timing timing, struct diag *diag);
@@ -53,27 +53,28 @@ struct run_filter {
 	bool unmodified_only;
 };
 
-/* Gives runs in the order of store_list_codes(), then of test, way and env, then oldest first. Memory grows
- * only with the number of codes and of tests. filter may be NULL. The store is not locked while the sink
- * works, so the sink may be slow, and may add to another store. */
+/* Gives runs in the order of store_list_revisions(), then of test, way and env, then oldest first. Memory
+ * grows only with the number of revisions and of tests. filter may be NULL. The store is not locked while the
+ * sink works, so the sink may be slow, and may add to another store. */
 int store_each_run(struct store *store, const struct run_filter *filter, const struct run_sink *sink,
 		   struct diag *diag);
 
 /* A commit, a commit with modified files, or a label, that has runs. */
-struct stored_code {
+struct stored_revision {
 	int64_t id; /* means something in this store only */
-	struct code code;
-	int64_t newest_ms; /* the time of its newest run */
-	int64_t revision;  /* rises whenever it gets runs */
+	struct revision revision;
+	int64_t newest_ms;  /* the time of its newest run */
+	int64_t generation; /* rises whenever it gets runs */
 };
 
-struct stored_codes {
-	struct stored_code *items;
+struct stored_revisions {
+	struct stored_revision *items;
 	size_t count;
 };
 
-/* Every code, the one measured longest ago first. */
-int store_list_codes(struct store *store, struct arena *arena, struct stored_codes *ret, struct diag *diag);
+/* Every revision, the one measured longest ago first. */
+int store_list_revisions(struct store *store, struct arena *arena, struct stored_revisions *ret,
+			 struct diag *diag);
 
 /* Notes that belong to this store alone, and are not exported. store_get() returns 1, or 0 and NULL if the
  * key is not there. Setting NULL removes the key. */
@@ -81,7 +82,7 @@ int store_get(struct store *store, const char *key, struct arena *arena, const c
 int store_set(struct store *store, const char *key, const char *value, struct diag *diag);
 
 struct store_summary {
-	int64_t codes;
+	int64_t revisions;
 	int64_t runs;
 	int64_t bytes;
 };

@@ -234,8 +234,8 @@ int pass_run_driver(struct pass *pass, struct diag *diag)
 
 	/* The tests that ended before a Ctrl-C are kept. */
 	struct diag ignored;
-	int collected = driver ? wrappers_collect(driver, &driving, pass->code, suite->project->store_path,
-						  status < 0 ? &ignored : diag)
+	int collected = driver ? wrappers_collect(driver, &driving, pass->revision,
+						  suite->project->store_path, status < 0 ? &ignored : diag)
 			       : 0;
 	TRY(status);
 	TRY(collected);

@@ -6,13 +6,13 @@
 
 struct pass {
 	const struct suite *suite;
-	const struct code *code;
+	const struct revision *revision;
 	const struct worktree *worktree; /* NULL in the user's checkout */
 	int attempt;
 	bool built;       /* by an earlier turn of this round */
 	bool wraps_tests; /* the command turned out to be a driver that gate wires up */
 	struct selection selection;
-	string_list env;              /* changes that make a perfward further down store under this code */
+	string_list env; /* changes that make a perfward further down store under this revision */
 	struct spawn_stream out, err; /* for what builds and drivers print */
 	struct arena arena;
 };

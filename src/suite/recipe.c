@@ -37,8 +37,8 @@ static char *describe(const struct suite *suite)
 	return recipe ? json_to_text(recipe, JSON_COMPACT) : NULL;
 }
 
-static int write_recipes(const struct suite *suite, const struct code *code, struct remembering *remembering,
-			 struct diag *diag)
+static int write_recipes(const struct suite *suite, const struct revision *revision,
+			 struct remembering *remembering, struct diag *diag)
 {
 	AUTO_STORE struct store *store = NULL;
 	AUTO_FREE char *recipe = describe(suite);
@@ -46,7 +46,7 @@ static int write_recipes(const struct suite *suite, const struct code *code, str
 		memory_exhausted();
 
 	TRY(store_open(suite->project->store_path, STORE_WRITE, &store, diag));
-	TRY(store_each_run(store, &(struct run_filter){ .commit = code->commit },
+	TRY(store_each_run(store, &(struct run_filter){ .commit = revision->commit },
 			   &(struct run_sink){ note_test, remembering }, diag));
 	TRY(store_begin(store, diag));
 	ARRAY_FOREACH(key, &remembering->keys.keys)
@@ -54,10 +54,11 @@ static int write_recipes(const struct suite *suite, const struct code *code, str
 	return store_commit(store, diag);
 }
 
-int recipe_remember(const struct suite *suite, const struct code *code, int64_t since_ms, struct diag *diag)
+int recipe_remember(const struct suite *suite, const struct revision *revision, int64_t since_ms,
+		    struct diag *diag)
 {
 	struct remembering remembering = { .since_ms = since_ms };
-	int result = write_recipes(suite, code, &remembering, diag);
+	int result = write_recipes(suite, revision, &remembering, diag);
 	keyset_free(&remembering.keys);
 	return result;
 }

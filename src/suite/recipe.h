@@ -13,8 +13,9 @@ struct recipe {
 	bool stats_file;
 };
 
-/* Notes the recipe of each test with a run on code since that time. */
-int recipe_remember(const struct suite *suite, const struct code *code, int64_t since_ms, struct diag *diag);
+/* Notes the recipe of each test with a run on revision since that time. */
+int recipe_remember(const struct suite *suite, const struct revision *revision, int64_t since_ms,
+		    struct diag *diag);
 
 /* Returns 1 and fills a zeroed recipe, or 0 if gate has not run the test with this store. */
 int recipe_recall(struct store *store, const struct series *test, struct arena *arena, struct recipe *ret,

@@ -26,7 +26,7 @@ struct single {
 	struct arena arena;
 };
 
-/* Call project_code() first, and interrupt_defer() before the subject's rerun(). */
+/* Call project_revision() first, and interrupt_defer() before the subject's rerun(). */
 int single_open(struct single *single, struct project *project, const struct config *config,
 		const struct single_options *options, const char *test, const char *const *driver,
 		struct diag *diag);

@@ -63,7 +63,7 @@ int suite_open(struct suite *suite, struct project *project, const struct config
 	if (options->shard)
 		TRY(selection_set_shard(&suite->selection, options->shard, diag));
 	TRY(file_own_path(&suite->self, diag));
-	TRY(project_code(project, diag));
+	TRY(project_revision(project, diag));
 
 	/* A store that cannot be written should not cost a whole run of the suite to find out. */
 	AUTO_STORE struct store *store = NULL;
@@ -92,7 +92,7 @@ static int run_turn(struct pass *pass, struct diag *diag)
 	const struct suite *suite = pass->suite;
 
 	pass->env.count = 0;
-	project_export(suite->project, pass->code, &pass->env);
+	project_export(suite->project, pass->revision, &pass->env);
 	words_add(&pass->env, &pass->arena, "PERFWARD_ENV=%s", suite->options.env);
 	if (pass->worktree)
 		string_list_extend(&pass->env, WORDS(GIT_FORGET_REPOSITORY));
@@ -140,7 +140,7 @@ static int run_pass_quietly(struct pass *pass, const struct suite_round *round, 
 }
 
 struct run_count {
-	const struct code *code;
+	const struct revision *revision;
 	const char *env;
 	size_t count;
 	size_t n_other_env;
@@ -150,7 +150,7 @@ static int count_run(void *context, const struct run *run, struct diag *diag)
 {
 	struct run_count *counted = context;
 	(void)diag;
-	counted->count += text_equal(run->code.changes, counted->code->changes);
+	counted->count += text_equal(run->revision.changes, counted->revision->changes);
 	counted->n_other_env += !text_equal(run->env, counted->env);
 	return 0;
 }
@@ -159,7 +159,7 @@ static int count_runs(const struct suite *suite, struct run_count *counted, stru
 {
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(suite->project->store_path, STORE_READ, &store, diag));
-	return store_each_run(store, &(struct run_filter){ .commit = counted->code->commit },
+	return store_each_run(store, &(struct run_filter){ .commit = counted->revision->commit },
 			      &(struct run_sink){ count_run, counted }, diag);
 }
 
@@ -180,7 +180,7 @@ int suite_measure(const struct suite *suite, const struct suite_round *round, st
 	AUTO(pass_free)
 	struct pass pass = {
 		.suite = suite,
-		.code = round->at ?: &suite->project->code,
+		.revision = round->at ?: &suite->project->revision,
 		.worktree = round->at ? &worktree : NULL,
 		.attempt = round->attempt,
 		.selection = round->only ? (struct selection){ .only = round->only } : suite->selection,
@@ -196,7 +196,7 @@ int suite_measure(const struct suite *suite, const struct suite_round *round, st
 		TRY(worktree_create(&worktree, suite->project->git, round->at->commit, diag));
 
 	/* Runs from before must not pass for this round's. */
-	struct run_count before = { .code = pass.code, .env = suite->options.env };
+	struct run_count before = { .revision = pass.revision, .env = suite->options.env };
 	struct run_count after = before;
 	TRY(count_runs(suite, &before, diag));
 	int64_t started_ms = clock_unix_ms();
@@ -208,7 +208,7 @@ int suite_measure(const struct suite *suite, const struct suite_round *round, st
 	if (round->ret_other_env)
 		*round->ret_other_env = after.n_other_env > before.n_other_env;
 	if (after.count > before.count && is_usual && !round->only)
-		TRY(recipe_remember(suite, pass.code, started_ms, diag));
+		TRY(recipe_remember(suite, pass.revision, started_ms, diag));
 	if (after.count > before.count)
 		return failed;
 
@@ -221,7 +221,7 @@ int suite_measure(const struct suite *suite, const struct suite_round *round, st
 
 /* Finds the selected tests that have a value here and none at commit, and counts the series that have both.
  */
-static int find_unpaired(const struct suite *suite, const struct code *commit, const char *env,
+static int find_unpaired(const struct suite *suite, const struct revision *commit, const char *env,
 			 struct keyset *ret_tests, size_t *ret_paired, struct diag *diag)
 {
 	const struct project *project = suite->project;
@@ -231,7 +231,7 @@ static int find_unpaired(const struct suite *suite, const struct code *commit, c
 	struct selection selection = { .tests = suite->selection.tests, .ways = suite->selection.ways };
 
 	TRY(store_open(project->store_path, STORE_READ, &store, diag));
-	TRY(baseline_compare(store, project->git, &project->code, &options, &comparison, diag));
+	TRY(baseline_compare(store, project->git, &project->revision, &options, &comparison, diag));
 	*ret_paired = 0;
 	ARRAY_FOREACH(pair, &comparison.pairs) {
 		int selected = selection_takes(&selection, pair->series.test, pair->series.way, NULL);
@@ -247,7 +247,7 @@ static int find_unpaired(const struct suite *suite, const struct code *commit, c
 	return 0;
 }
 
-int suite_measure_baseline(const struct suite *suite, const struct code *commit, const char *env,
+int suite_measure_baseline(const struct suite *suite, const struct revision *commit, const char *env,
 			   struct diag *diag)
 {
 	AUTO_KEYSET struct keyset unpaired = { 0 };

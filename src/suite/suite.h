@@ -38,7 +38,7 @@ struct suite {
 	char *cwd;
 };
 
-/* Decides what to run, and settles the code. driver is the command line's, and may be empty. */
+/* Decides what to run, and settles the revision. driver is the command line's, and may be empty. */
 int suite_open(struct suite *suite, struct project *project, const struct config *config,
 	       const struct suite_options *options, const char *const *driver, struct diag *diag);
 void suite_close(struct suite *suite);
@@ -52,7 +52,8 @@ enum suite_output {
 
 /* One pass over the suite. */
 struct suite_round {
-	const struct code *at; /* a commit to build in a scratch worktree; NULL for the code checked out */
+	const struct revision
+		*at; /* a commit to build in a scratch worktree; NULL for the revision checked out */
 	const struct keyset
 		*only; /* in place of the selection, as selection_key() spells them; may be NULL */
 	int attempt;   /* as in struct run */
@@ -66,9 +67,9 @@ struct suite_round {
  * -ENODATA, and a build that fails is -ENOEXEC. Call interrupt_defer() first. */
 int suite_measure(const struct suite *suite, const struct suite_round *round, struct diag *diag);
 
-/* Measures at commit the tests that the code checked out has values for and commit has not. Fails unless at
- * least one series can then be compared. Only those of env count, unless that is NULL. */
-int suite_measure_baseline(const struct suite *suite, const struct code *commit, const char *env,
+/* Measures at commit the tests that the revision checked out has values for and commit has not. Fails unless
+ * at least one series can then be compared. Only those of env count, unless that is NULL. */
+int suite_measure_baseline(const struct suite *suite, const struct revision *commit, const char *env,
 			   struct diag *diag);
 
 /* Whether only a part of the suite is run, so that a series that was not measured is not missing. */

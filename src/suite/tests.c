@@ -69,7 +69,7 @@ static int store_failure(const struct pass *pass, const struct job *job, int sta
 	};
 	const struct run run = {
 		.id = run_new_id(),
-		.code = *pass->code,
+		.revision = *pass->revision,
 		.env = pass->suite->options.env,
 		.test = job->test->name,
 		.way = job->way,
@@ -206,7 +206,7 @@ static bool is_our_failure(const struct pass *pass, const struct worker *worker,
 	if (status != STATUS_OURS || !worker->steps.items[worker->step].measured)
 		return false;
 	if (store_open(pass->suite->project->store_path, STORE_READ, &store, &ignored) >= 0)
-		store_each_run(store, &(struct run_filter){ .commit = pass->code->commit },
+		store_each_run(store, &(struct run_filter){ .commit = pass->revision->commit },
 			       &(struct run_sink){ look_for_run, &sighting }, &ignored);
 	return !sighting.seen;
 }

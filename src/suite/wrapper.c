@@ -146,7 +146,7 @@ void wrapper_report(const char *scratch, const char *name, const struct diag *tr
 struct release {
 	const struct driver *driver;
 	const struct driving *driving;
-	const struct code *code;
+	const struct revision *revision;
 	struct store *store;
 	size_t n_unreadable;
 };
@@ -161,7 +161,7 @@ static int release_run(void *context, const struct run *held, struct diag *diag)
 		return 0;
 
 	struct run run = *held;
-	run.code = *release->code;
+	run.revision = *release->revision;
 	if (outcome != OUTCOME_UNKNOWN)
 		run.failed = outcome == OUTCOME_FAILED;
 	return store_add(release->store, &run, STORE_AS_NEWEST, diag);
@@ -183,7 +183,9 @@ static int release_runs(struct release *release, const char *store_path, struct 
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(store_path, STORE_WRITE, &store, diag));
 	release->store = store;
-	struct run_note_reader reader = { release->code->commit, { release_run, release }, count_unreadable };
+	struct run_note_reader reader = { release->revision->commit,
+					  { release_run, release },
+					  count_unreadable };
 	TRY(store_begin(store, diag));
 	TRY(run_note_read((struct note_text){ held, strlen(held) }, &reader, diag));
 	TRY(store_commit(store, diag));
@@ -194,12 +196,12 @@ static int release_runs(struct release *release, const char *store_path, struct 
 	return 0;
 }
 
-int wrappers_collect(const struct driver *driver, struct driving *driving, const struct code *code,
+int wrappers_collect(const struct driver *driver, struct driving *driving, const struct revision *revision,
 		     const char *store_path, struct diag *diag)
 {
 	if (driver->finish)
 		TRY(driver->finish(driving, diag));
-	TRY(release_runs(&(struct release){ driver, driving, code }, store_path, diag));
+	TRY(release_runs(&(struct release){ driver, driving, revision }, store_path, diag));
 
 	AUTO_FREE char *trouble = NULL;
 	if (driver_read(driving->scratch, TROUBLE_FILE, &trouble, diag) < 0 || !*trouble)

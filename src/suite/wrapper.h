@@ -12,7 +12,7 @@ int wrappers_instruct(const struct driver *driver, const struct driving *driving
 		      struct diag *diag);
 
 /* In gate, afterwards: stores the runs that were held, then fails if a wrapper had trouble. */
-int wrappers_collect(const struct driver *driver, struct driving *driving, const struct code *code,
+int wrappers_collect(const struct driver *driver, struct driving *driving, const struct revision *revision,
 		     const char *store_path, struct diag *diag);
 
 /* In a wrapper. Start from a zeroed one. */

@@ -13,17 +13,17 @@ static int write_run(void *context, const struct run *run, struct diag *diag)
 	return ferror(writer->out) ? diag_errno(diag, NULL, "cannot write the export") : 0;
 }
 
-static int choose_commit(struct project *project, const char *revision, const char **ret, struct diag *diag)
+static int choose_commit(struct project *project, const char *rev, const char **ret, struct diag *diag)
 {
 	/* A store may hold commits that this clone lacks. */
-	struct code code = { .commit = revision };
-	if (!revision) {
-		TRY(project_code(project, diag));
-		code = project->code;
-	} else if (!git_is_object_name(revision)) {
-		TRY(project_resolve(project, revision, &code, diag));
+	struct revision revision = { .commit = rev };
+	if (!rev) {
+		TRY(project_revision(project, diag));
+		revision = project->revision;
+	} else if (!git_is_object_name(rev)) {
+		TRY(project_resolve(project, rev, &revision, diag));
 	}
-	*ret = code.commit;
+	*ret = revision.commit;
 	return 0;
 }
 

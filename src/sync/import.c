@@ -30,7 +30,7 @@ struct import {
 	struct store *store;
 	struct batch *batch;
 	struct git_resolver resolver;
-	struct code last_code; /* rows mostly come commit by commit */
+	struct revision last_revision; /* rows mostly come commit by commit */
 
 	struct progress progress;
 	FILE *in;
@@ -119,12 +119,12 @@ static int add_input(struct import *import, const char *path, struct diag *diag)
 	return 0;
 }
 
-static int resolve_code(struct import *import, struct code *code, struct diag *diag)
+static int resolve_revision(struct import *import, struct revision *revision, struct diag *diag)
 {
-	if (!text_equal(code->commit, import->last_code.commit))
-		TRY(git_resolver_find(&import->resolver, code->commit, &import->last_code, diag));
-	code->commit = import->last_code.commit;
-	code->tree = import->last_code.tree ?: code->tree;
+	if (!text_equal(revision->commit, import->last_revision.commit))
+		TRY(git_resolver_find(&import->resolver, revision->commit, &import->last_revision, diag));
+	revision->commit = import->last_revision.commit;
+	revision->tree = import->last_revision.tree ?: revision->tree;
 	return 0;
 }
 
@@ -137,15 +137,15 @@ static int take_piece(void *context, const struct run *piece, struct diag *diag)
 			      "reading");
 
 	/* Commits with one tree lend each other their runs, and pull refuses what is no tree's name. */
-	if (piece->code.tree && !git_is_object_name(piece->code.tree))
+	if (piece->revision.tree && !git_is_object_name(piece->revision.tree))
 		return diag_fail(diag, -EINVAL, "if that column means something else, rename it",
-				 "the tree '%.70s' is not the full name of a git tree", piece->code.tree);
+				 "the tree '%.70s' is not the full name of a git tree", piece->revision.tree);
 
 	/* A run with an id has been in a store, and is taken to the letter. */
 	if (piece->id || !import->resolver.git)
 		return batch_add(import->batch, piece, diag);
 	struct run resolved = *piece;
-	TRY(resolve_code(import, &resolved.code, diag));
+	TRY(resolve_revision(import, &resolved.revision, diag));
 	return batch_add(import->batch, &resolved, diag);
 }
 
@@ -195,8 +195,8 @@ static int read_input(struct import *import, struct input *input, struct diag *d
 		.name = input->name,
 		.path = input->path,
 		.options = import->options->source,
-		.code = import->project->code,
-		.code_is_given = import->project->code_is_given,
+		.revision = import->project->revision,
+		.revision_is_given = import->project->revision_is_given,
 		.sink = { take_piece, import },
 		.next_file = next_file,
 	};
@@ -221,10 +221,10 @@ int import_files(struct project *project, const struct import_options *options, 
 
 	for (; *paths; paths++)
 		TRY(add_input(&import, *paths, diag));
-	TRY(project_code(project, diag));
+	TRY(project_revision(project, diag));
 	import.resolver.git = project->git;
-	if (project->code.tree)
-		import.last_code = project->code;
+	if (project->revision.tree)
+		import.last_revision = project->revision;
 
 	TRY(store_open(project->store_path, STORE_WRITE, &import.store, diag));
 	TRY(batch_open(import.store, &import.batch, diag));

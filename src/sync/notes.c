@@ -108,9 +108,9 @@ void exchange_close(struct exchange *exchange)
 	arena_free(&exchange->arena);
 }
 
-char *exchange_stamp(char buffer[STAMP_MAX], const struct stored_code *code)
+char *exchange_stamp(char buffer[STAMP_MAX], const struct stored_revision *revision)
 {
-	snprintf(buffer, STAMP_MAX, "%" PRId64 " %" PRId64, code->revision, code->newest_ms);
+	snprintf(buffer, STAMP_MAX, "%" PRId64 " %" PRId64, revision->generation, revision->newest_ms);
 	return buffer;
 }
 

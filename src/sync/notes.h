@@ -65,8 +65,8 @@ enum {
 	STAMP_MAX = 48
 };
 
-/* Changes whenever the code gets a run. Returns buffer. */
-char *exchange_stamp(char buffer[STAMP_MAX], const struct stored_code *code);
+/* Changes whenever the revision gets a run. Returns buffer. */
+char *exchange_stamp(char buffer[STAMP_MAX], const struct stored_revision *revision);
 
 /* Whether the memo has this value. Returns 1 or 0. */
 int exchange_recalls(struct exchange *exchange, const char *memo, const struct notes_ref *ref,

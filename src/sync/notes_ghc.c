@@ -83,7 +83,7 @@ static int read_note(const char *ref, const char *commit, struct note_text text,
 	struct notes_input input = {
 		.in = in,
 		.name = name,
-		.code = { .commit = commit },
+		.revision = { .commit = commit },
 		.style = numeral_style_named("point"),
 		.skip_bad_lines = true,
 	};

@@ -2,7 +2,7 @@
 
 #include "model/unit.h"
 #include "report/human.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "store/scan.h"
 #include "sync/prune_plan.h"
 #include "util/text.h"
@@ -14,25 +14,25 @@ static const char *const reasons[N_PRUNE_FATES] = {
 	[PRUNE_SAMPLED] = "as a sample of old history (--every)",
 };
 
-/* Counts the runs that go. A code that was measured again since the plan was made stays. */
-static int drop_codes(struct store *store, struct prune_plan *plan, bool dry_run, int64_t *ret_runs,
-		      struct diag *diag)
+/* Counts the runs that go. A revision that was measured again since the plan was made stays. */
+static int drop_revisions(struct store *store, struct prune_plan *plan, bool dry_run, int64_t *ret_runs,
+			  struct diag *diag)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	for (size_t i = 0; i < plan->codes.count; i++) {
-		struct stored_code now;
+	for (size_t i = 0; i < plan->revisions.count; i++) {
+		struct stored_revision now;
 		int64_t runs = 0;
 		if (plan->fates[i] != PRUNE_DROPPED)
 			continue;
-		TRY(store_find_code(store, &plan->codes.items[i].code, &arena, &now, diag));
-		if (now.revision != plan->codes.items[i].revision) {
+		TRY(store_find_revision(store, &plan->revisions.items[i].revision, &arena, &now, diag));
+		if (now.generation != plan->revisions.items[i].generation) {
 			plan->fates[i] = PRUNE_RECENT;
 			continue;
 		}
 		TRY(store_count_runs(store, now.id, &runs, diag));
 		*ret_runs += runs;
 		if (!dry_run)
-			TRY(store_drop_code(store, now.id, diag));
+			TRY(store_drop_revision(store, now.id, diag));
 	}
 	return 0;
 }
@@ -40,19 +40,19 @@ static int drop_codes(struct store *store, struct prune_plan *plan, bool dry_run
 static void write_plan(const struct prune_plan *plan, bool dry_run, int64_t runs, FILE *out)
 {
 	size_t counts[N_PRUNE_FATES] = { 0 };
-	for (size_t i = 0; i < plan->codes.count; i++) {
-		const struct code *code = &plan->codes.items[i].code;
+	for (size_t i = 0; i < plan->revisions.count; i++) {
+		const struct revision *revision = &plan->revisions.items[i].revision;
 		counts[plan->fates[i]]++;
 		if (dry_run && plan->fates[i] == PRUNE_DROPPED) {
 			fputs("would drop ", out);
-			text_write_safe(out, code->commit);
-			fputs(code->changes ? " with modified files\n" : "\n", out);
+			text_write_safe(out, revision->commit);
+			fputs(revision->changes ? " with modified files\n" : "\n", out);
 		}
 	}
 
 	fprintf(out, "%s %s run%s on %s of %s commit%s.\n", dry_run ? "Would drop" : "Dropped",
 		HUMAN_COUNT(runs), text_plural(runs), HUMAN_COUNT(counts[PRUNE_DROPPED]),
-		HUMAN_COUNT(plan->codes.count), text_plural(plan->codes.count));
+		HUMAN_COUNT(plan->revisions.count), text_plural(plan->revisions.count));
 	for (size_t fate = N_PRUNE_FATES - 1; fate > PRUNE_DROPPED; fate--)
 		if (counts[fate] > 0)
 			fprintf(out, "%7s kept: %s\n", HUMAN_COUNT(counts[fate]), reasons[fate]);
@@ -93,7 +93,7 @@ int prune(struct store *store, const struct git *git, const struct prune_options
 	TRY(prune_plan_make(store, git, &settled, &arena, &plan, diag));
 
 	TRY(options->dry_run ? store_begin_reading(store, diag) : store_begin(store, diag));
-	TRY(store_end(store, drop_codes(store, &plan, options->dry_run, &runs, diag), diag));
+	TRY(store_end(store, drop_revisions(store, &plan, options->dry_run, &runs, diag), diag));
 	write_plan(&plan, options->dry_run, runs, out);
 	return runs > 0 && !options->dry_run ? give_space_back(store, before.bytes, out, diag) : 0;
 }

@@ -1,9 +1,9 @@
-/* prune_plan.h: which codes pruning keeps, and why. */
+/* prune_plan.h: which revisions pruning keeps, and why. */
 #pragma once
 
 #include "sync/prune.h"
 
-/* A code stays for the best reason that it has. */
+/* A revision stays for the best reason that it has. */
 enum prune_fate {
 	PRUNE_DROPPED,
 	PRUNE_SAMPLED,
@@ -14,8 +14,8 @@ enum prune_fate {
 };
 
 struct prune_plan {
-	struct stored_codes codes;
-	enum prune_fate *fates; /* beside codes */
+	struct stored_revisions revisions;
+	enum prune_fate *fates; /* beside revisions */
 };
 
 /* options has no zeroes. */

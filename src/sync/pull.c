@@ -3,7 +3,7 @@
 #include "baseline/baseline.h"
 #include "git/history.h"
 #include "git/shallow.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "store/scan.h"
 #include "sync/notes.h"
 #include "util/term.h"
@@ -33,8 +33,8 @@ static void pulling_free(struct pulling *pulling)
 static int add_run(void *context, const struct run *run, struct diag *diag)
 {
 	struct pulling *pulling = context;
-	if (run->code.tree && !git_is_object_name(run->code.tree))
-		return diag_fail(diag, -EINVAL, NULL, "'%.70s' is not a tree's name", run->code.tree);
+	if (run->revision.tree && !git_is_object_name(run->revision.tree))
+		return diag_fail(diag, -EINVAL, NULL, "'%.70s' is not a tree's name", run->revision.tree);
 	int added = store_add(pulling->exchange->store, run, STORE_AS_DATED, diag);
 	pulling->counts->runs += added > 0;
 	return added;
@@ -54,21 +54,21 @@ static int take_runs(struct pulling *pulling, struct note_text text, struct diag
 {
 	struct exchange *exchange = pulling->exchange;
 	AUTO_ARENA struct arena arena = { 0 };
-	struct code code = { .commit = pulling->commit };
-	struct stored_code stored;
+	struct revision revision = { .commit = pulling->commit };
+	struct stored_revision stored;
 	char stamp[STAMP_MAX];
 
-	TRY(store_find_code(exchange->store, &code, &arena, &stored, diag));
+	TRY(store_find_revision(exchange->store, &revision, &arena, &stored, diag));
 	int all_sent = stored.id == 0 ? 1
-				      : exchange_recalls(exchange, MEMO_SENT, pulling->ref, code.commit,
+				      : exchange_recalls(exchange, MEMO_SENT, pulling->ref, revision.commit,
 							 exchange_stamp(stamp, &stored), diag);
 	TRY(all_sent);
-	TRY(run_note_read(text, &(struct run_note_reader){ code.commit, { add_run, pulling }, skip_line },
+	TRY(run_note_read(text, &(struct run_note_reader){ revision.commit, { add_run, pulling }, skip_line },
 			  diag));
 	if (!all_sent)
 		return 0;
-	TRY(store_find_code(exchange->store, &code, &arena, &stored, diag));
-	return exchange_remember(exchange, MEMO_SENT, pulling->ref, code.commit,
+	TRY(store_find_revision(exchange->store, &revision, &arena, &stored, diag));
+	return exchange_remember(exchange, MEMO_SENT, pulling->ref, revision.commit,
 				 exchange_stamp(stamp, &stored), diag);
 }
 
@@ -187,9 +187,9 @@ int pull(const struct project *project, const struct pull_options *options, FILE
 	return 0;
 }
 
-/* The notes may have a repository of their own, and then the code is origin's. */
-static int open_code_remote(const struct git *git, const char *remote, struct arena *arena,
-			    struct git_remote *ret, struct diag *diag)
+/* The notes may have a repository of their own, and then the revision is origin's. */
+static int open_revision_remote(const struct git *git, const char *remote, struct arena *arena,
+				struct git_remote *ret, struct diag *diag)
 {
 	int result = git_remote_open(git, GIT_DEFAULT_REMOTE, arena, ret, diag);
 	return result == -ENOENT && remote ? git_remote_open(git, remote, arena, ret, diag) : result;
@@ -203,26 +203,26 @@ int pull_history(const struct project *project, const char *remote, const char *
 	TRY(exchange_open(&exchange, project, diag));
 	if (!git_is_shallow(exchange.git))
 		return 0;
-	TRY(open_code_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
+	TRY(open_revision_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
 	int result = git_deepen(&exchange.remote, tips, count, diag);
 	if (result < 0)
 		diag_prefix(diag, "deepening this shallow clone");
 	return result;
 }
 
-int pull_revision(struct project *project, const char *remote, const char *revision, struct diag *diag)
+int pull_commit(struct project *project, const char *remote, const char *rev, struct diag *diag)
 {
-	struct code code;
-	TRY(project_code(project, diag));
-	if (!revision || !project->git || !git_is_shallow(project->git) ||
-	    git_resolve(project->git, revision, &project->arena, &code, diag) == 0)
+	struct revision revision;
+	TRY(project_revision(project, diag));
+	if (!rev || !project->git || !git_is_shallow(project->git) ||
+	    git_resolve(project->git, rev, &project->arena, &revision, diag) == 0)
 		return 0;
-	if (!git_is_object_name(revision))
-		return pull_history(project, remote, WORDS(project->code.commit), BASELINE_DEFAULT_DEPTH,
+	if (!git_is_object_name(rev))
+		return pull_history(project, remote, WORDS(project->revision.commit), BASELINE_DEFAULT_DEPTH,
 				    diag);
 
 	AUTO_EXCHANGE struct exchange exchange = { 0 };
 	TRY(exchange_open(&exchange, project, diag));
-	TRY(open_code_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
-	return git_remote_fetch(&exchange.remote, WORDS("--depth=1"), WORDS(revision), diag);
+	TRY(open_revision_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
+	return git_remote_fetch(&exchange.remote, WORDS("--depth=1"), WORDS(rev), diag);
 }

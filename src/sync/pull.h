@@ -19,4 +19,4 @@ int pull_history(const struct project *project, const char *remote, const char *
 		 struct diag *diag);
 
 /* In a shallow clone that lacks revision, tries to fetch it. It may still name nothing afterwards. */
-int pull_revision(struct project *project, const char *remote, const char *revision, struct diag *diag);
+int pull_commit(struct project *project, const char *remote, const char *rev, struct diag *diag);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "git/history.h"
-#include "store/codes.h"
+#include "store/revisions.h"
 #include "store/scan.h"
 #include "sync/notes.h"
 #include "util/clock.h"
@@ -24,8 +24,8 @@ struct pushing {
 	struct exchange *exchange;
 	const struct push_options *options;
 	const struct notes_ref *ref;
-	ARRAY(struct stored_code) due; /* the commits that may have runs which the ref lacks */
-	size_t n_private;              /* labels, and codes with modified files */
+	ARRAY(struct stored_revision) due; /* the commits that may have runs which the ref lacks */
+	size_t n_private;                  /* labels, and revisions with modified files */
 	struct note_counts counts;
 	size_t n_trimmed;
 };
@@ -98,19 +98,20 @@ static int add_if_absent(void *context, const struct run *stored, struct diag *d
 		return absent;
 
 	struct run run = *stored;
-	run.code.tree = addition->tree;
+	run.revision.tree = addition->tree;
 	run_note_write(addition->lines.stream, &run);
 	addition->counts->runs++;
 	return 0;
 }
 
-static int extend_note(struct store *store, const struct code *code, struct note_text old, FILE *out,
+static int extend_note(struct store *store, const struct revision *revision, struct note_text old, FILE *out,
 		       struct note_counts *counts, struct diag *diag)
 {
-	AUTO(addition_free) struct addition addition = { .tree = code->tree, .counts = counts };
-	struct run_filter filter = { .commit = code->commit, .unmodified_only = true };
+	AUTO(addition_free) struct addition addition = { .tree = revision->tree, .counts = counts };
+	struct run_filter filter = { .commit = revision->commit, .unmodified_only = true };
 
-	TRY(run_note_read(old, &(struct run_note_reader){ code->commit, { mark_present, &addition } }, diag));
+	TRY(run_note_read(old, &(struct run_note_reader){ revision->commit, { mark_present, &addition } },
+			  diag));
 	buffer_open(&addition.lines);
 	TRY(store_each_run(store, &filter, &(struct run_sink){ add_if_absent, &addition }, diag));
 	TRY(file_close(&addition.lines.stream, "a note", diag));
@@ -124,16 +125,16 @@ static int draft_note(void *context, const struct git_note *note, const char *by
 	struct attempt *attempt = context;
 	struct pushing *pushing = attempt->pushing;
 	struct store *store = pushing->exchange->store;
-	const struct code *code = &pushing->due.items[note - attempt->notes.items].code;
+	const struct revision *revision = &pushing->due.items[note - attempt->notes.items].revision;
 	struct note_text old = { bytes, size };
 	size_t runs_before = pushing->counts.runs;
 	AUTO(buffer_free) struct buffer text = { 0 };
 
 	buffer_open(&text);
 	if (pushing->ref->channel == CHANNEL_RUNS)
-		TRY(extend_note(store, code, old, text.stream, &pushing->counts, diag));
+		TRY(extend_note(store, revision, old, text.stream, &pushing->counts, diag));
 	else
-		TRY(ghc_note_extend(store, code->commit, old, text.stream, &pushing->counts, diag));
+		TRY(ghc_note_extend(store, revision->commit, old, text.stream, &pushing->counts, diag));
 	TRY(file_close(&text.stream, "a note", diag));
 
 	if (pushing->counts.runs > runs_before) {
@@ -149,12 +150,12 @@ static int draft_trim(struct attempt *attempt, const struct git_notes *notes, st
 	struct pushing *pushing = attempt->pushing;
 	ARRAY_FOREACH(note, &notes->list) {
 		AUTO_ARENA struct arena arena = { 0 };
-		struct stored_code stored;
+		struct stored_revision stored;
 		int was_read = exchange_recalls(pushing->exchange, MEMO_WHOLE, pushing->ref, note->commit,
 						note->blob, diag);
 		TRY(was_read);
-		TRY(store_find_code(pushing->exchange->store, &(struct code){ .commit = note->commit },
-				    &arena, &stored, diag));
+		TRY(store_find_revision(pushing->exchange->store,
+					&(struct revision){ .commit = note->commit }, &arena, &stored, diag));
 		if (was_read && stored.id == 0) {
 			git_notes_draft_remove(&attempt->draft, note);
 			pushing->n_trimmed++;
@@ -175,7 +176,7 @@ static int commit_notes(struct pushing *pushing, struct diag *diag)
 	pushing->n_trimmed = 0;
 	TRY(git_notes_list(exchange->git, ref->tip, &notes, diag));
 	ARRAY_FOREACH(due, &pushing->due)
-		ARRAY_PUSH(&attempt.notes, git_notes_find(&notes, due->code.commit));
+		ARRAY_PUSH(&attempt.notes, git_notes_find(&notes, due->revision.commit));
 
 	TRY(git_notes_draft_open(&attempt.draft, exchange->folder, ref->copy, ref->tip, diag));
 	TRY(git_notes_read(exchange->git, attempt.notes.items, attempt.notes.count, draft_note, &attempt,
@@ -226,18 +227,18 @@ static int send_notes(struct pushing *pushing, struct diag *diag)
 static int list_due(struct pushing *pushing, struct diag *diag)
 {
 	struct exchange *exchange = pushing->exchange;
-	struct stored_codes codes = { 0 };
+	struct stored_revisions revisions = { 0 };
 	char stamp[STAMP_MAX];
 
-	TRY(store_list_codes(exchange->store, &exchange->arena, &codes, diag));
-	ARRAY_FOREACH(stored, &codes) {
-		if (stored->code.changes || !git_is_object_name(stored->code.commit)) {
+	TRY(store_list_revisions(exchange->store, &exchange->arena, &revisions, diag));
+	ARRAY_FOREACH(stored, &revisions) {
+		if (stored->revision.changes || !git_is_object_name(stored->revision.commit)) {
 			pushing->n_private++;
 			continue;
 		}
 		int sent = 0;
 		if (pushing->ref->tip && !pushing->options->all)
-			sent = exchange_recalls(exchange, MEMO_SENT, pushing->ref, stored->code.commit,
+			sent = exchange_recalls(exchange, MEMO_SENT, pushing->ref, stored->revision.commit,
 						exchange_stamp(stamp, stored), diag);
 		TRY(sent);
 		if (!sent)
@@ -250,13 +251,13 @@ static int list_due(struct pushing *pushing, struct diag *diag)
 static int find_trees(struct pushing *pushing, struct diag *diag)
 {
 	struct exchange *exchange = pushing->exchange;
-	AUTO_ARRAY ARRAY(struct code) codes = { 0 };
+	AUTO_ARRAY ARRAY(struct revision) revisions = { 0 };
 
 	ARRAY_FOREACH(due, &pushing->due)
-		ARRAY_PUSH(&codes, due->code);
-	TRY(git_find_trees(exchange->git, codes.items, codes.count, &exchange->arena, diag));
-	for (size_t i = 0; i < codes.count; i++)
-		pushing->due.items[i].code = codes.items[i];
+		ARRAY_PUSH(&revisions, due->revision);
+	TRY(git_find_trees(exchange->git, revisions.items, revisions.count, &exchange->arena, diag));
+	for (size_t i = 0; i < revisions.count; i++)
+		pushing->due.items[i].revision = revisions.items[i];
 	return 0;
 }
 
@@ -265,7 +266,7 @@ static int remember_sent(struct pushing *pushing, struct diag *diag)
 {
 	char stamp[STAMP_MAX];
 	ARRAY_FOREACH(due, &pushing->due)
-		TRY(exchange_remember(pushing->exchange, MEMO_SENT, pushing->ref, due->code.commit,
+		TRY(exchange_remember(pushing->exchange, MEMO_SENT, pushing->ref, due->revision.commit,
 				      exchange_stamp(stamp, due), diag));
 	return 0;
 }

@@ -22,7 +22,7 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 	REQUIRE(run_describe(draft_begin(&before), run, diag) == 0);
 	run_note_write(draft_begin(&note), run);
 	draft_end(&note);
-	struct run_note_reader reader = { run->code.commit, { run_describe, draft_begin(&after) } };
+	struct run_note_reader reader = { run->revision.commit, { run_describe, draft_begin(&after) } };
 	REQUIRE(run_note_read((struct note_text){ note.text, note.size }, &reader, diag) == 0);
 	require_same(&before, &after);
 	return 0;

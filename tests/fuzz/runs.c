@@ -14,7 +14,7 @@
 /* As a store does. */
 static int check_names(const struct run *run, struct diag *diag)
 {
-	TRY(name_check("commit", run->code.commit, diag));
+	TRY(name_check("commit", run->revision.commit, diag));
 	TRY(name_check("env", run->env, diag));
 	TRY(name_check("test", run->test, diag));
 	TRY(name_check("way", run->way, diag));
@@ -26,9 +26,20 @@ static int check_names(const struct run *run, struct diag *diag)
 static void describe_reading(FILE *out, const struct run *run, const struct reading *reading, quantity value)
 {
 	const char *const texts[] = {
-		run->code.commit,   run->code.tree,  run->code.changes, run->env,         run->test,
-		run->way,           run->command,    run->counter,      run->machine.cpu, run->machine.kernel,
-		run->machine.tools, reading->metric, reading->unit,     reading->why,
+		run->revision.commit,
+		run->revision.tree,
+		run->revision.changes,
+		run->env,
+		run->test,
+		run->way,
+		run->command,
+		run->counter,
+		run->machine.cpu,
+		run->machine.kernel,
+		run->machine.tools,
+		reading->metric,
+		reading->unit,
+		reading->why,
 	};
 	for (size_t i = 0; i < LENGTH(texts); i++)
 		fprintf(out, "<%s>", texts[i] ?: "");
@@ -69,9 +80,11 @@ static int read_as(const char *format, const char *bytes, size_t size, struct ru
 {
 	AUTO_FCLOSE FILE *in = NULL;
 	open_bytes(bytes, size, &in);
-	struct source source = {
-		.in = in, .name = INPUT_NAME, .path = INPUT_NAME, .code.commit = DEFAULT_LABEL, .sink = sink
-	};
+	struct source source = { .in = in,
+				 .name = INPUT_NAME,
+				 .path = INPUT_NAME,
+				 .revision.commit = DEFAULT_LABEL,
+				 .sink = sink };
 	return target_located(source_read(&source, format, diag), diag);
 }
 
@@ -150,7 +163,7 @@ int try_ghc_notes(const struct trial *trial, struct diag *diag)
 	AUTO_FCLOSE FILE *in = NULL;
 	open_bytes(trial->bytes, trial->size, &in);
 	struct notes_input input = {
-		.in = in, .name = INPUT_NAME, .code.commit = DEFAULT_LABEL, .skip_bad_lines = true
+		.in = in, .name = INPUT_NAME, .revision.commit = DEFAULT_LABEL, .skip_bad_lines = true
 	};
 	int skipped = notes_read(&input, &sink, diag);
 	if (skipped == -ENOMEM)

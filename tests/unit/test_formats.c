@@ -45,7 +45,7 @@ static int take_piece(void *context, const struct run *piece, struct diag *diag)
 	struct seen *seen = context;
 	(void)diag;
 
-	seen->hash = hash_text(hash_text(seen->hash, piece->code.commit), piece->test);
+	seen->hash = hash_text(hash_text(seen->hash, piece->revision.commit), piece->test);
 	for (size_t i = 0; i < piece->n_readings; i++) {
 		const struct reading *reading = &piece->readings[i];
 		seen->hash = hash_text(hash_text(seen->hash, reading->metric), reading->unit ?: "");
@@ -68,7 +68,7 @@ static int read_bytes(const char *bytes, size_t size, struct seen *ret, struct d
 		.in = in,
 		.name = "sample",
 		.path = "sample",
-		.code.commit = "work",
+		.revision.commit = "work",
 		.sink = { take_piece, ret },
 	};
 	return source_read(&source, NULL, diag);
@@ -113,7 +113,9 @@ static void bad_note_lines_can_be_skipped(void **state)
 	struct diag diag;
 
 	open_bytes(note, strlen(note), &in);
-	struct notes_input input = { .in = in, .name = "note", .code.commit = "c", .skip_bad_lines = true };
+	struct notes_input input = {
+		.in = in, .name = "note", .revision.commit = "c", .skip_bad_lines = true
+	};
 	assert_int_equal(notes_read(&input, &(struct run_sink){ take_piece, &seen }, &diag), 3);
 	assert_int_equal(seen.samples, 2);
 }

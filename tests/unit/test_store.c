@@ -39,7 +39,7 @@ static int tear_down(void **state)
 static struct run plain_run(uint64_t id, const struct reading *reading)
 {
 	return (struct run){ .id = id,
-			     .code.commit = "work",
+			     .revision.commit = "work",
 			     .env = "local",
 			     .test = "t",
 			     .way = "normal",
@@ -79,9 +79,9 @@ static int assert_same_run(void *context, const struct run *got, struct diag *di
 	(void)diag;
 	struct run *want = context;
 	const char *texts[][2] = {
-		{ got->code.commit, want->code.commit },
-		{ got->code.tree, want->code.tree },
-		{ got->code.changes, want->code.changes },
+		{ got->revision.commit, want->revision.commit },
+		{ got->revision.tree, want->revision.tree },
+		{ got->revision.changes, want->revision.changes },
 		{ got->env, want->env },
 		{ got->test, want->test },
 		{ got->way, want->way },
@@ -140,7 +140,7 @@ static void every_field_comes_back(void **state)
 	AUTO_BATCH struct batch *batch = NULL;
 	struct batch_totals totals;
 	want = run;
-	want.code.commit = "batched";
+	want.revision.commit = "batched";
 	assert_int_equal(batch_open(f->store, &batch, &f->diag), 0);
 	assert_int_equal(batch_add(batch, &want, &f->diag), 0);
 	assert_int_equal(batch_commit(batch, NULL, &totals, &f->diag), 0);

@@ -1,0 +1,73 @@
+/* write.c: a diagnosis as text and as JSON. */
+#include "doctor/doctor.h"
+#include "report/table.h"
+#include "util/json.h"
+#include "util/text.h"
+
+enum {
+	TOPIC_WIDTH = 21
+};
+
+static const struct table_column columns[] = {
+	{ "Counter" }, { "Metric" }, { "Noise", true }, { "Start-up", true }, { "Slow-down", true },
+};
+
+static void write_trials(const struct diagnosis *diagnosis, FILE *out)
+{
+	AUTO_TABLE struct table table = { 0 };
+	table_open(&table, out, columns, LENGTH(columns));
+
+	ARRAY_FOREACH(trial, &diagnosis->trials) {
+		char noise[32];
+		char start[32];
+		char slowdown[32];
+		snprintf(noise, sizeof(noise), "%.4f%%", trial->noise * 100);
+		snprintf(start, sizeof(start), "%.1f ms", trial->start_ms);
+		snprintf(slowdown, sizeof(slowdown), "%.1fx", trial->slowdown);
+		const struct table_cell cells[] = {
+			{ trial->counter }, { trial->metric }, { noise }, { start }, { slowdown }
+		};
+		table_add(&table, cells);
+	}
+	table_print(&table);
+}
+
+void doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
+{
+	ARRAY_FOREACH(finding, &diagnosis->findings) {
+		fprintf(out, "%s %-*s", finding->remedy ? "!!" : "ok", TOPIC_WIDTH, finding->topic);
+		text_write_safe(out, finding->text);
+		if (finding->remedy) {
+			fprintf(out, "\n   %*sremedy: ", TOPIC_WIDTH, "");
+			text_write_safe(out, finding->remedy);
+		}
+		fputc('\n', out);
+	}
+	if (diagnosis->trials.count > 0)
+		fputs("\nOn a short shell loop, with noise as the range of the repeats over their median:\n\n",
+		      out);
+	write_trials(diagnosis, out);
+}
+
+void doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
+{
+	AUTO_JSON json_t *findings = json_array();
+	AUTO_JSON json_t *counters = json_array();
+	int failed = 0;
+
+	ARRAY_FOREACH(finding, &diagnosis->findings)
+		failed |= json_array_append_new(findings, json_pack("{s:s, s:b, s:o, s:o}", "topic",
+								    finding->topic, "ok", !finding->remedy,
+								    "text", json_of_text(finding->text),
+								    "remedy", json_of_text(finding->remedy)));
+	ARRAY_FOREACH(trial, &diagnosis->trials)
+		failed |= json_array_append_new(
+			counters, json_pack("{s:s, s:s, s:o, s:o, s:o}", "counter", trial->counter, "metric",
+					    trial->metric, "noise", json_of_quantity(trial->noise),
+					    "start_ms", json_of_quantity(trial->start_ms), "slowdown",
+					    json_of_quantity(trial->slowdown)));
+	if (failed)
+		memory_exhausted();
+	json_write(out, json_pack("{s:O, s:O}", "findings", findings, "counters", counters), JSON_INDENT(2));
+	fputc('\n', out);
+}

@@ -1,0 +1,223 @@
+/* callgrind.c: exact costs from stock callgrind.
+ *
+ * A child inherits its parent's counts, and exec drops them. So callgrind is told to dump and zero them
+ * before either, as PID.1, PID.2… After an exec it numbers from 1 again, so a helper moves each dump out of
+ * the way. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "explain/costs.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static const char *const fixed_options[] = {
+	"--tool=callgrind",      "--command-line-only=yes",
+	"--log-file=/dev/null",  "--vgdb=no",
+	"--trace-children=yes",  "--vex-guest-chase=no",
+	"--separate-recs=1",     "--show-below-main=yes",
+	"--compress-strings=no", "--dump-before=fork",
+	"--dump-before=vfork",   "--dump-before=clone",
+	"--dump-before=execve",  NULL,
+};
+
+#define STACKS_OPTION "--separate-callers=32"
+
+__attribute__((noreturn)) static void move_dumps(const char *folder, int watch, int until)
+{
+	char events[4 * (sizeof(struct inotify_event) + NAME_MAX + 1)]
+		__attribute__((aligned(__alignof__(struct inotify_event))));
+	struct pollfd waited[] = { { watch, POLLIN }, { until, POLLIN } };
+	size_t n_moved = 0;
+
+	if (chdir(folder) < 0)
+		_exit(1);
+	while (!waited[1].revents) {
+		if (poll(waited, LENGTH(waited), -1) <= 0 || !waited[0].revents)
+			continue;
+		ssize_t size = read(watch, events, sizeof(events));
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(events + at);
+			char name[32];
+			snprintf(name, sizeof(name), "part%zu", n_moved++);
+			if (event->len > 0 && strchr(event->name, '.'))
+				rename(event->name, name);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+	_exit(0);
+}
+
+static int start_helper(struct profiling *profiling, struct diag *diag)
+{
+	int ends[2];
+	AUTO_CLOSE int watch = inotify_init1(IN_CLOEXEC);
+	if (watch < 0 || inotify_add_watch(watch, profiling->folder, IN_CLOSE_WRITE) < 0 ||
+	    pipe2(ends, O_CLOEXEC) < 0)
+		return diag_errno(diag, NULL, "cannot watch '%s'", profiling->folder);
+
+	AUTO_CLOSE int until = ends[0];
+	AUTO_CLOSE int ours = ends[1];
+	pid_t helper = fork();
+	if (helper < 0)
+		return diag_errno(diag, NULL, "cannot start a process");
+	if (helper == 0) {
+		close(ours);
+		move_dumps(profiling->folder, watch, until);
+	}
+	profiling->helper = helper;
+	profiling->helper_fd = take_fd(&ours);
+	return 0;
+}
+
+static int callgrind_prepare(struct profiling *profiling, const char *program, bool wants_stacks,
+			     struct diag *diag)
+{
+	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
+	const char *binary = arena_printf(&profiling->arena, "%s.bin", program);
+	const char *file = arena_printf(&profiling->arena, "--callgrind-out-file=%s/%%p", profiling->folder);
+	if (strchr(profiling->folder, '%'))
+		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
+				 "Valgrind cannot write to '%s', because of the percent sign",
+				 profiling->folder);
+
+	profiling->unit = "instructions";
+	string_list_add(&profiling->launcher, access(binary, X_OK) == 0 ? binary : program);
+	string_list_extend(&profiling->launcher, fixed_options);
+	if (wants_stacks)
+		string_list_add(&profiling->launcher, STACKS_OPTION);
+	string_list_extend(&profiling->launcher, WORDS(file, "--"));
+	return start_helper(profiling, diag);
+}
+
+/* The function whose lines are being read. */
+struct reader {
+	struct costs *costs;
+	const char *object;
+	const char *file;
+	char *context; /* NAME'CALLER'CALLER…; NULL between functions */
+	quantity cost;
+	string_list frames;
+};
+
+/* Cuts the first name off the context. An apostrophe also starts a lifetime of Rust's. */
+static char *next_frame(char **context)
+{
+	char *name = *context;
+	char *end = name;
+	while ((end = strchr(end, '\'')) && end > name && strchr("<& ", end[-1]))
+		end++;
+	if (end)
+		*end++ = '\0';
+	*context = end;
+	return name;
+}
+
+static void add_stack(struct reader *reader, const char *leaf, char *callers)
+{
+	AUTO_FREE char *path = text_copy(reader->object);
+	AUTO_FREE char *unnamed = text_printf("[%s]", costs_tidy_object(path));
+	string_list *frames = &reader->frames;
+
+	frames->count = 0;
+	string_list_add(frames, *leaf ? leaf : unnamed);
+	while (callers) {
+		const char *caller = costs_tidy_name(next_frame(&callers));
+		if (!*caller)
+			continue;
+		string_list_add(frames, caller);
+		memmove(frames->items + 1, frames->items, (frames->count - 1) * sizeof(*frames->items));
+		frames->items[0] = caller;
+	}
+	stacks_add(&reader->costs->stacks, frames->items, frames->count, reader->cost);
+}
+
+static void end_function(struct reader *reader)
+{
+	char *callers = TAKE(reader->context);
+	if (!callers || reader->cost == 0)
+		return;
+	char *name = next_frame(&callers);
+	costs_add(reader->costs, reader->object, reader->file, name, reader->cost);
+	if (reader->costs->wants_stacks)
+		add_stack(reader, name, callers);
+}
+
+static void read_position(struct reader *reader, char *line)
+{
+	char *value = line + strlen("fn=");
+	bool is_unknown = text_equal(value, "???");
+
+	end_function(reader);
+	reader->cost = 0;
+	if (text_after_prefix(line, "ob="))
+		reader->object = is_unknown ? "unknown" : value;
+	else if (text_after_prefix(line, "fl="))
+		reader->file = is_unknown ? "" : value;
+	else
+		reader->context = value;
+}
+
+/* Returns 1 if the dump is whole, else 0. */
+static int read_dump(struct reader *reader, char *text)
+{
+	reader->object = "unknown";
+	reader->file = "";
+	for (char *line; (line = strsep(&text, "\n"));) {
+		if (text_after_prefix(line, "ob=") || text_after_prefix(line, "fl=") ||
+		    text_after_prefix(line, "fn=")) {
+			read_position(reader, line);
+		} else if (text_after_prefix(line, "calls=")) {
+			strsep(&text, "\n"); /* what the call cost is the callee's */
+		} else if (text_after_prefix(line, "totals:")) {
+			end_function(reader);
+			return 1;
+		} else if (*line && strchr("0123456789+-*", *line)) {
+			reader->cost += strtoull(line + strcspn(line, " "), NULL, 10);
+		}
+	}
+	reader->context = NULL;
+	return 0;
+}
+
+static int read_dumps(const char *path, struct reader *reader, struct diag *diag)
+{
+	AUTO(closedirp) DIR *folder = opendir(path);
+	if (!folder)
+		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", path);
+
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		AUTO_FREE char *text = NULL;
+		if (*entry->d_name == '.')
+			continue;
+		TRY(costs_read_text(path, entry->d_name, &text, diag));
+		int is_whole = read_dump(reader, text);
+		TRY(is_whole);
+		reader->costs->n_lost += !is_whole;
+	}
+	return 0;
+}
+
+static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
+{
+	struct reader reader = { .costs = costs };
+	profiling_end_helper(profiling);
+	int result = read_dumps(profiling->folder, &reader, diag);
+	array_free(&reader.frames);
+	TRY(result);
+	if (costs->total > 0)
+		return 0;
+	return diag_fail(diag, -ENODATA, "check the test's name, or try --profiler perf",
+			 "callgrind left no profile");
+}
+
+const struct profiler profiler_valgrind = {
+	.name = "valgrind",
+	.prepare = callgrind_prepare,
+	.read = callgrind_read,
+};

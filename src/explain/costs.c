@@ -1,0 +1,129 @@
+#include "explain/costs.h"
+
+#include <string.h>
+
+#include "process/spawn.h"
+#include "util/cleanup.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+#define PROFILE_MAX_BYTES ((size_t)1 << 30)
+
+enum {
+	HASH_DIGITS = 16
+};
+
+/* Cuts off the separator and a hash of Rust's, if they end text. */
+static void cut_hash(char *text, const char *separator)
+{
+	size_t length = strlen(text);
+	size_t tail = strlen(separator) + HASH_DIGITS;
+	const char *hash = length > tail ? text_after_prefix(text + length - tail, separator) : NULL;
+	if (hash && strspn(hash, HEX_DIGITS) == HASH_DIGITS)
+		text[length - tail] = '\0';
+}
+
+char *costs_tidy_object(char *path)
+{
+	char *name = basename(path);
+	char *version = strstr(name, ".so.");
+	if (version)
+		version[strlen(".so")] = '\0';
+	cut_hash(name, "-");
+	return name;
+}
+
+char *costs_tidy_name(char *name)
+{
+	/* A symbol's version, and the copies and pieces that compilers make of a function. */
+	static const char *const endings[] = { "@",      " [clone ",   ".isra.", ".constprop.", ".part.",
+					       ".llvm.", ".lto_priv.", ".cold",  ".localalias" };
+
+	if (text_after_prefix(name, "0x") || text_equal(name, "[unknown]") || text_equal(name, "???"))
+		*name = '\0';
+	for (size_t i = 0; i < LENGTH(endings); i++) {
+		char *ending = strstr(name, endings[i]);
+		if (ending && ending > name)
+			*ending = '\0';
+	}
+	cut_hash(name, "::h");
+	return name;
+}
+
+void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
+{
+	AUTO_FREE char *path = text_copy(object);
+	AUTO_FREE char *key = NULL;
+	object = costs_tidy_object(path);
+	if (!*costs_tidy_name(name))
+		file = "";
+	int size = asprintf(&key, "%s%c%s%c%s", object, '\0', file, '\0', name);
+	if (size < 0) {
+		key = NULL;
+		memory_exhausted();
+	}
+
+	size_t index;
+	keyset_add_bytes(&costs->keys, key, size, &index);
+	if (index == costs->functions.count) {
+		struct function_cost function = { .object = costs->keys.keys.items[index].bytes };
+		function.file = function.object + strlen(object) + 1;
+		function.name = function.file + strlen(file) + 1;
+		ARRAY_PUSH(&costs->functions, function);
+	}
+	costs->functions.items[index].cost += cost;
+	costs->total += cost;
+}
+
+static bool has_mangled_name(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, '_')); at++)
+		if (at > text && strchr("=' ", at[-1]) && (at[1] == 'R' || at[1] == 'Z'))
+			return true;
+	return false;
+}
+
+int costs_read_text(const char *folder, const char *name, char **ret, struct diag *diag)
+{
+	size_t size;
+	AUTO_FREE char *path = text_printf("%s/%s", folder, name);
+	TRY(file_read(path, PROFILE_MAX_BYTES, ret, &size, diag));
+	if (!has_mangled_name(*ret))
+		return 0;
+
+	/* Without the program, the names are still right, only harder to read. */
+	AUTO_CAPTURE struct capture filter = { 0 };
+	struct spawn spawn = { .argv = WORDS("c++filt", "--no-verbose") };
+	if (capture_start(&filter, &spawn, *ret, size, diag) < 0 || capture_finish(&filter, diag) < 0 ||
+	    filter.status != 0)
+		return 0;
+	free(*ret);
+	*ret = text_copy(filter.out);
+	return 0;
+}
+
+void costs_free(struct costs *costs)
+{
+	array_free(&costs->functions);
+	keyset_free(&costs->keys);
+	stacks_free(&costs->stacks);
+}
+
+void profiling_end_helper(struct profiling *profiling)
+{
+	struct diag ignored;
+	if (profiling->helper == 0)
+		return;
+	closep(&profiling->helper_fd);
+	spawn_wait(profiling->helper, &ignored);
+	profiling->helper = 0;
+}
+
+void profiling_free(struct profiling *profiling)
+{
+	profiling_end_helper(profiling);
+	file_remove_scratch(&profiling->folder);
+	array_free(&profiling->launcher);
+	arena_free(&profiling->arena);
+}

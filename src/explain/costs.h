@@ -1,0 +1,61 @@
+/* costs.h: what each function cost in one run, and the profilers that find it out. */
+#pragma once
+
+#include "report/stacks.h"
+
+struct function_cost {
+	const char *object; /* the name of its program or library, without a version or a hash */
+	const char *file;   /* of its source; "" if unknown */
+	const char *name;   /* "" for all the object's code that has no symbol */
+	quantity cost;      /* without what it calls */
+};
+
+/* Start from a zeroed one. */
+struct costs {
+	bool wants_stacks;
+
+	ARRAY(struct function_cost) functions; /* beside keys, which holds the strings */
+	struct keyset keys;
+	struct stacks stacks;
+	quantity total;
+	size_t n_lost; /* processes that left no profile */
+};
+
+/* object is a path. name is as a profiler spells it, and is changed by costs_tidy_name(). */
+void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost);
+
+/* The object's name as struct function_cost has it, cut out of path in place. */
+char *costs_tidy_object(char *path);
+
+/* Removes, in place, what differs from one build of a function to the next. Returns name. */
+char *costs_tidy_name(char *name);
+
+/* Reads what a profiler wrote, for free(), with the names that it left mangled put through c++filt. */
+int costs_read_text(const char *folder, const char *name, char **ret, struct diag *diag);
+
+void costs_free(struct costs *costs);
+
+/* One run under a profiler. Start from a zeroed one. */
+struct profiling {
+	char *folder; /* private */
+	string_list launcher;
+	const char *unit;
+	int helper;    /* the id of a process that serves the run, or 0 */
+	int helper_fd; /* closing it ends the helper */
+	struct arena arena;
+};
+
+struct profiler {
+	const char *name; /* also its program's */
+	bool sampled;
+
+	/* Fills launcher and unit. */
+	int (*prepare)(struct profiling *profiling, const char *program, bool wants_stacks,
+		       struct diag *diag);
+	int (*read)(struct profiling *profiling, struct costs *costs, struct diag *diag);
+};
+
+extern const struct profiler profiler_valgrind, profiler_perf;
+
+void profiling_end_helper(struct profiling *profiling);
+void profiling_free(struct profiling *profiling);

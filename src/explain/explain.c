@@ -1,0 +1,178 @@
+/* explain.c: running both sides under a profiler. */
+#include "explain/explain.h"
+
+#include <string.h>
+
+#include "explain/changes.h"
+#include "process/interrupt.h"
+#include "report/flame.h"
+#include "util/cleanup.h"
+#include "util/file.h"
+#include "util/shell.h"
+#include "util/text.h"
+
+enum {
+	DEFAULT_TOP = 20
+};
+
+static const struct profiler *const profilers[] = { &profiler_valgrind, &profiler_perf };
+
+struct job {
+	const struct explain_options *options;
+	const struct subject *subject;             /* NULL for two commands */
+	const struct revision *revisions[N_SIDES]; /* NULL for the revision checked out */
+	char *program;                             /* the profiler's */
+	struct explanation explanation;
+};
+
+static void job_free(struct job *job)
+{
+	free(job->program);
+	explanation_free(&job->explanation);
+}
+
+static int choose_profiler(struct job *job, struct diag *diag)
+{
+	const char *wanted = text_equal(job->options->profiler, "auto") ? NULL : job->options->profiler;
+	for (size_t i = 0; i < LENGTH(profilers); i++) {
+		job->explanation.profiler = profilers[i];
+		if ((!wanted || text_equal(wanted, profilers[i]->name)) &&
+		    spawn_find(profilers[i]->name, &job->program) == 0)
+			return 0;
+	}
+	return diag_fail(diag, -ENOENT, "install valgrind for exact counts, or perf for sampled ones",
+			 "cannot find %s in PATH", wanted ?: "valgrind or perf");
+}
+
+static int run_command(const char *line, struct profiling *profiling, struct diag *diag)
+{
+	string_list *argv = &profiling->launcher;
+	size_t first = argv->count;
+	AUTO_FREE char *found = NULL;
+
+	/* A line that needs no shell gets none, so that the shell's start-up is not counted. */
+	TRY(shell_add_words(line, &profiling->arena, argv, diag));
+	if (spawn_find(argv->items[first], &found) < 0) {
+		argv->count = first;
+		string_list_extend(argv, WORDS("/bin/sh", "-c", line));
+	}
+	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
+	TRY(log);
+	int status = interrupt_run(&(struct spawn){ .argv = argv->items, .err = SPAWN_TO(log) }, diag);
+	if (status <= 0)
+		return status;
+
+	char said[sizeof(diag->cause) / 2] = "";
+	off_t start = lseek(log, 0, SEEK_END) - (off_t)sizeof(said) + 1;
+	bool has_said = pread(log, said, sizeof(said) - 1, start > 0 ? start : 0) > 0;
+	return diag_fail(diag, -ENOEXEC, "if that is as it should be, end the command with '|| true'",
+			 "ended with status %d%s%s", status, has_said ? ": " : "", text_trim(said));
+}
+
+static int profile_side(struct job *job, int side, struct diag *diag)
+{
+	struct explanation *explanation = &job->explanation;
+	struct costs *costs = &explanation->sides[side];
+	AUTO(profiling_free) struct profiling profiling = { 0 };
+
+	fputs("Profiling ", stderr);
+	text_write_safe(stderr, explanation->labels[side]);
+	fputc('\n', stderr);
+	costs->wants_stacks = job->options->flame;
+	TRY(file_make_scratch(&profiling.folder, diag));
+	TRY(explanation->profiler->prepare(&profiling, job->program, costs->wants_stacks, diag));
+	explanation->unit = profiling.unit;
+
+	struct rerun rerun = { .at = job->revisions[side], .launcher = profiling.launcher.items };
+	TRY(job->subject ? job->subject->rerun(job->subject->context, &rerun, diag)
+			 : run_command(explanation->labels[side], &profiling, diag));
+	TRY(explanation->profiler->read(&profiling, costs, diag));
+	if (costs->n_lost > 0)
+		diag_warn(NULL, "the figures leave out %zu of the processes, which were killed or still ran",
+			  costs->n_lost);
+	return 0;
+}
+
+static int write_flame(const struct explanation *explanation, struct output *output, struct diag *diag)
+{
+	AUTO_FREE char *title =
+		text_printf("From %s to %s%s", explanation->labels[BEFORE], explanation->labels[AFTER],
+			    explanation->profiler->sampled ? " (sampled)" : "");
+	struct flame flame = { .title = title,
+			       .unit = explanation->unit,
+			       .stacks = &explanation->sides[AFTER].stacks,
+			       .before = &explanation->sides[BEFORE].stacks };
+	flame_write(output->stream, &flame);
+	return output_commit(output, diag);
+}
+
+static int explain(struct job *job, struct diag *diag)
+{
+	const struct explain_options *options = job->options;
+	AUTO_OUTPUT struct output report = { 0 };
+	AUTO_OUTPUT struct output flame = { 0 };
+
+	/* A file that cannot be written should not cost two builds to find out. */
+	TRY(choose_profiler(job, diag));
+	TRY(output_open(&report, options->output ?: "-", diag));
+	if (options->flame)
+		TRY(output_open(&flame, options->flame, diag));
+
+	for (int side = 0; side < N_SIDES; side++) {
+		int result = profile_side(job, side, diag);
+		if (result < 0)
+			diag_prefix(diag, job->subject ? "at %s" : "'%s'", job->explanation.labels[side]);
+		TRY(result);
+	}
+	explanation_compare(&job->explanation, options->top ?: DEFAULT_TOP);
+	if (options->flame)
+		TRY(write_flame(&job->explanation, &flame, diag));
+	explanation_write(&job->explanation, options->format, report.stream);
+	return output_commit(&report, diag);
+}
+
+static int find_baseline(struct project *project, const struct job *job, struct revision *ret,
+			 struct diag *diag)
+{
+	const struct revision *after = job->revisions[AFTER] ?: &project->revision;
+	const char *named = job->options->baseline ?: job->options->at ? NULL : job->subject->baseline;
+	if (named || after->changes)
+		return project_resolve(project, named ?: after->commit, ret, diag);
+
+	AUTO_FREE char *parent = text_printf("%s^", after->commit);
+	int result = project_resolve(project, parent, ret, diag);
+	if (result == -ENOENT)
+		return diag_fail(diag, result,
+				 "name a commit with --baseline; a shallow clone must fetch it first",
+				 "%.*s has no parent to compare with", GIT_SHORT_LENGTH, after->commit);
+	return result;
+}
+
+int explain_test(struct project *project, const struct subject *subject,
+		 const struct explain_options *options, struct diag *diag)
+{
+	struct revision revisions[N_SIDES] = { [AFTER] = project->revision };
+	AUTO(job_free)
+	struct job job = { .options = options, .subject = subject, .explanation.test = subject->series.test };
+
+	if (options->at) {
+		TRY(project_resolve(project, options->at, &revisions[AFTER], diag));
+		job.revisions[AFTER] = &revisions[AFTER];
+	}
+	TRY(find_baseline(project, &job, &revisions[BEFORE], diag));
+	job.revisions[BEFORE] = &revisions[BEFORE];
+	for (int side = 0; side < N_SIDES; side++) {
+		job.explanation.labels[side] =
+			arena_printf(&job.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH,
+				     revisions[side].commit, revisions[side].changes ? " (modified)" : "");
+	}
+	return explain(&job, diag);
+}
+
+int explain_commands(const char *test, const struct explain_options *options, struct diag *diag)
+{
+	AUTO(job_free)
+	struct job job = { .options = options,
+			   .explanation = { .test = test, .labels = { options->before, options->after } } };
+	return explain(&job, diag);
+}

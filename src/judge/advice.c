@@ -1,0 +1,103 @@
+/* advice.c: what to do about a failure: the allowance that lets it pass, and the command that explains it. */
+#include <math.h>
+
+#include "judge/judging.h"
+#include "util/file.h"
+#include "util/memstream.h"
+#include "util/text.h"
+
+static bool can_be_allowed(const struct result *result)
+{
+	return !result->pass && verdict_can_be_allowed(result->verdict);
+}
+
+static double change_of(const struct result *result)
+{
+	return result->drift ? result->drift->fraction : judging_change(result);
+}
+
+/* A block names the way or the env only where there is a choice. Naming a laptop's env would not serve in CI.
+ */
+static void write_allowance(FILE *out, const struct judging *judging, struct allow_wish *wishes)
+{
+	const struct judgement *judgement = judging->judgement;
+	const struct series *first = &judgement->results.items[0].series;
+	bool several_ways = judging->selection.way && !text_equal(first->way, DEFAULT_WAY),
+	     several_envs = false;
+	ARRAY_FOREACH(result, &judgement->results) {
+		several_ways |= !text_equal(result->series.way, first->way);
+		several_envs |= !text_equal(result->series.env, first->env);
+	}
+
+	size_t count = 0;
+	ARRAY_FOREACH(result, &judgement->results) {
+		if (!can_be_allowed(result))
+			continue;
+		struct allow_wish *wish = &wishes[count++];
+		*wish = (struct allow_wish){ .series = result->series,
+					     .change = change_of(result),
+					     .is_drift = result->drift };
+		wish->series.way = several_ways ? wish->series.way : NULL;
+		wish->series.env = several_envs ? wish->series.env : NULL;
+	}
+	allow_write(out, wishes, count);
+}
+
+static int advise_allowance(struct judging *judging, struct diag *diag)
+{
+	struct judgement *judgement = judging->judgement;
+	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *out = MEMORY_CHECK(memstream_open(&text, &size));
+	write_allowance(out, judging, wishes);
+	TRY(file_close(&out, "the allowance", diag));
+	judgement->allowance = text;
+	arena_keep(&judgement->arena, &judgement->allowance);
+	return 0;
+}
+
+static void advise_explain(struct judging *judging, const struct result *worst)
+{
+	AUTO_ARRAY string_list words = { 0 };
+	const char *test = worst->series.test;
+	const char *baseline = judging->options->baseline;
+
+	/* Ours only starts a search, while explain builds exactly the commit that it is given. */
+	if (worst->drift)
+		baseline = worst->drift->since_commit;
+	else if (baseline && worst->baseline_commit)
+		baseline = worst->baseline_commit;
+
+	string_list_extend(&words, WORDS("perfward", "explain"));
+	if (!text_equal(worst->series.way, DEFAULT_WAY))
+		string_list_extend(&words, WORDS("--way", worst->series.way));
+	if (text_after_prefix(worst->series.metric, PHASE_COMPILE "/"))
+		string_list_add(&words, "--compile");
+	if (baseline)
+		string_list_extend(&words, WORDS("--baseline", baseline));
+	string_list_extend(&words, test[0] == '-' ? WORDS("--", test) : WORDS(test));
+
+	AUTO_FREE char *line = text_shell_join(words.items);
+	judging->judgement->explain_command = arena_strdup(&judging->judgement->arena, line);
+}
+
+int judging_advise(struct judging *judging, struct diag *diag)
+{
+	const struct result *worst = NULL;
+	ARRAY_FOREACH(result, &judging->judgement->results)
+		if (can_be_allowed(result) && (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
+			worst = result;
+	if (!worst || judging->judgement->expected_label)
+		return 0;
+
+	TRY(advise_allowance(judging, diag));
+	if (!judging->project->git) {
+		judgement_remark(judging->judgement, "outside-git",
+				 "'perfward accept' makes these values the baseline",
+				 "outside git, an allowance counts only in --allow-file");
+		return 0;
+	}
+	advise_explain(judging, worst);
+	return 0;
+}

@@ -1,0 +1,65 @@
+/* check.h: judging the revision checked out, and, apart from that, writing the reports of a judgement. */
+#pragma once
+
+#include <stdio.h>
+
+#include "config/config.h"
+#include "config/project.h"
+#include "model/verdict.h"
+
+/* How to judge. What is left zeroed comes from the environment, then perfward.ini, then the defaults. */
+struct check_options {
+	string_list windows;  /* [GLOB=]SPEC; the last match wins */
+	const char *baseline; /* a revision or label at which the search starts */
+	const char *ci_env;   /* the env of GHC's CI notes that serves every env */
+	const char *ignore;   /* "increases", "decreases" or "all" */
+	bool strict;
+	string_list allow_files;
+	const char *drift;            /* the budget, as "3%", or "off" */
+	int drift_span;               /* in commits */
+	struct config_options config; /* filled by a group of its own, config_option_specs */
+};
+
+/* Which series to judge. Zeroed, it takes all that were measured on the revision. */
+struct check_selection {
+	const char *const *tests; /* names or globs, NULL-terminated; one that matches nothing is an error */
+	const char *env;          /* NULL for every env that has a run on the revision */
+	const char *way;          /* NULL for all */
+	const char *phase;        /* PHASE_RUN or PHASE_COMPILE; NULL for both */
+	bool literal;             /* the tests are names, never globs */
+	bool measured_only;       /* part of a suite was run: leave out the missing series */
+};
+
+/* Where the reports go. */
+struct check_outputs {
+	const char *format; /* of the main report; NULL for text */
+	string_list files;  /* FORMAT=FILE for one more report; a bare FILE takes the main one in place of the
+			       stream */
+	bool verbose;
+};
+
+/* Finds every mistake that needs no measurement, so that a long suite is not run in vain. outputs may be
+ * NULL. */
+int check_validate(struct project *project, const struct check_options *options,
+		   const struct check_outputs *outputs, struct diag *diag);
+
+/* Fills a zeroed judgement of project->revision. Prints nothing and writes nothing. A regression is no error,
+ * and nor is revision without measurements, which sets nothing_measured. */
+int check_judge(struct project *project, const struct check_options *options,
+		const struct check_selection *selection, struct judgement *ret, struct diag *diag);
+
+/* Whether a shallow clone lacks history that check_judge() would use: for a baseline, for the allowances
+ * since one, for a learned window or for drift. Returns 1 or 0, and the commit at which the search starts,
+ * which lives as long as the project. */
+int check_lacks_history(struct project *project, const struct check_options *options,
+			const struct check_selection *selection, const char **ret_start, struct diag *diag);
+
+/* Whether standard output is to hold a document, such as JSON, which any other output there would spoil. */
+bool check_prints_document(const struct check_outputs *outputs);
+
+/* Writes the main report to stream, and the others to their files. */
+int check_publish(const struct judgement *judgement, const struct check_outputs *outputs, FILE *stream,
+		  struct diag *diag);
+
+/* Returns 0 for a pass, 1 for a failed verdict, or -ENODATA, with the reason, when nothing was measured. */
+int check_conclude(const struct judgement *judgement, struct diag *diag);

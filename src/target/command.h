@@ -1,0 +1,37 @@
+/* command.h: a user's command on a target, held before its exec. For target_measure.c alone. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "target/measure.h"
+
+/* Start from a zeroed one. */
+struct target_command {
+	struct target *target;
+	pid_t pid;   /* on the target */
+	pid_t child; /* ours: the command itself, or the ssh or adb that carries its streams; 0 once it has
+			ended */
+	int wait_status;     /* of child */
+	struct rusage usage; /* of child */
+	int64_t ended_ns;    /* when child was found to have ended */
+	int gate;            /* on this machine, a byte written here lets it go */
+	int64_t released_ns; /* by the target's clock; -1 if unknown */
+};
+
+/* mask is the set of blocked signals that the command is to have. */
+int target_command_hold(struct target_command *command, const struct target_job *job, const sigset_t *mask,
+			struct diag *diag);
+int target_command_release(struct target_command *command, struct diag *diag);
+
+/* Does not block. */
+bool target_command_has_ended(struct target_command *command);
+
+/* For a command that has ended by itself: fills in its status and times. */
+int target_command_collect(struct target_command *command, struct target_outcome *outcome, struct diag *diag);
+
+/* Ends it with all that it started: SIGTERM, a moment's grace, SIGKILL. */
+int target_command_end(struct target_command *command, struct diag *diag);
+
+/* Kills our child, if it is still there. */
+void target_command_free(struct target_command *command);

@@ -1,0 +1,153 @@
+#include "watch/ratios.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/array.h"
+#include "util/cpuinfo.h"
+#include "util/text.h"
+#include "watch/tables.h"
+
+#define CUSTOM_HINT "write it as 'NUMERATOR|DENOMINATOR|SCALE', such as 'cache-misses|instructions|1000'"
+
+static bool allows(const struct cpu_sign *sign, const char *value)
+{
+	for (size_t i = 0; i < LENGTH(sign->values) && sign->values[i]; i++)
+		if (strcasecmp(value, sign->values[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Every core must agree: a table is wrong for a machine with two kinds. */
+static bool shows_sign(const char *cpuinfo, const struct cpu_sign *sign)
+{
+	char value[CPUINFO_VALUE_MAX];
+	bool seen = false;
+
+	for (; cpuinfo_next(&cpuinfo, sign->key, value); seen = true)
+		if (!allows(sign, value))
+			return false;
+	return seen || sign->optional;
+}
+
+static bool describes(const struct ratio_table *table, const char *cpuinfo)
+{
+	for (size_t i = 0; i < LENGTH(table->signs) && table->signs[i].key; i++)
+		if (!shows_sign(cpuinfo, &table->signs[i]))
+			return false;
+	return true;
+}
+
+void ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret)
+{
+	for (size_t i = 0; ratio_cpu_at(i, ret) && ret->table && !describes(ret->table, cpuinfo);)
+		i++;
+
+	const char *found =
+		ret->table && ret->table->pmu_prefix ? strstr(pmus, ret->table->pmu_prefix) : NULL;
+	if (!found)
+		return;
+	ret->pmu = arena_strndup(arena, found, strcspn(found, "\n"));
+}
+
+bool ratio_cpu_at(size_t index, struct ratio_cpu *ret)
+{
+	if (index > 0 && !ratio_tables[index - 1].name)
+		return false;
+	const struct ratio_table *table = &ratio_tables[index];
+	*ret = (struct ratio_cpu){ table->name ? table : NULL, table->pmu };
+	return true;
+}
+
+const char *ratio_cpu_name(const struct ratio_cpu *cpu)
+{
+	return cpu->table ? cpu->table->name : "generic";
+}
+
+const char *ratio_name_at(size_t index)
+{
+	return ratio_definitions[index].name;
+}
+
+static int find_definition(const char *name, const struct ratio_definition **ret, struct diag *diag)
+{
+	struct nearest_word nearest = { .typed = name };
+	for (*ret = ratio_definitions; (*ret)->name; (*ret)++) {
+		if (text_equal((*ret)->name, name))
+			return 0;
+		text_offer_word(&nearest, (*ret)->name);
+	}
+	diag_set(diag, NULL, "there is no ratio '%s'", name);
+	diag_hint(diag, "the nearest is '%s'; see 'perfward watch --list'", nearest.best);
+	return -EINVAL;
+}
+
+int ratio_find(const struct ratio_cpu *cpu, const char *name, struct arena *arena, struct ratio *ret,
+	       struct diag *diag)
+{
+	const struct ratio_definition *definition;
+	TRY(find_definition(name, &definition, diag));
+	*ret = (struct ratio){ definition->name, ratio_generic_events[definition->numerator],
+			       ratio_generic_events[definition->denominator], definition->scale,
+			       definition->meaning };
+
+	const struct ratio_table *table = cpu->table;
+	if (!table || !table->terms[definition->numerator])
+		return ret->numerator != NULL;
+	ret->numerator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->numerator]);
+	ret->denominator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->denominator]);
+	return 1;
+}
+
+static bool is_name(const char *text)
+{
+	for (const char *c = text; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			return false;
+	return isalnum((unsigned char)*text);
+}
+
+/* Whether perf would take event for one event: a comma may stand only between the slashes of a raw one. */
+static bool is_one_event(const char *event)
+{
+	bool in_terms = false;
+	for (const char *c = event; *c; c++) {
+		in_terms ^= *c == '/';
+		if (strchr("{}*?", *c) || (*c == ',' && !in_terms))
+			return false;
+	}
+	return is_name(event);
+}
+
+int ratio_parse(const char *spec, struct arena *arena, struct ratio *ret, struct diag *diag)
+{
+	enum {
+		NUMERATOR,
+		DENOMINATOR,
+		SCALE,
+		NAME,
+		N_FIELDS
+	};
+	const char *fields[N_FIELDS] = { "", "", "1", "" };
+	char *rest = arena_strdup(arena, spec);
+	for (size_t i = 0; i < N_FIELDS && rest; i++)
+		fields[i] = text_trim(strsep(&rest, "|"));
+
+	*ret = (struct ratio){ fields[NAME], fields[NUMERATOR], fields[DENOMINATOR] };
+	if (rest || !is_one_event(ret->numerator) || !is_one_event(ret->denominator))
+		return diag_fail(diag, -EINVAL, CUSTOM_HINT, "'%s' is not a ratio of two events", spec);
+	if (number_parse(fields[SCALE], &ret->scale) < 0 || ret->scale <= 0)
+		return diag_fail(diag, -EINVAL, CUSTOM_HINT, "the scale '%s' is not a number over zero",
+				 fields[SCALE]);
+	if (*ret->name && !is_name(ret->name))
+		return diag_fail(diag, -EINVAL, "start it with a letter or digit", "'%s' is not a name",
+				 ret->name);
+
+	/* The scale is part of the name, so that stored ratios of different scales are never compared. */
+	char scale[NUMBER_TEXT_MAX];
+	if (!*ret->name)
+		ret->name = arena_printf(arena, "%s/%s%s%s", ret->numerator, ret->denominator,
+					 ret->scale == 1 ? "" : "*",
+					 ret->scale == 1 ? "" : number_format(scale, ret->scale));
+	return 0;
+}
