@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "counter/counter.h"
 #include "git/git.h"
 #include "store/store.h"
 #include "util/keyset.h"
@@ -11,12 +12,6 @@
 enum {
 	BASELINE_DEFAULT_DEPTH = 1000
 };
-
-/* Marks the runs that were read from GHC's refs/notes/perf. */
-#define COUNTER_GHC "ghc-notes"
-
-/* Runs of this counter count for a series only at commits where it has no others. */
-#define COUNTER_GHC_CI "ghc-ci-notes"
 
 /* A zeroed one gives the defaults. */
 struct baseline_options {

@@ -8,7 +8,7 @@
 
 bool run_is_from_ci(const struct shape *shape)
 {
-	return text_equal(shape->counter, COUNTER_GHC_CI);
+	return counter_is_ghc_ci(shape->counter);
 }
 
 static int compare_metric(const void *metric, const void *sought)

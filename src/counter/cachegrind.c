@@ -270,9 +270,9 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 
 const struct counter_kind counter_cachegrind = {
 	.name = "cachegrind",
-	.only_event = "instructions:cachegrind",
+	.metrics = (const struct counter_metric[]){ { "instructions:cachegrind" }, { 0 } },
 	.awaits_orphans = true,
-	.distorts = true,
+	.slows = true,
 	.available = cachegrind_available,
 	.open = cachegrind_open,
 	.exec = cachegrind_exec,

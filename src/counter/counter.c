@@ -4,11 +4,54 @@
 #include <unistd.h>
 
 #include "counter/encoding.h"
+#include "model/unit.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
 #define ROW(name) &counter_##name,
 const struct counter_kind *const counter_kinds[] = { COUNTER_KINDS(ROW) NULL };
+
+const struct counter_metric counter_native_metrics[] = {
+	{ "max-rss", UNIT_BYTES },
+	{ "page-faults" },
+	{ "system-time", UNIT_NS },
+	{ "task-clock", UNIT_NS },
+	{ "user-time", UNIT_NS },
+	{ "wall-time", UNIT_NS },
+	{ 0 },
+};
+
+const struct counter_kind *counter_named(const char *name)
+{
+	const struct counter_kind *const *kind = counter_kinds;
+	while (*kind && !text_equal((*kind)->name, name))
+		kind++;
+	return *kind;
+}
+
+bool counter_slows(const char *name)
+{
+	return counter_named(name) && counter_named(name)->slows;
+}
+
+bool counter_is_ghc(const char *name)
+{
+	return text_equal(name, COUNTER_GHC) || counter_is_ghc_ci(name);
+}
+
+bool counter_is_ghc_ci(const char *name)
+{
+	return text_equal(name, COUNTER_GHC_CI);
+}
+
+const struct counter_kind *counter_of_metric(const char *name)
+{
+	for (const struct counter_kind *const *kind = counter_kinds; *kind; kind++)
+		for (const struct counter_metric *metric = (*kind)->metrics; metric && metric->name; metric++)
+			if (text_equal(metric->name, name))
+				return *kind;
+	return NULL;
+}
 
 static int probe(const char *event, struct diag *diag)
 {
@@ -60,15 +103,6 @@ static bool wants_instructions(const struct counter_request *request)
 	return by_default && !any_named;
 }
 
-/* Whether an event is named that only this kind counts. */
-static bool is_named(const struct counter_kind *kind, const struct counter_request *request)
-{
-	ARRAY_FOREACH(event, &request->events->events)
-		if (text_equal(event->name, kind->only_event))
-			return true;
-	return false;
-}
-
 static const struct counter_kind *exact_or_stand_in(const struct counter_request *request)
 {
 	bool stands_in = !is_available(&counter_exact, request) && is_available(&counter_cachegrind, request);
@@ -79,9 +113,9 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 {
 	struct diag ignored;
 
-	for (size_t i = 0; counter_kinds[i]; i++)
-		if (is_named(counter_kinds[i], request))
-			return counter_kinds[i];
+	ARRAY_FOREACH(event, &request->events->events)
+		if (counter_of_metric(event->name))
+			return counter_of_metric(event->name);
 
 	bool has_perf = is_available(&counter_perf, request);
 	/* Only perf can tell whether any other name is an event at all. */
@@ -106,17 +140,11 @@ bool counter_is_auto(const char *name)
 int counter_choose(const char *name, const struct counter_request *request, const struct counter_kind **ret,
 		   struct diag *diag)
 {
-	if (counter_is_auto(name)) {
-		*ret = choose_for_machine(request);
-		return 0;
-	}
-	for (size_t i = 0; counter_kinds[i]; i++) {
-		if (text_equal(name, counter_kinds[i]->name)) {
-			*ret = counter_kinds[i] == &counter_exact ? exact_or_stand_in(request)
-								  : counter_kinds[i];
-			return 0;
-		}
-	}
-	return diag_fail(diag, -EINVAL, "the counters are " COUNTER_CHOICES, "there is no counter '%s'",
-			 name);
+	*ret = counter_is_auto(name) ? choose_for_machine(request) : counter_named(name);
+	if (!*ret)
+		return diag_fail(diag, -EINVAL, "the counters are " COUNTER_CHOICES,
+				 "there is no counter '%s'", name);
+	if (*ret == &counter_exact && !counter_is_auto(name))
+		*ret = exact_or_stand_in(request);
+	return 0;
 }

@@ -37,13 +37,26 @@ struct counter {
 	pid_t helper;        /* a process of the counter's, which must not outlive us; 0 if there is none */
 };
 
+/* A metric, without its phase. */
+struct counter_metric {
+	const char *name;
+	const char *unit; /* NULL for a plain count */
+};
+
+/* What a run gives by default, beside instructions, under every counter that does not slow the test. The rows
+ * are in the order of their names, and end in a zeroed one. */
+extern const struct counter_metric counter_native_metrics[];
+
 struct counter_kind {
 	const char *name;
 
-	/* Set if it counts nothing but instructions, under this name. read() then fills counts[0] alone. */
-	const char *only_event;
+	/* The metrics that it gives, whatever events were asked for, ending in a zeroed row. NULL for a
+	 * counter that gives a metric for each event of the request. */
+	const struct counter_metric *metrics;
+	bool slows; /* the test runs many times slower, and its times and memory are not its own */
+	const char
+		*program; /* the outside program that counts, if its version must be asked for separately */
 	bool awaits_orphans; /* the caller adopts orphans, and gives them a short time to end before read() */
-	bool distorts;       /* times and memory under it are not the command's own */
 
 	/* 0 if it can work here, else says why not. Starts no process. */
 	int (*available)(const struct counter_request *request, struct diag *diag);
@@ -64,7 +77,7 @@ struct counter_kind {
 	 * is already in. NULL for a counter that is always on, which cannot count regions. */
 	int (*toggle)(struct counter *counter, bool on, struct diag *diag);
 
-	/* Fills one zeroed count for each event of the request. After an error, all of them are unmeasured.
+	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured.
 	 */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);
 
@@ -84,6 +97,19 @@ extern const struct counter_kind *const counter_kinds[];
 
 #define COUNTER_CHOICE(name) "|" #name
 #define COUNTER_CHOICES "auto" COUNTER_KINDS(COUNTER_CHOICE)
+
+/* Runs that were read from GHC's refs/notes/perf and refs/notes/ci/perf have these in place of a counter. */
+#define COUNTER_GHC "ghc-notes"
+#define COUNTER_GHC_CI "ghc-ci-notes"
+
+/* These take the name that a run has recorded, which may be NULL or that of no counter here. */
+const struct counter_kind *counter_named(const char *name);
+bool counter_slows(const char *name);
+bool counter_is_ghc(const char *name); /* either of the two above */
+bool counter_is_ghc_ci(const char *name);
+
+/* The counter that declares this metric, given without its phase and region; NULL if none does. */
+const struct counter_kind *counter_of_metric(const char *name);
 
 /* Whether name leaves the choice to us. */
 bool counter_is_auto(const char *name);

@@ -145,9 +145,9 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 
 const struct counter_kind counter_exact = {
 	.name = "exact",
-	.only_event = "instructions:exact",
+	.metrics = (const struct counter_metric[]){ { "instructions:exact" }, { 0 } },
 	.awaits_orphans = true,
-	.distorts = true,
+	.slows = true,
 	.available = exact_available,
 	.open = exact_open,
 	.exec = exact_exec,

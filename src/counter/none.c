@@ -32,7 +32,7 @@ static void none_close(struct counter *counter)
 
 const struct counter_kind counter_none = {
 	.name = "none",
-	.only_event = "instructions:none",
+	.metrics = (const struct counter_metric[]){ { "instructions:none" }, { 0 } },
 	.awaits_orphans = true,
 	.available = none_available,
 	.open = none_open,

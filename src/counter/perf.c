@@ -215,6 +215,7 @@ static int perf_read(struct counter *counter, struct count *counts, struct arena
 
 const struct counter_kind counter_perf = {
 	.name = "perf",
+	.program = "perf",
 	.available = perf_available,
 	.open = perf_open,
 	.attach = perf_attach,

@@ -74,11 +74,11 @@ static int resolve(struct git_resolver *resolver, const char *rev, struct revisi
 int git_resolver_find(struct git_resolver *resolver, const char *rev, struct revision *ret, struct diag *diag)
 {
 	size_t index;
-	if (!keyset_find(&resolver->revisions, rev, &index)) {
+	if (!keyset_find(&resolver->revs, rev, &index)) {
 		struct revision revision = { 0 };
 		TRY(resolve(resolver, rev, &revision, diag));
 		ARRAY_RESERVE(&resolver->revisions, resolver->revisions.count + 1);
-		keyset_add(&resolver->revisions, rev, &index);
+		keyset_add(&resolver->revs, rev, &index);
 		resolver->revisions.items[resolver->revisions.count++] = revision;
 	}
 	ret->commit = resolver->revisions.items[index].commit;
@@ -94,7 +94,7 @@ void git_resolver_close(struct git_resolver *resolver)
 		fclose(resolver->channel);
 	if (resolver->pid > 0)
 		spawn_wait(resolver->pid, &ignored);
-	keyset_free(&resolver->revisions);
+	keyset_free(&resolver->revs);
 	array_free(&resolver->revisions);
 	arena_free(&resolver->arena);
 }

@@ -13,7 +13,7 @@ struct git_resolver {
 
 	pid_t pid;
 	FILE *channel;
-	struct keyset revisions;
+	struct keyset revs;
 	ARRAY(struct revision) revisions; /* beside revisions */
 	struct arena arena;
 };

@@ -55,9 +55,7 @@ SERIES_TEST(lacks_history, result->learned && result->learned->fixed)
 SERIES_TEST(changed_rights, pair->baseline.passed_user_only)
 SERIES_TEST(changed_unit, pair->baseline.passed_unit)
 SERIES_TEST(changed_cpu, is_compared(pair, result) && differs(pair->actual.from.cpu, pair->baseline.from.cpu))
-SERIES_TEST(changed_counter, is_compared(pair, result) &&
-				     !text_equal(pair->baseline.from.counter, COUNTER_GHC) &&
-				     !text_equal(pair->baseline.from.counter, COUNTER_GHC_CI) &&
+SERIES_TEST(changed_counter, is_compared(pair, result) && !counter_is_ghc(pair->baseline.from.counter) &&
 				     differs(pair->actual.from.counter, pair->baseline.from.counter))
 SERIES_TEST(is_multiplexed,
 	    !isnan(result->actual) && (pair->actual.from.scaled || pair->baseline.from.scaled))

@@ -5,25 +5,15 @@
 #include <math.h>
 
 #include "judge/judging.h"
-#include "model/unit.h"
 #include "util/text.h"
 
 #define WHY "under Valgrind only instructions are counted"
-
-static const struct native_metric {
-	const char *name;
-	const char *unit;
-} native_metrics[] = {
-	{ "max-rss", UNIT_BYTES }, { "page-faults" },        { "system-time", UNIT_NS },
-	{ "task-clock", UNIT_NS }, { "user-time", UNIT_NS }, { "wall-time", UNIT_NS },
-};
 
 typedef ARRAY(struct pair) pair_list;
 
 bool pair_is_from_valgrind(const struct pair *pair)
 {
-	const char *counter = pair->actual.from.counter;
-	return text_equal(counter, "exact") || text_equal(counter, "cachegrind");
+	return counter_slows(pair->actual.from.counter);
 }
 
 bool pair_is_withheld(const struct pair *pair)
@@ -46,13 +36,13 @@ static void find_withheld(struct judging *judging, const struct pair *counted, p
 	struct comparison *comparison = &judging->comparison;
 	const char *like = counted->series.metric;
 
-	for (size_t i = 0; i < LENGTH(native_metrics); i++) {
+	for (const struct counter_metric *native = counter_native_metrics; native->name; native++) {
 		char metric[64];
 		snprintf(metric, sizeof(metric), "%.*s%s%s", (int)(metric_name(like) - like), like,
-			 native_metrics[i].name, text_ends_with(like, REGION_SUFFIX) ? REGION_SUFFIX : "");
+			 native->name, text_ends_with(like, REGION_SUFFIX) ? REGION_SUFFIX : "");
 		struct pair pair = {
 			.series = counted->series,
-			.unit = native_metrics[i].unit,
+			.unit = native->unit,
 			.actual = { ACTUAL_MISSING, .value = NAN, .why = WHY },
 			.baseline.value = NAN,
 		};

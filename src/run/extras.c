@@ -189,7 +189,7 @@ static int add_rts(const struct job *job, struct tally *tally, struct diag *diag
 	}
 	ARRAY_FOREACH(statistic, &statistics.list) {
 		const struct count count = { READING_COUNTED, statistic->value, statistic->unit };
-		if (!job->kind->distorts || !is_about_time(statistic))
+		if (!job->kind->slows || !is_about_time(statistic))
 			TRY(tally_add_statistic(tally, statistic->name, &count, diag));
 	}
 	return 0;

@@ -69,7 +69,7 @@ static int check_ignored_events(const struct job *job, struct diag *diag)
 	struct perf_event_attr attr;
 
 	ARRAY_FOREACH(event, &job->events.events)
-		if (job->kind->only_event && !event_is_instructions(event->name) &&
+		if (job->kind->metrics && !event_is_instructions(event->name) &&
 		    !encoding_parse(event->name, &attr))
 			return diag_fail(diag, -EINVAL, "'perf list' shows this machine's events",
 					 "event '%s' does not exist, or takes the perf counter", event->name);

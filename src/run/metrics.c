@@ -50,7 +50,7 @@ static int add_instructions_alone(const struct job *job, const struct repeat *re
 		.hint = "measure the other events in a run of their own, with --counter perf or native",
 	};
 
-	TRY(add(job, repeat, job->kind->only_event, repeat->counts[0], tally, diag));
+	TRY(add(job, repeat, job->kind->metrics->name, repeat->counts[0], tally, diag));
 	ARRAY_FOREACH(event, &job->events.events)
 		if (!event->optional && !event_is_instructions(event->name))
 			TRY(add(job, repeat, event->name, left_out, tally, diag));
@@ -72,8 +72,8 @@ int repeat_tally(const struct job *job, const struct repeat *repeat, struct tall
 		{ "max-rss", (quantity)usage->ru_maxrss * BYTES_PER_KIB, UNIT_BYTES, false },
 	};
 
-	TRY((job->kind->only_event ? add_instructions_alone : add_events)(job, repeat, tally, diag));
-	for (size_t i = 0; !job->kind->distorts && i < LENGTH(resources); i++) {
+	TRY((job->kind->metrics ? add_instructions_alone : add_events)(job, repeat, tally, diag));
+	for (size_t i = 0; !job->kind->slows && i < LENGTH(resources); i++) {
 		const struct count count = { READING_COUNTED, resources[i].value, resources[i].unit };
 		if (count.value >= 0 && (!job->options->region || resources[i].known_for_regions))
 			TRY(add(job, repeat, resources[i].name, count, tally, diag));

@@ -154,7 +154,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 			  !launch_await_orphans(&execution->launch, ORPHAN_PATIENCE_MS * NS_PER_MS);
 
 	if (!counter) {
-		bool is_lacking = !execution->counting && !job->kind->only_event;
+		bool is_lacking = !execution->counting && !job->kind->metrics;
 		repeat_mark_all(job, is_lacking ? READING_UNAVAILABLE : READING_UNMEASURED,
 				&execution->trouble, repeat);
 		return;

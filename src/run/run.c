@@ -81,7 +81,7 @@ static int gather(struct job *job, const struct repeat *repeat, struct harvest *
 	}
 
 	/* A test that fails has its own message, and ours would only be consequences of it. */
-	harvest->tally.quiet = run->failed && !job->kind->distorts;
+	harvest->tally.quiet = run->failed && !job->kind->slows;
 	harvest->tally.quiet |= repeat->end.exec_error || repeat->end.timed_out;
 	TRY(repeat_tally(job, repeat, &harvest->tally, diag));
 	if (!run->failed)

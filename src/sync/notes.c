@@ -19,7 +19,7 @@ const struct channel_spec channels[N_CHANNELS] = {
 
 bool run_is_from_ghc(const struct run *run)
 {
-	return text_equal(run->counter, COUNTER_GHC) || text_equal(run->counter, COUNTER_GHC_CI);
+	return counter_is_ghc(run->counter);
 }
 
 int exchange_open(struct exchange *exchange, const struct project *project, struct diag *diag)
