@@ -12,6 +12,7 @@ struct rerun {
 	const struct revision
 		*at;        /* a commit to build in a scratch worktree; NULL for the revision checked out */
 	int times;          /* how often to run the test after the one build; 0 for once */
+	int attempt;        /* of the first of those runs, from which the others count up */
 	const char *metric; /* that must be among those measured; may be NULL */
 	bool silent;        /* do not show the end of the output after a failure */
 

@@ -252,6 +252,7 @@ static int carry_out(const struct single *single, const struct rerun *rerun, str
 	}
 	struct suite_round round = { .at = rerun->at,
 				     .only = &plan->only,
+				     .attempt = rerun->attempt,
 				     .times = rerun->times,
 				     .output = rerun->silent ? SUITE_OUTPUT_NEVER : SUITE_OUTPUT_ON_FAILURE };
 	return suite_measure(&suite, &round, diag);

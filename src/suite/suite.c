@@ -97,7 +97,7 @@ static int run_turn(struct pass *pass, struct diag *diag)
 	if (pass->worktree)
 		string_list_extend(&pass->env, WORDS(GIT_FORGET_REPOSITORY));
 
-	if (suite->options.build && pass->attempt == 0 && !pass->built) {
+	if (suite->options.build && !pass->built) {
 		bool from_file = suite->options.build == suite->config->settings.build;
 		const char *folder = pass_path(pass, from_file ? suite->config->folder : suite->cwd);
 		TRY(pass_build(pass, WORDS("/bin/sh", "-c", suite->options.build), folder, "the build",
@@ -115,8 +115,10 @@ static int run_pass(struct pass *pass, const struct suite_round *round, struct d
 {
 	int result = run_turn(pass, diag);
 	pass->built = true;
-	for (int turn = 1; turn < round->times && result == 0; turn++)
+	for (int turn = 1; turn < round->times && result == 0; turn++) {
+		pass->attempt++;
 		result = run_turn(pass, diag);
+	}
 	return result;
 }
 
@@ -183,6 +185,7 @@ int suite_measure(const struct suite *suite, const struct suite_round *round, st
 		.revision = round->at ?: &suite->project->revision,
 		.worktree = round->at ? &worktree : NULL,
 		.attempt = round->attempt,
+		.built = round->attempt > 0 && !round->at,
 		.selection = round->only ? (struct selection){ .only = round->only } : suite->selection,
 		.out = round->output == SUITE_OUTPUT_USUAL && !suite->options.spare_stdout
 			       ? SPAWN_OURS
