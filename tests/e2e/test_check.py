@@ -221,6 +221,7 @@ def test_ignore_lets_one_direction_pass(repo):
 
 @pytest.mark.parametrize("option", ["--stat=x=1", "--stat-size=x=/bin/sh", "--stat-command=x=echo 1"])
 def test_statistic_of_a_failed_command_is_unmeasured_without_a_baseline(repo, option):
+    pretend_pmu(repo, present=False)
     repo.record({"other": 1})
     assert repo.perfward("run", "-n", "t", "--counter=native", option, "--", "false", status=1).stderr == ""
     results = repo.check("--window", "x=2%", status=1)["results"]
