@@ -15,7 +15,7 @@ static int ask(struct target *target, const char *const *argv, struct arena *are
 int target_describe(struct target *target, struct arena *arena, struct target_facts *ret, struct diag *diag)
 {
 	TRY(ask(target, WORDS("cat", "/proc/cpuinfo"), arena, &ret->cpuinfo, diag));
-	TRY(ask(target, WORDS("ls", "/sys/bus/event_source/devices"), arena, &ret->pmus, diag));
+	TRY(ask(target, WORDS("ls", TARGET_PMU_FOLDER), arena, &ret->pmus, diag));
 	TRY(ask(target, WORDS("cat", "/proc/sys/kernel/osrelease"), arena, &ret->kernel, diag));
 	TRY(ask(target, WORDS(target_perf(target), "--version"), arena, &ret->tools, diag));
 

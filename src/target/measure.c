@@ -14,6 +14,9 @@
 #include "util/text.h"
 
 #define HEARTBEAT_S 0.5
+#define NO_COUNTER_HINT                                                                               \
+	"virtual machines often have no hardware counters; 'perf list' shows this one's events, and " \
+	"software events such as cpu-clock work anywhere"
 
 enum {
 	STATUS_INTERRUPTED = 128 + SIGINT
@@ -77,6 +80,24 @@ char *target_perf_condense(char *said)
 	return text_trim(said);
 }
 
+/* Fails if perf refused an event because the kernel has no PMU of that name. Newer perfs use the same words
+ * for a mistake in the event's terms, so the target is asked. */
+static int check_named_pmu(struct target *target, const char *said, struct diag *diag)
+{
+	const char *words = strstr(said, "Cannot find PMU `") ?: strstr(said, "PMU or event on a PMU of '");
+	if (!words)
+		return 0;
+
+	const char *name = strpbrk(words, "`'") + 1;
+	AUTO_FREE char *path = text_printf(TARGET_PMU_FOLDER "/%.*s", (int)strcspn(name, "'"), name);
+	int is_missing;
+	TRY(is_missing = target_execute(target, WORDS("ls", path), -1, diag));
+	if (is_missing)
+		return diag_fail(diag, -ENOTSUP, NO_COUNTER_HINT, "the kernel of %s has no PMU '%s'",
+				 target->link.name, basename(path));
+	return 0;
+}
+
 int target_perf_blame(struct target *target, const struct target_perf *perf, struct diag *diag)
 {
 	const char *path = target_perf_file(target, perf, "stderr");
@@ -101,6 +122,9 @@ int target_perf_blame(struct target *target, const struct target_perf *perf, str
 	if (strstr(said, "unknown option `control'"))
 		return diag_fail(diag, -ENOENT, "install perf 5.9 or later, or name it with --perf",
 				 "'%s' on %s is too old", target_perf(target), where);
+	TRY(check_named_pmu(target, said, diag));
+	if (strstr(said, "event is not supported"))
+		return diag_fail(diag, -ENOTSUP, NO_COUNTER_HINT, "%s cannot count that: %s", where, said);
 	return diag_fail(diag, -EINVAL, NULL, "perf %s failed on %s with status %d: %s", perf->verb, where,
 			 perf->status, said);
 }

@@ -55,8 +55,8 @@ int target_scope_check(const struct target_scope *scope, struct diag *diag);
 
 /* Returns once every perf has completed its data. SIGINT, SIGTERM and the like are passed to the command or,
  * without one, end the job in good order. If a perf does not start, the command does not run, and the result
- * is -EACCES for lack of rights, -ENOBUFS of lockable memory, -ENOENT of perf, or -EINVAL. After any error,
- * only close the target. */
+ * is -EACCES for lack of rights, -ENOBUFS of lockable memory, -ENOENT of perf, -ENOTSUP of a counter,
+ * or -EINVAL. After any error, only close the target. */
 int target_measure(struct target *target, struct target_job *job, struct target_outcome *ret,
 		   struct diag *diag);
 

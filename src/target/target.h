@@ -11,6 +11,9 @@
 #include "util/array.h"
 #include "util/cleanup.h"
 
+/* Where the kernel lists its PMUs, the sources of events. */
+#define TARGET_PMU_FOLDER "/sys/bus/event_source/devices"
+
 struct target_options {
 	const char *url;  /* ssh://[USER@]HOST[:PORT] or adb://[SERIAL]; NULL or "local" for this machine */
 	const char *perf; /* the program on the target; NULL for "perf" */

@@ -94,6 +94,7 @@ int ratio_find(const struct ratio_cpu *cpu, const char *name, struct arena *aren
 	const struct ratio_table *table = cpu->table;
 	if (!table || !table->terms[definition->numerator])
 		return ret->numerator != NULL;
+	ret->needs_pmu = true;
 	ret->numerator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->numerator]);
 	ret->denominator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->denominator]);
 	return 1;

@@ -14,6 +14,7 @@ struct ratio {
 	const char *denominator;
 	quantity scale;
 	const char *meaning; /* NULL for one of the user's */
+	bool needs_pmu;      /* its events are raw ones from the CPU's table */
 };
 
 /* One kind of CPU's events. */

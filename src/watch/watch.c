@@ -126,6 +126,25 @@ static int check_events(const struct watch *watch, bool complete, struct diag *d
 	return 0;
 }
 
+/* A virtual machine shows its host's CPU model whether or not it has that model's PMU. A kernel that lists
+ * nothing may only be hiding the list, so that is left to perf. */
+static int check_pmu(const struct watch *watch, const struct ratio_cpu *cpu, const char *pmus,
+		     struct diag *diag)
+{
+	if (!cpu->table || !*pmus)
+		return 0;
+
+	AUTO_FREE char *lines = text_printf("\n%s\n", pmus);
+	AUTO_FREE char *line = text_printf("\n%s\n", cpu->pmu);
+	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
+	     series++)
+		if (series->ratio.needs_pmu && !strstr(lines, line))
+			return diag_fail(diag, -ENOTSUP, SOFTWARE_HINT,
+					 "the machine cannot count '%s': its kernel has no PMU '%s'",
+					 series->ratio.name, cpu->pmu);
+	return 0;
+}
+
 static int read_file(const struct watch_options *options, struct watch *watch, struct diag *diag)
 {
 	const struct target_scope *scope = &options->scope;
@@ -240,6 +259,7 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 	TRY(target_describe(target, &watch->arena, &facts, diag));
 	TRY(watch_recognise_cpu(options, &facts, &watch->arena, &cpu, diag));
 	TRY(choose_ratios(options, &cpu, watch, diag));
+	TRY(check_pmu(watch, &cpu, facts.pmus, diag));
 	watch->machine =
 		(struct machine){ cpuinfo_model(facts.cpuinfo, &watch->arena), facts.kernel, facts.tools };
 

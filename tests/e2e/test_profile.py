@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from pmu import pretend_machine, xeon
 from remote import is_running, pid_before_limit, processes_naming
 from support import needs_perf, wait_for
 
@@ -65,7 +66,9 @@ def test_each_label_leaves_its_files_and_they_are_listed(place, spin):
     assert not [path for path in Path(place.env["HOME"]).rglob("*") if path.is_file()]
 
 
-def test_without_a_set_call_graphs_are_recorded(place, spin):
+@pytest.mark.parametrize("pmus", [[], ["cpu"]], ids=["no PMU", "PMU"])
+def test_without_a_set_call_graphs_are_recorded(place, spin, pmus):
+    pretend_machine(place, xeon(106), pmus)
     assert "./record.svg" in place.perfward("profile", "-o", ".", spin).stdout.split()
 
 
@@ -145,6 +148,30 @@ def test_whole_system_asks_for_root_only_when_the_kernel_does(place):
     )
     assert ("--as-root" in done.stderr) != allowed
     assert (place.path / "stat.csv").exists() == allowed
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["-s", "cpu/event=0xc0/"], "the kernel of this machine has no PMU 'cpu'"),
+        (["-r", "cpu_atom/event=0xc0/"], "the kernel of this machine has no PMU 'cpu_atom'"),
+        (["-r", "instructions"], "this machine cannot count that: The instructions"),
+    ],
+)
+def test_a_missing_pmu_is_named(place, words, message):
+    pretend_machine(place, xeon(106))
+    done = place.perfward("profile", *words, "touch", "ran", status=125)
+    assert message in done.stderr and "software events such as cpu-clock" in done.stderr
+    assert not (place.path / "ran").exists()
+
+
+@pytest.mark.parametrize("pmus", [[], ["cpu"]], ids=["no PMU", "PMU"])
+def test_a_newer_perfs_refusal_blames_the_pmu_only_if_it_is_missing(place, pmus):
+    pretend_machine(place, xeon(106), pmus)
+    complaint = "Unable to find PMU or event on a PMU of 'cpu'"
+    place.write("perf", f'#!/bin/sh\necho "{complaint}" >&2; exit 129\n').chmod(0o755)
+    done = place.perfward("profile", "--perf", "./perf", "-s", "cpu/x=1/", "true", status=125)
+    assert (complaint if pmus else "has no PMU 'cpu'") in done.stderr
 
 
 def test_a_bad_report_option_costs_no_data(place, spin):

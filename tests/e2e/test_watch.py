@@ -13,8 +13,9 @@ import subprocess
 import threading
 
 import pytest
-from remote import processes_naming
-from support import SHARED, needs_perf, needs_shared, perf_counts, wait_for
+from pmu import arm, pretend_machine, xeon
+from remote import Adb, processes_naming
+from support import SHARED, needs_perf, needs_shared, wait_for
 
 FAULTS = ["--custom", "page-faults|task-clock|1e6|faults"]
 # Keeps starting programs until perf has written an interval in which two events were counted.
@@ -23,18 +24,6 @@ UNTIL_COUNTED = """for i in $(seq 1000); do
         cut -d';' -f1 | uniq -d | grep -q . && break
     sleep 0.02
 done"""
-
-
-def xeon(model, vendor="GenuineIntel"):
-    return (
-        f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: 6\nmodel\t\t: {model}\nmodel name\t: Any\n\n"
-    )
-
-
-def arm(part, implementer="0x41"):
-    return f"processor\t: 0\nCPU implementer\t: {implementer}\nCPU part\t: {part}\n\n"
-
-
 CPUS = {
     "neoverse-n1": arm("0xd0c"),
     "neoverse-v1": arm("0xd40"),
@@ -301,10 +290,61 @@ def test_chosen_cpus_ask_for_root_only_when_the_kernel_does(place):
     assert ",p50,,2,," in done.stdout if allowed else "--as-root" in done.stderr
 
 
+def listed(place, *words):
+    """The name of the CPU's table, and {ratio: whether it can be counted}."""
+    listing = json.loads(place.perfward("watch", "--list", "--format", "json", *words).stdout)
+    return listing["cpu"], {ratio["name"]: ratio["here"] for ratio in listing["ratios"]}
+
+
 @needs_perf
-def test_ipc_works_or_says_why_not(place):
-    has_pmu = perf_counts("instructions") and perf_counts("cycles")
-    done = place.perfward("watch", "-I", "0.05", "sh", "-c", UNTIL_COUNTED, status=0 if has_pmu else 125)
-    assert "geomean" in done.stdout if has_pmu else "--list" in done.stderr
-    listed = [line.split()[:2] for line in place.perfward("watch", "--list").stdout.splitlines()]
-    assert ["ipc", "yes" if has_pmu else "no"] in listed
+@pytest.mark.parametrize(
+    ("cpuinfo", "pmu", "numerator"),
+    [
+        (xeon(106), "cpu", "cpu/event=0xc0,umask=0x0/"),
+        (arm("0xd0c"), "armv8_neoverse_n1", "armv8_neoverse_n1/event=0x8/"),
+        (xeon(143), "cpu", "instructions"),
+    ],
+    ids=["icelake-server", "neoverse-n1", "generic"],
+)
+def test_ipc_works_where_there_is_a_pmu(place, cpuinfo, pmu, numerator):
+    pretend_machine(place, cpuinfo, [pmu])
+    done = place.perfward("watch", "-I", "0.05", "--format", "json", "sh", "-c", UNTIL_COUNTED)
+    [ipc] = json.loads(done.stdout)["ratios"]
+    assert ipc["numerator"] == numerator and ipc["geomean"] > 0
+    assert listed(place)[1]["ipc"]
+
+
+@needs_perf
+@pytest.mark.parametrize("on_target", [False, True], ids=["here", "target"])
+@pytest.mark.parametrize("cpu", [*CPUS, "generic"])
+def test_without_a_pmu_ipc_says_why_not(place, cpu, on_target):
+    pretend_machine(place, CPUS.get(cpu, xeon(143)))
+    target = Adb(place).words if on_target else []
+    done = place.perfward("watch", *target, "true", status=125)
+    assert "cannot count" in done.stderr and "virtual machines often have no hardware" in done.stderr
+    assert "syntax" not in done.stderr
+    assert ("its kernel has no PMU" in done.stderr) == (cpu != "generic")
+    name, ratios = listed(place, *target)
+    assert name == cpu and ratios["ipc"] is False and not any(ratios.values())
+
+
+@needs_perf
+def test_a_hybrid_cpus_pmus_are_not_taken_for_a_xeons(place):
+    pretend_machine(place, xeon(106), ["cpu_atom", "cpu_core"])
+    done = place.perfward("watch", "--stat", "l2-mpki", "touch", "ran", status=125)
+    assert "cannot count 'l2-mpki': its kernel has no PMU 'cpu'" in done.stderr
+    assert not (place.path / "ran").exists()
+
+
+@needs_perf
+@pytest.mark.parametrize("pmu", ["cpu", "cpu_core", "armv8_pmuv3_0"])
+def test_a_custom_ratio_names_the_pmu_that_it_lacks(place, pmu):
+    pretend_machine(place, xeon(106))
+    done = place.perfward("watch", "--custom", f"{pmu}/event=0x8/|task-clock", "true", status=125)
+    assert f"the kernel of this machine has no PMU '{pmu}'" in done.stderr
+
+
+@needs_perf
+def test_software_events_need_no_pmu(place):
+    pretend_machine(place, xeon(106))
+    assert "geomean" in place.perfward("watch", *FAULTS, "true").stdout
