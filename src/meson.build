@@ -76,8 +76,8 @@ rooms = {
     'command', 'facts', 'link', 'measure', 'script', 'target',
   ],
   'util': [
-    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'memstream', 'number', 'percent',
-    'shell', 'term', 'text',
+    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'percent', 'shell',
+    'term', 'text',
   ],
   'watch': [
     'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',

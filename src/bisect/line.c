@@ -6,8 +6,6 @@
 #include "model/unit.h"
 #include "stats/basic.h"
 #include "store/store.h"
-#include "util/file.h"
-#include "util/memstream.h"
 #include "util/text.h"
 
 struct point *line_point(const struct line *line, size_t place)
@@ -40,20 +38,16 @@ int line_note_skipped(const struct line *line, bool forget, struct diag *diag)
 {
 	AUTO_STORE struct store *store = NULL;
 	AUTO_FREE char *key = skipped_key(line);
-	AUTO_FREE char *trees = NULL;
-	size_t size;
-	FILE *out = key ? memstream_open(&trees, &size) : NULL;
-	if (!out)
-		memory_exhausted();
+	AUTO_TEXT_BUFFER struct text_buffer trees = { 0 };
+	FILE *out = text_buffer_open(&trees);
 
 	for (size_t i = 0; i < line->trees.keys.count; i++)
 		if (line->points[i].skipped)
 			fprintf(out, "%s\n", line->trees.keys.items[i].bytes);
-	TRY(file_close(&out, "the skipped commits", diag));
-	if (size == 0)
+	if (!*text_buffer_flush(&trees))
 		return 0;
 	TRY(store_open(line->project->store_path, STORE_WRITE, &store, diag));
-	return store_set(store, key, forget ? NULL : trees, diag);
+	return store_set(store, key, forget ? NULL : trees.bytes, diag);
 }
 
 int line_open(struct line *line, const char *rev, size_t limit, struct diag *diag)

@@ -12,7 +12,6 @@
 #include "format/statistics.h"
 #include "model/series.h"
 #include "util/file.h"
-#include "util/memstream.h"
 #include "util/text.h"
 
 struct saving {
@@ -119,19 +118,13 @@ int ghc_perf_save(const char *path, bool append, const struct run *runs, size_t 
 	bool keeps_old = append && strcmp(path, "-") != 0 && stat(path, &old) == 0 && S_ISREG(old.st_mode);
 
 	/* In memory first: opening a link for writing empties the file that is still to be read. */
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	struct saving saving = { .out = memstream_open(&text, &size),
-				 .as_json = text_ends_with(path, ".json") };
-	if (!saving.out)
-		memory_exhausted();
-	int result = compose(&saving, keeps_old ? path : NULL, runs, n_runs, diag);
-	bool complete = !ferror(saving.out);
-	complete = fclose(saving.out) == 0 && complete && text;
-	TRY(result);
+	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
+	struct saving saving = { .out = text_buffer_open(&text), .as_json = text_ends_with(path, ".json") };
+	TRY(compose(&saving, keeps_old ? path : NULL, runs, n_runs, diag));
+	text_buffer_flush(&text);
 
 	AUTO_OUTPUT struct output output = { 0 };
 	TRY(output_open(&output, path, diag));
-	fwrite(text, 1, size, output.stream);
+	fwrite(text.bytes, 1, text.size, output.stream);
 	return output_commit(&output, diag);
 }

@@ -2,8 +2,6 @@
 #include <math.h>
 
 #include "judge/judging.h"
-#include "util/file.h"
-#include "util/memstream.h"
 #include "util/text.h"
 
 static bool can_be_allowed(const struct result *result)
@@ -43,18 +41,13 @@ static void write_allowance(FILE *out, const struct judging *judging, struct all
 	allow_write(out, wishes, count);
 }
 
-static int advise_allowance(struct judging *judging, struct diag *diag)
+static void advise_allowance(struct judging *judging)
 {
 	struct judgement *judgement = judging->judgement;
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *out = MEMORY_CHECK(memstream_open(&text, &size));
-	write_allowance(out, judging, wishes);
-	TRY(file_close(&out, "the allowance", diag));
-	judgement->allowance = text;
-	arena_keep(&judgement->arena, &judgement->allowance);
-	return 0;
+	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
+	write_allowance(text_buffer_open(&text), judging, wishes);
+	judgement->allowance = arena_strdup(&judgement->arena, text_buffer_flush(&text));
 }
 
 static void advise_explain(struct judging *judging, const struct result *worst)
@@ -84,6 +77,7 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 
 int judging_advise(struct judging *judging, struct diag *diag)
 {
+	(void)diag;
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results)
 		if (can_be_allowed(result) && (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
@@ -91,7 +85,7 @@ int judging_advise(struct judging *judging, struct diag *diag)
 	if (!worst || judging->judgement->expected_label)
 		return 0;
 
-	TRY(advise_allowance(judging, diag));
+	advise_allowance(judging);
 	if (!judging->project->git) {
 		judgement_remark(judging->judgement, "outside-git",
 				 "'perfward accept' makes these values the baseline",

@@ -6,8 +6,6 @@
 #include "model/run.h"
 #include "report/human.h"
 #include "util/cleanup.h"
-#include "util/file.h"
-#include "util/memstream.h"
 #include "util/text.h"
 
 enum {
@@ -223,6 +221,7 @@ static void write_rules(FILE *out, const struct retracing *retracing, const rule
 
 int suggest_finish(struct retracing *retracing, struct diag *diag)
 {
+	(void)diag;
 	struct chronicle *chronicle = retracing->chronicle;
 	AUTO_ARRAY rule_list rules = { 0 };
 	for (size_t i = 0; i < chronicle->traces.count; i++) {
@@ -236,12 +235,8 @@ int suggest_finish(struct retracing *retracing, struct diag *diag)
 			 &chronicle->arena);
 	}
 
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	AUTO_FCLOSE FILE *out = MEMORY_CHECK(memstream_open(&text, &size));
-	write_rules(out, retracing, &rules);
-	TRY(file_close(&out, "the suggestions", diag));
-	chronicle->config = text;
-	arena_keep(&chronicle->arena, &chronicle->config);
+	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
+	write_rules(text_buffer_open(&text), retracing, &rules);
+	chronicle->config = arena_strdup(&chronicle->arena, text_buffer_flush(&text));
 	return 0;
 }

@@ -4,38 +4,30 @@
 #include "report/wording.h"
 #include "util/cleanup.h"
 #include "util/keyset.h"
-#include "util/memstream.h"
+#include "util/text.h"
 
 #define SUITE "perfward"
 
 /* GitLab drops a case whose name it has seen, and different series can be spelled alike. */
 struct names {
 	struct keyset taken;
-	FILE *spelling;
-	char *bytes;
-	size_t size;
+	struct text_buffer spelling;
 };
 
 static void names_free(struct names *names)
 {
 	keyset_free(&names->taken);
-	fclosep(&names->spelling);
-	free(names->bytes);
+	text_buffer_free(&names->spelling);
 }
 
 static void write_unique(FILE *out, struct names *names, const char *name)
 {
-	rewind(names->spelling);
-	xml_write_text(names->spelling, name);
-	for (;;) {
-		if (fflush(names->spelling) != 0 || ferror(names->spelling))
-			memory_exhausted();
-		bool is_new = keyset_add_bytes(&names->taken, names->bytes, names->size, NULL);
-		if (is_new)
-			break;
-		fprintf(names->spelling, " #%zu", names->taken.keys.count + 1);
-	}
-	fwrite(names->bytes, 1, names->size, out);
+	struct text_buffer *spelling = &names->spelling;
+	spelling->size = 0;
+	xml_write_text(spelling->stream, name);
+	while (!keyset_add(&names->taken, text_buffer_flush(spelling), NULL))
+		fprintf(spelling->stream, " #%zu", names->taken.keys.count + 1);
+	fputs(spelling->bytes, out);
 }
 
 /* It passes without having been compared. */
@@ -138,7 +130,7 @@ static int junit_write(FILE *out, const struct digest *digest, const struct repo
 {
 	(void)diag;
 	AUTO(names_free) struct names names = { 0 };
-	names.spelling = MEMORY_CHECK(memstream_open(&names.bytes, &names.size));
+	text_buffer_open(&names.spelling);
 
 	size_t failures = digest->by_rank[RANK_FAILED];
 	size_t errors = !digest->judgement->pass && failures == 0;

@@ -9,7 +9,7 @@
 #include "report/report.h"
 #include "report/wording.h"
 #include "util/cleanup.h"
-#include "util/memstream.h"
+#include "util/text.h"
 
 /* Without --verbose. */
 enum {
@@ -25,6 +25,7 @@ enum {
 };
 
 struct draft {
+	struct text_buffer *text; /* where out writes to */
 	FILE *out;
 	const struct digest *digest;
 	bool verbose;
@@ -36,16 +37,18 @@ struct draft {
 /* Gives the next part one in so many bytes of what is left. */
 static void start_part(struct draft *draft, long one_in)
 {
-	draft->kept = ftell(draft->out);
+	text_buffer_flush(draft->text);
+	draft->kept = (long)draft->text->size;
 	draft->part_end = draft->kept + (draft->room - draft->kept) / one_in;
 }
 
 /* Keeps what was written since the last call if it fits, and takes it back otherwise. */
 static bool keep(struct draft *draft)
 {
-	long end = ftell(draft->out);
+	text_buffer_flush(draft->text);
+	long end = (long)draft->text->size;
 	if (end > draft->part_end) {
-		fseek(draft->out, draft->kept, SEEK_SET);
+		draft->text->size = draft->kept;
 		return false;
 	}
 	draft->kept = end;
@@ -231,19 +234,15 @@ static void write_draft(struct draft *draft)
 	write_metrics(draft);
 	write_next_steps(draft);
 	write_others(draft, needing);
-	if (ferror(draft->out) || fflush(draft->out) != 0)
-		memory_exhausted();
 }
 
 void markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	AUTO_FCLOSE FILE *memory = MEMORY_CHECK(memstream_open(&text, &size));
-
-	struct draft draft = { memory, digest, verbose, .room = (long)most_bytes - RESERVE_BYTES };
+	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
+	struct draft draft = { &text, text_buffer_open(&text), digest, verbose,
+			       .room = (long)most_bytes - RESERVE_BYTES };
 	write_draft(&draft);
-	fwrite(text, 1, size, out);
+	fputs(text_buffer_flush(&text), out);
 }
 
 static int markdown_write(FILE *out, const struct digest *digest, const struct report_options *options,

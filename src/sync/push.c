@@ -8,8 +8,6 @@
 #include "store/scan.h"
 #include "sync/notes.h"
 #include "util/clock.h"
-#include "util/file.h"
-#include "util/memstream.h"
 #include "util/text.h"
 
 enum {
@@ -37,18 +35,11 @@ struct attempt {
 	struct git_notes_draft draft;
 };
 
-/* Text that is written to memory. */
-struct buffer {
-	FILE *stream;
-	char *bytes;
-	size_t size;
-};
-
 /* The runs of one commit that its note lacks. */
 struct addition {
 	const char *tree;
 	struct keyset present;
-	struct buffer lines;
+	struct text_buffer lines;
 	struct note_counts *counts;
 };
 
@@ -63,21 +54,10 @@ static void attempt_free(struct attempt *attempt)
 	git_notes_draft_free(&attempt->draft);
 }
 
-static void buffer_open(struct buffer *buffer)
-{
-	buffer->stream = MEMORY_CHECK(memstream_open(&buffer->bytes, &buffer->size));
-}
-
-static void buffer_free(struct buffer *buffer)
-{
-	fclosep(&buffer->stream);
-	free(buffer->bytes);
-}
-
 static void addition_free(struct addition *addition)
 {
 	keyset_free(&addition->present);
-	buffer_free(&addition->lines);
+	text_buffer_free(&addition->lines);
 }
 
 /* Returns 1 if the run was not present. Not by its line: one import has another time in each store. */
@@ -112,9 +92,9 @@ static int extend_note(struct store *store, const struct revision *revision, str
 
 	TRY(run_note_read(old, &(struct run_note_reader){ revision->commit, { mark_present, &addition } },
 			  diag));
-	buffer_open(&addition.lines);
+	text_buffer_open(&addition.lines);
 	TRY(store_each_run(store, &filter, &(struct run_sink){ add_if_absent, &addition }, diag));
-	TRY(file_close(&addition.lines.stream, "a note", diag));
+	text_buffer_flush(&addition.lines);
 	run_note_merge(old, (struct note_text){ addition.lines.bytes, addition.lines.size }, out);
 	return 0;
 }
@@ -128,14 +108,14 @@ static int draft_note(void *context, const struct git_note *note, const char *by
 	const struct revision *revision = &pushing->due.items[note - attempt->notes.items].revision;
 	struct note_text old = { bytes, size };
 	size_t runs_before = pushing->counts.runs;
-	AUTO(buffer_free) struct buffer text = { 0 };
+	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
 
-	buffer_open(&text);
+	text_buffer_open(&text);
 	if (pushing->ref->channel == CHANNEL_RUNS)
 		TRY(extend_note(store, revision, old, text.stream, &pushing->counts, diag));
 	else
 		TRY(ghc_note_extend(store, revision->commit, old, text.stream, &pushing->counts, diag));
-	TRY(file_close(&text.stream, "a note", diag));
+	text_buffer_flush(&text);
 
 	if (pushing->counts.runs > runs_before) {
 		git_notes_draft_set(&attempt->draft, note, text.bytes, text.size);

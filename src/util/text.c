@@ -1,5 +1,4 @@
 #include "util/text.h"
-#include "util/memstream.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -7,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "util/array.h"
+#include "util/cleanup.h"
 
 bool text_equal(const char *a, const char *b)
 {
@@ -212,6 +214,35 @@ void text_write_safe_lines(FILE *out, const char *text)
 		fputc(*text++, out);
 }
 
+static ssize_t append(void *cookie, const char *bytes, size_t count)
+{
+	struct text_buffer *buffer = cookie;
+	array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + count + 1, 1);
+	memcpy(buffer->bytes + buffer->size, bytes, count);
+	buffer->size += count;
+	return (ssize_t)count;
+}
+
+FILE *text_buffer_open(struct text_buffer *buffer)
+{
+	append(buffer, "", 0);
+	buffer->stream = MEMORY_CHECK(fopencookie(buffer, "w", (cookie_io_functions_t){ .write = append }));
+	return buffer->stream;
+}
+
+char *text_buffer_flush(struct text_buffer *buffer)
+{
+	fflush(buffer->stream);
+	buffer->bytes[buffer->size] = '\0';
+	return buffer->bytes;
+}
+
+void text_buffer_free(struct text_buffer *buffer)
+{
+	fclosep(&buffer->stream);
+	free(buffer->bytes);
+}
+
 void text_write_shell_word(FILE *out, const char *word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";
@@ -237,17 +268,13 @@ void text_write_shell_word(FILE *out, const char *word)
 
 char *text_shell_join(const char *const *words)
 {
-	char *line = NULL;
-	size_t size;
-	FILE *out = MEMORY_CHECK(memstream_open(&line, &size));
+	AUTO_TEXT_BUFFER struct text_buffer line = { 0 };
+	FILE *out = text_buffer_open(&line);
 
 	for (size_t i = 0; words[i]; i++) {
 		if (i > 0)
 			fputc(' ', out);
 		text_write_shell_word(out, words[i]);
 	}
-	bool failed = ferror(out);
-	if (fclose(out) != 0 || failed)
-		memory_exhausted();
-	return line;
+	return text_copy(text_buffer_flush(&line));
 }

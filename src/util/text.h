@@ -63,6 +63,23 @@ void text_write_safe(FILE *out, const char *text);
 /* The same for each line, keeping the line feeds. */
 void text_write_safe_lines(FILE *out, const char *text);
 
+/* Text that is written to memory through a stream. open_memstream() would silently drop what it has no
+ * memory for, while these writes cannot fail. A buffer must not move while it is open. */
+struct text_buffer {
+	FILE *stream;
+	char *bytes;
+	size_t size;
+	size_t capacity;
+};
+
+/* Opens a zeroed buffer, and returns its stream. */
+FILE *text_buffer_open(struct text_buffer *buffer);
+
+/* Brings bytes and size up to date, and returns bytes as a string. Lowering size then takes text back. */
+char *text_buffer_flush(struct text_buffer *buffer);
+void text_buffer_free(struct text_buffer *buffer);
+#define AUTO_TEXT_BUFFER __attribute__((cleanup(text_buffer_free)))
+
 /* Writes word so that a POSIX shell reads it back unchanged, quoted only where it must be. */
 void text_write_shell_word(FILE *out, const char *word);
 

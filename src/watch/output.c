@@ -6,9 +6,7 @@
 
 #include "report/plot.h"
 #include "report/table.h"
-#include "util/file.h"
 #include "util/json.h"
-#include "util/memstream.h"
 #include "util/term.h"
 #include "util/text.h"
 #include "watch/watch.h"
@@ -68,6 +66,7 @@ static void write_plot(const struct ratio_series *series, FILE *out, struct plot
 
 int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 {
+	(void)diag;
 	if (!watch) {
 		fputs(ERASE_BELOW, terminal);
 		return 0;
@@ -85,16 +84,14 @@ int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 				   .colour = term_wants_colour(terminal) };
 
 	/* In one write, so that it does not flicker. */
-	AUTO_FREE char *frame = NULL;
-	size_t length;
-	AUTO_FCLOSE FILE *out = MEMORY_CHECK(memstream_open(&frame, &length));
+	AUTO_TEXT_BUFFER struct text_buffer frame = { 0 };
+	FILE *out = text_buffer_open(&frame);
 	fputs(ERASE_BELOW, out);
 	for (int i = 0; i < count; i++)
 		write_plot(&watch->series[i], out, plot);
 	if (count && watch->series[0].samples.count)
 		fprintf(out, "\033[%dA", count * (height + PLOT_FRAME_LINES));
-	TRY(file_close(&out, "the plot", diag));
-	fwrite(frame, 1, length, terminal);
+	fputs(text_buffer_flush(&frame), terminal);
 	return 0;
 }
 
