@@ -1,6 +1,6 @@
 #include "sync/export.h"
 
-#include "format/writer.h"
+#include "format/exporter.h"
 #include "util/text.h"
 #include "verb.h"
 

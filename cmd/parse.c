@@ -1,4 +1,4 @@
-#include "format/perf_stat.h"
+#include "perfstat/perf_stat.h"
 #include "verb.h"
 
 static int parse_main(void *arguments, const char *const *operands, struct diag *diag)

@@ -26,14 +26,16 @@ rooms = {
     'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
   ],
   'format': [
-    'csv_input', 'decimal', 'fields', 'ghc_perf', 'ghc_perf_source', 'github_action_benchmark',
-    'google_benchmark', 'hyperfine', 'json_input', 'lines', 'notes', 'numeral', 'perf_line_csv',
-    'perf_line_json', 'perf_rows', 'perf_separator', 'perf_source', 'perf_totals', 'row', 'row_json',
-    'rts_source', 'run_note', 'samples_csv', 'samples_json', 'source', 'statistics', 'writer',
+    'exporter', 'ghc_notes', 'ghc_perf', 'ghc_perf_source', 'github_action_benchmark', 'google_benchmark',
+    'hyperfine', 'importer', 'perf', 'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json',
+    'statistics',
   ],
   'git': [
-    'added', 'amend', 'discover', 'git', 'history', 'messages', 'notes', 'remote', 'resolver', 'shallow',
-    'status', 'tips', 'worktree',
+    'amend', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
+    'span_messages', 'status', 'tips', 'worktree',
+  ],
+  'input': [
+    'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
     'accept', 'advice', 'allowances', 'check', 'compare', 'drift', 'excuses', 'history', 'idle', 'judging',
@@ -42,6 +44,9 @@ rooms = {
   ],
   'model': [
     'chronicle', 'run', 'series', 'unit', 'verdict',
+  ],
+  'perfstat': [
+    'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',
   ],
   'process': [
     'exec', 'guard', 'inherited', 'interrupt', 'launch', 'launch_wait', 'relay', 'spawn', 'tree',
@@ -61,8 +66,8 @@ rooms = {
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'witness',
   ],
   'store': [
-    'add', 'batch', 'each', 'journal', 'names', 'parts', 'query', 'revisions', 'samples', 'scan', 'sorter',
-    'store',
+    'add', 'batch', 'each_run', 'journal', 'names', 'parts', 'query', 'revisions', 'samples', 'scan',
+    'sorter', 'store',
   ],
   'suite': [
     'alias', 'automake', 'cargo', 'ctest', 'drive', 'driver', 'launcher', 'lookup', 'meson',
@@ -70,7 +75,7 @@ rooms = {
     'starter', 'steps', 'suite', 'tests', 'wrapper',
   ],
   'sync': [
-    'export', 'import', 'notes', 'notes_ghc', 'prune', 'prune_plan', 'pull', 'push',
+    'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push', 'retention',
   ],
   'target': [
     'command', 'facts', 'link', 'measure', 'script', 'target',

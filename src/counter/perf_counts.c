@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "counter/encoding.h"
-#include "format/perf_stat.h"
 #include "model/unit.h"
+#include "perfstat/perf_stat.h"
 #include "util/text.h"
 
 #define CLOCK_EVENT "task-clock"

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "format/ghc_perf_pair.h"
-#include "format/json_input.h"
-#include "format/lines.h"
 #include "format/statistics.h"
+#include "input/json.h"
+#include "input/lines.h"
 #include "model/series.h"
 #include "util/file.h"
 #include "util/text.h"

@@ -2,16 +2,16 @@
 #include <math.h>
 #include <string.h>
 
-#include "format/fields.h"
 #include "format/ghc_perf_pair.h"
-#include "format/json_input.h"
-#include "format/lines.h"
-#include "format/numeral.h"
-#include "format/perf_stat.h"
-#include "format/source.h"
+#include "format/importer.h"
 #include "format/statistics.h"
+#include "input/fields.h"
+#include "input/json.h"
+#include "input/lines.h"
+#include "input/numeral.h"
 #include "model/series.h"
 #include "model/unit.h"
+#include "perfstat/perf_stat.h"
 #include "util/text.h"
 
 /* The file has no units, and holds the clocks as perf printed them: msec with a fraction or, from newer

@@ -2,8 +2,8 @@
  * values, and the history of such lists that it keeps in data.js. Each name is a test. */
 #include <string.h>
 
-#include "format/json_input.h"
-#include "format/source.h"
+#include "format/importer.h"
+#include "input/json.h"
 #include "util/text.h"
 
 #define SCRIPT_PREFIX "window.BENCHMARK_DATA = "

@@ -1,8 +1,8 @@
 /* google_benchmark.c: what Google Benchmark writes with --benchmark_format=json. Each benchmark is a test. */
 #include <string.h>
 
-#include "format/json_input.h"
-#include "format/source.h"
+#include "format/importer.h"
+#include "input/json.h"
 #include "util/keyset.h"
 #include "util/text.h"
 

@@ -2,8 +2,8 @@
 #include <limits.h>
 #include <math.h>
 
-#include "format/json_input.h"
-#include "format/source.h"
+#include "format/importer.h"
+#include "input/json.h"
 #include "model/unit.h"
 #include "util/clock.h"
 #include "util/keyset.h"

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "format/json_input.h"
+#include "input/json.h"
 #include "util/array.h"
 
 /* The letter keeps a spreadsheet from rounding the id as a number. */

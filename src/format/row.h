@@ -1,8 +1,8 @@
 /* row.h: a sample row as text, cell by cell. CSV and JSON are two spellings of it. */
 #pragma once
 
-#include "format/numeral.h"
-#include "format/source.h"
+#include "format/importer.h"
+#include "input/numeral.h"
 #include "util/arena.h"
 #include "util/json.h"
 

@@ -1,8 +1,8 @@
 /* row_json.c: a row as a JSON object, and back. */
 #include <string.h>
 
-#include "format/json_input.h"
 #include "format/row.h"
+#include "input/json.h"
 #include "util/text.h"
 
 #define RAW_KEY "raw"

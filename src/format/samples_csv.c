@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "format/csv_input.h"
+#include "format/exporter.h"
 #include "format/row.h"
-#include "format/writer.h"
+#include "input/csv.h"
 #include "util/text.h"
 
 #define SEPARATORS ",;\t|"

@@ -1,9 +1,9 @@
 /* samples_json.c: sample rows as a JSON array of objects. */
 #include <strings.h>
 
-#include "format/json_input.h"
+#include "format/exporter.h"
 #include "format/row.h"
-#include "format/writer.h"
+#include "input/json.h"
 
 struct reader {
 	const struct source *source;

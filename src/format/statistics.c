@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "format/lines.h"
+#include "input/lines.h"
 #include "model/run.h"
 #include "model/unit.h"
 #include "util/cleanup.h"

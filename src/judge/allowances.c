@@ -1,5 +1,5 @@
 /* allowances.c: finding the allowances that count, and after which baseline each stands. */
-#include "git/texts.h"
+#include "git/span.h"
 #include "judge/judging.h"
 #include "util/file.h"
 #include "util/text.h"

@@ -1,7 +1,7 @@
 /* traces.c: each selected series with its steps, its noise and the allowances that name it. */
 #include <math.h>
 
-#include "git/texts.h"
+#include "git/span.h"
 #include "judge/retracing.h"
 #include "stats/changes.h"
 #include "stats/noise.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "format/perf_stat.h"
+#include "perfstat/perf_stat.h"
 #include "profile/sets.h"
 #include "report/flame.h"
 #include "util/file.h"

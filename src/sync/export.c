@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "format/writer.h"
+#include "format/exporter.h"
 #include "store/store.h"
 #include "util/file.h"
 

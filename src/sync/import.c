@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "format/lines.h"
 #include "git/resolver.h"
+#include "input/lines.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/project.h"
-#include "format/source.h"
+#include "format/importer.h"
 #include "store/batch.h"
 
 #define IMPORT_FORMAT_STORE "store"

@@ -4,7 +4,7 @@
 #include "report/human.h"
 #include "store/revisions.h"
 #include "store/scan.h"
-#include "sync/prune_plan.h"
+#include "sync/retention.h"
 #include "util/text.h"
 
 static const char *const reasons[N_PRUNE_FATES] = {

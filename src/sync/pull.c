@@ -5,7 +5,7 @@
 #include "git/shallow.h"
 #include "store/revisions.h"
 #include "store/scan.h"
-#include "sync/notes.h"
+#include "sync/exchange.h"
 #include "util/term.h"
 #include "util/text.h"
 

@@ -6,7 +6,7 @@
 #include "git/history.h"
 #include "store/revisions.h"
 #include "store/scan.h"
-#include "sync/notes.h"
+#include "sync/exchange.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* intervals.h: perf's rows gathered by timestamp, and ratios worked out from them. */
 #pragma once
 
-#include "format/perf_stat.h"
+#include "perfstat/perf_stat.h"
 #include "util/keyset.h"
 #include "watch/ratios.h"
 

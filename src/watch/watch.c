@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "format/lines.h"
+#include "input/lines.h"
 #include "util/cpuinfo.h"
 #include "util/file.h"
 #include "util/text.h"

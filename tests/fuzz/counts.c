@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "counter/events.h"
-#include "format/lines.h"
-#include "format/perf_stat.h"
 #include "format/statistics.h"
+#include "input/lines.h"
+#include "perfstat/perf_stat.h"
 #include "report/stacks.h"
 #include "target.h"
 

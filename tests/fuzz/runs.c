@@ -5,10 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "format/lines.h"
-#include "format/notes.h"
-#include "format/source.h"
-#include "format/writer.h"
+#include "format/exporter.h"
+#include "format/ghc_notes.h"
+#include "format/importer.h"
+#include "input/lines.h"
 #include "util/cleanup.h"
 
 /* As a store does. */

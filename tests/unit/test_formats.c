@@ -5,12 +5,12 @@
 
 #include <cmocka.h>
 
+#include "format/ghc_notes.h"
 #include "format/ghc_perf.h"
-#include "format/lines.h"
-#include "format/notes.h"
-#include "format/perf_stat.h"
-#include "format/source.h"
+#include "format/importer.h"
 #include "format/statistics.h"
+#include "input/lines.h"
+#include "perfstat/perf_stat.h"
 #include "seeded.h"
 #include "util/file.h"
 #include "util/hash.h"

@@ -1,0 +1,127 @@
+#include "format/importer.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "input/lines.h"
+#include "model/series.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+enum {
+	HEAD_BYTES = 256 * 1024,
+	SHOWN_BYTES = 80
+};
+
+/* The first that recognises a file reads it, so the looser tests come last. */
+static const struct source_format *const formats[] = {
+	&format_hyperfine,     &format_google_benchmark,
+	&format_json,          &format_github_action_benchmark,
+	&format_ghc_perf_json, &format_perf,
+	&format_csv,           &format_rts,
+	&format_ghc_perf_tsv,  &format_notes,
+};
+
+static int recognise(const struct source *source, const struct source_format **ret, struct diag *diag)
+{
+	AUTO_FREE char *bytes = memory_alloc(1, HEAD_BYTES + 1);
+	size_t size = fread(bytes, 1, HEAD_BYTES, source->in);
+	if (ferror(source->in) || fseek(source->in, 0, SEEK_SET) < 0)
+		return diag_errno(diag, NULL, "cannot read '%s'", source->name);
+	bytes[size] = '\0';
+
+	const char *head = text_after_bom(bytes);
+	for (size_t i = 0; i < LENGTH(formats); i++) {
+		*ret = formats[i];
+		errno = 0;
+		if (formats[i]->recognise(head))
+			return 0;
+		if (errno == ENOMEM)
+			memory_exhausted();
+	}
+
+	if (strlen(bytes) < size)
+		return at_line(source->name, 1, refuse_binary(diag), diag);
+	if (!head[strspn(head, " \t\r\n")])
+		return diag_fail(diag, -ENODATA, NULL, "%s:1: the file is empty", source->name);
+	return diag_fail(diag, -EINVAL,
+			 "CSV needs the header commit,env,test,way,metric,value, and note lines need tabs; "
+			 "`perfward import --help` lists the other formats",
+			 "%s:1: not in a format that perfward reads: '%.*s'", source->name,
+			 (int)MIN(strcspn(head, "\r\n"), SHOWN_BYTES), head);
+}
+
+int source_read(const struct source *source, const char *format, struct diag *diag)
+{
+	if (!format) {
+		const struct source_format *found = NULL;
+		TRY(recognise(source, &found, diag));
+		return found->read(source, diag);
+	}
+	for (size_t i = 0; i < LENGTH(formats); i++)
+		if (strcmp(formats[i]->name, format) == 0)
+			return formats[i]->read(source, diag);
+	return diag_fail(diag, -EINVAL, "the formats are " SOURCE_FORMAT_NAMES, "there is no format '%s'",
+			 format);
+}
+
+struct run source_piece(const struct source *source, const char *test)
+{
+	return (struct run){
+		.revision = source->revision,
+		.env = source->options.env ?: DEFAULT_ENV,
+		.test = test,
+		.way = source->options.way ?: DEFAULT_WAY,
+	};
+}
+
+const char *source_phase(const struct source *source)
+{
+	return source->options.compile ? PHASE_COMPILE : PHASE_RUN;
+}
+
+int source_give(const struct source *source, struct run piece, const char *phase, struct reading reading,
+		struct diag *diag)
+{
+	TRY(name_check("metric", reading.metric, diag));
+	AUTO_FREE char *metric = text_printf("%s/%s", phase, reading.metric);
+	reading.metric = metric;
+	piece.readings = &reading;
+	piece.n_readings = 1;
+	return source->sink.take(source->sink.context, &piece, diag);
+}
+
+int source_give_value(const struct source *source, struct run piece, const char *phase, const char *name,
+		      const char *unit, quantity value, struct diag *diag)
+{
+	struct reading reading = { .metric = name, .unit = unit, .samples = &value, .n_samples = 1 };
+	return source_give(source, piece, phase, reading, diag);
+}
+
+static bool cut_ending(char *name, const char *ending)
+{
+	bool found = text_ends_with(name, ending) && strlen(name) > strlen(ending);
+	if (found)
+		name[strlen(name) - strlen(ending)] = '\0';
+	return found;
+}
+
+int source_name_test(const struct source *source, char **ret, const char **ret_phase, struct diag *diag)
+{
+	if (!source->path && !source->options.test)
+		return diag_fail(diag, -EINVAL, "name it with -n NAME", "%s names no test", source->name);
+	AUTO_FREE char *name = text_copy(source->path ? basename(source->path) : "");
+
+	const char *extension = strrchr(name, '.');
+	if (extension)
+		cut_ending(name, extension);
+	cut_ending(name, ".perf");
+	*ret_phase = cut_ending(name, ".comp") ? PHASE_COMPILE : source_phase(source);
+	*ret = text_copy(source->options.test ?: name);
+	return 0;
+}
+
+char *source_prefix_test(const struct source *source, const char *name)
+{
+	return source->options.test ? text_printf("%s/%s", source->options.test, name) : text_copy(name);
+}

@@ -1,0 +1,72 @@
+/* importer.h: a file being imported, and the table of the formats that it may be in. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/run.h"
+
+/* Says what a file leaves unsaid. A NULL field was not given. */
+struct source_options {
+	const char *test;
+	const char *way;
+	const char *env;
+	bool compile;
+	const char *decimal; /* "point" or "comma" */
+};
+
+struct source {
+	FILE *in;         /* at its start, and able to seek */
+	const char *name; /* for messages */
+	const char *path; /* may name the test; NULL for standard input */
+	struct source_options options;
+	struct revision revision; /* of rows that name no commit */
+	bool revision_is_given;   /* by the user, rather than being what is checked out */
+
+	/* Gets pieces of runs, in any order: those with the same revision, env, test, way and id are one run.
+	 * The id and the time are 0 unless the file has them, and a commit is as the file spells it. */
+	struct run_sink sink;
+
+	/* Optional. Called with the sink's context where another file was joined on to this one. */
+	void (*next_file)(void *context);
+};
+
+/* To add a format, write its file and list it in source.c and in SOURCE_FORMAT_NAMES. */
+struct source_format {
+	const char *name;
+
+	/* head is the start of the file, after any byte-order mark. False with errno ENOMEM ends the search.
+	 */
+	bool (*recognise)(const char *head);
+	int (*read)(const struct source *source, struct diag *diag);
+};
+
+#define SOURCE_FORMAT_NAMES \
+	"csv|json|notes|perf|rts|ghc-perf-json|ghc-perf-tsv|hyperfine|google-benchmark|github-action-benchmark"
+
+extern const struct source_format format_csv, format_json, format_notes, format_perf, format_rts,
+	format_ghc_perf_json, format_ghc_perf_tsv, format_hyperfine, format_google_benchmark,
+	format_github_action_benchmark;
+
+/* Reads the source in the format of that name or, given NULL, in the one that its content shows. */
+int source_read(const struct source *source, const char *format, struct diag *diag);
+
+/* The rest is for the formats' readers. */
+
+/* A piece without readings, with the source's revision, env and way. */
+struct run source_piece(const struct source *source, const char *test);
+
+/* PHASE_RUN, or PHASE_COMPILE if the options say so. */
+const char *source_phase(const struct source *source);
+
+/* Gives the sink piece with that one reading, whose metric is a name without its phase. */
+int source_give(const struct source *source, struct run piece, const char *phase, struct reading reading,
+		struct diag *diag);
+int source_give_value(const struct source *source, struct run piece, const char *phase, const char *name,
+		      const char *unit, quantity value, struct diag *diag);
+
+/* For a file that names no test: the option's, else the file's name up to its endings. NAME.comp.ENDING is a
+ * compilation. *ret is for free(). */
+int source_name_test(const struct source *source, char **ret, const char **ret_phase, struct diag *diag);
+
+/* For a file that names its tests: the name, after "OPTION/" if the option is given. For free(). */
+char *source_prefix_test(const struct source *source, const char *name);

@@ -1,0 +1,27 @@
+/* rts.c: the statistics of GHC's runtime as one test's run. */
+#include <string.h>
+
+#include "format/importer.h"
+#include "format/statistics.h"
+#include "util/cleanup.h"
+
+static bool recognise(const char *head)
+{
+	return strstr(head, "[(\"") && strstr(head, "\"bytes allocated\"");
+}
+
+static int read_source(const struct source *source, struct diag *diag)
+{
+	AUTO_STATISTICS struct statistics statistics = { 0 };
+	AUTO_FREE char *test = NULL;
+	const char *phase;
+
+	TRY(statistics_read_rts(&statistics, source->in, source->name, diag));
+	TRY(source_name_test(source, &test, &phase, diag));
+	ARRAY_FOREACH(statistic, &statistics.list)
+		TRY(source_give_value(source, source_piece(source, test), phase, statistic->name,
+				      statistic->unit, statistic->value, diag));
+	return 0;
+}
+
+const struct source_format format_rts = { "rts", recognise, read_source };

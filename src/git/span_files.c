@@ -1,0 +1,290 @@
+/* span_files.c: the files that a span adds under perf-allow/, followed through its steps and into the work
+ * tree.
+ */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "git/span.h"
+#include "git/status.h"
+#include "util/cleanup.h"
+#include "util/file.h"
+#include "util/keyset.h"
+#include "util/text.h"
+
+#define EXACT_RENAMES "--find-renames=100%"
+
+struct added_file {
+	const char *path;
+	const char *blob; /* NULL once the work tree has the last word */
+	size_t first_baseline;
+	bool removed;
+};
+
+/* Its strings point into the output of git. */
+struct additions {
+	ARRAY(struct added_file) files;
+	struct keyset paths;
+	ARRAY(size_t) file_at_path; /* beside paths */
+	struct capture steps, status;
+};
+
+static void additions_free(struct additions *additions)
+{
+	array_free(&additions->files);
+	keyset_free(&additions->paths);
+	array_free(&additions->file_at_path);
+	capture_free(&additions->steps);
+	capture_free(&additions->status);
+}
+
+static struct added_file *find_file(const struct additions *additions, const char *path)
+{
+	size_t index;
+	if (!keyset_find(&additions->paths, path, &index))
+		return NULL;
+	struct added_file *file = &additions->files.items[additions->file_at_path.items[index]];
+	return !file->removed && text_equal(file->path, path) ? file : NULL;
+}
+
+static void set_path(struct additions *additions, struct added_file *file, const char *path)
+{
+	size_t index;
+	keyset_add(&additions->paths, path, &index);
+	if (index == additions->file_at_path.count)
+		ARRAY_PUSH(&additions->file_at_path, 0);
+	additions->file_at_path.items[index] = file - additions->files.items;
+	file->path = path;
+}
+
+/* What one step did to one file. */
+struct change {
+	char status;          /* git's letter */
+	const char *old_path; /* the same as path, unless it was renamed */
+	const char *path;
+	const char *blob;
+	size_t step;
+};
+
+static void apply(struct additions *additions, const struct change *change)
+{
+	if (change->status == 'A') {
+		struct added_file added = { .blob = change->blob, .first_baseline = change->step };
+		ARRAY_PUSH(&additions->files, added);
+		set_path(additions, &additions->files.items[additions->files.count - 1], change->path);
+		return;
+	}
+	struct added_file *file = find_file(additions, change->old_path);
+	if (!file)
+		return;
+	file->removed = change->status == 'D';
+	if (!file->removed)
+		file->blob = change->blob;
+	set_path(additions, file, change->path);
+}
+
+/* The next of the NUL-terminated fields in output; "" past the last. */
+static char *next_field(const struct capture *output, char **at)
+{
+	char *field = *at, *end = output->out + output->out_size;
+	*at = strchr(field, '\0');
+	if (*at < end)
+		++*at;
+	return field;
+}
+
+static char *skip_words(char *text, int count)
+{
+	while (count-- > 0 && strchr(text, ' '))
+		text = strchr(text, ' ') + 1;
+	return text;
+}
+
+/* A commit's name opens each step. A change is ":MODE MODE BLOB BLOB STATUS", then one path or two. */
+static void read_steps(struct additions *additions, size_t n_steps)
+{
+	size_t step = n_steps;
+	char *at = additions->steps.out;
+	for (char *field; *(field = next_field(&additions->steps, &at));) {
+		if (*field != ':') {
+			step--;
+			continue;
+		}
+		bool is_regular = text_after_prefix(skip_words(field, 1), "100");
+		char *blob = skip_words(field, 3), *status = skip_words(blob, 1);
+		struct change change = { .status = *status, .blob = strsep(&blob, " "), .step = step };
+		change.old_path = change.path = next_field(&additions->steps, &at);
+		if (change.status == 'R')
+			change.path = next_field(&additions->steps, &at);
+		if (!is_regular)
+			change.status = 'D';
+		apply(additions, &change);
+	}
+}
+
+static int follow_commits(const struct git *git, const struct git_span *span, struct additions *additions,
+			  struct diag *diag)
+{
+	/* At the edge of a shallow clone every file would look new. */
+	if (span->n_baselines == 0 && git_is_shallow(git))
+		return 0;
+
+	size_t n_steps = span->n_baselines ?: 1, line_size = 2 * (strlen(span->head) + 1);
+	AUTO_FREE char *pairs = memory_alloc(n_steps + 1, line_size);
+	char *end = span->n_baselines ? pairs : pairs + sprintf(pairs, "%s\n", span->head);
+	for (size_t i = span->n_baselines; i-- > 0;) {
+		const char *newer = i > 0 ? span->baselines[i - 1] : span->head;
+		if (!text_equal(newer, span->baselines[i]))
+			end += sprintf(end, "%s %.*s\n", newer, (int)strlen(span->head), span->baselines[i]);
+	}
+
+	struct git_call call = {
+		.words = WORDS("diff-tree", "--stdin", "--always", "--root", "-r", "-z", "--no-abbrev",
+			       EXACT_RENAMES, "--", ALLOWANCE_DIR),
+		.input = pairs,
+		.input_size = end - pairs,
+	};
+	TRY(git_run(git, &call, &additions->steps, diag));
+	read_steps(additions, n_steps);
+	return 0;
+}
+
+/* The entries of git's porcelain v2: "? PATH", "1 XY … PATH", and "2 XY … PATH" with the old path after it.
+ */
+static int follow_work_tree(const struct git *git, const struct git_span *span, struct additions *additions,
+			    struct diag *diag)
+{
+	enum {
+		WORDS_OF_CHANGED = 8,
+		WORDS_OF_RENAMED = 9
+	};
+	struct git_call call = {
+		.words = WORDS("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+			       "--untracked-files=all", EXACT_RENAMES, "--", ALLOWANCE_DIR),
+	};
+	TRY(git_run(git, &call, &additions->status, diag));
+
+	char *at = additions->status.out;
+	for (char *field; *(field = next_field(&additions->status, &at));) {
+		const char *checked_out = text_after_prefix(field, "# branch.oid ");
+		if (checked_out && !text_equal(checked_out, span->head))
+			return 0;
+		if (!strchr("?12", *field))
+			continue;
+
+		bool is_new = *field == '?' || field[2] == 'A' || field[3] == 'A';
+		int words = *field == '?' ? 1 : *field == '1' ? WORDS_OF_CHANGED : WORDS_OF_RENAMED;
+		struct change change = { .status = is_new ? 'A' : 'M', .path = skip_words(field, words) };
+		change.old_path = *field == '2' ? next_field(&additions->status, &at) : change.path;
+		if (*field != '?' && (field[2] == 'D' || field[3] == 'D'))
+			change.status = 'D';
+		apply(additions, &change);
+	}
+	return 0;
+}
+
+static void keep(struct git_texts *texts, const struct added_file *file, const char *bytes, size_t size)
+{
+	struct git_text text = {
+		.path = arena_strdup(&texts->arena, file->path),
+		.text = arena_strndup(&texts->arena, bytes, size),
+		.size = size,
+		.first_baseline = file->first_baseline,
+		.removed = file->removed,
+	};
+	ARRAY_PUSH(&texts->list, text);
+}
+
+static int read_from_disk(const struct git *git, const struct added_file *file, size_t max_bytes,
+			  struct git_texts *texts, struct diag *diag)
+{
+	AUTO_FREE char *path = text_printf("%s/%s", git->root, file->path);
+	struct stat status;
+	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+
+	AUTO_FREE char *bytes = NULL;
+	size_t size;
+	TRY(file_read(path, max_bytes, &bytes, &size, diag));
+	keep(texts, file, bytes, size);
+	return 0;
+}
+
+/* Takes "NAME blob SIZE", a newline, the content and a newline from git's output. */
+static int read_blob(const struct capture *blobs, char **at, const struct added_file *file,
+		     struct git_texts *texts, struct diag *diag)
+{
+	char *content;
+	size_t size = strtoull(skip_words(*at, 2), &content, 10);
+	if (*content++ != '\n' || size >= (size_t)(blobs->out + blobs->out_size - content))
+		return diag_fail(diag, -EIO, NULL, "git cannot read '%s'", file->path);
+	*at = content + size + 1;
+	keep(texts, file, content, size);
+	return 0;
+}
+
+static bool wants_blob(const struct git_span *span, const struct added_file *file)
+{
+	return file->blob && (span->removed_files || !file->removed);
+}
+
+/* Asks for the sizes alone, as all that git prints is held in memory. */
+static int refuse_large_blobs(const struct git *git, struct git_call call, const struct git_span *span,
+			      const struct additions *additions, size_t max_bytes, struct diag *diag)
+{
+	AUTO_CAPTURE struct capture sizes = { 0 };
+	call.words = WORDS("cat-file", "--batch-check=%(objectsize)");
+	TRY(git_run(git, &call, &sizes, diag));
+
+	char *rest = sizes.out;
+	ARRAY_FOREACH(file, &additions->files)
+		if (rest && wants_blob(span, file) && strtoull(strsep(&rest, "\n"), NULL, 10) > max_bytes)
+			return diag_fail(diag, -EFBIG, NULL, "'%s' is over the limit of %zu bytes",
+					 file->path, max_bytes);
+	return 0;
+}
+
+static int read_files(const struct git *git, const struct git_span *span, const struct additions *additions,
+		      size_t max_bytes, struct git_texts *texts, struct diag *diag)
+{
+	size_t name_length = strlen(span->head);
+	AUTO_FREE char *names = memory_alloc(additions->files.count + 1, name_length + 1);
+	char *end = names;
+	ARRAY_FOREACH(file, &additions->files)
+		if (wants_blob(span, file))
+			end += sprintf(end, "%.*s\n", (int)name_length, file->blob);
+
+	AUTO_CAPTURE struct capture blobs = { 0 };
+	struct git_call call = { .words = WORDS("cat-file", "--batch"),
+				 .input = names,
+				 .input_size = end - names };
+	if (call.input_size > 0) {
+		TRY(refuse_large_blobs(git, call, span, additions, max_bytes, diag));
+		TRY(git_run(git, &call, &blobs, diag));
+	}
+
+	char *at = blobs.out;
+	ARRAY_FOREACH(file, &additions->files) {
+		if (file->removed && !span->removed_files)
+			continue;
+		if (!file->blob)
+			TRY(read_from_disk(git, file, max_bytes, texts, diag));
+		else if (at)
+			TRY(read_blob(&blobs, &at, file, texts, diag));
+	}
+	return 0;
+}
+
+int git_span_files(const struct git *git, const struct git_span *span, size_t max_bytes,
+		   struct git_texts *texts, struct diag *diag)
+{
+	AUTO_FREE char *folder = text_printf("%s/" ALLOWANCE_DIR, git->root);
+	bool on_disk = !git->bare && access(folder, F_OK) == 0;
+	if (span->checked_out && !on_disk && !span->removed_files)
+		return 0;
+
+	AUTO(additions_free) struct additions additions = { 0 };
+	TRY(follow_commits(git, span, &additions, diag));
+	if (on_disk || span->checked_out)
+		TRY(follow_work_tree(git, span, &additions, diag));
+	return read_files(git, span, &additions, max_bytes, texts, diag);
+}

@@ -1,0 +1,88 @@
+#include "input/fields.h"
+
+#include <csv.h>
+#include <string.h>
+
+struct splitting {
+	struct fields *fields;
+	struct diag *diag;
+	int result;
+};
+
+static void take_field(void *text, size_t length, void *context)
+{
+	struct splitting *splitting = context;
+	if (splitting->result == 0)
+		splitting->result = fields_add(splitting->fields, text, length, splitting->diag);
+}
+
+int fields_split(struct fields *fields, const char *line, char separator, struct diag *diag)
+{
+	struct splitting splitting = { .fields = fields, .diag = diag };
+	size_t length = strlen(line);
+	struct csv_parser parser;
+
+	fields_clear(fields);
+	csv_init(&parser, CSV_APPEND_NULL);
+	csv_set_delim(&parser, separator);
+	csv_set_quote(&parser, '\0');
+	csv_set_blk_size(&parser, length + 2);
+	bool parsed = csv_parse(&parser, line, length, take_field, NULL, &splitting) == length &&
+		      csv_fini(&parser, take_field, NULL, &splitting) == 0;
+	csv_free(&parser);
+	if (!parsed)
+		memory_exhausted();
+	return splitting.result;
+}
+
+int fields_add(struct fields *fields, const char *text, size_t length, struct diag *diag)
+{
+	size_t start = fields->text.count;
+	size_t end = start + length + 1;
+
+	if (fields->starts.count == FIELDS_MAX)
+		return diag_fail(diag, -EINVAL, NULL, "the row is over the limit of %d fields", FIELDS_MAX);
+	ARRAY_RESERVE(&fields->text, end);
+	ARRAY_PUSH(&fields->starts, start);
+	if (length > 0)
+		memcpy(fields->text.items + start, text, length);
+	fields->text.items[end - 1] = '\0';
+	fields->text.count = end;
+	return 0;
+}
+
+bool fields_are_empty(const struct fields *fields, size_t first)
+{
+	for (size_t i = first; i < fields_count(fields); i++)
+		if (*fields_at(fields, i))
+			return false;
+	return true;
+}
+
+const char *fields_join(struct fields *fields, size_t first, size_t count, char separator)
+{
+	for (size_t i = first + 1; i < first + count; i++)
+		fields->text.items[fields->starts.items[i] - 1] = separator;
+	return fields_at(fields, first);
+}
+
+char *field_unquote(char *text)
+{
+	size_t length = strlen(text);
+	if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
+void fields_clear(struct fields *fields)
+{
+	fields->text.count = 0;
+	fields->starts.count = 0;
+}
+
+void fields_free(struct fields *fields)
+{
+	array_free(&fields->text);
+	array_free(&fields->starts);
+}
