@@ -1,3 +1,5 @@
+/* json.c: the helpers of json.h. They use only those functions of jansson's that report a failed
+ * allocation. */
 #include "util/json.h"
 
 #include <math.h>
@@ -10,8 +12,8 @@ json_t *json_of_quantity(quantity value)
 	if (!isfinite((double)value))
 		return json_null();
 	if (number_is_whole(value) && fabsl(value) < 0x1p63L)
-		return json_integer((json_int_t)value);
-	return json_real((double)value);
+		return MEMORY_CHECK(json_integer((json_int_t)value));
+	return MEMORY_CHECK(json_real((double)value));
 }
 
 json_t *json_of_text(const char *text)
@@ -19,11 +21,11 @@ json_t *json_of_text(const char *text)
 	if (!text)
 		return json_null();
 	if (text_is_utf8(text))
-		return json_string_nocheck(text);
+		return MEMORY_CHECK(json_string_nocheck(text));
 
 	size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
 	AUTO_FREE char *escaped = memory_alloc(1, size);
-	return json_string(text_escape(escaped, size, text));
+	return MEMORY_CHECK(json_string(text_escape(escaped, size, text)));
 }
 
 quantity json_to_quantity(const json_t *json)
@@ -52,16 +54,15 @@ char *json_to_text(const json_t *json, size_t flags)
 
 json_t *json_appended(json_t *array, json_t *item)
 {
-	if (json_array_append_new(array, item) == 0)
-		return array;
-	json_decref(array);
-	return NULL;
+	return MEMORY_CHECK(json_array_append_new(array, item) == 0 ? array : NULL);
 }
 
 json_t *json_merged(json_t *object, json_t *more)
 {
-	if (json_object_update_new(object, more) == 0)
-		return object;
-	json_decref(object);
-	return NULL;
+	return MEMORY_CHECK(json_object_update_new(object, more) == 0 ? object : NULL);
+}
+
+json_t *json_with(json_t *object, const char *key, json_t *value)
+{
+	return MEMORY_CHECK(json_object_set_new_nocheck(object, key, value) == 0 ? object : NULL);
 }

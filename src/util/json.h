@@ -1,10 +1,12 @@
-/* json.h: quantities and users' text as jansson values. Constructors return NULL when memory runs out. */
+/* json.h: building and writing JSON with jansson.
+ *
+ * jansson's own constructors, such as json_pack(), give NULL when memory runs out. Pass that on unchecked:
+ * these functions end perfward when they are given a NULL value, and never return one. */
 #pragma once
 
 #include <jansson.h>
 
 #include "util/cleanup.h"
-#include "util/diag.h"
 #include "util/number.h"
 
 #define AUTO_JSON AUTO(json_decrefp)
@@ -18,11 +20,10 @@ json_t *json_of_text(const char *text);
 /* The value of a JSON number, or NAN for anything else. */
 quantity json_to_quantity(const json_t *json);
 
-/* Writes json and releases it. NULL means that memory ran out. Write errors stay in the stream, for whoever
- * closes it. */
+/* Writes json and releases it. Write errors stay in the stream, for whoever closes it. */
 void json_write(FILE *out, json_t *json, size_t flags);
 
-/* Gives the JSON as a string for free(). NULL means that memory ran out. */
+/* Gives an array or an object as a string for free(). */
 char *json_to_text(const json_t *json, size_t flags);
 
 /* The string under key, or NULL if there is none. object may be NULL. */
@@ -31,6 +32,7 @@ static inline const char *json_text_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-/* Each takes over its values, and gives NULL if one is NULL or memory runs out. */
+/* These add to the array or object, and return it. They take over the reference to what is added. */
 json_t *json_appended(json_t *array, json_t *item);
 json_t *json_merged(json_t *object, json_t *more);
+json_t *json_with(json_t *object, const char *key, json_t *value);
