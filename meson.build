@@ -26,7 +26,7 @@ dependency('sqlite3', version: '>=3.31')
 
 # Every wrapped test pays for perfward's start, and loading these as shared libraries is a sixth of that.
 # Linking one function shows that an archive can serve.
-foreach name, function : {'csv': 'csv_init', 'inih': 'ini_parse', 'jansson': 'json_loads', 'sqlite3': 'sqlite3_open'}
+foreach name, function : {'csv': 'csv_init', 'jansson': 'json_loads', 'sqlite3': 'sqlite3_open'}
   shared = name == 'csv' ? cc.find_library(name) : dependency(name)
   archive = cc.find_library(name, static: true, required: false)
   if get_option('static_libraries') and archive.found() and cc.has_function(function, dependencies: [archive, maths])

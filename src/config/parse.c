@@ -1,26 +1,19 @@
-/* parse.c: the lines of perfward.ini.
- *
- * As it is usually built, inih cuts long lines and headings, ends a value at " ;", takes an indented key
- * for more of the value above, and does not tell two sections of one name apart. So it is given one line
- * at a time to find the key in, and values and headings are taken from the line itself. */
-#include <ini.h>
+/* parse.c: cuts perfward.ini into headings and KEY = VALUE entries, and hands them to sections.c and keys.c.
+ * The usual INI libraries cannot do that here: a value is a shell line of any length, in which " ;" starts no
+ * comment, and two sections may have the same heading. */
 #include <string.h>
 
 #include "config/keys.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
-enum {
-	KEY_MAX_BYTES = 128
-};
-
-struct lines {
+struct ini_lines {
 	char *next; /* NULL after the last */
 	int number; /* of the last one taken */
 };
 
 /* Takes a line that ends in LF, CRLF or CR. */
-static char *take_line(struct lines *lines)
+static char *take_line(struct ini_lines *lines)
 {
 	char *line = lines->next;
 	char *end = strpbrk(line, "\r\n");
@@ -46,7 +39,7 @@ static ssize_t continued_length(const char *line)
 }
 
 /* Appends the lines that continue line, in place, as a shell would. */
-static int join_continued(struct lines *lines, char *line, struct diag *diag)
+static int join_continued(struct ini_lines *lines, char *line, struct diag *diag)
 {
 	for (ssize_t length; (length = continued_length(line)) >= 0;) {
 		if (!lines->next || !*lines->next)
@@ -83,26 +76,16 @@ static int read_heading(struct config_reader *reader, char *line, struct diag *d
 	return config_section_open(reader, kind, name ? text_trim(name) : NULL, diag);
 }
 
-static int keep_key(void *key, const char *section, const char *name, const char *value)
-{
-	(void)section, (void)value;
-	snprintf(key, KEY_MAX_BYTES, "%s", name);
-	return 1;
-}
-
 static int read_entry(struct config_reader *reader, char *line, struct diag *diag)
 {
-	char start[KEY_MAX_BYTES];
-	char key[KEY_MAX_BYTES] = "";
-
-	snprintf(start, sizeof(start), "%s", line);
 	char *separator = strpbrk(line, "=:");
-	if (!separator || ini_parse_string(start, keep_key, key) != 0 || !*key)
+	if (!separator || separator == line + strspn(line, " \t"))
 		return diag_fail(
 			diag, -EINVAL,
 			"a comment starts with '#'; to go on with a value, end the line before with '\\'",
 			"expected KEY = VALUE or a [section], not '%.200s'", line);
-	return config_key_set(reader, key, text_trim(separator + 1), diag);
+	*separator = '\0';
+	return config_key_set(reader, text_trim(line), text_trim(separator + 1), diag);
 }
 
 static int check_characters(const char *line, struct diag *diag)
@@ -118,7 +101,7 @@ static int check_characters(const char *line, struct diag *diag)
 
 static int read_lines(struct config_reader *reader, char *text, struct diag *diag)
 {
-	struct lines lines = { .next = text };
+	struct ini_lines lines = { .next = text };
 
 	TRY(config_section_open(reader, config_section_name(SECTION_SETTINGS), NULL, diag));
 	while (lines.next) {
@@ -145,7 +128,7 @@ static void reader_free(struct config_reader *reader)
 
 static int refuse_binary(struct config_reader *reader, char *text_before_nul, struct diag *diag)
 {
-	struct lines lines = { .next = text_before_nul };
+	struct ini_lines lines = { .next = text_before_nul };
 	while (lines.next)
 		take_line(&lines);
 	reader->line = lines.number;
