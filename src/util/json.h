@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "util/cleanup.h"
+#include "util/diag.h"
 #include "util/number.h"
 
 #define AUTO_JSON AUTO(json_decrefp)
