@@ -39,12 +39,47 @@ static void search_free(struct search *search)
 	array_free(&search->tests);
 }
 
-static int take_actuals(void *context, const struct test_runs *test, struct diag *diag)
+/* Of a test's runs on some revision, those that count. */
+static struct test_runs counted_runs(struct search *search, int64_t revision, const struct test_runs *test)
+{
+	struct route *route = &search->route;
+	if (!route->options.runs || revision != route->judged.id)
+		return *test;
+	struct stored_run *runs = arena_alloc(&route->scratch, test->count, sizeof(*runs));
+	struct test_runs counted = { test->env, test->test, runs };
+	for (const struct stored_run *run = test->runs; run < test->runs + test->count; run++)
+		if (keyset_find_bytes(route->options.runs, &run->id, sizeof(run->id), NULL))
+			runs[counted.count++] = *run;
+	return counted;
+}
+
+/* The pairs from first on are those that the test has without the runs that were left out. */
+static int note_left_out(struct search *search, const struct test_runs *all, size_t first, struct diag *diag)
+{
+	struct comparison *comparison = search->comparison;
+	AUTO_COMPARISON struct comparison whole = { 0 };
+	TRY(actual_add_test(search->store, all, &whole, diag));
+	ARRAY_FOREACH(pair, &whole.pairs) {
+		if (comparison->pairs.count > first &&
+		    bsearch(pair, comparison->pairs.items + first, comparison->pairs.count - first,
+			    sizeof(*pair), pair_compare))
+			continue;
+		comparison_keep_series(comparison, &pair->series);
+		keyset_share(&comparison->strings, &pair->series.metric);
+		ARRAY_PUSH(&comparison->left_out, pair->series);
+	}
+	return 0;
+}
+
+static int take_actuals(void *context, const struct test_runs *all, struct diag *diag)
 {
 	struct search *search = context;
 	struct comparison *comparison = search->comparison;
 	size_t first = comparison->pairs.count;
+	struct test_runs counted = counted_runs(search, search->route.judged.id, all), *test = &counted;
 	TRY(actual_add_test(search->store, test, comparison, diag));
+	if (counted.count < all->count)
+		TRY(note_left_out(search, all, first, diag));
 
 	struct sought_test entry = { test->env, test->test, search->sought.count,
 				     comparison->pairs.count - first };
@@ -79,9 +114,12 @@ static void take_tally(struct search *search, const struct tally *tally, struct 
 	comparison_keep_provenance(search->comparison, &baseline->from);
 }
 
-static int take_baselines(void *context, const struct test_runs *runs, struct diag *diag)
+static int take_baselines(void *context, const struct test_runs *all, struct diag *diag)
 {
 	struct search *search = context;
+	struct test_runs counted = counted_runs(search, search->route.stops.items[search->stop].revision_id,
+						all),
+			 *runs = &counted;
 	const struct sought_test *test =
 		sought_find_test(search->tests.items, search->tests.count, runs->test);
 	if (!test || test->count == 0)
@@ -117,9 +155,12 @@ static struct actual absent_actual(const struct search *search, const struct sou
 	return *actual;
 }
 
-static int take_nearest(void *context, const struct test_runs *runs, struct diag *diag)
+static int take_nearest(void *context, const struct test_runs *all, struct diag *diag)
 {
 	struct search *search = context;
+	struct test_runs counted = counted_runs(search, search->route.stops.items[search->stop].revision_id,
+						all),
+			 *runs = &counted;
 	struct comparison *comparison = search->comparison;
 	const struct sought_test *test =
 		sought_find_test(search->tests.items, search->tests.count, runs->test);
@@ -303,6 +344,7 @@ void comparison_free(struct comparison *comparison)
 {
 	array_free(&comparison->pairs);
 	array_free(&comparison->unavailable);
+	array_free(&comparison->left_out);
 	keyset_free(&comparison->strings);
 	arena_free(&comparison->arena);
 }

@@ -19,6 +19,7 @@ struct baseline_options {
 	size_t max_depth;             /* how far back to look; 0 for the default */
 	bool start_only;              /* do not go on to the ancestors of start */
 	const char *ci_env;           /* COUNTER_GHC_CI runs of this env serve every env; may be NULL */
+	const struct keyset *runs;    /* the ids of the judged revision's runs that count; NULL for all */
 };
 
 /* How a value was obtained. Strings are NULL if unknown. */
@@ -96,6 +97,7 @@ struct baseline_search {
 struct comparison {
 	ARRAY(struct pair) pairs;              /* in the order of series_compare() */
 	ARRAY(struct unavailable) unavailable; /* one for each metric */
+	ARRAY(struct series) left_out;         /* those that only runs outside options->runs have */
 	const char *measured_at; /* the commit whose runs are the actual values; NULL if this revision has no
 				    run at all */
 	bool other_changes; /* the commit has runs on files modified in another way, or on unmodified ones */

@@ -6,6 +6,7 @@
 #include "config/config.h"
 #include "config/project.h"
 #include "model/verdict.h"
+#include "util/keyset.h"
 
 /* How to judge. What is left zeroed comes from the environment, then perfward.ini, then the defaults. */
 struct check_options {
@@ -28,6 +29,10 @@ struct check_selection {
 	const char *phase;        /* PHASE_RUN or PHASE_COMPILE; NULL for both */
 	bool literal;             /* the tests are names, never globs */
 	bool measured_only;       /* part of a suite was run: leave out the missing series */
+
+	/* The only runs of the revision that count, by the 8 bytes of their ids; NULL for all. The others are
+	 * treated as if the store did not have them. */
+	const struct keyset *runs;
 };
 
 /* Where the reports go. */

@@ -21,6 +21,7 @@ int judging_open(struct judging *judging, struct project *project, const struct 
 	judging->revision = project->revision;
 	judging->search.max_depth = judging->policy.config.settings.baseline_depth;
 	judging->search.ci_env = options->ci_env;
+	judging->search.runs = selection->runs;
 	return 0;
 }
 

@@ -65,6 +65,9 @@ bool pair_is_from_valgrind(const struct pair *pair);
 /* select.c: fills subjects. A test that was asked for and matches nothing is an error. */
 int judging_select(struct judging *judging, struct diag *diag);
 
+/* Says so if runs that selection.runs leaves out have series that would have been judged. */
+int judging_notice_left_out(struct judging *judging, struct diag *diag);
+
 /* The pair under its window. */
 struct subject judging_subject(struct judging *judging, const struct pair *pair);
 

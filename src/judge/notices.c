@@ -301,6 +301,7 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	static int (*const notices[])(struct judging *, struct diag *) = {
 		notice_failed,
 		notice_withheld,
+		judging_notice_left_out,
 		notice_ungated,
 		notice_unavailable,
 		notice_new,

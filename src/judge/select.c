@@ -110,3 +110,23 @@ int judging_select(struct judging *judging, struct diag *diag)
 	}
 	return refuse_unknown_tests(judging, &wanted, diag);
 }
+
+int judging_notice_left_out(struct judging *judging, struct diag *diag)
+{
+	(void)diag;
+	AUTO(wanted_tests_free) struct wanted_tests wanted = { 0 };
+	list_wanted(&judging->selection, &wanted);
+
+	const struct series *first = NULL;
+	size_t count = 0;
+	ARRAY_FOREACH(series, &judging->comparison.left_out)
+		if (is_in_scope(&judging->selection, series) && is_wanted(&wanted, series->test) &&
+		    count++ == 0)
+			first = series;
+	if (first)
+		judgement_remark(
+			judging->judgement, "earlier-runs", "'perfward check' judges them",
+			"earlier runs of this revision were left out, and with them %zu series, such as %s of '%s'",
+			count, first->metric, first->test);
+	return 0;
+}
