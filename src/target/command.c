@@ -144,6 +144,7 @@ static int64_t parse_clocks_ns(const char *text)
 
 int target_command_release(struct target_command *command, struct diag *diag)
 {
+	command->is_released = true;
 	if (command->gate > 0) {
 		command->released_ns = clock_monotonic_ns();
 		/* If it has died meanwhile, its status will tell. */
@@ -227,6 +228,11 @@ int target_command_collect(struct target_command *command, struct target_outcome
 		TRY(collect_there(command, outcome, diag));
 	else
 		collect_here(command, outcome);
+	return target_command_disown(command, diag);
+}
+
+int target_command_disown(struct target_command *command, struct diag *diag)
+{
 	TRY(target_execute(command->target, WORDS("adopt", ""), -1, diag));
 	return 0;
 }

@@ -16,6 +16,7 @@ struct target_command {
 	struct rusage usage; /* of child */
 	int64_t ended_ns;    /* when child was found to have ended */
 	int gate;            /* on this machine, a byte written here lets it go */
+	bool is_released;
 	int64_t released_ns; /* by the target's clock; -1 if unknown */
 };
 
@@ -29,6 +30,9 @@ bool target_command_has_ended(struct target_command *command);
 
 /* For a command that has ended by itself: fills in its status and times. */
 int target_command_collect(struct target_command *command, struct target_outcome *outcome, struct diag *diag);
+
+/* Has the target's shell leave alone what an ended command has left running. */
+int target_command_disown(struct target_command *command, struct diag *diag);
 
 /* Ends it with all that it started: SIGTERM, a moment's grace, SIGKILL. */
 int target_command_end(struct target_command *command, struct diag *diag);

@@ -32,6 +32,8 @@ struct measurement {
 	string_list alive; /* the request that asks whether there is anything left to look at */
 	sigset_t old_mask;
 	int signal_fd;
+	double deadline_s; /* by now_s(); 0 until the wait begins, and infinite without a time limit */
+	struct last_act outer_last_act;
 };
 
 static bool is_list(const char *text, const char *separators)
@@ -292,17 +294,18 @@ static double now_s(void)
 static int wait_for_end(struct measurement *m, struct diag *diag)
 {
 	const struct target_job *job = m->job;
-	double deadline_s = job->scope.time_s > 0 ? now_s() + job->scope.time_s : INFINITY;
 	double step_s = job->tick ? fmin(job->tick_s, HEARTBEAT_S) : HEARTBEAT_S;
 
+	if (m->deadline_s == 0)
+		m->deadline_s = job->scope.time_s > 0 ? now_s() + job->scope.time_s : INFINITY;
 	for (;;) {
 		/* The shell never speaks unasked, so its socket wakes us only by closing. */
 		struct pollfd fds[] = { { m->signal_fd, POLLIN, 0 }, { m->target->socket, POLLIN, 0 } };
-		poll(fds, LENGTH(fds), (int)ceil(1000 * fmax(0, fmin(step_s, deadline_s - now_s()))));
+		poll(fds, LENGTH(fds), (int)ceil(1000 * fmax(0, fmin(step_s, m->deadline_s - now_s()))));
 		TRY(take_signals(m, diag));
 		if (job->scope.command ? target_command_has_ended(&m->command) : m->outcome->received)
 			return 0;
-		m->outcome->out_of_time = now_s() >= deadline_s;
+		m->outcome->out_of_time = now_s() >= m->deadline_s;
 		if (m->outcome->out_of_time)
 			return 0;
 
@@ -310,9 +313,26 @@ static int wait_for_end(struct measurement *m, struct diag *diag)
 		TRY(gone = target_execute(m->target, m->alive.items, -1, diag));
 		if (gone && !job->scope.command)
 			return 0;
-		if (job->tick)
-			TRY(job->tick(job->context, diag));
+		int result = job->tick ? job->tick(job->context, diag) : 0;
+		if (result == -ENOMEM)
+			memory_exhausted();
+		TRY(result);
 	}
+}
+
+/* The last act when memory runs out. Were we to exit at once, the target's shell would kill the command. So
+ * the command is served to its end, signals and time limit included, by calls that allocate nothing. */
+static void see_command_through(void *context)
+{
+	struct measurement *m = context;
+	struct diag ignored;
+
+	m->job->tick = NULL;
+	if (wait_for_end(m, &ignored) < 0 || m->outcome->out_of_time)
+		target_command_end(&m->command, &ignored);
+	else
+		target_command_disown(&m->command, &ignored);
+	target_hang_up(m->target);
 }
 
 static int start(struct measurement *m, struct diag *diag)
@@ -327,14 +347,18 @@ static int start(struct measurement *m, struct diag *diag)
 		snprintf(seconds, sizeof(seconds), "%d", m->target->link.timeout_s);
 		TRY(target_execute(m->target, WORDS("start_watchdog", seconds), -1, diag));
 	}
-	if (m->job->scope.command)
+	if (m->job->scope.command) {
+		m->outer_last_act = memory_set_last_act((struct last_act){ see_command_through, m });
 		TRY(target_command_release(&m->command, diag));
+	}
 	m->outcome->started = true;
 	return 0;
 }
 
 static void measurement_free(struct measurement *m)
 {
+	if (m->command.is_released)
+		memory_set_last_act(m->outer_last_act);
 	target_command_free(&m->command);
 	array_free(&m->alive);
 	closep(&m->signal_fd);

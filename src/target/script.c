@@ -120,7 +120,7 @@ const char target_script_keeper[] =
 	"while echo \"$token$((1000 + $?))\" && IFS= read -r request; do\n"
 	"	[ -z \"$watchdog\" ] || echo >\"$dir/.beat\"\n"
 	"	errors=$dir/.complaint\n"
-	"	[ \"$request\" != complaint ] || errors=/dev/null\n"
+	"	[ \"$request\" != \"'complaint'\" ] || errors=/dev/null\n"
 	"	eval \"$request\" </dev/null 2>\"$errors\"\n"
 	"done\n";
 

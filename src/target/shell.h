@@ -12,9 +12,11 @@ enum {
 struct target {
 	const struct target_options *options;
 	struct link link;
-	pid_t pid;                           /* of our end of the link; 0 once it has been waited for */
-	int socket;                          /* its stdin and stdout */
-	int log_fd;                          /* its stderr */
+	pid_t pid;      /* of our end of the link; 0 once it has been waited for */
+	int socket;     /* its stdin and stdout */
+	int log_fd;     /* its stderr */
+	FILE *requests; /* writes to socket through the buffer below, and so never allocates */
+	char requests_buffer[BUFSIZ];
 	char token[TARGET_TOKEN_LENGTH + 1]; /* ends every answer; random, so that no data imitates it */
 	const char *dir;
 	struct arena arena;
@@ -29,6 +31,9 @@ extern const char target_script_keeper[];
 
 /* Runs a user's command, "$@", over a connection of its own, from a file in the folder. */
 extern const char target_script_command[];
+
+/* Ends the connection, and waits until the target has cleaned up. */
+void target_hang_up(struct target *target);
 
 /* Says that a connection broke, with the last words of the link's program. Returns -ECONNRESET. */
 int target_lost(struct target *target, struct diag *diag);

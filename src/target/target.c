@@ -35,33 +35,25 @@ void target_reap(pid_t pid, int64_t patience_ms)
 	}
 }
 
-static void hang_up(struct target *target, int64_t patience_ms)
+void target_hang_up(struct target *target)
 {
-	if (target->pid <= 0)
-		return;
-	/* Closed altogether, so that an answer nobody will read cannot keep the other end from its cleaning.
-	 */
+	/* Closed for reading too, or an answer that nobody reads could keep the shell from cleaning up. */
 	closep(&target->socket);
-	target_reap(target->pid, patience_ms);
+	if (target->pid > 0)
+		target_reap(target->pid, CLEANUP_PATIENCE_MS);
 	target->pid = 0;
-}
-
-static int read_text(int fd, char **ret, struct diag *diag)
-{
-	lseek(fd, 0, SEEK_SET);
-	return file_read_fd(fd, "the target's answer", TEXT_MAX_BYTES, ret, NULL, diag);
 }
 
 /* Sets the cause to what went wrong, followed by what ssh, adb or the shell said. */
 static void explain_link(struct target *target, const char *what, const char *hint, struct diag *diag)
 {
-	AUTO_FREE char *log = NULL;
+	char log[sizeof(diag->cause)] = "";
 
-	hang_up(target, CLEANUP_PATIENCE_MS);
-	char *said = read_text(target->log_fd, &log, diag) == 0 ? text_trim(log) : NULL;
-	for (char *end = said; end && (end = strpbrk(end, "\r\n"));)
+	target_hang_up(target);
+	char *said = pread(target->log_fd, log, sizeof(log) - 1, 0) > 0 ? text_trim(log) : log;
+	for (char *end = said; (end = strpbrk(end, "\r\n"));)
 		*end = ' ';
-	diag_set(diag, hint, "%s %s%s%s", what, target->link.name, said && *said ? ": " : "", said ?: "");
+	diag_set(diag, hint, "%s %s%s%s", what, target->link.name, *said ? ": " : "", said);
 }
 
 int target_lost(struct target *target, struct diag *diag)
@@ -71,24 +63,29 @@ int target_lost(struct target *target, struct diag *diag)
 	return -ECONNRESET;
 }
 
-static int send_text(struct target *target, const char *text, struct diag *diag)
+/* The write function of target->requests. A plain write() would raise SIGPIPE once the link is gone. */
+static ssize_t send_bytes(void *context, const char *bytes, size_t size)
 {
-	for (size_t left = strlen(text); left;) {
-		ssize_t sent = TEMP_FAILURE_RETRY(send(target->socket, text, left, MSG_NOSIGNAL));
+	const struct target *target = context;
+	for (size_t done = 0; done < size;) {
+		ssize_t sent =
+			TEMP_FAILURE_RETRY(send(target->socket, bytes + done, size - done, MSG_NOSIGNAL));
 		if (sent < 0)
-			return target_lost(target, diag);
-		text += sent;
-		left -= sent;
+			return 0;
+		done += sent;
 	}
-	return 0;
+	return (ssize_t)size;
 }
 
-/* Returns the request's status. Nothing follows an answer, so its trailer can only be at the very end. */
-static int receive_answer(struct target *target, int out_fd, struct diag *diag)
+/* Sends what has been written to target->requests, copies the answer to out_fd, and returns its status.
+ * Nothing follows an answer, so its trailer can only be at the very end. */
+static int exchange(struct target *target, int out_fd, struct diag *diag)
 {
 	char buffer[CHUNK_BYTES + 1];
 	int write_result = 0;
 
+	if (fflush(target->requests) != 0 || ferror(target->requests))
+		return target_lost(target, diag);
 	for (size_t filled = 0;;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(target->socket, buffer + filled, CHUNK_BYTES - filled));
 		if (got <= 0)
@@ -116,16 +113,24 @@ static int receive_answer(struct target *target, int out_fd, struct diag *diag)
 
 int target_execute(struct target *target, const char *const *argv, int out_fd, struct diag *diag)
 {
-	AUTO_FREE char *words = text_shell_join(argv);
-
-	/* A request is one line. A newline only ever stands between single quotes, so it can be spelled out.
-	 */
-	char *rest = words;
-	for (const char *part; (part = strsep(&rest, "\n"));) {
-		TRY(send_text(target, part, diag));
-		TRY(send_text(target, rest ? "'\"$nl\"'" : "\n", diag));
+	/* A request is one line of words in single quotes, so a newline is spelled as the shell's $nl. */
+	for (; *argv; argv++) {
+		fputc('\'', target->requests);
+		for (const char *c = *argv; *c; c++) {
+			if (*c == '\'' || *c == '\n')
+				fputs(*c == '\n' ? "'\"$nl\"'" : "'\\''", target->requests);
+			else
+				fputc(*c, target->requests);
+		}
+		fputs(argv[1] ? "' " : "'\n", target->requests);
 	}
-	return receive_answer(target, out_fd, diag);
+	return exchange(target, out_fd, diag);
+}
+
+static int read_answer(int fd, char **ret, struct diag *diag)
+{
+	lseek(fd, 0, SEEK_SET);
+	return file_read_fd(fd, "the target's answer", TEXT_MAX_BYTES, ret, NULL, diag);
 }
 
 int target_capture(struct target *target, const char *const *argv, char **ret, struct diag *diag)
@@ -135,7 +140,7 @@ int target_capture(struct target *target, const char *const *argv, char **ret, s
 
 	TRY(fd = spawn_memory_file(NULL, 0, diag));
 	TRY(status = target_execute(target, argv, fd, diag));
-	TRY(read_text(fd, ret, diag));
+	TRY(read_answer(fd, ret, diag));
 	return status;
 }
 
@@ -173,7 +178,7 @@ int target_fetch_text(struct target *target, const char *path, size_t offset, ch
 
 	TRY(fd = spawn_memory_file(NULL, 0, diag));
 	TRY(target_fetch(target, path, offset, fd, diag));
-	return read_text(fd, ret, diag);
+	return read_answer(fd, ret, diag);
 }
 
 const char *target_perf(const struct target *target)
@@ -193,6 +198,9 @@ static int start_link(struct target *target, struct diag *diag)
 		return diag_errno(diag, NULL, "cannot create a socket pair");
 	AUTO_CLOSE int theirs = ends[1];
 	target->socket = ends[0];
+	target->requests =
+		MEMORY_CHECK(fopencookie(target, "w", (cookie_io_functions_t){ .write = send_bytes }));
+	setvbuf(target->requests, target->requests_buffer, _IOFBF, sizeof(target->requests_buffer));
 	TRY(target->log_fd = spawn_memory_file(NULL, 0, diag));
 
 	/* The login shell may be any shell, so it gets to see no more than this. */
@@ -220,14 +228,13 @@ static int start_keeper(struct target *target, struct diag *diag)
 	const char *become = target->options->as_root ? kind->become_root : "";
 	AUTO_FREE char *words = text_shell_join(WORDS(target->token, become, target_script_keeper));
 	/* In braces, so that sh has read all of it before the keeper reads on. */
-	AUTO_FREE char *script =
-		text_printf("{ set -- \"${TMPDIR:-%s}/perfward-%016" PRIx64 "\" %s\n%s}\n",
-			    kind->temporary_dir, random[1], words ?: "", target_script_login);
+	fprintf(target->requests, "{ set -- \"${TMPDIR:-%s}/perfward-%016" PRIx64 "\" %s\n%s}\n",
+		kind->temporary_dir, random[1], words, target_script_login);
 
 	/* Whatever the login prints comes before the first answer, and is dropped with it. */
 	struct timeval patience = { .tv_sec = kind->remote ? 2 * target->link.timeout_s : 0 };
 	setsockopt(target->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	if (send_text(target, script, diag) < 0 || receive_answer(target, -1, diag) < 0) {
+	if (exchange(target, -1, diag) < 0) {
 		explain_link(target, "cannot start a shell on", kind->hint, diag);
 		if (*become && strstr(diag->cause, become))
 			diag_hint(diag, "--as-root needs '%s' to work there without a password", become);
@@ -250,16 +257,15 @@ int target_open(const struct target_options *options, struct target **ret, struc
 	TRY(start_link(target, diag));
 	TRY(start_keeper(target, diag));
 	TRY(target_capture(target, WORDS("where"), &dir, diag));
-	target->dir = dir;
-	arena_keep(&target->arena, &target->dir);
+	target->dir = arena_strdup(&target->arena, dir);
 	*ret = TAKE(target);
 	return 0;
 }
 
 void target_close(struct target *target)
 {
-	hang_up(target, CLEANUP_PATIENCE_MS);
-	closep(&target->socket);
+	target_hang_up(target);
+	fclosep(&target->requests);
 	closep(&target->log_fd);
 	array_free(&target->link.argv);
 	arena_free(&target->arena);

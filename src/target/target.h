@@ -43,7 +43,7 @@ const char *target_perf(const struct target *target);
 const char *target_path(struct target *target, const char *name);
 
 /* Runs a helper to its end, in the C locale and without input, and returns its status as a shell gives it.
- * Its stdout is added to out_fd, or dropped if that is -1. */
+ * Its stdout is added to out_fd, or dropped if that is -1. Allocates no memory. */
 int target_execute(struct target *target, const char *const *argv, int out_fd, struct diag *diag);
 
 /* The same, with its stdout as text for free(). */
