@@ -29,18 +29,18 @@ static int print_bands(const struct table *table, int64_t *spent_ns)
 {
 	AUTO_FREE const double **history = calloc(table->rows, sizeof(*history));
 	AUTO_FREE double *current = calloc(table->rows, sizeof(*current));
-	AUTO_FREE struct learned_band *bands = calloc(table->rows, sizeof(*bands));
+	AUTO_FREE struct learned_bounds *bands = calloc(table->rows, sizeof(*bands));
 	if (!history || !current || !bands)
 		return -ENOMEM;
 
-	struct learned_suite suite = { history, current, table->rows, table->columns - 1 };
+	struct learned_group suite = { history, current, table->rows, table->columns - 1 };
 	for (size_t i = 0; i < table->rows; i++) {
 		history[i] = table->values + i * table->columns;
 		current[i] = history[i][suite.commits];
 	}
 
 	int64_t started_ns = cpu_ns();
-	learned_bands(&suite, bands);
+	learned_find_bounds(&suite, bands);
 	*spent_ns += cpu_ns() - started_ns;
 
 	for (size_t i = 0; i < table->rows; i++)
@@ -51,7 +51,7 @@ static int print_bands(const struct table *table, int64_t *spent_ns)
 static int print_changes(const struct table *table, int64_t *spent_ns)
 {
 	for (size_t i = 0; i < table->rows; i++) {
-		AUTO_FREE struct change *changes = NULL;
+		AUTO_FREE struct change_point *changes = NULL;
 		size_t count;
 
 		int64_t started_ns = cpu_ns();

@@ -19,11 +19,17 @@ rooms = {
     'cachegrind', 'counter', 'encoding', 'events', 'exact', 'native', 'none', 'perf', 'perf_counts',
     'valgrind',
   ],
+  'display': [
+    'escape', 'human', 'plot', 'table',
+  ],
   'doctor': [
     'doctor', 'trials', 'write',
   ],
   'explain': [
     'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
+  ],
+  'flame': [
+    'flame', 'stacks',
   ],
   'format': [
     'exporter', 'ghc_notes', 'ghc_perf', 'ghc_perf_source', 'github_action_benchmark', 'google_benchmark',
@@ -55,15 +61,15 @@ rooms = {
     'profile', 'sets',
   ],
   'report': [
-    'chronicle', 'chronicle_json', 'columns', 'digest', 'escape', 'flame', 'github', 'human', 'json', 'junit',
-    'log', 'markdown', 'page', 'plot', 'replay', 'report', 'stacks', 'table', 'text', 'wording',
+    'chronicle', 'chronicle_json', 'columns', 'digest', 'github', 'json', 'junit', 'log', 'markdown', 'page',
+    'replay', 'report', 'text', 'wording',
   ],
   'run': [
     'compiler', 'environment', 'extras', 'job', 'launcher', 'machine', 'metrics', 'naming', 'outputs',
     'region', 'remote', 'repeat', 'run', 'streams', 'tally', 'windows',
   ],
   'stats': [
-    'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'witness',
+    'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'sibling',
   ],
   'store': [
     'add', 'batch', 'each_run', 'journal', 'names', 'parts', 'query', 'revisions', 'samples', 'scan',

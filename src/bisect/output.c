@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "bisect/search.h"
-#include "report/human.h"
+#include "display/human.h"
 #include "util/json.h"
 #include "util/text.h"
 

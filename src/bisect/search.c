@@ -3,8 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "display/human.h"
 #include "model/unit.h"
-#include "report/human.h"
 #include "util/text.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* write.c: a diagnosis as text and as JSON. */
+#include "display/table.h"
 #include "doctor/doctor.h"
-#include "report/table.h"
 #include "util/json.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* costs.h: what each function cost in one run, and the profilers that find it out. */
 #pragma once
 
-#include "report/stacks.h"
+#include "flame/stacks.h"
 
 struct function_cost {
 	const char *object; /* the name of its program or library, without a version or a hash */

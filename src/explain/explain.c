@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "explain/changes.h"
+#include "flame/flame.h"
 #include "process/interrupt.h"
-#include "report/flame.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/shell.h"

@@ -1,7 +1,7 @@
 /* output.c: an explanation as text, Markdown and JSON. */
+#include "display/escape.h"
+#include "display/table.h"
 #include "explain/changes.h"
-#include "report/escape.h"
-#include "report/table.h"
 #include "util/json.h"
 #include "util/text.h"
 

@@ -128,11 +128,12 @@ static void fail_result(struct judging *judging, const struct track *track, cons
 {
 	struct arena *arena = &judging->judgement->arena;
 	struct drift_finding *finding = arena_alloc(arena, 1, sizeof(*finding));
-	struct drift_contributor *contributors = arena_alloc(arena, DRIFT_CULPRITS, sizeof(*contributors));
+	struct drift_contributor *contributors =
+		arena_alloc(arena, DRIFT_CONTRIBUTORS, sizeof(*contributors));
 
-	for (size_t i = 0; i < drift->culprit_count; i++) {
-		contributors[i].fraction = drift->culprits[i].fraction;
-		name_contributor(judging, track->start + drift->culprits[i].index, &contributors[i]);
+	for (size_t i = 0; i < drift->n_contributors; i++) {
+		contributors[i].fraction = drift->contributors[i].fraction;
+		name_contributor(judging, track->start + drift->contributors[i].index, &contributors[i]);
 	}
 	size_t oldest = track->start;
 	while (isnan(track->values[oldest]))
@@ -144,7 +145,7 @@ static void fail_result(struct judging *judging, const struct track *track, cons
 		.since_commit = judging->drift_span.commits.items[oldest].commit,
 		.points = drift->points,
 		.contributors = contributors,
-		.n_contributors = drift->culprit_count,
+		.n_contributors = drift->n_contributors,
 	};
 	track->result->drift = finding;
 	track->result->verdict = VERDICT_DRIFT;

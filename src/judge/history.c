@@ -11,7 +11,7 @@ enum {
 
 struct member {
 	const struct pair *pair;
-	struct learned_band *band; /* NULL if it is only a sibling */
+	struct learned_bounds *band; /* NULL if it is only a sibling */
 	bool sparse;
 };
 
@@ -107,13 +107,13 @@ static void learn_suite(struct group suite, const double *values, size_t commits
 	AUTO_ARENA struct arena arena = { 0 };
 	const double **rows = arena_alloc(&arena, suite.count, sizeof(*rows));
 	double *current = arena_alloc(&arena, suite.count, sizeof(*current));
-	struct learned_band *bands = arena_alloc(&arena, suite.count, sizeof(*bands));
+	struct learned_bounds *bands = arena_alloc(&arena, suite.count, sizeof(*bands));
 
 	for (size_t i = 0; i < suite.count; i++) {
 		rows[i] = values + i * commits;
 		current[i] = (double)suite.members[i].pair->actual.value;
 	}
-	learned_bands(&(struct learned_suite){ rows, current, suite.count, commits }, bands);
+	learned_find_bounds(&(struct learned_group){ rows, current, suite.count, commits }, bands);
 
 	for (size_t i = 0; i < suite.count; i++) {
 		struct member *member = &suite.members[i];
@@ -192,7 +192,7 @@ static int learn_all(const struct history_source *source, struct group all, size
 	return 0;
 }
 
-int history_learn(const struct history_source *source, const bool *wanted, struct learned_band *ret,
+int history_learn(const struct history_source *source, const bool *wanted, struct learned_bounds *ret,
 		  struct diag *diag)
 {
 	AUTO_ARRAY ARRAY(struct member) members = { 0 };
@@ -200,7 +200,7 @@ int history_learn(const struct history_source *source, const bool *wanted, struc
 	for (size_t i = 0; i < source->comparison->pairs.count; i++) {
 		struct member member = { .pair = &source->comparison->pairs.items[i] };
 		if (wanted[i]) {
-			ret[i] = (struct learned_band){ 0 };
+			ret[i] = (struct learned_bounds){ 0 };
 			member.band = &ret[i];
 		}
 		ARRAY_PUSH(&members, member);

@@ -34,5 +34,5 @@ struct history_source {
 
 /* wanted and ret have an item for each pair of the comparison. Sets ret[i] wherever wanted[i] is true;
  * without any history that is a fixed band of 0 points. Reads nothing if none is wanted. */
-int history_learn(const struct history_source *source, const bool *wanted, struct learned_band *ret,
+int history_learn(const struct history_source *source, const bool *wanted, struct learned_bounds *ret,
 		  struct diag *diag);

@@ -204,7 +204,7 @@ static void note_band(const struct result *result, const struct trace *trace, st
 }
 
 static void replay_subject(const struct replay *replay, const struct subject *subject,
-			   const struct learned_band *band)
+			   const struct learned_bounds *band)
 {
 	struct chronicle *chronicle = replay->retracing->chronicle;
 	const struct pair *pair = subject->pair;
@@ -238,7 +238,7 @@ static int replay_env(struct replay *replay, struct diag *diag)
 	size_t count = replay->comparison.pairs.count;
 	AUTO_ARENA struct arena arena = { 0 };
 	struct subject *subjects = arena_alloc(&arena, count + 1, sizeof(*subjects));
-	struct learned_band *bands = arena_alloc(&arena, count + 1, sizeof(*bands));
+	struct learned_bounds *bands = arena_alloc(&arena, count + 1, sizeof(*bands));
 	bool *learns = arena_alloc(&arena, count + 1, sizeof(*learns));
 
 	bool any_learns = false;

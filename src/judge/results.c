@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 /* Gives a band for each pair of the comparison, or NULL if no window wants one. */
-static int learn_bands(const struct judging *judging, struct learned_band **ret, struct diag *diag)
+static int learn_bands(const struct judging *judging, struct learned_bounds **ret, struct diag *diag)
 {
 	const struct comparison *comparison = &judging->comparison;
 	AUTO_FREE bool *wanted = memory_alloc(comparison->pairs.count + 1, sizeof(*wanted));
@@ -29,7 +29,7 @@ static int learn_bands(const struct judging *judging, struct learned_band **ret,
 	return history_learn(&source, wanted, *ret, diag);
 }
 
-static void describe_band(const struct learned_band *band, struct arena *arena, struct result *result)
+static void describe_band(const struct learned_bounds *band, struct arena *arena, struct result *result)
 {
 	struct learned_basis basis = { .width = LEARNED_FIXED_PERCENT / 100.0, .fixed = true };
 	if (band)
@@ -124,7 +124,7 @@ struct result judging_result(const struct judging *judging, const struct subject
 }
 
 static void add_result(struct judging *judging, const struct subject *subject,
-		       const struct learned_band *band)
+		       const struct learned_bounds *band)
 {
 	struct judgement *judgement = judging->judgement;
 	struct window_basis basis = { subject->pair->baseline.value, subject->counts, band };
@@ -140,7 +140,7 @@ static void add_result(struct judging *judging, const struct subject *subject,
 
 int judging_apply_windows(struct judging *judging, struct diag *diag)
 {
-	AUTO_FREE struct learned_band *bands = NULL;
+	AUTO_FREE struct learned_bounds *bands = NULL;
 	TRY(learn_bands(judging, &bands, diag));
 
 	ARRAY_RESERVE(&judging->judgement->results, judging->subjects.count);

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "display/human.h"
 #include "judge/retracing.h"
 #include "model/run.h"
-#include "report/human.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 

@@ -52,7 +52,7 @@ void retracing_find_excuse(struct retracing *retracing, const struct move *move,
 static void add_steps(struct retracing *retracing, struct trace *trace)
 {
 	struct arena *arena = &retracing->chronicle->arena;
-	AUTO_FREE struct change *changes = NULL;
+	AUTO_FREE struct change_point *changes = NULL;
 	changes_find(trace->values, retracing->chronicle->commits.count, &changes, &trace->n_steps);
 	struct step *steps = arena_alloc(arena, trace->n_steps + 1, sizeof(*steps));
 	trace->steps = steps;

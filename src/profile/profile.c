@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "flame/flame.h"
 #include "perfstat/perf_stat.h"
 #include "profile/sets.h"
-#include "report/flame.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/human.h"
+#include "display/human.h"
 #include "util/text.h"
 
 static int compare_steps(const void *left, const void *right)

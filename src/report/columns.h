@@ -1,8 +1,8 @@
 /* columns.h: the two tables of a report, for text and Markdown alike. */
 #pragma once
 
+#include "display/table.h"
 #include "report/digest.h"
-#include "report/table.h"
 
 enum series_column {
 	COLUMN_VERDICT, /* first, so that no line of a CI log starts with a test's name */

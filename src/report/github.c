@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "report/escape.h"
+#include "display/escape.h"
 #include "report/markdown.h"
 #include "report/report.h"
 #include "report/wording.h"

@@ -1,5 +1,5 @@
 /* junit.c: one test case for each series, in the form that both Jenkins and GitLab read. */
-#include "report/escape.h"
+#include "display/escape.h"
 #include "report/report.h"
 #include "report/wording.h"
 #include "util/cleanup.h"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "display/plot.h"
+#include "display/table.h"
 #include "report/chronicle.h"
-#include "report/plot.h"
-#include "report/table.h"
 #include "util/term.h"
 #include "util/text.h"
 

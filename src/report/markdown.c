@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
+#include "display/escape.h"
 #include "report/columns.h"
-#include "report/escape.h"
 #include "report/report.h"
 #include "report/wording.h"
 #include "util/cleanup.h"

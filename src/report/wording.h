@@ -1,8 +1,8 @@
 /* wording.h: the words that all reports share. They come as plain text, for each format to escape. */
 #pragma once
 
+#include "display/human.h"
 #include "report/digest.h"
-#include "report/human.h"
 
 /* Lines being put together. Start from a zeroed one. */
 struct wording {

@@ -1,3 +1,5 @@
+/* basic.c: the arithmetic is done in quantities, and on differences where it can be, so that counts of 64
+ * bits stay exact. */
 #include "stats/basic.h"
 
 #include <math.h>

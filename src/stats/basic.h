@@ -1,4 +1,4 @@
-/* basic.h: averages of measured quantities. Each gives NAN for no values. */
+/* basic.h: means, medians and quantiles of measured quantities. Each function gives NAN for no values. */
 #pragma once
 
 #include <stddef.h>

@@ -1,9 +1,8 @@
-/* Windows of doubling length slide over the series, and each may split once, where two means fit
- * it best. Short windows go first, and no window spans a step already found, so every pass is
- * linear. The splits are then checked against their final neighbours. */
+/* changes.c: stretches of doubling length slide over the series, and each may split once, where two means fit
+ * it best. Short stretches go first, and none spans a step that was already found, so every pass is linear.
+ * The splits are then checked against their final neighbours. */
 #include "stats/changes.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -15,8 +14,8 @@
 #include "util/memory.h"
 
 enum {
-	SHORTEST_WINDOW = 2 * CHANGES_MIN_POINTS,
-	SLIDES_PER_WINDOW = 4,
+	SHORTEST_STRETCH = 2 * CHANGES_MIN_POINTS,
+	SLIDES_PER_STRETCH = 4,
 	SPIKE_SPAN = 2 * CHANGES_MIN_POINTS - 1,
 	NOISE_BLOCK = 16, /* points that share an estimate */
 	NOISE_SPAN = 2 * NOISE_BLOCK,
@@ -32,23 +31,23 @@ static const double PENALTY = 12;
 static const double PENALTY_PER_LOG = 2;
 
 /* Over all points before one. */
-struct totals {
+struct running_totals {
 	double sum;
 	double squares;
 	double variance; /* of the noise */
 };
 
-struct search {
+struct change_search {
 	size_t count;
 	double penalty;
 	double *points;
 	size_t *index;
-	struct totals *totals; /* count + 1 */
+	struct running_totals *totals; /* count + 1 */
 	bool *starts_level;
 	quantity *scratch;
 };
 
-static void search_release(struct search *search)
+static void search_release(struct change_search *search)
 {
 	free(search->points);
 	free(search->index);
@@ -62,7 +61,7 @@ static size_t smaller(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-static double deviation_before(const struct search *search, size_t end)
+static double deviation_before(const struct change_search *search, size_t end)
 {
 	end = smaller(end < NOISE_SPAN ? NOISE_SPAN : end, search->count);
 	size_t count = smaller(NOISE_SPAN, end);
@@ -71,7 +70,7 @@ static double deviation_before(const struct search *search, size_t end)
 }
 
 /* Pulls a spike in towards the median around it, which leaves the edge of a step sharp. */
-static double despiked(const struct search *search, size_t at, double deviation)
+static double despiked(const struct change_search *search, size_t at, double deviation)
 {
 	size_t first = smaller(at - smaller(at, SPIKE_SPAN / 2), search->count - SPIKE_SPAN);
 	const double *around = search->points + first;
@@ -96,7 +95,7 @@ static double despiked(const struct search *search, size_t at, double deviation)
 
 /* A series that moves to another machine changes its noise, so each block takes the larger of the
  * estimates that reach back and ahead from it. */
-static void add_up(struct search *search)
+static void add_up(struct change_search *search)
 {
 	double ahead = deviation_before(search, NOISE_BLOCK);
 	double deviation = 0;
@@ -108,7 +107,7 @@ static void add_up(struct search *search)
 			deviation = fmax(fmax(back, ahead), MIN_DEVIATION);
 		}
 		double point = despiked(search, i, deviation);
-		search->totals[i + 1] = (struct totals){
+		search->totals[i + 1] = (struct running_totals){
 			.sum = search->totals[i].sum + point,
 			.squares = search->totals[i].squares + point * point,
 			.variance = search->totals[i].variance + deviation * deviation,
@@ -117,7 +116,7 @@ static void add_up(struct search *search)
 }
 
 /* The sum of squares that two means explain and one does not. */
-static double gain(const struct search *search, size_t begin, size_t split, size_t end)
+static double gain(const struct change_search *search, size_t begin, size_t split, size_t end)
 {
 	double left = split - begin;
 	double right = end - split;
@@ -127,7 +126,7 @@ static double gain(const struct search *search, size_t begin, size_t split, size
 	return difference * difference / (left * right * (left + right));
 }
 
-static size_t best_split(const struct search *search, size_t begin, size_t end, size_t margin)
+static size_t best_split(const struct change_search *search, size_t begin, size_t end, size_t margin)
 {
 	size_t best = begin + margin;
 	double best_gain = 0;
@@ -143,10 +142,10 @@ static size_t best_split(const struct search *search, size_t begin, size_t end, 
 }
 
 /* The scatter of the points guards against noise that was taken for less than it is. */
-static double variance_of_mean(const struct search *search, size_t begin, size_t end)
+static double variance_of_mean(const struct change_search *search, size_t begin, size_t end)
 {
-	const struct totals *first = &search->totals[begin];
-	const struct totals *last = &search->totals[end];
+	const struct running_totals *first = &search->totals[begin];
+	const struct running_totals *last = &search->totals[end];
 	double count = end - begin;
 	double sum = last->sum - first->sum;
 	double scatter = (last->squares - first->squares - sum * sum / count) / (count - 1);
@@ -154,13 +153,13 @@ static double variance_of_mean(const struct search *search, size_t begin, size_t
 	return fmax((last->variance - first->variance) / count, scatter) / count;
 }
 
-static double mean(const struct search *search, size_t begin, size_t end)
+static double mean(const struct change_search *search, size_t begin, size_t end)
 {
 	return (search->totals[end].sum - search->totals[begin].sum) / (end - begin);
 }
 
 /* Welch's test, since the two sides need not be equally noisy. */
-static bool significant(const struct search *search, size_t begin, size_t split, size_t end)
+static bool significant(const struct change_search *search, size_t begin, size_t split, size_t end)
 {
 	double step = mean(search, split, end) - mean(search, begin, split);
 	double variance = variance_of_mean(search, begin, split) + variance_of_mean(search, split, end);
@@ -169,7 +168,7 @@ static bool significant(const struct search *search, size_t begin, size_t split,
 }
 
 /* Where the level that holds begin ends, or limit. */
-static size_t level_end(const struct search *search, size_t begin, size_t limit)
+static size_t level_end(const struct change_search *search, size_t begin, size_t limit)
 {
 	size_t end = begin + 1;
 
@@ -178,7 +177,7 @@ static size_t level_end(const struct search *search, size_t begin, size_t limit)
 	return end;
 }
 
-static void slide(struct search *search, size_t length)
+static void slide(struct change_search *search, size_t length)
 {
 	size_t begin = 0;
 
@@ -193,13 +192,13 @@ static void slide(struct search *search, size_t length)
 		} else if (end == search->count || search->starts_level[end]) {
 			begin = end;
 		} else {
-			begin += length / SLIDES_PER_WINDOW;
+			begin += length / SLIDES_PER_STRETCH;
 		}
 	}
 }
 
 /* Moves each split to its best place between its neighbours, or drops it. Returns how many stay. */
-static size_t settle(struct search *search)
+static size_t settle(struct change_search *search)
 {
 	size_t kept = 0;
 	size_t begin = 0;
@@ -223,7 +222,7 @@ static size_t settle(struct search *search)
 	return kept;
 }
 
-static double level_median(const struct search *search, const double *values, size_t begin, size_t end)
+static double level_median(const struct change_search *search, const double *values, size_t begin, size_t end)
 {
 	for (size_t i = begin; i < end; i++)
 		search->scratch[i - begin] = values[search->index[i]];
@@ -231,7 +230,7 @@ static double level_median(const struct search *search, const double *values, si
 }
 
 /* Returns how many it wrote: two levels of a quantised series may differ in their means alone. */
-static size_t describe(const struct search *search, const double *values, struct change *changes)
+static size_t describe(const struct change_search *search, const double *values, struct change_point *changes)
 {
 	size_t written = 0;
 	size_t begin = level_end(search, 0, search->count);
@@ -241,17 +240,17 @@ static size_t describe(const struct search *search, const double *values, struct
 		size_t end = level_end(search, begin, search->count);
 		double after = level_median(search, values, begin, end);
 		if (after != before)
-			changes[written++] = (struct change){ search->index[begin], before, after };
+			changes[written++] = (struct change_point){ search->index[begin], before, after };
 		before = after;
 		begin = end;
 	}
 	return written;
 }
 
-void changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count)
+void changes_find(const double *values, size_t count, struct change_point **ret, size_t *ret_count)
 {
 	AUTO(search_release)
-	struct search search = {
+	struct change_search search = {
 		.points = memory_alloc(count + 1, sizeof(*search.points)),
 		.index = memory_alloc(count + 1, sizeof(*search.index)),
 		.totals = memory_alloc(count + 1, sizeof(*search.totals)),
@@ -264,12 +263,12 @@ void changes_find(const double *values, size_t count, struct change **ret, size_
 	*ret_count = 0;
 
 	search.count = scale_series(values, count, &scale, search.points, search.index);
-	if (search.count < SHORTEST_WINDOW)
+	if (search.count < SHORTEST_STRETCH)
 		return;
 	search.penalty = PENALTY + PENALTY_PER_LOG * log(search.count);
 	add_up(&search);
 
-	for (size_t length = SHORTEST_WINDOW; length < 2 * search.count; length *= 2)
+	for (size_t length = SHORTEST_STRETCH; length < 2 * search.count; length *= 2)
 		slide(&search, length);
 	size_t splits = settle(&search);
 	if (splits == 0)

@@ -1,5 +1,5 @@
-/* changes.h: the steps of a series, and the noise between them. No I/O.
- * Values are oldest first; NAN is a gap; zeros and negative values are fine. */
+/* changes.h: finds the change points of a series: the steps that start a lasting new level. log, replay and
+ * the page show them. Values are oldest first and NAN is a gap; zeros and negative values are fine. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,7 @@ enum {
 	CHANGES_MIN_POINTS = 3
 };
 
-struct change {
+struct change_point {
 	size_t index;  /* in values, of the first point of the new level */
 	double before; /* the medians of the two levels */
 	double after;
@@ -17,4 +17,4 @@ struct change {
 
 /* Finds the steps, improvements included, oldest first, in O(count log count) time whether there
  * are any or not. The caller frees *ret. */
-void changes_find(const double *values, size_t count, struct change **ret, size_t *ret_count);
+void changes_find(const double *values, size_t count, struct change_point **ret, size_t *ret_count);

@@ -1,6 +1,7 @@
+/* drift.c: the allowed steps are taken out of the series first. The drift is then the distance between its
+ * two ends, each of which is steadied by a median only as far as the series is noisy. */
 #include "stats/drift.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -66,19 +67,19 @@ static double end_level(const double *points, size_t count, double end, double r
 
 static void blame(struct drift *drift, struct drift_step step)
 {
-	struct drift_step *culprits = drift->culprits;
+	struct drift_step *contributors = drift->contributors;
 
 	if (step.fraction * drift->fraction <= 0)
 		return;
 
-	size_t rank = drift->culprit_count;
-	if (rank < DRIFT_CULPRITS)
-		drift->culprit_count++;
-	for (; rank > 0 && fabs(culprits[rank - 1].fraction) < fabs(step.fraction); rank--)
-		if (rank < DRIFT_CULPRITS)
-			culprits[rank] = culprits[rank - 1];
-	if (rank < DRIFT_CULPRITS)
-		culprits[rank] = step;
+	size_t rank = drift->n_contributors;
+	if (rank < DRIFT_CONTRIBUTORS)
+		drift->n_contributors++;
+	for (; rank > 0 && fabs(contributors[rank - 1].fraction) < fabs(step.fraction); rank--)
+		if (rank < DRIFT_CONTRIBUTORS)
+			contributors[rank] = contributors[rank - 1];
+	if (rank < DRIFT_CONTRIBUTORS)
+		contributors[rank] = step;
 }
 
 void drift_measure(const double *values, const bool *allowed, size_t count, struct drift *ret)

@@ -1,5 +1,5 @@
-/* learned.h: the band that a series' own history says its next value should fall in.
- * docs/learned.md gives the rule and its scores. No I/O. */
+/* learned.h: the learned window: the bounds within which a series' own history says that its next value
+ * should fall. docs/learned.md gives the rule and its scores. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,31 +7,31 @@
 
 enum {
 	LEARNED_HISTORY = 30,      /* older commits are not looked at */
-	LEARNED_MIN_POINTS = 8,    /* with fewer, the band is fixed */
+	LEARNED_MIN_POINTS = 8,    /* with fewer, the window is a fixed one */
 	LEARNED_FIXED_PERCENT = 5, /* around the newest point */
 };
 
 /* Series that one machine measures together: the same env, way and metric, in the order of their
- * tests' names, since a series looks for witnesses among its neighbours. NAN is a gap. */
-struct learned_suite {
-	const double *const *history; /* [series][commit], oldest first, without the judged code */
-	const double *current;        /* [series], on the judged code */
+ * tests' names, since a series looks for siblings among its neighbours. NAN is a gap. */
+struct learned_group {
+	const double *const *history; /* [series][commit], oldest first, without the judged revision */
+	const double *current;        /* [series], on the judged revision */
 	size_t series;
 	size_t commits;
 };
 
 /* Values are in the series' unit, and NAN when there are no points. Both edges are inside. */
-struct learned_band {
+struct learned_bounds {
 	double level; /* where the series has been since its last step */
 	double lower;
 	double upper;
 	double width;    /* on either side, as a fraction: 0.02 is 2% */
-	double common;   /* the move that the siblings predict and the band follows, as a fraction */
-	size_t points;   /* of history that the band rests on */
+	double common;   /* the move that the siblings predict and the bounds follow, as a fraction */
+	size_t points;   /* of history that the bounds rest on */
 	size_t siblings; /* that the prediction rests on; 0 when the series stands alone */
 	bool fixed;      /* too little history: the width is LEARNED_FIXED_PERCENT */
 };
 
-/* Fills ret[0..series). A series' own current value has no say in its band. Takes time linear in
+/* Fills ret[0..series). A series' own current value has no say in its bounds. Takes time linear in
  * the number of series. */
-void learned_bands(const struct learned_suite *suite, struct learned_band *ret);
+void learned_find_bounds(const struct learned_group *group, struct learned_bounds *ret);

@@ -1,3 +1,5 @@
+/* level.c: both estimates are weighted averages in which newer points count for more. Large moves are capped,
+ * so that a real step is not taken for noise. */
 #include "stats/level.h"
 
 #include <math.h>
@@ -85,9 +87,9 @@ double level_width(double move, double moves)
 
 /* A step too small to start a new level must still fail only once, not until the centre has
  * caught up with it. */
-struct range level_range(const struct level *level, double width)
+struct level_range level_range(const struct level *level, double width)
 {
-	return (struct range){
+	return (struct level_range){
 		.lower = fmin(level->centre - width, level->newest - width / 2),
 		.upper = fmax(level->centre + width, level->newest + width / 2),
 	};

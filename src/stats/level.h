@@ -1,10 +1,11 @@
-/* level.h: where one short series stands and how much it moves. Part of learned.h's rule.
- * Everything is in points of scale.h. */
+/* level.h: estimates the level at which a short series now stands, and how much it usually moves from one
+ * commit to the next. The learned window and the noise figure both rest on this. All numbers are points on a
+ * scale of scale.h. */
 #pragma once
 
 #include <stddef.h>
 
-/* No band is narrower, so that a series which has never moved may still move a little. */
+/* No learned window is narrower, so that a series which has never moved may still move a little. */
 #define LEVEL_MIN_WIDTH 0.002
 
 enum {
@@ -17,7 +18,7 @@ struct level {
 	double move; /* the typical difference between neighbours */
 };
 
-struct range {
+struct level_range {
 	double lower;
 	double upper;
 };
@@ -29,4 +30,4 @@ struct level level_learn(const double *points, size_t count);
 double level_width(double move, double moves);
 
 /* The centre ± width, stretched so that the newest point is well inside. */
-struct range level_range(const struct level *level, double width);
+struct level_range level_range(const struct level *level, double width);

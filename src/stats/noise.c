@@ -1,3 +1,5 @@
+/* noise.c: both estimates look at the moves between neighbouring points, and not at the points themselves,
+ * since a step then spoils only one number. */
 #include "stats/noise.h"
 
 #include <math.h>

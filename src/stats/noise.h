@@ -1,4 +1,5 @@
-/* noise.h: how much a series scatters around its level. No I/O, no allocation. */
+/* noise.h: estimates how much a series scatters around its level, in a way that its real steps do not
+ * inflate. Nothing here allocates. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +7,7 @@
 #include "util/number.h"
 
 /* The standard deviation over the newest points, steps left out, as a fraction: 0.02 is 2%. It is
- * the noise that learned.h's band rests on. Values are oldest first and NAN is a gap. Returns NAN
+ * the noise that a learned window rests on. Values are oldest first and NAN is a gap. Returns NAN
  * with fewer than 3 points. */
 double noise_level(const double *values, size_t count);
 

@@ -1,3 +1,5 @@
+/* scale.c: the scale is anchored at the newest value, so a series that never moves becomes all zeros, and
+ * comes back from the scale without rounding. */
 #include "stats/scale.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "sync/prune.h"
 
+#include "display/human.h"
 #include "model/unit.h"
-#include "report/human.h"
 #include "store/revisions.h"
 #include "store/scan.h"
 #include "sync/retention.h"

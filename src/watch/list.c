@@ -2,7 +2,7 @@
 #include <csv.h>
 #include <string.h>
 
-#include "report/table.h"
+#include "display/table.h"
 #include "util/json.h"
 #include "util/text.h"
 #include "watch/watch.h"

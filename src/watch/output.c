@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "report/plot.h"
-#include "report/table.h"
+#include "display/plot.h"
+#include "display/table.h"
 #include "util/json.h"
 #include "util/term.h"
 #include "util/text.h"

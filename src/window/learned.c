@@ -11,11 +11,11 @@ static int learned_parse(const char *body, struct window *ret, struct diag *diag
 	return strcmp(body, "learned") == 0;
 }
 
-static struct bounds learned_bounds(const struct window *window, const struct window_basis *basis)
+static struct bounds bounds_from_history(const struct window *window, const struct window_basis *basis)
 {
 	(void)window;
-	if (basis->band && !basis->band->fixed)
-		return (struct bounds){ basis->band->lower, basis->band->upper };
+	if (basis->learned && !basis->learned->fixed)
+		return (struct bounds){ basis->learned->lower, basis->learned->upper };
 	return window_around(basis->baseline, fabsl(basis->baseline) * LEARNED_FIXED_PERCENT / 100);
 }
 
@@ -23,5 +23,5 @@ const struct window_kind window_learned = {
 	.syntax = "learned",
 	.needs_history = true,
 	.parse = learned_parse,
-	.bounds = learned_bounds,
+	.bounds = bounds_from_history,
 };

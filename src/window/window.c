@@ -116,8 +116,8 @@ struct window_outcome window_judge(const struct window *window, const struct win
 	struct window_outcome outcome = { .expected = basis->baseline, .bounds = { NAN, NAN } };
 
 	bool has_baseline = !isnan(basis->baseline);
-	if (has_baseline && kind->needs_history && basis->band && !basis->band->fixed)
-		outcome.expected = basis->band->level;
+	if (has_baseline && kind->needs_history && basis->learned && !basis->learned->fixed)
+		outcome.expected = basis->learned->level;
 	bool is_budget = kind->standalone && !kind->never_fails;
 	if (has_baseline || is_budget)
 		outcome.bounds = draw_bounds(window, basis, outcome.expected);

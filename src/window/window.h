@@ -36,16 +36,16 @@ struct window {
 
 /* What the bounds are drawn around. */
 struct window_basis {
-	quantity baseline;               /* NAN if there is none */
-	bool counts;                     /* see window_counts() */
-	const struct learned_band *band; /* for a kind that needs history; NULL if there is none */
+	quantity baseline;                    /* NAN if there is none */
+	bool counts;                          /* see window_counts() */
+	const struct learned_bounds *learned; /* for a kind that needs history; NULL if there is none */
 };
 
 /* One kind of window. To add one, write its file and list it in WINDOW_KINDS. */
 struct window_kind {
 	const char *syntax; /* as messages show it */
 	bool standalone;    /* needs no baseline, and takes neither sign nor floor */
-	bool needs_history; /* wants basis->band, whose level then stands in for the baseline */
+	bool needs_history; /* wants basis->learned, whose level then stands in for the baseline */
 	bool never_fails;
 
 	/* Returns 1 and sets ret->width if body is of this kind, 0 if it is not, -EINVAL if it is malformed.

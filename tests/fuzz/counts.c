@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "counter/events.h"
+#include "flame/stacks.h"
 #include "format/statistics.h"
 #include "input/lines.h"
 #include "perfstat/perf_stat.h"
-#include "report/stacks.h"
 #include "target.h"
 
 static void check_run(const struct perf_run *run, FILE *found)

@@ -15,7 +15,7 @@ enum {
 };
 
 struct found {
-	struct change *changes;
+	struct change_point *changes;
 	size_t count;
 };
 
@@ -33,7 +33,7 @@ static size_t count_changes(const double *values, size_t count)
 	return found.count;
 }
 
-static void assert_change(struct change change, size_t index, double before, double after)
+static void assert_change(struct change_point change, size_t index, double before, double after)
 {
 	assert_int_equal(change.index, index);
 	assert_true(change.before == before && change.after == after);

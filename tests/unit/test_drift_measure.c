@@ -20,22 +20,22 @@ static void one_point_has_not_drifted(void **state)
 {
 	(void)state;
 	struct drift drift = measure((double[]){ NAN, 5 }, NULL, 2);
-	assert_true(drift.fraction == 0 && drift.points == 1 && drift.culprit_count == 0);
+	assert_true(drift.fraction == 0 && drift.points == 1 && drift.n_contributors == 0);
 }
 
 static void steady_creep_counts_in_full_and_names_the_largest_steps(void **state)
 {
 	(void)state;
 	const double values[] = { 1000, 1001, 1009, NAN, 1012, 1012, 1018, 1020, 1029, 1033, 1040 };
-	const size_t culprits[DRIFT_CULPRITS] = { 8, 2, 10, 6, 9 };
+	const size_t contributors[DRIFT_CONTRIBUTORS] = { 8, 2, 10, 6, 9 };
 	struct drift drift = measure(values, NULL, LENGTH(values));
 
 	assert_float_equal(drift.fraction, 0.04, 1e-7);
 	assert_float_equal(drift.from, 1000, 1e-4);
 	assert_true(drift.to == 1040 && drift.noise == 0);
-	assert_int_equal(drift.culprit_count, DRIFT_CULPRITS);
-	for (size_t i = 0; i < DRIFT_CULPRITS; i++)
-		assert_int_equal(drift.culprits[i].index, culprits[i]);
+	assert_int_equal(drift.n_contributors, DRIFT_CONTRIBUTORS);
+	for (size_t i = 0; i < DRIFT_CONTRIBUTORS; i++)
+		assert_int_equal(drift.contributors[i].index, contributors[i]);
 }
 
 static void allowed_steps_do_not_count_even_on_a_gap(void **state)
@@ -47,9 +47,9 @@ static void allowed_steps_do_not_count_even_on_a_gap(void **state)
 
 	assert_float_equal(drift.fraction, 0.02, 1e-7);
 	assert_float_equal(drift.from, 400, 1e-4);
-	assert_int_equal(drift.culprit_count, 2);
-	assert_int_equal(drift.culprits[0].index, 1);
-	assert_int_equal(drift.culprits[1].index, 5);
+	assert_int_equal(drift.n_contributors, 2);
+	assert_int_equal(drift.contributors[0].index, 1);
+	assert_int_equal(drift.contributors[1].index, 5);
 }
 
 static void series_from_zero_drifts_by_a_share_of_its_largest_value(void **state)

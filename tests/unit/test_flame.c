@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "report/flame.h"
-#include "report/plot.h"
+#include "display/plot.h"
+#include "flame/flame.h"
 #include "util/cleanup.h"
 
 static struct diag diag;

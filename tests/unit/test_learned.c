@@ -18,16 +18,16 @@ enum {
 struct suite {
 	double history[SERIES][COMMITS];
 	double current[SERIES];
-	struct learned_band bands[SERIES];
+	struct learned_bounds bands[SERIES];
 };
 
-static struct learned_band band_alone(const double *history, size_t commits)
+static struct learned_bounds band_alone(const double *history, size_t commits)
 {
 	double current = NAN;
-	struct learned_suite suite = { &history, &current, 1, commits };
-	struct learned_band band;
+	struct learned_group suite = { &history, &current, 1, commits };
+	struct learned_bounds band;
 
-	learned_bands(&suite, &band);
+	learned_find_bounds(&suite, &band);
 	return band;
 }
 
@@ -37,8 +37,8 @@ static void learn(struct suite *suite)
 
 	for (size_t i = 0; i < SERIES; i++)
 		rows[i] = suite->history[i];
-	struct learned_suite input = { rows, suite->current, SERIES, COMMITS };
-	learned_bands(&input, suite->bands);
+	struct learned_group input = { rows, suite->current, SERIES, COMMITS };
+	learned_find_bounds(&input, suite->bands);
 }
 
 /* Tests around 1000 on a machine whose speed varies, and is ordinary on the judged code. */
@@ -57,7 +57,7 @@ static struct suite suite_with(struct seeded *random, double machine_noise, doub
 	return suite;
 }
 
-static bool inside(struct learned_band band, double value)
+static bool inside(struct learned_bounds band, double value)
 {
 	return value >= band.lower && value <= band.upper;
 }
@@ -65,7 +65,7 @@ static bool inside(struct learned_band band, double value)
 static void no_history_gives_no_band(void **state)
 {
 	(void)state;
-	struct learned_band band = band_alone((double[]){ NAN, NAN }, 2);
+	struct learned_bounds band = band_alone((double[]){ NAN, NAN }, 2);
 	assert_true(band.fixed && isnan(band.level) && isnan(band.upper));
 	assert_int_equal(band.points, 0);
 }
@@ -74,7 +74,7 @@ static void short_history_gives_the_fixed_window_around_the_newest_point(void **
 {
 	(void)state;
 	const double history[] = { 90, 90, 90, 90, 90, 90, 90, 200 };
-	struct learned_band band = band_alone(history + 1, 7);
+	struct learned_bounds band = band_alone(history + 1, 7);
 
 	assert_true(band.fixed && band.lower == 190 && band.level == 200 && band.upper == 210);
 	assert_int_equal(band.points, 7);
@@ -90,7 +90,7 @@ static void constant_series_keeps_its_value_and_the_least_width(void **state)
 		double history[COMMITS];
 		for (size_t commit = 0; commit < COMMITS; commit++)
 			history[commit] = constants[i];
-		struct learned_band band = band_alone(history, COMMITS);
+		struct learned_bounds band = band_alone(history, COMMITS);
 		double margin = fabs(constants[i]) / 1000;
 
 		assert_true(band.level == constants[i]);
@@ -104,7 +104,7 @@ static void constant_series_keeps_its_value_and_the_least_width(void **state)
 static void series_around_zero_gets_a_band_in_its_own_unit(void **state)
 {
 	(void)state;
-	struct learned_band band = band_alone((double[]){ 0, 2, -1, 0, 1, -2, 0, 1, 0, -1 }, 10);
+	struct learned_bounds band = band_alone((double[]){ 0, 2, -1, 0, 1, -2, 0, 1, 0, -1 }, 10);
 	assert_true(inside(band, 2) && inside(band, -2));
 	assert_false(inside(band, 12) || inside(band, -12));
 }
@@ -145,7 +145,7 @@ static void noise_seldom_fails_and_a_large_step_nearly_always(void **state)
 		for (int trial = 0; trial < 2000; trial++) {
 			double values[COMMITS + 1];
 			seeded_series(&random, values, lengths[i] + 1, 1000, 0.01);
-			struct learned_band band = band_alone(values, lengths[i]);
+			struct learned_bounds band = band_alone(values, lengths[i]);
 			alarms += values[lengths[i]] > band.upper;
 			caught += values[lengths[i]] * 1.1 > band.upper;
 		}
@@ -164,7 +164,7 @@ static void large_step_starts_a_new_level_at_once(void **state)
 		double level = age % 2 ? 1300 : 700;
 		seeded_series(&random, history, COMMITS, 1000, 0.003);
 		seeded_series(&random, history + COMMITS - age, age, level, 0.003);
-		struct learned_band band = band_alone(history, COMMITS);
+		struct learned_bounds band = band_alone(history, COMMITS);
 
 		assert_true(inside(band, level));
 		assert_false(inside(band, level * 1.03) || inside(band, 1000));

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/escape.h"
+#include "display/escape.h"
 #include "report/markdown.h"
 #include "report/report.h"
 #include "report/wording.h"

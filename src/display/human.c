@@ -1,4 +1,6 @@
-#include "report/human.h"
+/* human.c: a time or a size is converted to its smallest unit, and then scaled up until four digits show it.
+ * Units come from users, so they are escaped like any other text. */
+#include "display/human.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,10 +1,12 @@
-#include "stats/witness.h"
+/* sibling.c: a series follows the few nearby siblings whose past moves correlate best with its own. Their
+ * moves are blended, and the blend is scaled to fit the series. */
+#include "stats/sibling.h"
 
 #include <math.h>
 
 enum {
 	NEIGHBOURS = 32, /* looked at; a bound keeps the cost linear and chance likeness rare */
-	WITNESSES = 6,
+	MOST_FOLLOWED = 6,
 	MIN_POINTS = 16,
 };
 
@@ -18,8 +20,8 @@ static const double CHANCE_CORRELATIONS = 3;
 /* Keeps the weight of a perfect likeness finite. */
 static const double LEAST_UNEXPLAINED = 1e-4;
 
-struct candidate {
-	const struct witness *witness;
+struct likeness {
+	const struct sibling *sibling;
 	double correlation;
 };
 
@@ -37,7 +39,7 @@ static double dot(const double *a, const double *b)
 	return even + odd;
 }
 
-void witness_prepare(struct witness *witness, const double *points, const size_t *index, size_t count,
+void sibling_prepare(struct sibling *sibling, const double *points, const size_t *index, size_t count,
 		     const struct level *level)
 {
 	if (count < MIN_POINTS)
@@ -51,23 +53,23 @@ void witness_prepare(struct witness *witness, const double *points, const size_t
 			at++;
 			move = points[at] - points[at - 1];
 		}
-		witness->points[commit] = points[at];
-		witness->moves[commit] = fabs(move) > cap ? copysign(cap, move) : move;
+		sibling->points[commit] = points[at];
+		sibling->moves[commit] = fabs(move) > cap ? copysign(cap, move) : move;
 	}
 
-	witness->length = sqrt(dot(witness->moves, witness->moves));
-	if (witness->length == 0)
+	sibling->length = sqrt(dot(sibling->moves, sibling->moves));
+	if (sibling->length == 0)
 		return;
 	for (size_t commit = 0; commit < LEARNED_HISTORY; commit++)
-		witness->moves[commit] /= witness->length;
+		sibling->moves[commit] /= sibling->length;
 }
 
 /* Keeps best[] sorted, the most alike first. Returns the new count. */
-static size_t keep_best(struct candidate *best, size_t count, struct candidate candidate)
+static size_t keep_best(struct likeness *best, size_t count, struct likeness candidate)
 {
-	if (count == WITNESSES && candidate.correlation <= best[count - 1].correlation)
+	if (count == MOST_FOLLOWED && candidate.correlation <= best[count - 1].correlation)
 		return count;
-	if (count < WITNESSES)
+	if (count < MOST_FOLLOWED)
 		count++;
 
 	size_t rank = count - 1;
@@ -77,8 +79,8 @@ static size_t keep_best(struct candidate *best, size_t count, struct candidate c
 	return count;
 }
 
-static size_t choose(const struct witness *suite, size_t series, size_t self, size_t points,
-		     struct candidate *best)
+static size_t choose(const struct sibling *group, size_t series, size_t self, size_t points,
+		     struct likeness *best)
 {
 	double needed = fmax(MIN_CORRELATION, CHANCE_CORRELATIONS / sqrt(points));
 	size_t span = series < NEIGHBOURS + 1 ? series : NEIGHBOURS + 1;
@@ -88,17 +90,17 @@ static size_t choose(const struct witness *suite, size_t series, size_t self, si
 	if (first + span > series)
 		first = series - span;
 	for (size_t i = first; i < first + span; i++) {
-		if (i == self || !suite[i].testifies || suite[i].length == 0)
+		if (i == self || !group[i].is_steady || group[i].length == 0)
 			continue;
-		double correlation = dot(suite[self].moves, suite[i].moves);
+		double correlation = dot(group[self].moves, group[i].moves);
 		if (correlation >= needed)
-			count = keep_best(best, count, (struct candidate){ &suite[i], correlation });
+			count = keep_best(best, count, (struct likeness){ &group[i], correlation });
 	}
 	return count;
 }
 
 /* Weighs each by its ratio of signal to noise, and scales the blend to fit the series' moves. */
-static void weigh(const struct witness *self, const struct candidate *best, size_t count, double *ret_weights)
+static void weigh(const struct sibling *self, const struct likeness *best, size_t count, double *ret_weights)
 {
 	double blend[LEARNED_HISTORY] = { 0 };
 
@@ -106,7 +108,7 @@ static void weigh(const struct witness *self, const struct candidate *best, size
 		double explained = best[i].correlation * best[i].correlation;
 		double weight = explained / (1 - explained + LEAST_UNEXPLAINED);
 		for (size_t commit = 0; commit < LEARNED_HISTORY; commit++)
-			blend[commit] += weight * best[i].witness->moves[commit];
+			blend[commit] += weight * best[i].sibling->moves[commit];
 		ret_weights[i] = weight;
 	}
 
@@ -115,14 +117,14 @@ static void weigh(const struct witness *self, const struct candidate *best, size
 		ret_weights[i] *= fit;
 }
 
-static double disagreement(const struct candidate *best, const double *weights, size_t count)
+static double disagreement(const struct likeness *best, const double *weights, size_t count)
 {
 	double total = 0;
 	double sum = 0;
 	double squares = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		double surprise = best[i].witness->surprise / best[i].witness->length;
+		double surprise = best[i].sibling->surprise / best[i].sibling->length;
 		total += weights[i];
 		sum += weights[i] * surprise;
 		squares += weights[i] * surprise * surprise;
@@ -130,28 +132,28 @@ static double disagreement(const struct candidate *best, const double *weights, 
 	return sqrt(fmax(0, total * squares - sum * sum));
 }
 
-bool witness_ask(const struct witness *suite, size_t series, size_t self, size_t points,
-		 struct testimony *ret)
+bool sibling_predict(const struct sibling *group, size_t series, size_t self, size_t points,
+		     struct common_move *ret)
 {
-	struct candidate best[WITNESSES];
-	double weights[WITNESSES];
+	struct likeness best[MOST_FOLLOWED];
+	double weights[MOST_FOLLOWED];
 
-	if (suite[self].length == 0)
+	if (group[self].length == 0)
 		return false;
-	size_t count = choose(suite, series, self, points, best);
+	size_t count = choose(group, series, self, points, best);
 	if (count == 0)
 		return false;
-	weigh(&suite[self], best, count, weights);
+	weigh(&group[self], best, count, weights);
 
-	struct testimony testimony = { .witnesses = count };
+	struct common_move common = { .siblings = count };
 	for (size_t i = 0; i < count; i++) {
-		const struct witness *witness = best[i].witness;
-		double weight = weights[i] / witness->length;
+		const struct sibling *sibling = best[i].sibling;
+		double weight = weights[i] / sibling->length;
 		for (size_t commit = 0; commit < LEARNED_HISTORY; commit++)
-			testimony.points[commit] += weight * witness->points[commit];
-		testimony.current += weight * witness->current;
+			common.points[commit] += weight * sibling->points[commit];
+		common.current += weight * sibling->current;
 	}
-	testimony.disagreement = disagreement(best, weights, count);
-	*ret = testimony;
+	common.disagreement = disagreement(best, weights, count);
+	*ret = common;
 	return true;
 }

@@ -1,4 +1,5 @@
-/* stacks.h: costs by call stack ("folded stacks"), from perf script or from anywhere else. */
+/* stacks.h: adds up costs by call stack, which other tools know as "folded stacks". They come from the output
+ * of perf script, or from any profiler through stacks_add(). */
 #pragma once
 
 #include <stdio.h>

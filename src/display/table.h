@@ -1,11 +1,11 @@
-/* table.h: tables for a terminal and for Markdown, from one list of columns. Cells may hold any text. */
+/* table.h: writes tables for a terminal and for Markdown from one list of columns. Cells may hold any text,
+ * which is escaped here. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "report/human.h"
-#include "util/diag.h"
+#include "display/human.h"
 
 struct table_column {
 	const char *heading;

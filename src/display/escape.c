@@ -1,4 +1,6 @@
-#include "report/escape.h"
+/* escape.c: each kind of document has a table that says what stands for each ASCII character in it. Markdown
+ * needs more than that, as some characters are markup only in certain places. */
+#include "display/escape.h"
 
 #include <ctype.h>
 #include <string.h>

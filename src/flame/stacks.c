@@ -1,4 +1,6 @@
-#include "report/stacks.h"
+/* stacks.c: most of this file reads perf script, which prints a line for each sample, and below it an
+ * indented line for each frame of the call graph, innermost first. */
+#include "flame/stacks.h"
 
 #include <string.h>
 
@@ -6,8 +8,8 @@
 #include "util/text.h"
 
 enum {
-	PERIOD_COLUMNS = 11
-}; /* perf pads the period to ten, after a space */
+	PERIOD_COLUMNS = 11 /* perf pads the period to ten, after a space */
+};
 
 void stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frames, quantity cost)
 {
@@ -26,28 +28,26 @@ void stacks_add(struct stacks *stacks, const char *const *frames, size_t n_frame
 	}
 
 	size_t index;
-	ARRAY_RESERVE(&stacks->costs, stacks->costs.count + 1);
-	keyset_add(&stacks->paths, path, &index);
-	if (index == stacks->costs.count)
-		stacks->costs.items[stacks->costs.count++] = 0;
+	if (keyset_add(&stacks->paths, path, &index))
+		ARRAY_PUSH(&stacks->costs, 0);
 	stacks->costs.items[index] += cost;
 }
 
 /* The sample being read. */
-struct sample {
+struct stack_sample {
 	const char *command; /* NULL between samples, and in one that is left out */
 	quantity period;
 	string_list frames; /* innermost first, as perf prints them */
 	struct arena arena;
 };
 
-static void sample_free(struct sample *sample)
+static void sample_free(struct stack_sample *sample)
 {
 	array_free(&sample->frames);
 	arena_free(&sample->arena);
 }
 
-static void end_sample(struct stacks *stacks, struct sample *sample)
+static void end_sample(struct stacks *stacks, struct stack_sample *sample)
 {
 	if (!sample->command)
 		return;
@@ -80,7 +80,7 @@ static char *find_object(char *frame)
 }
 
 /* text is "ADDRESS SYMBOL (OBJECT)". */
-static void add_frame(struct sample *sample, char *text)
+static void add_frame(struct stack_sample *sample, char *text)
 {
 	char *symbol = text_trim(text);
 	symbol += strspn(symbol, "0123456789abcdef");
@@ -123,7 +123,7 @@ static char *find_period(char *line)
 	return NULL;
 }
 
-static void begin_sample(struct stacks *stacks, struct sample *sample, char *line, char *period)
+static void begin_sample(struct stacks *stacks, struct stack_sample *sample, char *line, char *period)
 {
 	char *event;
 	period[-1] = '\0';
@@ -132,8 +132,8 @@ static void begin_sample(struct stacks *stacks, struct sample *sample, char *lin
 	char *rest = event + strcspn(event, " \n");
 	rest[-1] = '\0';
 
-	if (!stacks->event && !(stacks->event = text_copy(event)))
-		memory_exhausted();
+	if (!stacks->event)
+		stacks->event = text_copy(event);
 	if (!text_equal(without_core_kind(event), without_core_kind(stacks->event))) {
 		stacks->n_other_samples++;
 		return;
@@ -146,7 +146,7 @@ static void begin_sample(struct stacks *stacks, struct sample *sample, char *lin
 
 int stacks_read_perf_script(struct stacks *stacks, FILE *in, struct diag *diag)
 {
-	AUTO(sample_free) struct sample sample = { 0 };
+	AUTO(sample_free) struct stack_sample sample = { 0 };
 	AUTO_FREE char *line = NULL;
 
 	/* Lines of neither kind are blank, or the rest of a name that holds a newline. */

@@ -1,10 +1,12 @@
-#include "report/table.h"
+/* table.c: libsmartcols aligns the tables for a terminal. It is given text that is already safe and short
+ * enough, as it would otherwise cut numbers to fit. */
+#include "display/table.h"
 
 #include <libsmartcols.h>
 #include <locale.h>
 #include <string.h>
 
-#include "report/escape.h"
+#include "display/escape.h"
 #include "util/cleanup.h"
 #include "util/term.h"
 #include "util/text.h"
@@ -62,19 +64,15 @@ void table_open(struct table *table, FILE *out, const struct table_column *colum
 	for (const struct table_column *column = columns; column < columns + n_columns; column++) {
 		if (column->hidden)
 			continue;
-		struct libscols_column *added =
-			scols_table_new_column(table->lines, "", 0, column->right ? SCOLS_FL_RIGHT : 0);
-		if (!added)
-			memory_exhausted();
+		struct libscols_column *added = MEMORY_CHECK(
+			scols_table_new_column(table->lines, "", 0, column->right ? SCOLS_FL_RIGHT : 0));
 		fill_cell(scols_column_get_header(added), column->heading, column->most_chars, TONE_STRONG);
 	}
 }
 
 void table_add(struct table *table, const struct table_cell *cells)
 {
-	struct libscols_line *line = scols_table_new_line(table->lines, NULL);
-	if (!line)
-		memory_exhausted();
+	struct libscols_line *line = MEMORY_CHECK(scols_table_new_line(table->lines, NULL));
 
 	bool colour = scols_table_colors_wanted(table->lines);
 	for (size_t i = 0, shown = 0; i < table->n_columns; i++) {

@@ -1,9 +1,8 @@
-/* plot.h: a scatter plot of one series, in the characters of a terminal. */
+/* plot.h: draws one series as a scatter plot in the characters of a terminal. log and watch use it. */
 #pragma once
 
 #include <stdio.h>
 
-#include "util/diag.h"
 #include "util/number.h"
 
 struct plot_point { /* NOLINT(clang-analyzer-optin.performance.Padding): x before y */
@@ -13,14 +12,13 @@ struct plot_point { /* NOLINT(clang-analyzer-optin.performance.Padding): x befor
 };
 
 enum {
-	PLOT_EXTRA_LINES = 2
-}; /* the axis and its labels */
+	PLOT_EXTRA_LINES = 2 /* the axis and its labels */
+};
 
 struct plot {
 	const struct plot_point *points; /* in any order */
 	size_t n_points;
-	const quantity
-		*levels; /* values to draw dotted lines at: a mean, a window's bounds; NAN draws none */
+	const quantity *levels; /* where to draw dotted lines; NAN draws none */
 	size_t n_levels;
 	const char *first_label, *last_label; /* under the ends of the axis; users' text is made safe */
 	int width;                            /* in columns, with the labels */

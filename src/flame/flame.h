@@ -1,7 +1,8 @@
-/* flame.h: stacks as a flame graph: one SVG file, without scripts, with the figures in tooltips. */
+/* flame.h: draws stacks as a flame graph, for profile and explain. The graph is one SVG file without scripts,
+ * with the figures in tooltips. */
 #pragma once
 
-#include "report/stacks.h"
+#include "flame/stacks.h"
 
 struct flame {
 	const char *title;

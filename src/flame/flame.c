@@ -1,9 +1,11 @@
-#include "report/flame.h"
+/* flame.c: the stacks are merged into a tree of frames. Each frame is as wide as its cost and that of all it
+ * calls, and stands on the frame of its caller. */
+#include "flame/flame.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "report/escape.h"
+#include "display/escape.h"
 #include "util/cleanup.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -18,12 +20,11 @@ enum {
 	TOP = 58,
 	ROW = 17,
 	PADDING = 3,
-	LABEL_LEAST_CHARS = 4
+	LABEL_LEAST_CHARS = 4,
+	THIN_ROWS = 8, /* over the deepest substantial frame: one stray deep stack must not set the height */
 };
-enum {
-	THIN_ROWS = 8
-}; /* over the deepest substantial frame: one stray deep stack must not set the height */
-enum side {
+
+enum flame_side {
 	BEFORE,
 	AFTER
 };
@@ -36,33 +37,32 @@ struct frame {
 	quantity start, width;     /* in units of cost */
 };
 
-struct tree {
+struct frame_tree {
 	ARRAY(struct frame) frames;
 	struct keyset keys; /* "PARENT;NAME", numbered as frames is */
 	size_t depth;       /* of the deepest frame that shows */
 	quantity largest_change;
 };
 
-static void tree_free(struct tree *tree)
+static void tree_free(struct frame_tree *tree)
 {
 	array_free(&tree->frames);
 	keyset_free(&tree->keys);
 }
 
 /* Moves *index from a frame to its child of that name, which is added if need be. */
-static void descend(struct tree *tree, size_t *index, const char *name, size_t length)
+static void descend(struct frame_tree *tree, size_t *index, const char *name, size_t length)
 {
 	struct frame child = { .parent = *index, .depth = tree->frames.items[*index].depth + 1 };
 	AUTO_FREE char *key = text_printf("%zu;%.*s", child.parent, (int)length, name);
 
-	keyset_add(&tree->keys, key, index);
-	if (*index < tree->frames.count)
+	if (!keyset_add(&tree->keys, key, index))
 		return;
 	child.name = strchr(tree->keys.keys.items[*index].bytes, ';') + 1;
 	ARRAY_PUSH(&tree->frames, child);
 }
 
-static void add_stacks(struct tree *tree, const struct stacks *stacks, enum side side)
+static void add_stacks(struct frame_tree *tree, const struct stacks *stacks, enum flame_side side)
 {
 	for (size_t i = 0; stacks && i < stacks->costs.count; i++) {
 		size_t index = 0;
@@ -75,7 +75,7 @@ static void add_stacks(struct tree *tree, const struct stacks *stacks, enum side
 	}
 }
 
-static void add_up(struct tree *tree)
+static void add_up(struct frame_tree *tree)
 {
 	for (size_t i = tree->frames.count; i-- > 0;) {
 		struct frame *frame = &tree->frames.items[i];
@@ -91,26 +91,27 @@ static void add_up(struct tree *tree)
 	}
 }
 
-static int compare_siblings(const void *a, const void *b)
+static int compare_frames(const void *a, const void *b)
 {
 	const struct frame *x = *(const struct frame *const *)a;
 	const struct frame *y = *(const struct frame *const *)b;
 	return x->parent != y->parent ? (x->parent < y->parent ? -1 : 1) : strcmp(x->name, y->name);
 }
 
-static double pixels(const struct tree *tree, quantity cost)
+static double pixels(const struct frame_tree *tree, quantity cost)
 {
 	quantity whole = tree->frames.items[0].width;
 	return whole > 0 ? (double)(cost / whole) * (WIDTH - 2 * MARGIN) : 0;
 }
 
-/* Siblings stand in the order of their names, so that two graphs of one program look alike. */
-static void place_frames(struct tree *tree)
+/* The frames of one caller stand in the order of their names, so that two graphs of one program look alike.
+ */
+static void place_frames(struct frame_tree *tree)
 {
 	AUTO_ARRAY ARRAY(struct frame *) order = { 0 };
 	for (size_t i = 1; i < tree->frames.count; i++)
 		ARRAY_PUSH(&order, &tree->frames.items[i]);
-	ARRAY_SORT(&order, compare_siblings);
+	ARRAY_SORT(&order, compare_frames);
 
 	const struct frame *previous = NULL;
 	size_t substantial_depth = 0;
@@ -130,7 +131,7 @@ static void place_frames(struct tree *tree)
 		tree->depth = substantial_depth + THIN_ROWS;
 }
 
-static void write_fill(FILE *out, const struct tree *tree, const struct frame *frame, bool differential)
+static void write_fill(FILE *out, const struct frame_tree *tree, const struct frame *frame, bool differential)
 {
 	if (!differential) {
 		uint64_t hash = hash_text(HASH_START, frame->name) >> 24;
@@ -143,7 +144,7 @@ static void write_fill(FILE *out, const struct tree *tree, const struct frame *f
 	fprintf(out, "rgb(%d,%d,%d)", change > 0 ? 255 : pale, pale, change < 0 ? 255 : pale);
 }
 
-static void write_tooltip(FILE *out, const struct tree *tree, const struct frame *frame,
+static void write_tooltip(FILE *out, const struct frame_tree *tree, const struct frame *frame,
 			  const struct flame *flame)
 {
 	char number[NUMBER_TEXT_MAX];
@@ -177,7 +178,7 @@ static void write_label(FILE *out, const char *name, size_t room)
 	xml_write_text(out, label);
 }
 
-static void write_frame(FILE *out, const struct tree *tree, const struct frame *frame,
+static void write_frame(FILE *out, const struct frame_tree *tree, const struct frame *frame,
 			const struct flame *flame)
 {
 	double x = MARGIN + pixels(tree, frame->start);
@@ -202,7 +203,7 @@ static void write_frame(FILE *out, const struct tree *tree, const struct frame *
 	fputs("</g>\n", out);
 }
 
-static void write_heading(FILE *out, const struct tree *tree, const struct flame *flame)
+static void write_heading(FILE *out, const struct frame_tree *tree, const struct flame *flame)
 {
 	size_t height = TOP + (tree->depth + 1) * ROW + MARGIN;
 
@@ -226,7 +227,7 @@ static void write_heading(FILE *out, const struct tree *tree, const struct flame
 
 void flame_write(FILE *out, const struct flame *flame)
 {
-	AUTO(tree_free) struct tree tree = { 0 };
+	AUTO(tree_free) struct frame_tree tree = { 0 };
 	keyset_add(&tree.keys, "", NULL);
 	ARRAY_PUSH(&tree.frames, (struct frame){ .name = "all" });
 	add_stacks(&tree, flame->before, BEFORE);

@@ -1,4 +1,6 @@
-#include "report/plot.h"
+/* plot.c: the points are placed in a grid of cells, which is then written row by row with the labels of the y
+ * axis before it. */
+#include "display/plot.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,17 +19,17 @@ enum {
 	MOST_DECIMALS = 9
 };
 
-struct range {
+struct axis_range {
 	quantity least, most;
 };
 
 struct canvas {
-	struct range x, y;
+	struct axis_range x, y;
 	int columns, rows, label_width;
 	const char **cells; /* row by row from the top, and then the axis; NULL is empty */
 };
 
-static void widen(struct range *range, quantity value)
+static void widen(struct axis_range *range, quantity value)
 {
 	if (!isfinite(value))
 		return;
@@ -36,7 +38,7 @@ static void widen(struct range *range, quantity value)
 }
 
 /* Which of steps equal places value falls on; the middle one if the range is a single value. */
-static int place(struct range range, quantity value, int steps)
+static int place(struct axis_range range, quantity value, int steps)
 {
 	if (range.most <= range.least)
 		return (steps - 1) / 2;
@@ -68,7 +70,7 @@ static const char *row_label(const struct canvas *canvas, int row, char buffer[N
 
 static void measure(const struct plot *plot, struct canvas *canvas)
 {
-	canvas->x = canvas->y = (struct range){ INFINITY, -INFINITY };
+	canvas->x = canvas->y = (struct axis_range){ INFINITY, -INFINITY };
 	for (size_t i = 0; i < plot->n_points; i++) {
 		widen(&canvas->x, plot->points[i].x);
 		widen(&canvas->y, plot->points[i].y);

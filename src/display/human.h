@@ -1,4 +1,5 @@
-/* human.h: numbers and colours for people. Each function returns its buffer. */
+/* human.h: formats numbers, percentages and commits for people, and names the colours of a terminal. Each
+ * function that takes a buffer returns it. */
 #pragma once
 
 #include <stddef.h>
