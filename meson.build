@@ -44,10 +44,10 @@ subdir('src')
 
 commands = []
 foreach name : [
-  'accept', 'bisect', 'check', 'check_options', 'compare', 'complete', 'config_options', 'doctor', 'explain',
-  'export', 'gate', 'help', 'history_options', 'import', 'init', 'log', 'main', 'options', 'parse', 'profile',
-  'project_options', 'prune', 'pull', 'push', 'replay', 'report', 'run', 'run_options', 'sharing',
-  'single_options', 'target_options', 'watch', 'wrap',
+  'accept', 'bisect', 'check', 'check_options', 'compare', 'complete', 'doctor', 'explain', 'export', 'gate',
+  'gate_against', 'gate_retry', 'help', 'history_options', 'import', 'init', 'log', 'main', 'options',
+  'parse', 'profile', 'project_options', 'prune', 'pull', 'push', 'recording', 'replay', 'report', 'rerun',
+  'rerun_plan', 'run', 'sharing', 'target_options', 'watch', 'wrap', 'wrapping',
 ]
   commands += 'cmd' / name + '.c'
 endforeach

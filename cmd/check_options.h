@@ -1,7 +1,7 @@
 /* check_options.h: the options of every verb that judges. */
 #pragma once
 
-#include "config_options.h"
+#include "config/config.h"
 #include "judge/check.h"
 #include "verb.h"
 

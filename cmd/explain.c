@@ -1,12 +1,13 @@
-/* explain.c: perfward explain. */
+/* explain.c: `perfward explain`, which lists the functions whose cost changed. It compares either a test at
+ * two commits, which rerun.h knows how to run, or any two commands. */
 #include "explain/explain.h"
 
 #include "process/interrupt.h"
-#include "single_options.h"
+#include "rerun.h"
 
 struct arguments {
 	struct explain_options explain;
-	struct single_arguments single;
+	struct rerun_arguments rerun;
 };
 
 #define FIELD(name) OPTION_FIELD(struct explain_options, name)
@@ -26,8 +27,8 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int explain_job(struct project *project, const struct subject *subject, const void *explain,
-		       struct diag *diag)
+static int explain_verb(struct project *project, const struct subject *subject, const void *explain,
+			struct diag *diag)
 {
 	return explain_test(project, subject, explain, diag);
 }
@@ -39,12 +40,11 @@ static int explain_main(void *untyped, const char *const *operands, struct diag 
 	const struct explain_options *explain = &arguments->explain;
 
 	if (*operands && !explain->before && !explain->after)
-		return single_investigate(&arguments->single, operands, NULL, explain_job, explain, diag);
+		return rerun_investigate(&arguments->rerun, operands, NULL, explain_verb, explain, diag);
 	if (!explain->before || !explain->after)
 		return diag_fail(diag, -EINVAL, hint,
 				 "explain takes either a test, or both --before and --after");
-	if ((*operands && operands[1]) || explain->baseline || explain->at ||
-	    arguments->single.test.suite.build)
+	if ((*operands && operands[1]) || explain->baseline || explain->at || arguments->rerun.plan.build)
 		return diag_fail(
 			diag, -EINVAL, hint,
 			"--before and --after run as they are, with no driver, --baseline, --at or --build");
@@ -61,17 +61,20 @@ const struct verb verb_explain = {
 	.summary = "list the functions whose cost changed",
 	.description = "Builds the baseline in a scratch worktree, and profiles the test there and here.\n"
 		       "With Valgrind the counts are exact, and the rows add up to the total change;\n"
-		       "without it they are sampled by perf record. Nothing is stored.\n",
+		       "without it they are sampled by perf record. Nothing is stored. The env and the\n"
+"other options of measuring default to those of the test's newest run.\n",
 	.examples = "perfward explain parse\n"
 		    "perfward explain parse --baseline v1.2 --build make --flame parse.svg\n"
 		    "perfward explain parse -- meson test -C build\n"
 		    "perfward explain --before 'old/app in.json' --after 'new/app in.json'\n",
 	.groups = {
 		{ options, offsetof(struct arguments, explain) },
-		{ single_option_specs, offsetof(struct arguments, single.test) },
-		{ config_option_specs, offsetof(struct arguments, single.config) },
-		{ store_option_specs, offsetof(struct arguments, single.project) },
+		{ rerun_option_specs, offsetof(struct arguments, rerun) },
+		{ config_option_specs, offsetof(struct arguments, rerun.config) },
+		{ store_option_specs, offsetof(struct arguments, rerun.project) },
 	},
+	.plan_use = PLAN_EXPLAIN,
+	.plan_offset = offsetof(struct arguments, rerun.plan),
 	.arguments_size = sizeof(struct arguments),
 	.most_operands = OPERANDS_ANY,
 	.main = explain_main,

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "config_options.h"
+#include "config/config.h"
 #include "util/text.h"
 #include "verb.h"
 
@@ -37,7 +37,7 @@ static int import_main(void *context, const char *const *operands, struct diag *
 
 	TRY(project_open(&project, &arguments->project, diag));
 	TRY(config_load(&config, &arguments->config, project.root, diag));
-	source->env = source->env ?: text_getenv("TEST_ENV") ?: config.settings.env;
+	source->env = source->env ?: config_env(&config);
 	TRY(import_files(&project, &arguments->import, operands, &totals, diag));
 
 	printf("Imported %" PRIu64 " sample%s in %" PRIu64 " run%s", totals.samples,

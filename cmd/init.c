@@ -1,8 +1,9 @@
-/* init.c: perfward init. */
+/* init.c: `perfward init`, which writes a first perfward.ini. The text for each build system is in
+ * config/starter.c, and this file only tells the user what to do next. */
 #include <stdio.h>
 
 #include "config/config.h"
-#include "suite/starter.h"
+#include "config/starter.h"
 #include "verb.h"
 
 static int init_main(void *arguments, const char *const *operands, struct diag *diag)

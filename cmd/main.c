@@ -1,4 +1,5 @@
-/* main.c: finds the verb, runs it, and turns its result into a message and an exit code. */
+/* main.c: the program's entry. It finds the verb, parses the verb's options and runs it. It is the one place
+ * that prints a verb's error and turns it into the status 125. */
 #include <string.h>
 
 #include "help.h"

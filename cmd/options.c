@@ -1,11 +1,11 @@
+/* options.c: parsing a verb's command line with getopt_long(), from the verb's tables. A variable stands in
+ * for each option that the command line leaves out. */
 #include "options.h"
 
 #include <getopt.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/number.h"
 #include "util/text.h"
 
 enum {
@@ -14,7 +14,17 @@ enum {
 
 void options_list(const struct verb *verb, struct option_list *ret)
 {
-	ret->count = 0;
+	*ret = (struct option_list){ 0 };
+	for (const struct plan_field *field = plan_fields; field->name; field++) {
+		if (!(field->uses & verb->plan_use))
+			continue;
+		struct option_spec *option = &ret->items[ret->count];
+		*option = field->option;
+		option->offset += verb->plan_offset;
+		if (field->variable_for && field->variable_for != verb->plan_use)
+			option->env = NULL;
+		ret->fields[ret->count++] = field;
+	}
 	for (size_t i = 0; i < VERB_MAX_GROUPS && verb->groups[i].options; i++) {
 		for (const struct option_spec *option = verb->groups[i].options; option->name; option++) {
 			ret->items[ret->count] = *option;
@@ -23,69 +33,19 @@ void options_list(const struct verb *verb, struct option_list *ret)
 	}
 }
 
-static int check_choice(const struct option_spec *option, const char *value, struct diag *diag)
+static int set_option(const struct option_list *options, size_t index, struct invocation *invocation,
+		      const char *value, bool from_environment, struct diag *diag)
 {
-	for (const char *choice = option->choices; *choice; choice += *choice == '|') {
-		size_t length = strcspn(choice, "|");
-		if (strlen(value) == length && strncmp(choice, value, length) == 0)
-			return 0;
-		choice += length;
-	}
-	return diag_fail(diag, -EINVAL, NULL, "'%s' is not one of %s", value, option->choices);
-}
+	const struct option_spec *option = &options->items[index];
+	char *arguments = invocation->arguments;
 
-static int parse_count(const struct option_spec *option, const char *value, int *ret, struct diag *diag)
-{
-	quantity number;
-	if (number_parse(value, &number) == 0 && number_is_whole(number) && number >= option->least &&
-	    number <= (option->most ?: INT_MAX)) {
-		*ret = (int)number;
-		return 0;
-	}
-	if (option->most)
-		return diag_fail(diag, -EINVAL, NULL, "'%s' is not a whole number from %d to %d", value,
-				 option->least, option->most);
-	return diag_fail(diag, -EINVAL, NULL, "'%s' is not a whole number of %d or more", value,
-			 option->least);
-}
-
-static int set_value(const struct option_spec *option, void *field, const char *value, struct diag *diag)
-{
-	quantity number;
-
-	if (option->type == OPTION_FLAG) {
-		*(bool *)field = !text_equal(value, "0");
-		return 0;
-	}
-	if (!value || !*value)
-		return diag_fail(diag, -EINVAL, NULL, "the value is empty");
-	if (option->choices)
-		TRY(check_choice(option, value, diag));
-
-	switch (option->type) {
-	case OPTION_LIST:
-		string_list_add(field, value);
-		return 0;
-	case OPTION_COUNT:
-		return parse_count(option, value, field, diag);
-	case OPTION_NUMBER:
-		if (number_parse(value, &number) < 0 || number <= 0)
-			return diag_fail(diag, -EINVAL, NULL, "'%s' is not a number over zero", value);
-		*(double *)field = (double)number;
-		return 0;
-	default:
-		*(const char **)field = value;
-		return 0;
-	}
-}
-
-static int set_option(const struct option_spec *option, struct invocation *invocation, const char *value,
-		      bool from_environment, struct diag *diag)
-{
-	int result = set_value(option, (char *)invocation->arguments + option->offset, value, diag);
+	int result = option_set(option, arguments, value, diag);
 	if (result < 0)
 		diag_prefix(diag, "%s%s", from_environment ? "" : "--",
 			    from_environment ? option->env : option->name);
+	if (options->fields[index])
+		plan_mark_given((struct plan *)(arguments + invocation->verb->plan_offset),
+				options->fields[index]);
 	return result;
 }
 
@@ -172,13 +132,13 @@ int options_parse(const struct verb *verb, int argc, char **argv, struct invocat
 		if (index == options.count)
 			return refuse_option(verb, &options, argv[optind - 1], diag);
 		given[index] = true;
-		TRY(set_option(&options.items[index], ret, optarg, false, diag));
+		TRY(set_option(&options, index, ret, optarg, false, diag));
 	}
 
 	for (size_t i = 0; i < options.count; i++) {
 		const char *variable = options.items[i].env;
 		if (!given[i] && variable && text_getenv(variable))
-			TRY(set_option(&options.items[i], ret, getenv(variable), true, diag));
+			TRY(set_option(&options, i, ret, getenv(variable), true, diag));
 	}
 	ret->operands = (const char *const *)argv + optind;
 	return check_operands(verb, argc - optind, ret->operands, diag);
@@ -194,5 +154,7 @@ void options_free(struct invocation *invocation)
 	for (size_t i = 0; i < options.count; i++)
 		if (options.items[i].type == OPTION_LIST)
 			array_free((char *)invocation->arguments + options.items[i].offset);
+	if (invocation->verb->plan_use)
+		plan_free((struct plan *)((char *)invocation->arguments + invocation->verb->plan_offset));
 	free(invocation->arguments);
 }

@@ -1,4 +1,5 @@
-/* options.h: filling a verb's arguments from its command line and the environment. */
+/* options.h: filling a verb's arguments from its command line and its variables. main() does this before it
+ * calls the verb, and --help and the completions use the same list of options. */
 #pragma once
 
 #include "verb.h"
@@ -10,6 +11,7 @@ enum {
 /* A verb's options in one list, with offsets from the start of its arguments. */
 struct option_list {
 	struct option_spec items[VERB_MAX_OPTIONS];
+	const struct plan_field *fields[VERB_MAX_OPTIONS]; /* for each item; NULL unless it is the plan's */
 	size_t count;
 };
 

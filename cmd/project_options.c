@@ -1,4 +1,6 @@
-/* project_options.c: the options by which every verb finds its store and its code. */
+/* project_options.c: the options by which every verb finds its store, its perfward.ini and the revision that
+ * it works on. verb.h declares the tables. */
+#include "config/config.h"
 #include "config/project.h"
 #include "verb.h"
 
@@ -11,5 +13,11 @@ const struct option_spec store_option_specs[] = {
 const struct option_spec commit_option_specs[] = {
 	{ "commit", 0, "REV", "take this commit, or outside git this label, for the code checked out",
 	  OPTION_FIELD(struct project_options, commit), .env = "PERFWARD_COMMIT" },
+	{ 0 },
+};
+
+const struct option_spec config_option_specs[] = {
+	{ "config", 0, "FILE", "the settings; by default the nearest " CONFIG_FILE_NAME " in the project",
+	  OPTION_FIELD(struct config_options, path), .env = "PERFWARD_CONFIG" },
 	{ 0 },
 };

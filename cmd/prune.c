@@ -1,7 +1,7 @@
 #include "sync/prune.h"
 
+#include "config/config.h"
 #include "config/project.h"
-#include "config_options.h"
 #include "verb.h"
 
 struct arguments {

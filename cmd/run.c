@@ -1,35 +1,69 @@
-/* run.c: perfward run. */
+/* run.c: `perfward run`, which measures one command and stores the run with its recipe. Under a gate it also
+ * hands the run to that gate. With --check it then judges the run. Whatever goes wrong with git or the store,
+ * the command still runs. */
 #include "check_options.h"
-#include "config_options.h"
-#include "run/windows.h"
-#include "run_options.h"
+#include "recording.h"
+#include "suite/spool.h"
+#include "suite/wrapper.h"
 #include "target_options.h"
-#include "util/cleanup.h"
+#include "util/text.h"
+#include "wrapping.h"
 
-struct run_arguments {
-	struct run_options run;
+struct arguments {
+	struct plan plan;
+	struct target_options target;
 	bool check;
 	struct check_options judging;
 	struct project_options project;
-	struct config_options config;
 };
 
 static const struct option_spec options[] = {
 	{ "check", 0, NULL, "then judge this test, and report a failure on stderr",
-	  OPTION_FIELD(struct run_arguments, check) },
+	  OPTION_FIELD(struct arguments, check) },
 	{ 0 },
 };
 
-static int judge(struct project *project, const struct run_arguments *arguments, const struct run *run,
-		 struct diag *diag)
+static const struct target_options *target_of(const struct arguments *arguments)
 {
-	AUTO(judgement_free) struct judgement judgement = { 0 };
+	return target_is_remote(&arguments->target) || arguments->target.as_root ? &arguments->target : NULL;
+}
+
+struct destinations {
+	struct recording recording;
+	const char *spool; /* of the gate above; may be NULL */
+	bool is_for_gate_alone;
+};
+
+static void destinations_free(struct destinations *destinations)
+{
+	recording_free(&destinations->recording);
+}
+
+/* The run is stored at once even under a gate, since the script that called us may go on to read the store.
+ */
+static int deliver(void *context, const struct run *run, struct diag *diag)
+{
+	struct destinations *to = context;
+	bool is_spooled = to->spool && spool_add_run((void *)to->spool, run, diag) >= 0;
+	if (is_spooled && to->is_for_gate_alone)
+		return 0;
+	TRY(recording_take(&to->recording, run, diag));
+	return recording_flush(&to->recording, diag);
+}
+
+static int judge(struct project *project, const struct arguments *arguments,
+		 const struct recording *recording, struct diag *diag)
+{
+	const struct plan *plan = &arguments->plan;
+	AUTO_JUDGEMENT struct judgement judgement = { 0 };
 	const struct check_selection selection = {
-		.tests = WORDS(run->test),
-		.env = run->env,
-		.way = run->way,
-		.phase = arguments->run.compile ? PHASE_COMPILE : PHASE_RUN,
+		.tests = WORDS(plan->name),
+		.env = plan->env,
+		.way = plan->way,
+		.phase = plan_phase(plan),
 		.literal = true,
+		.runs = plan->attempt == 0 ? &recording->ids
+					   : NULL, /* a retry is pooled with the runs before it */
 	};
 
 	TRY(check_judge(project, &arguments->judging, &selection, &judgement, diag));
@@ -39,40 +73,76 @@ static int judge(struct project *project, const struct run_arguments *arguments,
 	return verdict;
 }
 
+static int measure(struct arguments *arguments, struct project *project, const struct config *config,
+		   const char *const *command, struct diag *diag)
+{
+	struct plan *plan = &arguments->plan;
+	AUTO_PLAN struct plan recipe = { .folder = project_folder(project) };
+	AUTO(destinations_free)
+	struct destinations to = { .spool = wrapper_join_gate(project, plan, &project->arena) };
+	struct run_request request = { plan, command, { deliver, &to }, project, target_of(arguments) };
+	struct run_end end = { 0 };
+
+	plan_inherit(&recipe, plan, PLAN_RECIPE);
+	config_complete(config, NULL, plan);
+	if (arguments->check) {
+		request.keeps_pipes = arguments->judging.allow_files.count > 0;
+		TRY(check_validate(project, &arguments->judging, NULL, diag));
+		if (!request.target)
+			TRY(run_serve_windows(plan, &arguments->judging.windows, diag));
+	}
+
+	enum name_source source = naming_choose(plan, project, command, &project->arena);
+	if (to.spool && wrapper_claim_name(to.spool, plan, source, command, &project->arena, diag) < 0) {
+		spool_add_error(to.spool, plan->name, diag);
+		request.sink.take = NULL;
+	}
+	to.recording = (struct recording){ project, request.target ? NULL : &recipe, plan_phase(plan),
+					   plan->perf, request.target != NULL };
+	/* gate looks at a retry before it stores it. */
+	to.is_for_gate_alone = plan->profiled_test || (plan->attempt > 0 && !arguments->check);
+
+	int result = run_measure(&request, &end, diag);
+	if (!end.ended)
+		return result;
+	/* A command that should have failed and did not has no failure of its own to show. */
+	if (result >= 0 && arguments->check && to.recording.ids.keys.count > 0 &&
+	    (end.passed || end.status == 0))
+		result = judge(project, arguments, &to.recording, diag);
+	return wrapping_conclude(&end, result, diag);
+}
+
+/* Having nowhere to store is no reason to keep a test from running. diag says why there is no project. */
+static int run_without_project(struct arguments *arguments, const char *const *command, int error,
+			       struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct diag homeless = *diag;
+	struct run_request request = { &arguments->plan, command, .target = target_of(arguments) };
+	struct run_end end = { 0 };
+
+	config_complete(&(struct config){ 0 }, NULL, &arguments->plan);
+	naming_choose(&arguments->plan, NULL, command, &arena);
+	int result = run_measure(&request, &end, diag);
+	if (!end.ended)
+		return result;
+	*diag = homeless;
+	return wrapping_conclude(&end, error, diag);
+}
+
 static int run_main(void *untyped, const char *const *command, struct diag *diag)
 {
-	struct run_arguments *arguments = untyped;
+	struct arguments *arguments = untyped;
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
-	AUTO(run_outcome_free) struct run_outcome outcome = { 0 };
-	struct diag homeless;
 
-	if (run_is_no_test(&arguments->run, command))
-		return run_become(command, diag);
-
-	/* Having nowhere to store is no reason to keep a test from running. */
-	int opened = project_open(&project, &arguments->project, &homeless);
-	if (opened >= 0) {
-		TRY(config_load(&config, &arguments->config, project.root, diag));
-		run_apply_settings(&arguments->run, &config.settings);
-		if (arguments->check) {
-			arguments->run.keeps_pipes = arguments->judging.allow_files.count > 0;
-			TRY(check_validate(&project, &arguments->judging, NULL, diag));
-			TRY(run_serve_windows(&arguments->run, &arguments->judging.windows, diag));
-		}
-	}
-
-	int result = run_measure(opened >= 0 ? &project : NULL, &arguments->run, command, &outcome, diag);
-	if (!outcome.ended)
-		return result;
-	if (opened < 0) {
-		*diag = homeless;
-		result = opened;
-	}
-	/* A command that should have failed and did not has no failure of its own to show. */
-	if (result >= 0 && arguments->check && (outcome.passed || outcome.status == 0))
-		result = judge(&project, arguments, &outcome.run, diag);
-	return run_conclude(&outcome, result, diag);
+	if (naming_is_no_test(&arguments->plan, command))
+		return wrapping_become(command, NULL, diag);
+	int opened = project_open(&project, &arguments->project, diag);
+	if (opened < 0)
+		return run_without_project(arguments, command, opened, diag);
+	TRY(config_load(&config, &arguments->judging.config, project.root, diag));
+	return measure(arguments, &project, &config, command, diag);
 }
 
 const struct verb verb_run = {
@@ -87,15 +157,16 @@ const struct verb verb_run = {
 		    "perfward run --check --window 2% --stat-size size=app -- make app\n"
 		    "make CC='perfward run --compile -- cc'\n",
 	.groups = {
-		{ run_option_specs, offsetof(struct run_arguments, run) },
-		{ target_option_specs, offsetof(struct run_arguments, run.target) },
+		{ target_option_specs, offsetof(struct arguments, target) },
 		{ options, 0 },
-		{ check_option_specs, offsetof(struct run_arguments, judging) },
-		{ store_option_specs, offsetof(struct run_arguments, project) },
-		{ commit_option_specs, offsetof(struct run_arguments, project) },
-		{ config_option_specs, offsetof(struct run_arguments, config) },
+		{ check_option_specs, offsetof(struct arguments, judging) },
+		{ store_option_specs, offsetof(struct arguments, project) },
+		{ commit_option_specs, offsetof(struct arguments, project) },
+		{ config_option_specs, offsetof(struct arguments, judging.config) },
 	},
-	.arguments_size = sizeof(struct run_arguments),
+	.plan_use = PLAN_RUN,
+	.plan_offset = offsetof(struct arguments, plan),
+	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
 	.most_operands = OPERANDS_ANY,
 	.takes_command = true,

@@ -1,40 +1,13 @@
-/* verb.h: a verb and its options, as tables that parsing, --help and the completions all read. */
+/* verb.h: the description of a verb. Each verb's file defines one, which main.c lists. Its tables of options
+ * are all that parsing, --help, the man pages and the completions know about it. */
 #pragma once
 
 #include <stddef.h>
 
-#include "util/array.h"
+#include "plan/plan.h"
 
 enum {
 	EXIT_VERDICT = 1 /* a verdict or a test failed */
-};
-
-/* Follows from the type of the field. */
-enum option_type {
-	OPTION_FLAG,   /* bool */
-	OPTION_TEXT,   /* const char *, never empty */
-	OPTION_LIST,   /* string_list: the option can be repeated */
-	OPTION_COUNT,  /* int, from least to most */
-	OPTION_NUMBER, /* double, over zero */
-};
-
-#define OPTION_FIELD(owner, field) \
-	.offset = offsetof(owner, field),                                            \
-	.type = _Generic(((owner *)0)->field, bool: OPTION_FLAG, const char *: OPTION_TEXT, \
-			 string_list: OPTION_LIST, int: OPTION_COUNT, double: OPTION_NUMBER)
-
-/* A table of these ends with a zeroed row:
- * { "name", 'n', "NAME", "the test's name", OPTION_FIELD(struct run_options, name) } */
-struct option_spec {
-	const char *name;     /* without the dashes */
-	char letter;          /* 0 if there is none */
-	const char *argument; /* as --help names it, NULL for a flag; FILE, DIR and PATH complete as paths */
-	const char *help;
-	size_t offset;
-	enum option_type type;
-	const char *env;     /* a variable that stands in when the option is not given */
-	const char *choices; /* "a|b|c": the only values */
-	int least, most;     /* for OPTION_COUNT; a most of 0 is no limit */
 };
 
 /* A table of options, and where in the verb's arguments the struct that they fill lies. */
@@ -55,6 +28,9 @@ struct verb {
 	const char *description; /* lines of at most 80 columns, each ending in a newline */
 	const char *examples;    /* the same, not indented */
 	struct option_group groups[VERB_MAX_GROUPS];
+	enum plan_use
+		plan_use;   /* the verb also takes the flags of the plan's fields with this use; may be 0 */
+	size_t plan_offset; /* of the plan in the arguments */
 	size_t arguments_size; /* of the struct that the options fill, which starts zeroed */
 	int least_operands, most_operands;
 	bool takes_command; /* options end at the first operand */
@@ -65,6 +41,9 @@ struct verb {
 
 /* Every verb, in the order of --help, then NULL. */
 extern const struct verb *const verbs[];
+
+/* Fills a struct config_options. */
+extern const struct option_spec config_option_specs[];
 
 /* Fill a struct project_options: --db alone, and --commit for the verbs that store or judge one commit. */
 extern const struct option_spec store_option_specs[];

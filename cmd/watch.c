@@ -1,10 +1,11 @@
 /* watch.c: perfward watch. */
 #include "watch/watch.h"
 
-#include "config_options.h"
+#include "config/config.h"
 #include "target_options.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "verb.h"
 
 struct arguments {
 	struct watch_options watch;
@@ -49,7 +50,7 @@ static int prepare_to_store(struct arguments *arguments, struct project *project
 	TRY(name_check("test", key->test, diag));
 	TRY(project_open(project, &arguments->project, diag));
 	TRY(config_load(config, &arguments->config, project->root, diag));
-	key->env = key->env ?: text_getenv("TEST_ENV") ?: config->settings.env ?: DEFAULT_ENV;
+	key->env = key->env ?: config_env(config) ?: DEFAULT_ENV;
 	key->way = key->way ?: DEFAULT_WAY;
 	return project_revision(project, diag);
 }

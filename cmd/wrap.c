@@ -1,51 +1,46 @@
-/* wrap.c: perfward wrap, which gate has a driver put before each test. */
-#include "run_options.h"
+/* wrap.c: `perfward wrap`, the wrapper that gate puts before each test. It takes its plan from gate's spool
+ * and leaves its run there. Under a driver it never changes a test's status or output: if it cannot measure
+ * the test, it tells gate and runs the test all the same. */
+#include "suite/spool.h"
 #include "suite/wrapper.h"
-#include "util/cleanup.h"
+#include "wrapping.h"
 
 struct arguments {
-	const char *gate;
-	struct run_options run;
-	struct project_options project;
+	const char *spool;
+	struct plan plan;
+	struct project_options project; /* accepted, but gate alone says where a run belongs */
 };
 
 static const struct option_spec options[] = {
-	{ "gate", 0, "DIR", "the folder in which gate left its instructions",
-	  OPTION_FIELD(struct arguments, gate) },
+	{ "gate", 0, "DIR", "the folder in which gate left its plan", OPTION_FIELD(struct arguments, spool) },
 	{ 0 },
 };
 
 static int wrap_main(void *context, const char *const *command, struct diag *diag)
 {
-	struct arguments *arguments = context;
-	AUTO_PROJECT struct project project = { 0 };
-	AUTO(wrapped_test_free) struct wrapped_test test = { 0 };
-	AUTO(run_outcome_free) struct run_outcome outcome = { 0 };
+	const struct arguments *arguments = context;
+	AUTO(wrapper_close) struct wrapper wrapper = { 0 };
+	const struct plan *plan = &wrapper.plan;
+	struct run_end end = { 0 };
 
-	if (!arguments->gate)
+	if (!arguments->spool)
 		return diag_fail(diag, -EINVAL, "use 'perfward run' for one command",
 				 "wrap is for gate to call");
-
-	/* The project first: it is described by variables that the test is not to see. */
-	int result = project_open(&project, &arguments->project, diag);
-	if (result >= 0)
-		result = project_revision(&project, diag);
-	int identified = wrapper_identify(arguments->gate, arguments->run.name, command, &test, diag);
-	result = identified < 0 ? identified : result;
-	if (test.left_out)
+	int result = wrapper_open(&wrapper, arguments->spool, &arguments->plan, command, diag);
+	bool is_driven = result < 0 || plan->driver_name;
+	if (wrapper.left_out)
 		return 0;
 
-	arguments->run.name = test.name;
-	arguments->run.repeats = 1;
-	arguments->run.no_store = true;
-	if (result >= 0 && test.name)
-		result = run_measure(&project, &arguments->run, test.command.items, &outcome, diag);
-	if (result >= 0 && outcome.ended)
-		result = wrapper_hold(arguments->gate, &outcome.run, diag);
+	const struct run_request request = { plan,
+					     wrapper.command.items,
+					     { spool_add_run, (void *)arguments->spool } };
+	if (result >= 0 && plan->name)
+		result = run_measure(&request, &end, diag);
 	if (result < 0)
-		wrapper_report(arguments->gate, test.name ?: command[0], diag);
-	return outcome.ended ? run_conclude(&outcome, 0, diag)
-			     : run_become(test.command.items ?: command, diag);
+		spool_add_error(arguments->spool, plan->name ?: command[0], diag);
+	if (end.ended)
+		return wrapping_conclude(&end, is_driven ? 0 : result, diag);
+	return is_driven ? wrapping_become(request.command, plan->variables.items, diag) : result;
 }
 
 const struct verb verb_wrap = {
@@ -56,10 +51,11 @@ const struct verb verb_wrap = {
 	.examples = "perfward wrap --gate DIR --name parse -- ./test-parse\n",
 	.groups = {
 		{ options, 0 },
-		{ run_option_specs, offsetof(struct arguments, run) },
 		{ commit_option_specs, offsetof(struct arguments, project) },
 		{ store_option_specs, offsetof(struct arguments, project) },
 	},
+	.plan_use = PLAN_RUN,
+	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
 	.most_operands = OPERANDS_ANY,

@@ -12,8 +12,11 @@ rooms = {
   'bisect': [
     'bisect', 'line', 'output', 'search',
   ],
+  'checkout': [
+    'checkout',
+  ],
   'config': [
-    'config', 'keys', 'parse', 'project', 'sections', 'values',
+    'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',
   ],
   'counter': [
     'cachegrind', 'counter', 'encoding', 'events', 'exact', 'native', 'none', 'perf', 'perf_counts',
@@ -24,6 +27,10 @@ rooms = {
   ],
   'doctor': [
     'doctor', 'trials', 'write',
+  ],
+  'driver': [
+    'automake', 'cargo', 'ctest', 'driver', 'meson', 'meson_configure', 'meson_test_setup', 'outcome',
+    'prefix', 'test_index', 'test_target',
   ],
   'explain': [
     'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
@@ -54,6 +61,9 @@ rooms = {
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',
   ],
+  'plan': [
+    'fields', 'plan', 'recipe', 'selection',
+  ],
   'process': [
     'exec', 'guard', 'inherited', 'interrupt', 'launch', 'launch_wait', 'relay', 'spawn', 'tree',
   ],
@@ -65,8 +75,8 @@ rooms = {
     'replay', 'report', 'text', 'wording',
   ],
   'run': [
-    'compiler', 'environment', 'extras', 'job', 'launcher', 'machine', 'metrics', 'naming', 'outputs',
-    'region', 'remote', 'repeat', 'run', 'streams', 'tally', 'windows',
+    'command', 'compiler', 'job', 'machine', 'metrics', 'naming', 'on_target', 'outputs', 'readings',
+    'region', 'repeat', 'run', 'statistics', 'window_counter',
   ],
   'stats': [
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'sibling',
@@ -76,9 +86,7 @@ rooms = {
     'sorter', 'store',
   ],
   'suite': [
-    'alias', 'automake', 'cargo', 'ctest', 'drive', 'driver', 'launcher', 'lookup', 'meson',
-    'meson_configure', 'meson_test_setup', 'outcome', 'pass', 'recipe', 'retry', 'selection', 'single',
-    'starter', 'steps', 'suite', 'tests', 'wrapper',
+    'ini_tests', 'spool', 'suite', 'under_driver', 'wrapper',
   ],
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push', 'retention',
@@ -87,8 +95,8 @@ rooms = {
     'command', 'facts', 'link', 'measure', 'script', 'target',
   ],
   'util': [
-    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'percent', 'shell',
-    'term', 'text',
+    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'percent',
+    'shell', 'term', 'text', 'variables',
   ],
   'watch': [
     'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',

@@ -1,4 +1,5 @@
-/* config.c: finding perfward.ini, and looking things up in it. */
+/* config.c: finding perfward.ini, and answering questions about it once it is read. parse.c cuts the file
+ * into lines, and sections.c, keys.c and values.c give those their meaning. */
 #include "config/config.h"
 
 #include <libgen.h>
@@ -85,17 +86,22 @@ const struct config_test *config_find_test(const struct config *config, const ch
 	return NULL;
 }
 
-struct config_measuring config_test_measuring(const struct config *config, const struct config_test *test)
+const char *config_env(const struct config *config)
 {
-	const struct config_measuring *own = &test->measuring;
-	const struct config_measuring *common = &config->settings.measuring;
+	return text_getenv("TEST_ENV") ?: config->settings.plan.env;
+}
 
-	return (struct config_measuring){
-		.counter = own->counter ?: common->counter,
-		.events = own->events ?: common->events,
-		.repeats = own->repeats ?: common->repeats,
-		.timeout_s = own->timeout_s > 0 ? own->timeout_s : common->timeout_s,
+void config_complete(const struct config *config, const struct config_test *test, struct plan *plan)
+{
+	static const struct plan defaults = {
+		.env = DEFAULT_ENV, .way = DEFAULT_WAY, .counter = "auto", .repeats = 1
 	};
+
+	plan->env = plan->env ?: config_env(config);
+	if (test)
+		plan_inherit(plan, &test->plan, PLAN_ANY);
+	plan_inherit(plan, &config->settings.plan, PLAN_ANY);
+	plan_inherit(plan, &defaults, PLAN_ANY);
 }
 
 void config_free(struct config *config)
@@ -104,16 +110,15 @@ void config_free(struct config *config)
 		if (test->ways.items != config->settings.ways.items)
 			array_free(&test->ways);
 		array_free(&test->variables);
-		array_free(&test->stats);
+		plan_free(&test->plan);
 	}
 	ARRAY_FOREACH(way, &config->ways)
 		array_free(&way->variables);
 	array_free(&config->tests);
 	array_free(&config->ways);
 	array_free(&config->windows);
-	array_free(&config->settings.keep_env);
+	plan_free(&config->settings.plan);
 	array_free(&config->settings.ways);
-	array_free(&config->settings.driver_words);
 	if (config->index) {
 		keyset_free(&config->index->ways);
 		keyset_free(&config->index->tests);

@@ -9,46 +9,28 @@
 #pragma once
 
 #include "model/series.h"
-#include "util/arena.h"
-#include "util/array.h"
+#include "plan/plan.h"
 
 #define CONFIG_FILE_NAME "perfward.ini"
 
 enum {
-	CONFIG_MAX_BYTES = 16 << 20,
-	CONFIG_RETRY_MAX = 100,
+	CONFIG_MAX_BYTES = 16 << 20
 };
 
 struct config_options {
 	const char *path; /* --config or PERFWARD_CONFIG */
 };
 
-/* How to measure: for all tests in [settings], for one in its [test]. */
-struct config_measuring {
-	const char *counter; /* one of --counter's words */
-	const char *events;  /* as -e takes them */
-	int repeats;
-	double timeout_s;
-};
-
 /* On purpose, nothing here names the store or a file to write. */
 struct config_settings {
-	const char *env;
-	struct config_measuring measuring;
-	bool clean_env;
-	string_list keep_env;
+	struct plan plan;
 	string_list ways; /* already copied to the tests that name none */
-	int jobs;
 	int baseline_depth;
 	bool strict;
 	const char *ignore; /* "increases", "decreases" or "all" */
 	double drift_pct;   /* 3 is 3% */
 	int drift_span;     /* in commits */
-	int retry;
 	const char *remote; /* the name of a git remote, never an address */
-	const char *build;  /* a command that builds a fresh checkout; it runs in the config's folder there */
-	const char *driver; /* the command that gate runs when it is given none */
-	string_list driver_words; /* driver as an argv; /bin/sh -c DRIVER if it takes a shell to read it */
 };
 
 /* The last rule that matches a series wins. */
@@ -65,20 +47,6 @@ struct config_way {
 	int line;
 };
 
-enum config_stat_kind {
-	CONFIG_STAT_VALUE,   /* source is a number */
-	CONFIG_STAT_SIZE,    /* source is a file, in the test's folder, whose size counts */
-	CONFIG_STAT_COMMAND, /* source is a command that prints a number */
-};
-
-/* Taken after the test's last command. What a test writes to $PERFWARD_STATS needs no entry. */
-struct config_stat {
-	enum config_stat_kind kind;
-	const char *name;
-	const char *source;
-	int line;
-};
-
 /* It has compile, run or a statistic. */
 struct config_test {
 	const char *name;      /* unique in the file */
@@ -88,12 +56,7 @@ struct config_test {
 	string_list ways;      /* never empty; config_find_way() knows each */
 	string_list variables; /* "NAME=VALUE", after the way's */
 	const char *folder;    /* where the commands run, relative to the config's folder */
-	const char *input;     /* a file for run's stdin, relative to the test's folder */
-	int expect_exit;       /* of run or, without one, of compile */
-	struct config_measuring measuring;
-	bool region;
-	bool rts;
-	ARRAY(struct config_stat) stats; /* distinct names */
+	struct plan plan;      /* its statistics, input and expected status are those of its last command */
 	int line;
 };
 
@@ -125,8 +88,13 @@ int config_parse(struct config *config, const char *name, const char *bytes, siz
 const struct config_way *config_find_way(const struct config *config, const char *name);
 const struct config_test *config_find_test(const struct config *config, const char *name);
 
-/* The test's own choices, with those of [settings] where it makes none. */
-struct config_measuring config_test_measuring(const struct config *config, const struct config_test *test);
+/* The env of runs for which no flag or PERFWARD_ENV names one: GHC's variable TEST_ENV, else the file's. NULL
+ * if there is neither. */
+const char *config_env(const struct config *config);
+
+/* Fills what flags and variables have left open in the plan: from the section of test, which may be NULL,
+ * then from [settings], then with the defaults of env, way, counter and repeats. */
+void config_complete(const struct config *config, const struct config_test *test, struct plan *plan);
 
 /* Safe after a failure too. */
 void config_free(struct config *config);

@@ -1,10 +1,10 @@
-/* keys.c: every key of perfward.ini. A new one is a field in config.h and a row here. */
+/* keys.c: the keys of perfward.ini. Those that say how to measure come from the table of a plan, and any
+ * other is a field in config.h and a row here. */
 #include "config/keys.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "counter/counter.h"
 #include "util/text.h"
 
 #define SETTING(key, type, field) \
@@ -15,34 +15,17 @@
 
 enum {
 	MANY = 1000000,
-	JOBS_MAX = 4096,
-	SPAN_MAX = 1000,
-	STATUS_MAX = 255
+	SPAN_MAX = 1000
 };
 
-#define WORD(name) #name,
-static const char *const counters[] = { "auto", COUNTER_KINDS(WORD) NULL };
-static const char *const directions[] = { "increases", "decreases", "all", NULL };
-
 static const struct config_key keys[] = {
-	{ SETTING("env", name, env) },
-	{ SETTING("counter", choice, measuring.counter), .choices = counters },
-	{ SETTING("events", words, measuring.events) },
-	{ SETTING("repeats", count, measuring.repeats), .least = 1, .most = MANY },
-	{ SETTING("timeout", seconds, measuring.timeout_s) },
-	{ SETTING("clean-env", switch, clean_env) },
-	{ SETTING("keep-env", variable_names, keep_env) },
 	{ SETTING("ways", ways, ways) },
-	{ SETTING("jobs", count, jobs), .least = 1, .most = JOBS_MAX },
 	{ SETTING("baseline-depth", count, baseline_depth), .least = 1, .most = MANY },
 	{ SETTING("strict", switch, strict) },
-	{ SETTING("ignore", choice, ignore), .choices = directions },
+	{ SETTING("ignore", choice, ignore), .choices = "increases|decreases|all" },
 	{ SETTING("drift", percent, drift_pct) },
 	{ SETTING("drift-span", count, drift_span), .least = 2, .most = SPAN_MAX },
-	{ SETTING("retry", count, retry), .most = CONFIG_RETRY_MAX },
 	{ SETTING("remote", remote, remote) },
-	{ SETTING("build", command, build) },
-	{ SETTING("driver", driver, driver) },
 
 	{ WINDOW("test", name, pattern.test) },
 	{ WINDOW("way", name, pattern.way) },
@@ -61,18 +44,55 @@ static const struct config_key keys[] = {
 	{ TEST("ways", ways, ways) },
 	{ TEST("variable", variable, variables) },
 	{ TEST("folder", name, folder) },
-	{ TEST("input", name, input) },
-	{ TEST("expect-exit", count, expect_exit), .most = STATUS_MAX },
-	{ TEST("counter", choice, measuring.counter), .choices = counters },
-	{ TEST("events", words, measuring.events) },
-	{ TEST("repeats", count, measuring.repeats), .least = 1, .most = MANY },
-	{ TEST("timeout", seconds, measuring.timeout_s) },
-	{ TEST("region", switch, region) },
-	{ TEST("rts", switch, rts) },
-	{ TEST("stat", stat, stats), .stat_kind = CONFIG_STAT_VALUE },
-	{ TEST("stat-size", stat, stats), .stat_kind = CONFIG_STAT_SIZE },
-	{ TEST("stat-command", stat, stats), .stat_kind = CONFIG_STAT_COMMAND },
 };
+
+static const struct value_type *type_of(const struct plan_field *field)
+{
+	static const struct value_type *const by_syntax[] = {
+		[PLAN_AS_COMMAND] = &value_command,
+		[PLAN_AS_DRIVER] = &value_driver,
+		[PLAN_AS_VARIABLE_NAMES] = &value_variable_names,
+		[PLAN_AS_STAT_VALUE] = &value_stat_value,
+		[PLAN_AS_STAT_SIZE] = &value_stat_size,
+		[PLAN_AS_STAT_COMMAND] = &value_stat_command,
+	};
+	static const struct value_type *const by_type[] = {
+		[OPTION_FLAG] = &value_switch, [OPTION_TEXT] = &value_name,      [OPTION_LIST] = &value_list,
+		[OPTION_COUNT] = &value_count, [OPTION_NUMBER] = &value_seconds,
+	};
+	return field->option.choices ? &value_choice : by_syntax[field->syntax] ?: by_type[field->option.type];
+}
+
+typedef ARRAY(struct config_key) key_list;
+
+static void add_plan_keys(key_list *all, enum plan_use use, enum section_id section, size_t plan_offset)
+{
+	for (const struct plan_field *field = plan_fields; field->name; field++) {
+		const struct option_spec *option = &field->option;
+		struct config_key key = { field->key ?: option->name,
+					  type_of(field),
+					  plan_offset + option->offset,
+					  section,
+					  option->choices,
+					  option->least,
+					  option->most ?: MANY };
+		if (field->uses & use)
+			ARRAY_PUSH(all, key);
+	}
+}
+
+/* The plan's keys and this file's in one list, which is made once and lasts as long as the process. */
+static const key_list *all_keys(void)
+{
+	static key_list all;
+	if (all.count == 0) {
+		add_plan_keys(&all, PLAN_SETTINGS, SECTION_SETTINGS, offsetof(struct config_settings, plan));
+		add_plan_keys(&all, PLAN_TEST, SECTION_TEST, offsetof(struct config_test, plan));
+		for (size_t i = 0; i < LENGTH(keys); i++)
+			ARRAY_PUSH(&all, keys[i]);
+	}
+	return &all;
+}
 
 static bool is_spelling_of(const char *typed, const char *name)
 {
@@ -87,7 +107,7 @@ static int refuse_unknown(enum section_id section, const char *name, struct diag
 	struct nearest_word nearest = { .typed = name };
 	const struct config_key *elsewhere = NULL;
 
-	for (const struct config_key *key = keys; key < keys + LENGTH(keys); key++) {
+	ARRAY_FOREACH(key, all_keys()) {
 		if (key->section == section)
 			text_offer_word(&nearest, key->name);
 		else if (!elsewhere && is_spelling_of(name, key->name))
@@ -117,7 +137,7 @@ int config_key_set(struct config_reader *reader, const char *name, char *value, 
 {
 	enum section_id section = config_section_id(reader->section);
 
-	for (const struct config_key *key = keys; key < keys + LENGTH(keys); key++)
+	ARRAY_FOREACH(key, all_keys())
 		if (key->section == section && is_spelling_of(name, key->name))
 			return set(reader, key, value, diag);
 	return refuse_unknown(section, name, diag);

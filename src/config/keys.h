@@ -1,4 +1,5 @@
-/* keys.h: the sections and keys of perfward.ini, and the state of reading them. Private to this room. */
+/* keys.h: what the files that read perfward.ini share: the state of the reader, the keys, and the types of
+ * their values. Nothing outside this room includes it. */
 #pragma once
 
 #include "config/config.h"
@@ -59,8 +60,7 @@ struct config_key {
 	const struct value_type *type;
 	size_t offset; /* in the section's record */
 	enum section_id section;
-	enum config_stat_kind stat_kind;
-	const char *const *choices;
+	const char *choices; /* "a|b|c" */
 	int least, most;
 };
 
@@ -80,5 +80,6 @@ int config_claim(struct config_reader *reader, const char *what, const char *nam
 int config_value_unwrap(enum value_style style, char **value, struct diag *diag);
 
 extern const struct value_type value_choice, value_command, value_count, value_driver, value_flags,
-	value_name, value_percent, value_remote, value_seconds, value_spec, value_stat, value_switch,
-	value_variable, value_variable_names, value_ways, value_words;
+	value_name, value_percent, value_remote, value_seconds, value_spec, value_stat_command,
+	value_stat_size, value_stat_value, value_switch, value_variable, value_variable_names, value_ways,
+	value_list;

@@ -1,3 +1,5 @@
+/* project.c: finding the repository, the store and the revision. Outside git, and in a repository that has no
+ * commit yet, a label takes the place of a commit. */
 #include "config/project.h"
 
 #include <sys/stat.h>
@@ -110,24 +112,12 @@ int project_resolve(struct project *project, const char *rev, struct revision *r
 	return name_check("label", rev, diag);
 }
 
-void project_export(struct project *project, const struct revision *revision, string_list *env)
+const char *project_folder(struct project *project)
 {
-	const struct {
-		const char *name;
-		const char *value;
-	} variables[] = {
-		{ "PERFWARD_DB", project->store_path },
-		{ "PERFWARD_COMMIT", revision->commit },
-		{ "PERFWARD_TREE", revision->tree },
-		{ "PERFWARD_CHANGES", revision->changes },
-	};
-
-	/* Each is set even when empty: the size of a test's environment moves its instruction count. */
-	for (size_t i = 0; i < LENGTH(variables); i++) {
-		const char *change =
-			arena_printf(&project->arena, "%s=%s", variables[i].name, variables[i].value ?: "");
-		string_list_add(env, change);
-	}
+	AUTO_FREE char *here = project->git ? getcwd(NULL, 0) : NULL;
+	const char *folder = here ? text_below_folder(here, project->root) : NULL;
+	arena_keep(&project->arena, &folder);
+	return folder;
 }
 
 void project_close(struct project *project)

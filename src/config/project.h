@@ -1,4 +1,6 @@
-/* project.h: where a verb works: its repository, its store and the revision checked out. */
+/* project.h: where a verb works: its git repository, its store, and the revision that is checked out. Every
+ * verb opens a project first, and a wrapped test pays for that, so git is asked as late and as little as
+ * possible. */
 #pragma once
 
 #include "git/status.h"
@@ -36,10 +38,8 @@ int project_revision(struct project *project, struct diag *diag);
 /* What a revision of the user's names: a commit or, outside git, a label. Call after project_revision(). */
 int project_resolve(struct project *project, const char *rev, struct revision *ret, struct diag *diag);
 
-/* Adds the variables that make a perfward started further down store into this project's store under
- * revision, without calling git, in the form of struct spawn's env. The strings live as long as the project.
- */
-void project_export(struct project *project, const struct revision *revision, string_list *env);
+/* The working directory from the project's root, as "" or "/sub". It is NULL outside git. */
+const char *project_folder(struct project *project);
 
 void project_close(struct project *project);
 #define AUTO_PROJECT __attribute__((cleanup(project_close)))

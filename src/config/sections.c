@@ -1,4 +1,5 @@
-/* sections.c: what a heading of perfward.ini starts, and what must hold when its section ends. */
+/* sections.c: the four kinds of section in perfward.ini. For each it says which record a heading starts, and
+ * what must hold when the section ends. */
 #include <string.h>
 
 #include "config/keys.h"
@@ -8,42 +9,34 @@
 struct config_section {
 	const char *name;
 	bool takes_name; /* [test NAME] */
-	int (*open)(struct config_reader *reader, struct diag *diag);
+	void (*open)(struct config_reader *reader);
 	int (*close)(struct config_reader *reader, struct diag *diag); /* may be NULL */
 };
 
 #define LAST(array) (&(array)->items[(array)->count - 1])
 
-static int open_settings(struct config_reader *reader, struct diag *diag)
+static void open_settings(struct config_reader *reader)
 {
-	(void)diag;
 	reader->record = &reader->config->settings;
 	reader->section_line = 0; /* however often the heading comes, it is one section */
-	return 0;
 }
 
-static int open_window(struct config_reader *reader, struct diag *diag)
+static void open_window(struct config_reader *reader)
 {
-	(void)diag;
 	ARRAY_PUSH(&reader->config->windows, (struct config_window){ 0 });
 	reader->record = LAST(&reader->config->windows);
-	return 0;
 }
 
-static int open_way(struct config_reader *reader, struct diag *diag)
+static void open_way(struct config_reader *reader)
 {
-	(void)diag;
 	ARRAY_PUSH(&reader->config->ways, (struct config_way){ .line = reader->line });
 	reader->record = LAST(&reader->config->ways);
-	return 0;
 }
 
-static int open_test(struct config_reader *reader, struct diag *diag)
+static void open_test(struct config_reader *reader)
 {
-	(void)diag;
 	ARRAY_PUSH(&reader->config->tests, (struct config_test){ .line = reader->line });
 	reader->record = LAST(&reader->config->tests);
-	return 0;
 }
 
 static int close_window(struct config_reader *reader, struct diag *diag)
@@ -85,12 +78,14 @@ static int close_way(struct config_reader *reader, struct diag *diag)
 static int close_test(struct config_reader *reader, struct diag *diag)
 {
 	const struct config_test *test = reader->record;
+	const struct plan *plan = &test->plan;
+	bool has_statistic = plan->stat_values.count || plan->stat_sizes.count || plan->stat_commands.count;
 	if (!test->name)
 		return refuse_nameless("test", diag);
-	if (!test->compile && !test->run && test->stats.count == 0)
+	if (!test->compile && !test->run && !has_statistic)
 		return diag_fail(diag, -EINVAL, "give it 'run', 'compile' or a statistic",
 				 "test '%.200s' measures nothing", test->name);
-	if (test->input && !test->run)
+	if (plan->stdin_path && !test->run)
 		return diag_fail(diag, -EINVAL, NULL, "test '%.200s' has 'input', but no 'run' to read it",
 				 test->name);
 
@@ -152,7 +147,7 @@ int config_section_open(struct config_reader *reader, const char *kind, char *na
 				 "[%s] takes no name", reader->section->name);
 
 	reader->section_line = reader->line;
-	TRY(reader->section->open(reader, diag));
+	reader->section->open(reader);
 	return name ? config_key_set(reader, "name", name, diag) : 0;
 }
 

@@ -1,4 +1,5 @@
-/* values.c: the types of value that a key can have. */
+/* values.c: the types of value that a key of perfward.ini can have. Each type has a function that checks the
+ * text and fills the field, and a style that says what quotes and comment signs mean in it. */
 #include <ctype.h>
 #include <string.h>
 
@@ -83,6 +84,14 @@ static int read_text(struct config_reader *reader, const struct config_key *key,
 	return 0;
 }
 
+static int read_item(struct config_reader *reader, const struct config_key *key, char *value, void *field,
+		     struct diag *diag)
+{
+	(void)reader, (void)key, (void)diag;
+	string_list_add(field, value);
+	return 0;
+}
+
 /* A shell would take a line in quotes for the name of one program. */
 static int check_command(char *line, struct diag *diag)
 {
@@ -138,17 +147,21 @@ static int choose(const struct config_key *key, const char *value, const char *c
 
 	AUTO_FREE char *all = text_shell_join(words);
 	diag_set(diag, NULL, "'%s' cannot be '%.200s'", key->name, value);
-	diag_hint(diag, "did you mean '%s'? It takes one of: %s", nearest.best, all ?: "");
+	diag_hint(diag, "did you mean '%s'? It takes one of: %s", nearest.best, all);
 	return -EINVAL;
 }
 
 static int read_choice(struct config_reader *reader, const struct config_key *key, char *value, void *field,
 		       struct diag *diag)
 {
-	(void)reader;
-	int index = choose(key, value, key->choices, diag);
+	AUTO_ARRAY string_list words = { 0 };
+	for (char *rest = arena_strdup(&reader->config->arena, key->choices), *word;
+	     (word = strsep(&rest, "|"));)
+		string_list_add(&words, word);
+
+	int index = choose(key, value, words.items, diag);
 	TRY(index);
-	*(const char **)field = key->choices[index];
+	*(const char **)field = words.items[index];
 	return 0;
 }
 
@@ -278,26 +291,25 @@ static int read_variable(struct config_reader *reader, const struct config_key *
 static int read_stat(struct config_reader *reader, const struct config_key *key, char *value, void *field,
 		     struct diag *diag)
 {
-	static const enum value_style styles[] = {
-		[CONFIG_STAT_VALUE] = VALUE_WORDS,
-		[CONFIG_STAT_SIZE] = VALUE_TEXT,
-		[CONFIG_STAT_COMMAND] = VALUE_VERBATIM,
-	};
-	typeof(((struct config_test *)0)->stats) *stats = field;
+	bool is_command = key->type == &value_stat_command;
+	bool is_number = key->type == &value_stat_value;
 	char *source;
 	quantity number;
 
 	TRY(split_pair(key, &value, &source, diag));
 	TRY(name_check("statistic", value, diag));
 	TRY(config_claim(reader, "statistic", value, diag));
-	TRY(config_value_unwrap(styles[key->stat_kind], &source, diag));
+	TRY(config_value_unwrap(is_command  ? VALUE_VERBATIM
+				: is_number ? VALUE_WORDS
+					    : VALUE_TEXT,
+				&source, diag));
 	if (!*source)
 		return diag_fail(diag, -EINVAL, NULL, "statistic '%.200s' has nothing after its '='", value);
-	if (key->stat_kind == CONFIG_STAT_COMMAND)
+	if (is_command)
 		TRY(check_command(source, diag));
-	if (key->stat_kind == CONFIG_STAT_VALUE && number_parse(source, &number) < 0)
+	if (is_number && number_parse(source, &number) < 0)
 		return refuse(key, source, "a number after the name, such as 1200 or 0.25", diag);
-	ARRAY_PUSH(stats, ((struct config_stat){ key->stat_kind, value, source, reader->line }));
+	words_add(field, &reader->config->arena, "%s=%s", value, source);
 	return 0;
 }
 
@@ -306,9 +318,10 @@ static int read_driver(struct config_reader *reader, const struct config_key *ke
 		       struct diag *diag)
 {
 	struct config *config = reader->config;
-	TRY(read_command(reader, key, value, field, diag));
+	string_list *words = field;
+	(void)key;
+	TRY(check_command(value, diag));
 
-	string_list *words = &config->settings.driver_words;
 	if (!shell_is_plain(value) || !shell_starts_with_assignment(value))
 		return shell_add_words(value, &config->arena, words, diag);
 	string_list_add(words, "env");
@@ -320,14 +333,16 @@ const struct value_type value_command = { read_command, VALUE_VERBATIM };
 const struct value_type value_count = { read_count, VALUE_WORDS };
 const struct value_type value_driver = { read_driver, VALUE_VERBATIM };
 const struct value_type value_flags = { read_text, VALUE_TEXT, .may_be_empty = true };
+const struct value_type value_list = { read_item, VALUE_WORDS };
 const struct value_type value_name = { read_name, VALUE_TEXT };
 const struct value_type value_percent = { read_percent, VALUE_WORDS };
 const struct value_type value_remote = { read_remote, VALUE_WORDS };
 const struct value_type value_seconds = { read_seconds, VALUE_WORDS };
 const struct value_type value_spec = { read_spec, VALUE_WORDS };
-const struct value_type value_stat = { read_stat, VALUE_VERBATIM, .repeatable = true };
+const struct value_type value_stat_command = { read_stat, VALUE_VERBATIM, .repeatable = true };
+const struct value_type value_stat_size = { read_stat, VALUE_VERBATIM, .repeatable = true };
+const struct value_type value_stat_value = { read_stat, VALUE_VERBATIM, .repeatable = true };
 const struct value_type value_switch = { read_switch, VALUE_WORDS };
 const struct value_type value_variable = { read_variable, VALUE_VERBATIM, .repeatable = true };
 const struct value_type value_variable_names = { read_variable_names, VALUE_WORDS };
 const struct value_type value_ways = { read_ways, VALUE_WORDS };
-const struct value_type value_words = { read_text, VALUE_WORDS };

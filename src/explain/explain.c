@@ -8,7 +8,6 @@
 #include "process/interrupt.h"
 #include "util/cleanup.h"
 #include "util/file.h"
-#include "util/shell.h"
 #include "util/text.h"
 
 enum {
@@ -47,15 +46,8 @@ static int choose_profiler(struct job *job, struct diag *diag)
 static int run_command(const char *line, struct profiling *profiling, struct diag *diag)
 {
 	string_list *argv = &profiling->launcher;
-	size_t first = argv->count;
-	AUTO_FREE char *found = NULL;
 
-	/* A line that needs no shell gets none, so that the shell's start-up is not counted. */
-	TRY(shell_add_words(line, &profiling->arena, argv, diag));
-	if (spawn_find(argv->items[first], &found) < 0) {
-		argv->count = first;
-		string_list_extend(argv, WORDS("/bin/sh", "-c", line));
-	}
+	TRY(spawn_add_command(line, NULL, &profiling->arena, argv, diag));
 	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
 	TRY(log);
 	int status = interrupt_run(&(struct spawn){ .argv = argv->items, .err = SPAWN_TO(log) }, diag);
@@ -83,7 +75,7 @@ static int profile_side(struct job *job, int side, struct diag *diag)
 	TRY(explanation->profiler->prepare(&profiling, job->program, costs->wants_stacks, diag));
 	explanation->unit = profiling.unit;
 
-	struct rerun rerun = { .at = job->revisions[side], .launcher = profiling.launcher.items };
+	struct rerun rerun = { .at = job->revisions[side], .profiler = profiling.launcher.items };
 	TRY(job->subject ? job->subject->rerun(job->subject->context, &rerun, diag)
 			 : run_command(explanation->labels[side], &profiling, diag));
 	TRY(explanation->profiler->read(&profiling, costs, diag));

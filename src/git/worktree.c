@@ -1,3 +1,5 @@
+/* worktree.c: adding and removing a git worktree. Its path is made as long as the user's own, and submodules
+ * are filled from the user's copies, so that nothing is fetched. */
 #include "git/worktree.h"
 
 #include <limits.h>
@@ -82,12 +84,6 @@ int worktree_create(struct worktree *worktree, const struct git *git, const char
 	worktree->root = TAKE(root);
 	TRY(git_run(git, &call, &output, diag));
 	return git->bare ? 0 : fill_submodules(git->root, commit, worktree->root, worktree->scratch, diag);
-}
-
-const char *worktree_map(const struct worktree *worktree, const char *path, struct arena *arena)
-{
-	const char *rest = text_after_prefix(path, worktree->git->root);
-	return rest && (*rest == '/' || !*rest) ? arena_printf(arena, "%s%s", worktree->root, rest) : path;
 }
 
 void worktree_remove(struct worktree *worktree)

@@ -27,8 +27,8 @@ int judging_open(struct judging *judging, struct project *project, const struct 
 
 void judging_settle_env(struct judging *judging)
 {
-	if (!judging->selection.env)
-		judging->selection.env = text_getenv("TEST_ENV") ?: judging->policy.config.settings.env;
+	if (!judging->selection.env && !judging->selection.runs)
+		judging->selection.env = config_env(&judging->policy.config);
 }
 
 /* A failed verdict says more than "nothing was measured", and neither is ever a pass. */

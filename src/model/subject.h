@@ -4,10 +4,6 @@
 #include "model/run.h"
 #include "model/series.h"
 
-/* Makes every `perfward run` count nothing, and one test start under a profiler. Its value is JSON:
- * {"test": NAME, "compile": BOOLEAN, "words": [WORD…]}. */
-#define LAUNCHER_VARIABLE "PERFWARD_LAUNCHER"
-
 struct rerun {
 	const struct revision
 		*at;        /* a commit to build in a scratch worktree; NULL for the revision checked out */
@@ -16,7 +12,7 @@ struct rerun {
 	const char *metric; /* that must be among those measured; may be NULL */
 	bool silent;        /* do not show the end of the output after a failure */
 
-	const char *const *launcher; /* if set, the test starts under these words, and nothing is stored */
+	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
 };
 
 struct subject {

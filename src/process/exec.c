@@ -1,3 +1,5 @@
+/* exec.c: the steps of becoming a command. They are apart, and not one call of execvp(), because a counter
+ * that runs the command under Valgrind must stand in for execve() itself. */
 #include "process/exec.h"
 
 #include <fcntl.h>
@@ -81,13 +83,13 @@ int exec_explain(const char *program, int error, struct diag *diag)
 	return error == -ENOENT || error == -ENOTDIR ? EXEC_NOT_FOUND : EXEC_CANNOT_RUN;
 }
 
-int exec_become(const char *const *argv, struct diag *diag)
+int exec_become(const char *const *argv, const char *const *envp, struct diag *diag)
 {
 	AUTO_FREE char *path = NULL;
 
 	int error = exec_find(argv[0], &path);
 	if (error >= 0)
-		error = exec_file(path, argv, (const char *const *)environ, (struct exec_hook){ 0 });
+		error = exec_file(path, argv, envp, (struct exec_hook){ 0 });
 	int status = exec_explain(argv[0], error, diag);
 	diag_print(diag);
 	return status;

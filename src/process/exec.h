@@ -1,4 +1,5 @@
-/* exec.h: becoming a user's command, the way a shell does it. */
+/* exec.h: replacing this process with a user's command, the way a shell does it. The search of PATH, the
+ * handling of a script without "#!", and the statuses 126 and 127 all match a shell's. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,8 +27,8 @@ int exec_file(const char *path, const char *const *argv, const char *const *envp
 /* Explains an error of the two above, and returns the status that a shell gives for it. */
 int exec_explain(const char *program, int error, struct diag *diag);
 
-/* All of the three, in our own environment. Returns only if that failed, and has then printed why. */
-int exec_become(const char *const *argv, struct diag *diag);
+/* All of the three, with these variables. Returns only if that failed, and has then printed why. */
+int exec_become(const char *const *argv, const char *const *envp, struct diag *diag);
 
 /* Whether running the file gives a process other rights, or code that it may not read. The kernel takes
  * every perf counter off such a process. */

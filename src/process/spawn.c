@@ -1,3 +1,5 @@
+/* spawn.c: helper programs on top of posix_spawn(). A child's output is captured in files in memory and not
+ * in pipes, so that nobody has to read while it runs. */
 #include "process/spawn.h"
 
 #include <fcntl.h>
@@ -11,33 +13,60 @@
 #include "util/array.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/shell.h"
 #include "util/text.h"
+#include "util/variables.h"
 
 #define CAPTURE_MAX_BYTES ((size_t)1 << 30)
 
-static bool is_changed(const char *variable, const char *const *changes)
+static bool is_program(const char *cwd, const char *path)
 {
-	size_t length = strcspn(variable, "=");
-	for (; *changes; changes++)
-		if (strcspn(*changes, "=") == length && strncmp(*changes, variable, length) == 0)
-			return true;
-	return false;
+	struct stat status;
+	AUTO_FREE char *whole = cwd && *path != '/' ? text_printf("%s/%s", cwd, path) : text_copy(path);
+	return stat(whole, &status) == 0 && S_ISREG(status.st_mode) && access(whole, X_OK) == 0;
 }
 
-void spawn_environment(const char *const *changes, string_list *ret)
+/* Looks program up as a child with these variables would in the folder cwd. Either may be NULL for ours. */
+static int find_program(const char *const *variables, const char *cwd, const char *program, char **ret_path)
 {
-	ARRAY_RESERVE(ret, 1);
-	ret->items[0] = NULL;
-	for (char **variable = environ; *variable; variable++)
-		if (!changes || !is_changed(*variable, changes))
-			string_list_add(ret, *variable);
-	for (; changes && *changes; changes++)
-		if (strchr(*changes, '=') && !is_changed(*changes, changes + 1))
-			string_list_add(ret, *changes);
+	/* An empty entry of PATH is the working directory, and a name with a slash is not searched for. */
+	const char *entry = strchr(program, '/') ? "" : variables_get(variables, "PATH") ?: "/bin:/usr/bin";
+
+	for (;; entry++) {
+		int length = (int)strcspn(entry, ":");
+		AUTO_FREE char *path = text_printf("%.*s%s%s", length, entry, length ? "/" : "", program);
+		if (is_program(cwd, path)) {
+			*ret_path = TAKE(path);
+			return 0;
+		}
+		entry += length;
+		if (!*entry)
+			return -ENOENT;
+	}
+}
+
+int spawn_find(const char *program, char **ret_path)
+{
+	return find_program(NULL, NULL, program, ret_path);
+}
+
+int spawn_add_command(const char *line, const char *const *variables, struct arena *arena, string_list *words,
+		      struct diag *diag)
+{
+	size_t first = words->count;
+	AUTO_FREE char *found = NULL;
+
+	TRY(shell_add_words(line, arena, words, diag));
+	const char *program = words->items[first];
+	if (!strchr(program, '/') && find_program(variables, NULL, program, &found) < 0) {
+		words->count = first;
+		string_list_extend(words, WORDS("/bin/sh", "-c", line));
+	}
+	return 0;
 }
 
 /* Returns 0 or a positive errno, as the posix_spawn functions do. */
-static int plan_files(posix_spawn_file_actions_t *actions, const struct spawn *spawn)
+static int arrange_files(posix_spawn_file_actions_t *actions, const struct spawn *spawn)
 {
 	const struct spawn_stream streams[] = { spawn->in, spawn->out, spawn->err };
 	int error = 0;
@@ -56,7 +85,7 @@ static int plan_files(posix_spawn_file_actions_t *actions, const struct spawn *s
 	return error;
 }
 
-static void plan_attributes(posix_spawnattr_t *attributes, const struct spawn *spawn)
+static void arrange_attributes(posix_spawnattr_t *attributes, const struct spawn *spawn)
 {
 	sigset_t signals;
 	sigemptyset(&signals);
@@ -71,18 +100,27 @@ static void plan_attributes(posix_spawnattr_t *attributes, const struct spawn *s
 int spawn_start(const struct spawn *spawn, pid_t *ret_pid, struct diag *diag)
 {
 	AUTO_ARRAY string_list environment = { 0 };
-	spawn_environment(spawn->env, &environment);
+	AUTO_FREE char *found = NULL;
+	variables_copy(&environment, spawn->variables);
+	variables_change(&environment, spawn->env);
+
+	/* posix_spawnp() searches our own PATH, whatever the child's is. */
+	bool has_own_path = spawn->variables && !strchr(spawn->argv[0], '/');
+	if (has_own_path && find_program(spawn->variables, spawn->cwd, spawn->argv[0], &found) < 0)
+		return diag_fail(diag, -ENOENT, NULL, "cannot run '%s': %s", spawn->argv[0],
+				 strerror(ENOENT));
 
 	AUTO(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
 	AUTO(posix_spawnattr_destroy) posix_spawnattr_t attributes;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawnattr_init(&attributes);
-	plan_attributes(&attributes, spawn);
+	arrange_attributes(&attributes, spawn);
 
-	int error = plan_files(&actions, spawn);
+	int error = arrange_files(&actions, spawn);
 	if (!error)
-		error = posix_spawnp(ret_pid, spawn->argv[0], &actions, &attributes,
-				     (char *const *)spawn->argv, (char *const *)environment.items);
+		error = (found ? posix_spawn : posix_spawnp)(ret_pid, found ?: spawn->argv[0], &actions,
+							     &attributes, (char *const *)spawn->argv,
+							     (char *const *)environment.items);
 	errno = error;
 	return error ? diag_errno(diag, NULL, "cannot run '%s'", spawn->argv[0]) : 0;
 }
@@ -175,28 +213,4 @@ void capture_free(struct capture *capture)
 	free(capture->out);
 	free(capture->err);
 	*capture = (struct capture){ 0 };
-}
-
-static bool is_program(const char *path)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-int spawn_find(const char *program, char **ret_path)
-{
-	/* An empty entry of PATH is the working directory, and a name with a slash is not searched for. */
-	const char *entry = strchr(program, '/') ? "" : getenv("PATH") ?: "/bin:/usr/bin";
-
-	for (;; entry++) {
-		int length = (int)strcspn(entry, ":");
-		AUTO_FREE char *path = text_printf("%.*s%s%s", length, entry, length ? "/" : "", program);
-		if (is_program(path)) {
-			*ret_path = TAKE(path);
-			return 0;
-		}
-		entry += length;
-		if (!*entry)
-			return -ENOENT;
-	}
 }

@@ -1,11 +1,12 @@
-/* spawn.h: starting helper programs (git, ssh, a build) from an argv, never through a shell. */
+/* spawn.h: starting helper programs, such as git, ssh or a build, from an argv and never through a shell. A
+ * command that is measured is started by launch.h instead, which takes more care to stay unnoticed. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "util/array.h"
+#include "util/arena.h"
 
 /* Where one of the child's standard streams leads. */
 struct spawn_stream {
@@ -21,7 +22,8 @@ struct spawn_stream {
 
 struct spawn {
 	const char *const *argv;          /* argv[0] is looked up in PATH */
-	const char *const *env;           /* changes to ours: "NAME=VALUE" sets, "NAME" unsets; may be NULL */
+	const char *const *variables;     /* the child's, whose PATH counts; NULL for ours */
+	const char *const *env;           /* changes to those, as for variables_change(); may be NULL */
 	const char *cwd;                  /* NULL for ours */
 	struct spawn_stream in, out, err; /* /dev/null unless set */
 	const int *pass_fds;              /* close-on-exec descriptors that the child gets all the same */
@@ -68,8 +70,10 @@ void capture_free(struct capture *capture);
 /* Where execvp() would find program, for free(). Returns 0 or -ENOENT. */
 int spawn_find(const char *program, char **ret_path);
 
-/* Fills an empty list with our environment after changes, as in struct spawn. */
-void spawn_environment(const char *const *changes, string_list *ret);
+/* Appends the words that run a shell line for a child with these variables. A line that only names a program
+ * and its arguments gets no shell, so that a shell's start-up is not measured with it. */
+int spawn_add_command(const char *line, const char *const *variables, struct arena *arena, string_list *words,
+		      struct diag *diag);
 
 /* Returns the descriptor of a nameless file in memory that holds bytes, rewound, or a negative errno. */
 int spawn_memory_file(const void *bytes, size_t size, struct diag *diag);

@@ -1,3 +1,5 @@
+/* compiler.c: the patterns by which the calls of gcc, clang and their kin are read. They need only tell
+ * sources from the values of options, and real compilations from the probes of configure, CMake and meson. */
 #include "run/compiler.h"
 
 #include <string.h>
@@ -59,7 +61,7 @@ static const char *const build_marks[] = { "CMakeCache.txt", "meson-private", "c
 static const char *const project_marks[] = { "CMakeLists.txt", "meson.build", "configure", "perfward.ini",
 					     NULL };
 
-struct call {
+struct compiler_call {
 	const char *first_source;
 	size_t n_sources;
 	const char *output;
@@ -75,9 +77,9 @@ static bool matches_any(const char *const *patterns, const char *text)
 	return false;
 }
 
-static struct call read_call(const char *const *command)
+static struct compiler_call read_call(const char *const *command)
 {
-	struct call call = { 0 };
+	struct compiler_call call = { 0 };
 
 	for (const char *const *word = command + 1; *word; word++) {
 		if (matches_any(valued_options, *word) && word[1]) {
@@ -95,16 +97,16 @@ static struct call read_call(const char *const *command)
 	return call;
 }
 
-const char *compiler_subject(const char *const *command)
+const char *compiler_main_file(const char *const *command)
 {
-	struct call call = read_call(command);
+	struct compiler_call call = read_call(command);
 	return call.n_sources == 1 ? call.first_source : call.output ?: call.first_source;
 }
 
 bool compiler_is_asked(const char *const *command)
 {
 	AUTO_FREE char *here = getcwd(NULL, 0);
-	struct call call = read_call(command);
+	struct compiler_call call = read_call(command);
 
 	if (call.asks || (call.greets && !call.first_source && !call.output))
 		return true;

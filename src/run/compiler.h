@@ -1,4 +1,5 @@
-/* compiler.h: reading a compiler's command line, for `run --compile` as its launcher. */
+/* compiler.h: reading a compiler's command line. A build that has `perfward run --compile` as its compiler
+ * launcher sends every call through it, and each must be named after its source or left unmeasured. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +7,7 @@
 #include "util/arena.h"
 
 /* The file that the call is about: its one source, else its output, else its first source, else NULL. */
-const char *compiler_subject(const char *const *command);
+const char *compiler_main_file(const char *const *command);
 
 /* Whether the call builds nothing of the project's: a question such as --version, preprocessing alone, or a
  * probe of configure, CMake or meson. */

@@ -1,122 +1,106 @@
+/* job.c: opening and closing the state of one run. Once the command may have started, a failure of perfward's
+ * own is only noted here, because the command must run to its end and its own failure comes first. */
 #include "run/job.h"
 
 #include <fcntl.h>
 
 #include "counter/encoding.h"
-#include "run/environment.h"
-#include "run/extras.h"
-#include "run/remote.h"
+#include "run/repeat.h"
 #include "util/cleanup.h"
-#include "util/text.h"
 
-void run_apply_settings(struct run_options *options, const struct config_settings *settings)
+static int list_events(const struct plan *plan, struct event_list *events, struct counter_request *ret,
+		       struct diag *diag)
 {
-	const struct config_measuring *measuring = &settings->measuring;
+	*ret = (struct counter_request){
+		.events = events,
+		.regions = plan->region,
+		.perf = plan->perf,
+		.prefers_perf = plan->keep_csv || plan->perf || plan->ghc_events,
+	};
+	if (plan->events.count == 0)
+		TRY(event_list_add(events, EVENTS_DEFAULT, true, diag));
+	ARRAY_FOREACH(list, &plan->events)
+		TRY(event_list_add(events, *list, false, diag));
+	return plan->ghc_events ? event_list_add(events, EVENTS_OF_GHC_PERF, true, diag) : 0;
+}
 
-	options->env = options->env ?: text_getenv("TEST_ENV") ?: settings->env;
-	options->counter = options->counter ?: measuring->counter;
-	options->repeats = options->repeats ?: measuring->repeats;
-	options->clean_env |= settings->clean_env;
-	if (options->timeout_s == 0)
-		options->timeout_s = measuring->timeout_s;
-	if (options->events.count == 0 && measuring->events)
-		string_list_add(&options->events, measuring->events);
-	ARRAY_FOREACH(name, &settings->keep_env)
-		string_list_add(&options->keep_env, *name);
+int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag)
+{
+	AUTO_EVENTS struct event_list events = { 0 };
+	struct counter_request request;
+	TRY(list_events(plan, &events, &request, diag));
+	return counter_choose(plan->counter, &request, ret, diag);
 }
 
 static int choose_counter(struct job *job, struct diag *diag)
 {
-	const struct run_options *options = job->options;
-
-	if (options->events.count == 0)
-		TRY(event_list_add(&job->events, EVENTS_DEFAULT, true, diag));
-	ARRAY_FOREACH(list, &options->events)
-		TRY(event_list_add(&job->events, *list, false, diag));
-	if (options->ghc_events)
-		TRY(event_list_add(&job->events, EVENTS_OF_GHC_PERF, true, diag));
-
-	job->request = (struct counter_request){
-		.events = &job->events,
-		.regions = options->region,
-		.perf = options->perf,
-		.prefers_perf = options->keep_csv || options->perf || options->ghc_events,
-	};
-	if (remote_is_wanted(options)) {
-		job->kind = &counter_perf;
-		return 0;
-	}
-	if (options->uncounted) {
-		job->kind = &counter_none;
-		return 0;
-	}
-	return counter_choose(options->counter, &job->request, &job->kind, diag);
-}
-
-int run_choose_counter(const struct run_options *options, const char **ret_name, struct diag *diag)
-{
-	struct job job = { .options = options };
-	int result = choose_counter(&job, diag);
-	if (result >= 0)
-		*ret_name = job.kind->name;
-	event_list_free(&job.events);
-	return result;
-}
-
-/* A counter of instructions alone never looks at the other events, so a misspelt one would go unnoticed. */
-static int check_ignored_events(const struct job *job, struct diag *diag)
-{
 	struct perf_event_attr attr;
 
+	if (job->plan->profiled_test)
+		job->kind = &counter_none;
+	else
+		TRY(counter_choose(job->plan->counter, &job->counting, &job->kind, diag));
+	if (!job->kind->metrics)
+		return 0;
+
+	/* A counter with metrics of its own never looks at the events, so a misspelt one would go unnoticed.
+	 */
 	ARRAY_FOREACH(event, &job->events.events)
-		if (job->kind->metrics && !event_is_instructions(event->name) &&
-		    !encoding_parse(event->name, &attr))
+		if (!event_is_instructions(event->name) && !encoding_parse(event->name, &attr))
 			return diag_fail(diag, -EINVAL, "'perf list' shows this machine's events",
 					 "event '%s' does not exist, or takes the perf counter", event->name);
+	for (job->n_counts = 0; job->kind->metrics[job->n_counts].name;)
+		job->n_counts++;
 	return 0;
 }
 
-int job_open(struct job *job, struct project *project, const struct run_options *options,
-	     const char *const *command, struct diag *diag)
+int job_open(struct job *job, const struct run_request *request, const struct plan *plan, struct run_end *end,
+	     struct diag *diag)
 {
 	*job = (struct job){
-		.project = project,
-		.options = options,
-		.reports = { -1, -1 },
+		.request = request,
+		.plan = plan,
+		.end = end,
+		.readings.phase = plan_phase(plan),
+		.pairs_fd = -1,
+		.rts_fd = -1,
 		.cwd_fd = -1,
 		.relay.fd = -1,
 	};
 	/* First of all, for the lowest numbers: a POSIX shell can name only the descriptors up to 9. */
-	if (options->region)
+	if (plan->region)
 		TRY(region_channel_open(&job->channel, diag));
-	if (project && project_revision_start(project, diag) < 0) {
+	if (request->project && project_revision_start(request->project, diag) < 0) {
 		job_defer(job, -EIO, diag);
-		job->project = NULL;
+		job->lacks_revision = true;
 	}
 
+	TRY(list_events(plan, &job->events, &job->counting, diag));
+	job->n_counts = job->events.events.count;
+	if (request->target)
+		return on_target_open(job, diag);
 	TRY(choose_counter(job, diag));
-	if (remote_is_wanted(options))
-		return remote_open(job, command, diag);
-	TRY(check_ignored_events(job, diag));
-	if (options->cwd) {
-		job->cwd_fd = open(options->cwd, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (plan->cwd) {
+		job->cwd_fd = open(plan->cwd, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		if (job->cwd_fd < 0 || faccessat(job->cwd_fd, ".", X_OK, 0) < 0)
-			return diag_errno(diag, NULL, "--cwd: cannot enter '%s'", options->cwd);
+			return diag_errno(diag, NULL, "--cwd: cannot enter '%s'", plan->cwd);
 	}
-	TRY(extras_prepare(job, command, diag));
-	return environment_build(job, command, diag);
+	TRY(job_prepare_statistics(job, diag));
+	return job_build_command(job, diag);
 }
 
 void job_close(struct job *job)
 {
-	remote_close(job->remote);
+	on_target_close(job->on_target);
 	repeat_retire(job);
 	relay_close(&job->relay);
 	region_channel_close(&job->channel);
-	closep(&job->reports.pairs_fd);
-	closep(&job->reports.rts_fd);
+	closep(&job->pairs_fd);
+	closep(&job->rts_fd);
 	closep(&job->cwd_fd);
 	event_list_free(&job->events);
+	readings_free(&job->readings);
+	array_free(&job->perf_files);
 	array_free(&job->argv);
 	array_free(&job->envp);
 	arena_free(&job->arena);
@@ -132,12 +116,42 @@ void job_defer(struct job *job, int result, const struct diag *diag)
 
 void job_settle_revision(struct job *job)
 {
+	struct project *project = job->request->project;
 	struct diag diag;
 
-	if (!job->project)
+	if (!project || job->lacks_revision)
 		return;
-	int result = project_revision(job->project, &diag);
+	int result = project_revision(project, &diag);
 	job_defer(job, result, &diag);
-	if (result < 0)
-		job->project = NULL;
+	job->lacks_revision = result < 0;
+	job->run.revision = project->revision;
+}
+
+void job_note_end(struct job *job, const struct launch_end *end)
+{
+	const char *program = job->argv.items[0];
+	struct run_end *ours = job->end;
+
+	*ours = (struct run_end){ .ended = true, .status = end->status, .signal = end->signal };
+	if (end->exec_error) {
+		struct diag diag;
+		ours->status = exec_explain(program, end->exec_error, &diag);
+		diag_print(&diag);
+	} else if (end->timed_out) {
+		ours->status = RUN_TIMED_OUT;
+		ours->signal = 0;
+		diag_warn(NULL, "'%s' timed out after %g s, and was ended with all that it started", program,
+			  job->plan->timeout_s);
+	} else {
+		ours->passed = ours->status == job->plan->expect_exit;
+	}
+}
+
+void job_pass_on_failure(void *job)
+{
+	const struct run_end *end = ((struct job *)job)->end;
+	if (!end->passed && end->signal)
+		relay_raise(end->signal);
+	if (!end->passed && end->status)
+		_exit(end->status);
 }

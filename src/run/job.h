@@ -1,45 +1,52 @@
-/* job.h: what all the repeats of one run share. */
+/* job.h: what all the repeats of one run share, and the parts of run_measure() that the files of this room do
+ * for each other. Nothing outside the room includes it. */
 #pragma once
 
-#include "counter/counter.h"
-#include "process/relay.h"
+#include "process/launch.h"
+#include "run/readings.h"
 #include "run/region.h"
 #include "run/run.h"
 
-/* The files in memory that the command writes its own statistics to; -1 where it is not asked to. */
-struct report_files {
-	int pairs_fd;
-	int rts_fd;
-};
+#define STATS_VARIABLE "PERFWARD_STATS"
 
 struct job {
-	struct project *project; /* NULL if nothing can be stored */
-	const struct run_options *options;
+	const struct run_request *request;
+	const struct plan *plan; /* the request's, less what a profiler makes pointless */
 	string_list argv;
 	string_list envp;
 
 	struct event_list events;
-	struct counter_request request;
+	struct counter_request counting;
 	const struct counter_kind *kind;
-	struct remote *remote; /* NULL unless the command runs on a target */
+	size_t n_counts;             /* that the counter gives for each repeat */
+	struct on_target *on_target; /* NULL if the command runs here */
 
 	struct region_channel channel;
-	struct report_files reports;
+	int pairs_fd,
+		rts_fd; /* files in memory for the command's own statistics; -1 unless they are wanted */
 	int cwd_fd;
 	struct relay relay;
 	struct execution *execution; /* the latest, until repeat_retire() */
 
+	/* What the repeats have given so far. */
+	struct run run;
+	struct run_end *end;
+	struct readings readings;
+	string_list perf_files;
+	int n_finished; /* repeats that ended as expected */
+
 	/* The first failure of ours that must not keep the command from running. */
 	int late_error;
 	struct diag late_diag;
+	bool lacks_revision;
 
 	struct arena arena;
 };
 
-/* Checks the options, and gets everything ready for the first repeat. Call job_close() whatever the result.
- */
-int job_open(struct job *job, struct project *project, const struct run_options *options,
-	     const char *const *command, struct diag *diag);
+/* job.c. Checks the plan, and gets everything ready for the first repeat. Call job_close() whatever the
+ * result. */
+int job_open(struct job *job, const struct run_request *request, const struct plan *plan, struct run_end *end,
+	     struct diag *diag);
 void job_close(struct job *job);
 
 /* Keeps result, if it is the first error, for after the command has run. */
@@ -47,3 +54,32 @@ void job_defer(struct job *job, int result, const struct diag *diag);
 
 /* Waits for git's answer. The command may change files, so this must come before it starts. */
 void job_settle_revision(struct job *job);
+
+/* Fills job->end from the end of a repeat, and tells the user if the command timed out or could not be run.
+ */
+void job_note_end(struct job *job, const struct launch_end *end);
+
+/* A last act, for when memory runs out: if the command has failed, perfward ends as it did. */
+void job_pass_on_failure(void *job);
+
+/* command.c. Fills job->argv and job->envp, once the job's pipes and files are open. */
+int job_build_command(struct job *job, struct diag *diag);
+
+/* Opens the files of --stdin, --stdout and --stderr that the plan names, and leaves the other descriptors
+ * alone. Call streams_close() whatever the result. */
+int streams_open(const struct plan *plan, int streams[3], struct diag *diag);
+void streams_close(int streams[3]);
+
+/* statistics.c. Refuses malformed statistics in the plan, and opens pairs_fd and rts_fd. */
+int job_prepare_statistics(struct job *job, struct diag *diag);
+
+/* Adds the statistics of the repeat that has just ended. One that cannot be had is unmeasured, but a
+ * malformed line in PERFWARD_STATS is an error. */
+int job_collect_statistics(struct job *job, struct diag *diag);
+
+/* In its place after a repeat that failed: adds the statistics that the plan names as unmeasured, so that a
+ * window on one of them fails even without a baseline. */
+int job_add_unmeasured_statistics(struct job *job, struct diag *diag);
+
+/* outputs.c. Writes what the plan asks for outside the store, and defers any error. */
+void job_write_outputs(struct job *job);

@@ -1,15 +1,15 @@
+/* machine.c: finding the CPU's model and the kernel's release. Every wrapped test pays for this, so it starts
+ * no process and, on x86-64, reads no file. */
 #include "run/machine.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-#include "process/spawn.h"
-#include "store/store.h"
+#include "util/cleanup.h"
 #include "util/cpuinfo.h"
 #include "util/text.h"
 
@@ -40,38 +40,4 @@ void machine_describe(struct machine *machine, struct arena *arena)
 
 	machine->cpu = own_cpu_model(arena);
 	machine->kernel = uname(&system) == 0 ? arena_strdup(arena, system.release) : NULL;
-}
-
-static const char *ask_version(const char *path, struct arena *arena)
-{
-	AUTO_CAPTURE struct capture capture = { 0 };
-	const struct spawn spawn = { .argv = WORDS(path, "--version"),
-				     .env = WORDS("PERF_CONFIG=/dev/null") };
-	struct diag ignored;
-
-	if (capture_run(&capture, &spawn, &ignored) < 0)
-		return NULL;
-	const char *number = text_after_prefix(capture.out, "perf version ");
-	return number ? arena_printf(arena, "perf %.*s", (int)strcspn(number, "\n"), number) : "perf";
-}
-
-const char *machine_perf_version(const char *perf, struct store *store, struct arena *arena)
-{
-	AUTO_FREE char *path = NULL;
-	struct utsname system;
-	struct stat status;
-	struct diag ignored;
-	const char *version = NULL;
-
-	if (spawn_find(perf ?: "perf", &path) < 0 || stat(path, &status) < 0 || uname(&system) < 0)
-		return NULL;
-	/* Ubuntu's perf is a script that picks a program by the kernel's release. */
-	const char *key = arena_printf(arena, "version of %s, %lld bytes of %lld, on %s", path,
-				       (long long)status.st_size, (long long)status.st_mtime, system.release);
-	if (!key || store_get(store, key, arena, &version, &ignored) != 0)
-		return version;
-
-	version = ask_version(path, arena);
-	store_set(store, key, version, &ignored);
-	return version;
 }

@@ -1,4 +1,5 @@
-/* metrics.c: which metrics a repeat's counts and resource usage become. */
+/* metrics.c: which metrics a repeat becomes: the counter's own or one for each event, and the times and
+ * memory of the command unless the counter has distorted those. */
 #include "counter/encoding.h"
 #include "model/series.h"
 #include "model/unit.h"
@@ -9,8 +10,8 @@ enum {
 	BYTES_PER_KIB = 1024
 };
 
-static int add(const struct job *job, const struct repeat *repeat, const char *name, struct count count,
-	       struct tally *tally, struct diag *diag)
+static int add(struct job *job, const struct repeat *repeat, const char *name, struct count count,
+	       struct diag *diag)
 {
 	static const struct count never_opened = {
 		READING_UNMEASURED,
@@ -18,15 +19,14 @@ static int add(const struct job *job, const struct repeat *repeat, const char *n
 		.hint = "it must write 'enable' to PERF_CTL_FD or PERF_CTL_FIFO; or leave out --region",
 	};
 
-	if (!job->options->region)
-		return tally_add(tally, name, "", &count, diag);
+	if (!job->plan->region)
+		return readings_add(&job->readings, name, "", &count, diag);
 	if (!repeat->region_opened && count.state != READING_UNAVAILABLE)
 		count = never_opened;
-	return tally_add(tally, name, REGION_SUFFIX, &count, diag);
+	return readings_add(&job->readings, name, REGION_SUFFIX, &count, diag);
 }
 
-static int add_events(const struct job *job, const struct repeat *repeat, struct tally *tally,
-		      struct diag *diag)
+static int add_events(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	for (size_t i = 0; i < job->events.events.count; i++) {
 		const struct event *event = &job->events.events.items[i];
@@ -36,13 +36,12 @@ static int add_events(const struct job *job, const struct repeat *repeat, struct
 						.hint = NO_PMU_HINT };
 		if (count.state == READING_UNAVAILABLE && !event->optional)
 			count.state = READING_UNMEASURED;
-		TRY(add(job, repeat, event->name, count, tally, diag));
+		TRY(add(job, repeat, event->name, count, diag));
 	}
 	return 0;
 }
 
-static int add_instructions_alone(const struct job *job, const struct repeat *repeat, struct tally *tally,
-				  struct diag *diag)
+static int add_declared_metrics(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	static const struct count left_out = {
 		READING_UNMEASURED,
@@ -50,14 +49,15 @@ static int add_instructions_alone(const struct job *job, const struct repeat *re
 		.hint = "measure the other events in a run of their own, with --counter perf or native",
 	};
 
-	TRY(add(job, repeat, job->kind->metrics->name, repeat->counts[0], tally, diag));
+	for (size_t i = 0; i < job->n_counts; i++)
+		TRY(add(job, repeat, job->kind->metrics[i].name, repeat->counts[i], diag));
 	ARRAY_FOREACH(event, &job->events.events)
 		if (!event->optional && !event_is_instructions(event->name))
-			TRY(add(job, repeat, event->name, left_out, tally, diag));
+			TRY(add(job, repeat, event->name, left_out, diag));
 	return 0;
 }
 
-int repeat_tally(const struct job *job, const struct repeat *repeat, struct tally *tally, struct diag *diag)
+int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	const struct rusage *usage = &repeat->end.usage;
 	const struct {
@@ -72,11 +72,11 @@ int repeat_tally(const struct job *job, const struct repeat *repeat, struct tall
 		{ "max-rss", (quantity)usage->ru_maxrss * BYTES_PER_KIB, UNIT_BYTES, false },
 	};
 
-	TRY((job->kind->metrics ? add_instructions_alone : add_events)(job, repeat, tally, diag));
+	TRY((job->kind->metrics ? add_declared_metrics : add_events)(job, repeat, diag));
 	for (size_t i = 0; !job->kind->slows && i < LENGTH(resources); i++) {
 		const struct count count = { READING_COUNTED, resources[i].value, resources[i].unit };
-		if (count.value >= 0 && (!job->options->region || resources[i].known_for_regions))
-			TRY(add(job, repeat, resources[i].name, count, tally, diag));
+		if (count.value >= 0 && (!job->plan->region || resources[i].known_for_regions))
+			TRY(add(job, repeat, resources[i].name, count, diag));
 	}
 	return 0;
 }

@@ -1,20 +1,17 @@
+/* naming.c: the sources of a test's name, in the order in which they are asked: the file that is compiled,
+ * the variable that a test harness sets, and the program itself. */
 #include "run/naming.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "run/compiler.h"
-#include "util/cleanup.h"
-#include "util/hash.h"
 #include "util/text.h"
 
 enum {
 	CARGO_HASH_DIGITS = 16
 };
 
-/* The length of the base name without the hash that cargo gives a test program; 0 for any other program. */
-static size_t cargo_stem_length(const char *program)
+size_t naming_cargo_stem_length(const char *program)
 {
 	const char *base = basename(program);
 	const char *dash = strrchr(base, '-');
@@ -49,59 +46,43 @@ static const char *without_phase(const char *value, struct arena *arena)
 static const struct {
 	const char *variable;
 	const char *(*name)(const char *value, struct arena *arena);
-	bool several_calls; /* one test can measure several commands, in turn */
-} drivers[] = {
-	{ "NEXTEST_TEST_NAME", with_binary },
-	{ "LIT_CURRENT_TESTCASE", as_it_is, true },
-	{ "TEST_TARGET", as_it_is },
-	{ "PYTEST_CURRENT_TEST", without_phase, true },
+	enum name_source source;
+} harnesses[] = {
+	{ "NEXTEST_TEST_NAME", with_binary, NAME_OF_TEST },
+	{ "LIT_CURRENT_TESTCASE", as_it_is, NAME_OF_SCRIPT },
+	{ "TEST_TARGET", as_it_is, NAME_OF_TEST },
+	{ "PYTEST_CURRENT_TEST", without_phase, NAME_OF_SCRIPT },
 };
 
-/* Under one name, only a test's last command would be judged, and against the mean of them all. So under gate
- * each takes the first number that is free in gate's folder. */
-static const char *with_number(const char *name, const struct run_options *options, struct arena *arena)
+enum name_source naming_choose(struct plan *plan, const struct project *project, const char *const *command,
+			       struct arena *arena)
 {
-	const char *folder = text_getenv("PERFWARD_CALLS");
-	if (!folder || !name)
-		return name;
+	if (plan->name)
+		return NAME_OF_COMMAND;
 
-	uint64_t series = hash_text(hash_text(HASH_START, options->env ?: ""), options->way ?: "");
-	series = hash_text(series + options->compile, name);
-	for (int number = 1;; number++) {
-		AUTO_FREE char *claim = text_printf("%s/%" PRIx64 "-%d", folder, series, number);
-		if (!claim)
-			return NULL;
-		if (mkdir(claim, 0700) == 0 || errno != EEXIST)
-			return number == 1 ? name : arena_printf(arena, "%s #%d", name, number);
+	const char *file = plan->compile ? compiler_main_file(command) : NULL;
+	if (file) {
+		plan->name = compiler_name_file(file, plan->cwd,
+						project && project->git ? project->root : NULL, arena);
+		return NAME_OF_SOURCE;
 	}
-}
-
-const char *naming_choose(const struct project *project, const struct run_options *options,
-			  const char *const *command, struct arena *arena)
-{
-	if (options->name)
-		return options->name;
-
-	const char *subject = options->compile ? compiler_subject(command) : NULL;
-	if (subject)
-		return compiler_name_file(subject, options->cwd,
-					  project && project->git ? project->root : NULL, arena);
-
-	for (size_t i = 0; i < LENGTH(drivers); i++) {
-		const char *value = text_getenv(drivers[i].variable);
-		if (!value)
-			continue;
-		const char *name = drivers[i].name(value, arena);
-		return drivers[i].several_calls ? with_number(name, options, arena) : name;
+	for (size_t i = 0; i < LENGTH(harnesses); i++) {
+		const char *value = text_getenv(harnesses[i].variable);
+		if (value) {
+			plan->name = harnesses[i].name(value, arena);
+			return harnesses[i].source;
+		}
 	}
 
 	const char *base = *basename(command[0]) ? basename(command[0]) : command[0];
-	return *base ? arena_strndup(arena, base, cargo_stem_length(command[0]) ?: strlen(base)) : "''";
+	plan->name = *base ? arena_strndup(arena, base, naming_cargo_stem_length(command[0]) ?: strlen(base))
+			   : "''";
+	return NAME_OF_COMMAND;
 }
 
 static bool lists_rust_tests(const char *const *command)
 {
-	if (!cargo_stem_length(command[0]) && !text_getenv("NEXTEST") && !text_getenv("CARGO"))
+	if (!naming_cargo_stem_length(command[0]) && !text_getenv("NEXTEST") && !text_getenv("CARGO"))
 		return false;
 	for (command++; *command; command++)
 		if (text_equal(*command, "--list"))
@@ -109,11 +90,11 @@ static bool lists_rust_tests(const char *const *command)
 	return false;
 }
 
-bool run_is_no_test(const struct run_options *options, const char *const *command)
+bool naming_is_no_test(const struct plan *plan, const char *const *command)
 {
-	/* Only a launcher is given calls that the user did not write, and a launcher has no name or files. */
-	if (options->name || options->cwd || options->stdin_path || options->stdout_path ||
-	    options->stderr_path)
+	/* Only a compiler launcher or a runner gets calls that the user did not write, and it has no name or
+	 * files. */
+	if (plan->name || plan->cwd || plan->stdin_path || plan->stdout_path || plan->stderr_path)
 		return false;
-	return options->compile ? compiler_is_asked(command) : lists_rust_tests(command);
+	return plan->compile ? compiler_is_asked(command) : lists_rust_tests(command);
 }

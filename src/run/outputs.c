@@ -1,11 +1,12 @@
-#include "run/outputs.h"
-
+/* outputs.c: what a run leaves outside the store when the plan asks for it: a summary on standard error, the
+ * samples in the form of GHC's ghc_perf.py, and perf's own file. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "format/ghc_perf.h"
 #include "model/series.h"
+#include "run/job.h"
 #include "stats/basic.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -34,20 +35,13 @@ static void summarise_reading(const struct reading *reading, FILE *out)
 	fputc('\n', out);
 }
 
-void outputs_summarise(const struct run *run, FILE *out)
+static void summarise(const struct run *run, FILE *out)
 {
 	text_write_safe(out, run->test);
 	fputs(": mean and standard error\n", out);
 	for (size_t i = 0; i < run->n_readings; i++)
 		if (run->readings[i].state != READING_UNAVAILABLE)
 			summarise_reading(&run->readings[i], out);
-}
-
-int outputs_save(const struct run_options *options, const char *program, const struct run *run,
-		 struct diag *diag)
-{
-	AUTO_FREE char *usual = text_printf("%s.perf.json", basename(program));
-	return ghc_perf_save(options->output ?: usual, options->append, run, 1, diag);
 }
 
 /* One file name for each test name: '/', '%' and control characters become %XX, and a long name ends in its
@@ -69,8 +63,7 @@ static void make_stem(const char *test, char stem[STEM_SIZE])
 		snprintf(stem + length, STEM_SIZE - length, "-%016" PRIx64, hash_text(HASH_START, test));
 }
 
-int outputs_keep_csv(const struct run_options *options, const char *test, const string_list *files,
-		     struct diag *diag)
+static int keep_csv(const struct plan *plan, const char *test, const string_list *files, struct diag *diag)
 {
 	AUTO_OUTPUT struct output output = { 0 };
 	char stem[STEM_SIZE];
@@ -81,11 +74,30 @@ int outputs_keep_csv(const struct run_options *options, const char *test, const 
 	}
 	make_stem(test, stem);
 	AUTO_FREE char *path =
-		text_printf("%s/%s%s.perf.csv", options->keep_csv, stem, options->compile ? ".comp" : "");
+		text_printf("%s/%s%s.perf.csv", plan->keep_csv, stem, plan->compile ? ".comp" : "");
 
-	TRY(file_make_dirs(options->keep_csv, diag));
+	TRY(file_make_dirs(plan->keep_csv, diag));
 	TRY(output_open(&output, path, diag));
 	ARRAY_FOREACH(file, files)
 		fputs(*file, output.stream);
 	return output_commit(&output, diag);
+}
+
+void job_write_outputs(struct job *job)
+{
+	const struct plan *plan = job->plan;
+	struct diag diag;
+
+	if (plan->keep_csv)
+		job_defer(job, keep_csv(plan, plan->name, &job->perf_files, &diag), &diag);
+	if (job->run.failed)
+		return;
+	if (plan->output || plan->append) {
+		const char *path =
+			plan->output
+				?: arena_printf(&job->arena, "%s.perf.json", basename(job->argv.items[0]));
+		job_defer(job, ghc_perf_save(path, plan->append, &job->run, 1, &diag), &diag);
+	}
+	if (plan->summary)
+		summarise(&job->run, stderr);
 }

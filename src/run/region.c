@@ -1,3 +1,5 @@
+/* region.c: the two pipes of the control protocol, and the words that come through them. The command waits
+ * for an acknowledgement of each word, so it gets one even after the counter has failed. */
 #include "run/region.h"
 
 #include <fcntl.h>

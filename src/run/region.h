@@ -1,4 +1,5 @@
-/* region.h: our end of perf's control protocol, through which a command switches its own counting. */
+/* region.h: our end of perf's control protocol, through which a command switches its own counting on and off.
+ * perfward answers in perf's place, so regions work alike under every counter. */
 #pragma once
 
 #include "counter/counter.h"

@@ -1,8 +1,10 @@
+/* repeat.c: one execution on this machine. It opens the counter, starts the command in a held state, attaches
+ * the counter, lets the command go and reads the counts. A counter that fails is dropped, and the command
+ * runs all the same. */
 #include "run/repeat.h"
 
 #include <math.h>
 
-#include "run/streams.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 
@@ -16,7 +18,9 @@ struct execution {
 	int region_fds[2];
 	struct counter *counter; /* NULL if there is none to be had */
 	bool counting;           /* it got as far as the command's start */
-	struct diag trouble;     /* why it is gone */
+	struct regions regions;
+	struct launch_service service;
+	struct diag trouble; /* why it is gone */
 };
 
 static void drop_counter(struct execution *execution)
@@ -45,20 +49,20 @@ static int exec_under_counter(void *context, const char *path, char *const argv[
 static void describe_launch(struct execution *execution, bool is_last)
 {
 	const struct job *job = execution->job;
-	const struct run_options *options = job->options;
+	const struct plan *plan = job->plan;
 	struct launch_request *request = &execution->request;
 
 	request->argv = job->argv.items;
 	request->envp = job->envp.items;
 	request->cwd_fd = job->cwd_fd;
-	request->timeout_ns = (int64_t)ceil(fmin(options->timeout_s, TIMEOUT_MAX_S) * NS_PER_SECOND);
-	request->fixed_addresses = options->clean_env;
+	request->timeout_ns = (int64_t)ceil(fmin(plan->timeout_s, TIMEOUT_MAX_S) * NS_PER_SECOND);
+	request->fixed_addresses = plan->clean_env;
 	request->adopt_orphans = execution->counter && job->kind->awaits_orphans;
 	/* The file of -o may be one of those pipes too. */
-	request->hand_over = is_last && !options->keeps_pipes && !options->output;
+	request->hand_over = is_last && !job->request->keeps_pipes && !plan->output;
 	if (execution->counter && job->kind->exec)
 		request->exec = (struct exec_hook){ exec_under_counter, execution->counter };
-	if (options->region) {
+	if (plan->region) {
 		execution->region_fds[0] = job->channel.control[1];
 		execution->region_fds[1] = job->channel.ack[0];
 		request->pass_fds = execution->region_fds;
@@ -81,10 +85,10 @@ static int open_counter(struct execution *execution)
 {
 	const struct job *job = execution->job;
 
-	if (job->request.regions && !job->kind->toggle)
+	if (job->counting.regions && !job->kind->toggle)
 		return diag_fail(&execution->trouble, -ENOTSUP, "use --counter exact, perf or native",
 				 "the %s counter cannot count regions", job->kind->name);
-	return job->kind->open(&job->request, &execution->counter, &execution->trouble);
+	return job->kind->open(&job->counting, &execution->counter, &execution->trouble);
 }
 
 static int start_counter(struct execution *execution)
@@ -98,7 +102,7 @@ static int start_counter(struct execution *execution)
 	launch_guard(&execution->launch, counter ? counter->helper : 0);
 	job_settle_revision(job);
 	if (counter && counter->kind->toggle)
-		TRY(counter->kind->toggle(counter, !job->request.regions, &execution->trouble));
+		TRY(counter->kind->toggle(counter, !job->counting.regions, &execution->trouble));
 	return 0;
 }
 
@@ -106,15 +110,15 @@ static int start_counter(struct execution *execution)
 static bool native_can_stand_in(const struct job *job)
 {
 	struct diag ignored;
-	return job->kind == &counter_perf && counter_is_auto(job->options->counter) &&
-	       counter_native.available(&job->request, &ignored) >= 0;
+	return job->kind == &counter_perf && counter_is_auto(job->plan->counter) &&
+	       counter_native.available(&job->counting, &ignored) >= 0;
 }
 
 static int start(struct execution *execution, bool is_last, struct diag *diag)
 {
 	struct job *job = execution->job;
 
-	TRY(streams_open(job->options, execution->request.streams, diag));
+	TRY(streams_open(job->plan, execution->request.streams, diag));
 	/* Only now: opening a FIFO can wait for ever, and a signal must end that. */
 	if (job->relay.fd < 0)
 		TRY(relay_open(&job->relay, diag));
@@ -142,7 +146,7 @@ void repeat_mark_all(const struct job *job, enum reading_state state, const stru
 
 	arena_keep(&repeat->arena, &count.why);
 	arena_keep(&repeat->arena, &count.hint);
-	for (size_t i = 0; i < job->events.events.count; i++)
+	for (size_t i = 0; i < job->n_counts; i++)
 		repeat->counts[i] = count;
 }
 
@@ -184,30 +188,49 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 	arena_keep(&repeat->arena, &repeat->version);
 }
 
+/* The last act while the command runs: it is seen through to its end, uncounted, and its failure is passed
+ * on. */
+static void wait_out(void *context)
+{
+	struct execution *execution = context;
+	struct launch_end end;
+	struct diag ignored;
+
+	execution->regions.counter = NULL;
+	if (launch_wait(&execution->launch, execution->service, &end, &ignored) >= 0)
+		job_note_end(execution->job, &end);
+	job_pass_on_failure(execution->job);
+}
+
 static int follow(struct execution *execution, struct repeat *repeat, struct diag *diag)
 {
-	const struct job *job = execution->job;
-	struct regions regions = { 0 };
-	struct launch_service service = { 0 };
+	struct job *job = execution->job;
+	struct regions *regions = &execution->regions;
 
-	if (job->request.regions) {
-		regions_begin(&regions, &job->channel, execution->counter);
-		service = (struct launch_service){ job->channel.control[0], regions_serve, &regions };
+	if (job->counting.regions) {
+		regions_begin(regions, &job->channel, execution->counter);
+		execution->service =
+			(struct launch_service){ job->channel.control[0], regions_serve, regions };
 	}
+	struct last_act before = memory_set_last_act((struct last_act){ wait_out, execution });
 	launch_release(&execution->launch);
-	TRY(launch_wait(&execution->launch, service, &repeat->end, diag));
-	if (job->request.regions) {
-		regions_end(&regions);
-		repeat->region_opened = regions.opened;
-		repeat->end.wall_ns = regions.wall_ns;
+	int result = launch_wait(&execution->launch, execution->service, &repeat->end, diag);
+	memory_set_last_act(before);
+	TRY(result);
+
+	job_note_end(job, &repeat->end);
+	if (job->counting.regions) {
+		regions_end(regions);
+		repeat->region_opened = regions->opened;
+		repeat->end.wall_ns = regions->wall_ns;
 	}
 
 	/* A perf that was interrupted leaves a file that looks whole, but covers only part of the run. */
 	if (repeat->end.helper_failed)
 		diag_set(&execution->trouble, NULL, "%s died while the command ran", job->kind->name);
-	else if (regions.error < 0)
-		execution->trouble = regions.diag;
-	if (repeat->end.helper_failed || regions.error < 0)
+	else if (regions->error < 0)
+		execution->trouble = regions->diag;
+	if (repeat->end.helper_failed || regions->error < 0)
 		drop_counter(execution);
 	return 0;
 }
@@ -218,7 +241,6 @@ int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct dia
 	struct execution *execution = job->execution = memory_alloc(1, sizeof(*execution));
 	*execution = (struct execution){ .job = job, .request.streams = { -1, -1, -1 } };
 
-	ret->counts = arena_alloc(&ret->arena, job->events.events.count, sizeof(*ret->counts));
 	TRY(start(execution, is_last, diag));
 	TRY(follow(execution, ret, diag));
 

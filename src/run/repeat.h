@@ -1,15 +1,15 @@
-/* repeat.h: one execution of the command under its counter. */
+/* repeat.h: one execution of the command under its counter, on this machine or on a target. run.c calls these
+ * once for each repeat, and turns what they find into readings. */
 #pragma once
 
-#include "process/launch.h"
 #include "run/job.h"
-#include "run/tally.h"
 
 enum {
 	ORPHAN_PATIENCE_MS = 1000
 };
 
-/* Start from a zeroed one. Its strings and counts live in its arena, or are static. */
+/* Start from a zeroed one, with room for job->n_counts counts. Its strings and counts live in its arena, or
+ * are static. */
 struct repeat {
 	/* With regions, wall_ns is the time inside them. A negative figure is unknown. */
 	struct launch_end end;
@@ -20,10 +20,11 @@ struct repeat {
 	struct arena arena;
 };
 
-/* An error means that the command did not run. It may move job->kind to another counter. */
+/* Both this and on_target_measure() call job_note_end(). An error means that the command did not run. It may
+ * move job->kind to another counter. */
 int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct diag *diag);
 
-/* Gives every event that state, for that reason. */
+/* Gives every count that state, for that reason. */
 void repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
 		     struct repeat *repeat);
 
@@ -31,7 +32,17 @@ void repeat_mark_all(const struct job *job, enum reading_state state, const stru
  * stored, so repeat_measure() leaves that to its next call, or to the end of the job. */
 void repeat_retire(struct job *job);
 
-/* Names what the repeat found, and adds it to the tally. */
-int repeat_tally(const struct job *job, const struct repeat *repeat, struct tally *tally, struct diag *diag);
+/* metrics.c. Names what the repeat found, and adds it to the job's readings. */
+int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag);
 
 void repeat_free(struct repeat *repeat);
+
+/* on_target.c. Refuses what cannot work there, connects, and fills job->on_target and job->argv. */
+int on_target_open(struct job *job, struct diag *diag);
+void on_target_close(struct on_target *on_target);
+
+/* As repeat_measure(), but an error can also mean that the connection was lost while the command ran. */
+int on_target_measure(struct job *job, struct repeat *ret, struct diag *diag);
+
+/* The target's CPU, kernel and perf. */
+void on_target_describe(const struct on_target *on_target, struct machine *machine, struct arena *arena);

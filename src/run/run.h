@@ -1,75 +1,44 @@
-/* run.h: measuring one command and storing the result, without the command noticing. */
+/* run.h: measuring one command by a plan, without the command noticing. This is what `perfward run` and the
+ * wrappers of gate do. The result goes to a sink, and nothing here opens a store. */
 #pragma once
 
-#include "config/config.h"
 #include "config/project.h"
-#include "model/run.h"
+#include "counter/counter.h"
+#include "plan/plan.h"
 #include "target/target.h"
 
 enum {
 	RUN_TIMED_OUT = 124
 };
 
-/* Zero is the default of every field. */
-struct run_options {
-	const char *name; /* NULL: the test driver's name for it, the source file or the program */
-	const char *way;
-	const char *env;
-	bool compile;
-	int attempt; /* as in struct run */
+struct run_request {
+	const struct plan *plan; /* with a name, and completed by config_complete() */
+	const char *const *command;
+	struct run_sink sink; /* gets the run once the command has ended; may be zeroed */
 
-	const char *counter;
-	string_list events; /* each a list as for perf's -e; none means the defaults */
-	bool ghc_events;
-	const char *perf;
-	const char *keep_csv;
-	bool region;
-	struct target_options target; /* its perf is not looked at */
-
-	int repeats;
-	double timeout_s; /* for each repeat */
-	int expect_exit;
-	const char *cwd;
-	const char *stdin_path, *stdout_path, *stderr_path;
-	bool clean_env;
-	string_list keep_env;
-
-	string_list stats;         /* NAME=VALUE */
-	string_list stat_sizes;    /* NAME=FILE */
-	string_list stat_commands; /* NAME=SHELL-COMMAND */
-	bool stats_file;           /* give the command PERFWARD_STATS */
-	bool rts;
-
-	bool summary;
-	const char *output;
-	bool append;
+	/* Its revision is found before the command can change any file, and goes into the run. It is NULL if
+	 * the sink knows the revision itself. */
+	struct project *project;
+	const struct target_options *target; /* NULL for this machine; its perf is the plan's */
 	bool keeps_pipes; /* the caller has files to read afterwards, and they may be inherited pipes */
-	bool uncounted;   /* the command runs for a profiler's sake */
-	bool no_store;    /* only fill the outcome */
 };
 
-/* Start from a zeroed one. */
-struct run_outcome {
-	bool ended;     /* the command was started, and status and signal tell how it ended */
-	int status;     /* as a shell gives it, or RUN_TIMED_OUT */
-	int signal;     /* that killed it or cut the repeats short, else 0 */
-	bool passed;    /* every repeat ended as expected */
-	struct run run; /* whole once the command has ended */
-	struct arena arena;
+/* How the command ended. Start from a zeroed one. */
+struct run_end {
+	bool ended;  /* the command was started, and the other fields are filled */
+	int status;  /* as a shell gives it, or RUN_TIMED_OUT */
+	int signal;  /* that killed it or cut the repeats short, else 0 */
+	bool passed; /* every repeat ended as expected */
 };
 
-/* Runs command, a NULL-terminated vector, and stores the run. An error with outcome->ended set came after the
- * command had run. With a NULL project nothing is stored.
- * It takes over the process's signals and descriptors, so other verbs start `perfward run`. */
-int run_measure(struct project *project, const struct run_options *options, const char *const *command,
-		struct run_outcome *outcome, struct diag *diag);
-void run_outcome_free(struct run_outcome *outcome);
+/* An error with end->ended set came after the command had run. This takes over the process's signals and
+ * descriptors, so a verb that has more to do starts a wrapper and does not call it. */
+int run_measure(const struct run_request *request, struct run_end *end, struct diag *diag);
 
-/* Whether the call is a driver's or a build's question, such as --list or --version, and so is no test. */
-bool run_is_no_test(const struct run_options *options, const char *const *command);
+/* The counter that run_measure() would use on this machine. Starts no process. */
+int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag);
 
-/* Fills in, from GHC's TEST_ENV and perfward.ini, the options that were not given. */
-void run_apply_settings(struct run_options *options, const struct config_settings *settings);
-
-/* The name of the counter that run_measure() would use: a value for PERFWARD_COUNTER. Starts no process. */
-int run_choose_counter(const struct run_options *options, const char **ret_name, struct diag *diag);
+/* A counter that slows the test gives no times, memory or page faults. If one of the windows, each
+ * [GLOB=]SPEC, is about those, this changes a plan that leaves the counter open so that it counts natively.
+ * Where instructions are wanted too, it warns instead. */
+int run_serve_windows(struct plan *plan, const string_list *windows, struct diag *diag);

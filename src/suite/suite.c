@@ -1,137 +1,200 @@
+/* suite.c: the course of measuring a suite: the build, then the driver, then the tests of perfward.ini. It
+ * also decides what becomes of their output, and makes sure that measuring nothing is never a success. */
 #include "suite/suite.h"
 
-#include <string.h>
-
-#include "baseline/baseline.h"
-#include "process/interrupt.h"
-#include "suite/pass.h"
-#include "suite/recipe.h"
-#include "util/clock.h"
+#include "run/run.h"
+#include "suite/measuring.h"
+#include "suite/spool.h"
+#include "util/cleanup.h"
 #include "util/file.h"
 #include "util/text.h"
 
 enum {
 	DEFAULT_TIMEOUT_SCALE = 10,
+	PROFILER_TIMEOUT_SCALE = 100,
 	LOG_TAIL_BYTES = 4000
 };
 
-static int choose_driver(struct suite *suite, const char *const *driver, struct diag *diag)
+static bool has_driver(const struct plan *plan, const struct config *config)
 {
-	const struct config *config = suite->config;
-	if (*driver) {
-		suite->driver = driver;
-	} else if (config->settings.driver) {
-		suite->driver = config->settings.driver_words.items;
-		free(suite->cwd);
-		suite->cwd = text_copy(config->folder);
-	} else if (config->tests.count == 0 && config->folder) {
+	return plan->driver.count > 0 || config->settings.plan.driver.count > 0;
+}
+
+/* A command on the command line takes the place of all that perfward.ini would run. */
+static bool has_ini_tests(const struct plan *plan, const struct config *config)
+{
+	return plan->driver.count == 0 && config->tests.count > 0;
+}
+
+int suite_validate(const struct plan *plan, const struct config *config, struct diag *diag)
+{
+	bool is_empty = !has_driver(plan, config) && !has_ini_tests(plan, config);
+	if (is_empty && config->folder)
 		return diag_fail(
 			diag, -EINVAL, "give it a 'driver' or a [test NAME], or name a command after '--'",
 			"there is nothing to run: no command was given, and %s has no driver and no test",
 			config->path);
-	} else if (config->tests.count == 0) {
+	if (is_empty)
 		return diag_fail(
 			diag, -EINVAL,
 			"name the test command, as in 'perfward gate -- meson test -C build', or run 'perfward init'",
 			"there is nothing to run: no command was given, and there is no " CONFIG_FILE_NAME);
-	}
-	if (suite->driver && suite->options.ways.count > 1)
+	if (has_driver(plan, config) && plan->ways.count > 1)
 		return diag_fail(diag, -EINVAL, "run gate once for each way",
 				 "a driver's tests have one --way");
-	return suite->cwd ? 0 : diag_errno(diag, NULL, "cannot find the working directory");
+
+	AUTO_SELECTION struct selection selection = { 0 };
+	return selection_open(&selection, plan, diag);
 }
 
-int suite_open(struct suite *suite, struct project *project, const struct config *config,
-	       const struct suite_options *options, const char *const *driver, struct diag *diag)
+bool suite_is_whole(const struct plan *plan, const struct config *config)
 {
-	const struct config_settings *settings = &config->settings;
+	return selection_is_whole(plan, !has_ini_tests(plan, config));
+}
 
-	*suite = (struct suite){
-		.project = project, .config = config, .options = *options, .cwd = getcwd(NULL, 0)
+int measuring_take(void *context, const struct run *run, struct diag *diag)
+{
+	struct measuring *measuring = context;
+	const struct run_sink *sink = &measuring->context->sink;
+	struct run placed = *run;
+
+	placed.revision = measuring->checkout->revision;
+	measuring->n_runs++;
+	keyset_add(&measuring->measured, selection_key(run->test, run->way, &measuring->arena), NULL);
+	return sink->take ? sink->take(sink->context, &placed, diag) : 0;
+}
+
+int measuring_collect(struct measuring *measuring, const char *spool, const struct run_sink *filter,
+		      struct diag *diag)
+{
+	const struct suite_context *context = measuring->context;
+
+	TRY(spool_take_runs(spool, filter ?: &(struct run_sink){ measuring_take, measuring }, diag));
+	if (context->flush)
+		TRY(context->flush(context->sink.context, diag));
+	return spool_take_troubles(spool, diag);
+}
+
+int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *diag)
+{
+	const struct counter_kind *counter;
+	TRY(run_choose_counter(plan, &counter, diag));
+	*ret = plan->profiled_test       ? PROFILER_TIMEOUT_SCALE
+	       : !counter->slows         ? 1
+	       : plan->timeout_scale > 0 ? plan->timeout_scale
+					 : DEFAULT_TIMEOUT_SCALE;
+	return 0;
+}
+
+int measuring_instruct_calls(struct measuring *measuring, const struct plan *plan, struct diag *diag)
+{
+	const struct plan *asked = measuring->asked;
+	AUTO_PLAN struct plan inherited = {
+		.store = measuring->checkout->project->store_path,
+		.commit = measuring->checkout->revision.commit,
+		.profiled_test = asked->profiled_test,
+		.profiled_phase = asked->profiled_phase,
 	};
-	suite->options.env = options->env ?: text_getenv("TEST_ENV") ?: settings->env ?: DEFAULT_ENV;
-	suite->options.build = options->build ?: settings->build;
-	suite->options.jobs = options->jobs ?: settings->jobs ?: 1;
-	suite->options.clean_env = options->clean_env || settings->clean_env;
-	suite->options.timeout_scale =
-		options->timeout_scale > 0 ? options->timeout_scale : DEFAULT_TIMEOUT_SCALE;
-
-	TRY(choose_driver(suite, driver, diag));
-	suite->selection.tests = options->tests;
-	if (!suite->driver)
-		suite->selection.ways = options->ways;
-	if (options->shard)
-		TRY(selection_set_shard(&suite->selection, options->shard, diag));
-	TRY(file_own_path(&suite->self, diag));
-	TRY(project_revision(project, diag));
-
-	/* A store that cannot be written should not cost a whole run of the suite to find out. */
-	AUTO_STORE struct store *store = NULL;
-	return store_open(project->store_path, STORE_WRITE, &store, diag);
+	if (plan)
+		plan_inherit(&inherited, plan, PLAN_RUN);
+	if (asked->profiled_test)
+		string_list_extend(&inherited.profiler, asked->profiler.items);
+	return spool_write_plan(measuring->calls_spool, &inherited, diag);
 }
 
-void suite_close(struct suite *suite)
+/* Each variable is set even when it is empty, because the size of a test's environment moves its count. */
+static void tell_where_runs_belong(struct measuring *measuring)
 {
-	free(suite->self);
-	free(suite->cwd);
+	const struct revision *revision = &measuring->checkout->revision;
+	string_list *changes = &measuring->changes;
+	struct arena *arena = &measuring->arena;
+
+	/* What is measured under a profiler must not reach the user's store by any route. */
+	if (measuring->plan.profiled_test)
+		words_add(changes, arena, "PERFWARD_DB=%s/store.db", measuring->calls_spool);
+	else
+		words_add(changes, arena, "PERFWARD_DB=%s", measuring->checkout->project->store_path);
+	words_add(changes, arena, "PERFWARD_COMMIT=%s", revision->commit);
+	words_add(changes, arena, "PERFWARD_TREE=%s", revision->tree ?: "");
+	words_add(changes, arena, "PERFWARD_CHANGES=%s", revision->changes ?: "");
+	words_add(changes, arena, "PERFWARD_ENV=%s", measuring->plan.env);
 }
 
-bool suite_is_partial(const struct suite *suite)
+static int build(struct measuring *measuring, struct diag *diag)
 {
-	return !selection_is_whole(&suite->selection);
+	AUTO_ARRAY string_list changes = { 0 };
+	string_list_extend(&changes, measuring->changes.items);
+	words_add(&changes, &measuring->arena, SPOOL_VARIABLE "=%s", measuring->calls_spool);
+
+	const char *folder = measuring->asked->build ? measuring->cwd : measuring->context->config->folder;
+	const struct spawn step = { WORDS("/bin/sh", "-c", measuring->plan.build),
+				    measuring->variables.items,
+				    changes.items,
+				    checkout_path(measuring->checkout, folder),
+				    .out = measuring->out,
+				    .err = measuring->err };
+	TRY(checkout_build(&step, "the build", diag));
+	return measuring_collect(measuring, measuring->calls_spool, NULL, diag);
 }
 
-static void pass_free(struct pass *pass)
+static int refuse_nothing_measured(const struct measuring *measuring, bool is_whole, struct diag *diag)
 {
-	array_free(&pass->env);
-	arena_free(&pass->arena);
+	const char *const *driver = measuring->plan.driver.items;
+	const char *hint = NULL;
+
+	if (driver && measuring->result->failed)
+		return diag_fail(diag, -ENODATA, NULL, "'%s' failed, and no test was measured", driver[0]);
+	if (measuring->result->unwrapped)
+		hint = "gate wraps the tests of meson test, ctest, automake's make check and cargo test, outside a "
+		       "shell line; under any other command, call 'perfward run' for each test";
+	else if (driver)
+		hint = "the driver ran no test, skipped them all, or starts them through a hook of the project's own";
+	return diag_fail(diag, -ENODATA, hint, "no test was measured%s%s",
+			 measuring->measured.keys.count ? " under the driver" : "",
+			 is_whole ? "" : ": perhaps --test, --way or --shard leaves none");
 }
 
-static int run_turn(struct pass *pass, struct diag *diag)
+static int run_all(struct measuring *measuring, struct diag *diag)
 {
-	const struct suite *suite = pass->suite;
+	struct checkout *checkout = measuring->checkout;
+	const struct config *config = measuring->context->config;
 
-	pass->env.count = 0;
-	project_export(suite->project, pass->revision, &pass->env);
-	words_add(&pass->env, &pass->arena, "PERFWARD_ENV=%s", suite->options.env);
-	if (pass->worktree)
-		string_list_extend(&pass->env, WORDS(GIT_FORGET_REPOSITORY));
+	TRY(file_make_scratch(&measuring->calls_spool, diag));
+	TRY(measuring_instruct_calls(measuring, NULL, diag));
+	checkout_variables(checkout, &measuring->variables);
+	tell_where_runs_belong(measuring);
+	if (measuring->plan.build && !checkout->built)
+		TRY(build(measuring, diag));
+	checkout_move_search_paths(checkout, &measuring->variables);
 
-	if (suite->options.build && !pass->built) {
-		bool from_file = suite->options.build == suite->config->settings.build;
-		const char *folder = pass_path(pass, from_file ? suite->config->folder : suite->cwd);
-		TRY(pass_build(pass, WORDS("/bin/sh", "-c", suite->options.build), folder, "the build",
-			       diag));
-	}
+	bool is_driven = has_driver(measuring->asked, config);
+	if (is_driven)
+		TRY(measuring_run_driver(measuring, diag));
+	checkout->built = true;
+	bool driver_measured_nothing = is_driven && measuring->measured.keys.count == 0;
+	if (has_ini_tests(measuring->asked, config))
+		TRY(measuring_run_ini_tests(measuring, diag));
 
-	char **own_variables = environ;
-	pass_move_search_paths(pass);
-	int result = suite->driver ? pass_run_driver(pass, diag) : pass_run_tests(pass, diag);
-	environ = own_variables;
-	return result;
+	/* A driver that measures nothing must not hide behind the tests of perfward.ini. */
+	bool is_whole = suite_is_whole(measuring->asked, config);
+	if (measuring->measured.keys.count == 0 || (driver_measured_nothing && is_whole))
+		return refuse_nothing_measured(measuring, is_whole, diag);
+	return 0;
 }
 
-static int run_pass(struct pass *pass, const struct suite_round *round, struct diag *diag)
+/* Runs with the output held back, and shows its end if the context asks for that. */
+static int run_quietly(struct measuring *measuring, struct diag *diag)
 {
-	int result = run_turn(pass, diag);
-	pass->built = true;
-	for (int turn = 1; turn < round->times && result == 0; turn++) {
-		pass->attempt++;
-		result = run_turn(pass, diag);
-	}
-	return result;
-}
-
-/* Runs with the output held back, and shows its end if the round asks for that. */
-static int run_pass_quietly(struct pass *pass, const struct suite_round *round, struct diag *diag)
-{
+	enum suite_output output = measuring->context->output;
 	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
 	TRY(log);
-	pass->out = pass->err = SPAWN_TO(log);
+	measuring->out = measuring->err = SPAWN_TO(log);
 
-	int result = run_pass(pass, round, diag);
-	bool went_wrong = result < 0 || (result > 0 && round->output == SUITE_OUTPUT_ON_FAILURE);
-	if (went_wrong && result != -EINTR && round->output != SUITE_OUTPUT_NEVER) {
+	int result = run_all(measuring, diag);
+	bool has_error = result < 0 && result != -ENODATA;
+	bool shows = has_error ? output != SUITE_OUTPUT_NEVER
+			       : measuring->result->failed && output == SUITE_OUTPUT_ON_FAILURE;
+	if (shows && result != -EINTR) {
 		char tail[LOG_TAIL_BYTES];
 		off_t end = lseek(log, 0, SEEK_END);
 		ssize_t size =
@@ -141,146 +204,43 @@ static int run_pass_quietly(struct pass *pass, const struct suite_round *round, 
 	return result;
 }
 
-struct run_count {
-	const struct revision *revision;
-	const char *env;
-	size_t count;
-	size_t n_other_env;
-};
-
-static int count_run(void *context, const struct run *run, struct diag *diag)
+static void measuring_free(struct measuring *measuring)
 {
-	struct run_count *counted = context;
-	(void)diag;
-	counted->count += text_equal(run->revision.changes, counted->revision->changes);
-	counted->n_other_env += !text_equal(run->env, counted->env);
-	return 0;
+	file_remove_scratch(&measuring->calls_spool);
+	plan_free(&measuring->plan);
+	array_free(&measuring->variables);
+	array_free(&measuring->changes);
+	keyset_free(&measuring->measured);
+	arena_free(&measuring->arena);
 }
 
-static int count_runs(const struct suite *suite, struct run_count *counted, struct diag *diag)
+int suite_measure(struct checkout *checkout, const struct plan *plan, const struct suite_context *context,
+		  struct suite_result *ret, struct diag *diag)
 {
-	AUTO_STORE struct store *store = NULL;
-	TRY(store_open(suite->project->store_path, STORE_READ, &store, diag));
-	return store_each_run(store, &(struct run_filter){ .commit = counted->revision->commit },
-			      &(struct run_sink){ count_run, counted }, diag);
-}
+	AUTO_FREE char *self = NULL;
+	AUTO_FREE char *cwd =
+		plan->folder ? text_printf("%s%s", checkout->project->root, plan->folder) : getcwd(NULL, 0);
+	if (!cwd)
+		return diag_errno(diag, NULL, "cannot find the working directory");
+	TRY(suite_validate(plan, context->config, diag));
+	TRY(file_own_path(&self, diag));
 
-static const char *hint_for_nothing(const struct pass *pass)
-{
-	if (!pass->suite->driver)
-		return NULL;
-	if (pass->wraps_tests)
-		return "the driver ran no test, skipped them all, or starts them through a hook of the "
-		       "project's own";
-	return "gate wraps the tests of meson test, ctest, automake's make check and cargo test, outside a "
-	       "shell line; under any other command, call 'perfward run' for each test";
-}
-
-int suite_measure(const struct suite *suite, const struct suite_round *round, struct diag *diag)
-{
-	AUTO_WORKTREE struct worktree worktree = { 0 };
-	AUTO(pass_free)
-	struct pass pass = {
-		.suite = suite,
-		.revision = round->at ?: &suite->project->revision,
-		.worktree = round->at ? &worktree : NULL,
-		.attempt = round->attempt,
-		.built = round->attempt > 0 && !round->at,
-		.selection = round->only ? (struct selection){ .only = round->only } : suite->selection,
-		.out = round->output == SUITE_OUTPUT_USUAL && !suite->options.spare_stdout
-			       ? SPAWN_OURS
-			       : SPAWN_TO(STDERR_FILENO),
+	*ret = (struct suite_result){ 0 };
+	AUTO(measuring_free)
+	struct measuring measuring = {
+		.checkout = checkout,
+		.context = context,
+		.asked = plan,
+		.plan.way = plan->ways.count ? plan->ways.items[0] : NULL,
+		.result = ret,
+		.perfward = context->perfward ?: self,
+		.cwd = cwd,
+		.out = context->spare_stdout ? SPAWN_TO(STDERR_FILENO) : SPAWN_OURS,
 		.err = SPAWN_OURS,
 	};
-	if (round->at && !suite->project->git)
-		return diag_fail(diag, -EINVAL, NULL,
-				 "another commit can be measured only inside a git repository");
-	if (round->at)
-		TRY(worktree_create(&worktree, suite->project->git, round->at->commit, diag));
+	plan_inherit(&measuring.plan, plan, PLAN_ANY);
+	config_complete(context->config, NULL, &measuring.plan);
 
-	/* Runs from before must not pass for this round's. */
-	struct run_count before = { .revision = pass.revision, .env = suite->options.env };
-	struct run_count after = before;
-	TRY(count_runs(suite, &before, diag));
-	int64_t started_ms = clock_unix_ms();
-	bool is_usual = round->output == SUITE_OUTPUT_USUAL;
-	bool quiet = (round->at || round->attempt > 0 || !is_usual) && !suite->options.verbose;
-	int failed = quiet ? run_pass_quietly(&pass, round, diag) : run_pass(&pass, round, diag);
-	TRY(failed);
-	TRY(count_runs(suite, &after, diag));
-	if (round->ret_other_env)
-		*round->ret_other_env = after.n_other_env > before.n_other_env;
-	if (after.count > before.count && is_usual && !round->only)
-		TRY(recipe_remember(suite, pass.revision, started_ms, diag));
-	if (after.count > before.count)
-		return failed;
-
-	if (failed && suite->driver)
-		return diag_fail(diag, -ENODATA, NULL, "'%s' failed, and no test was measured",
-				 suite->driver[0]);
-	return diag_fail(diag, -ENODATA, hint_for_nothing(&pass), "no test was measured%s",
-			 suite_is_partial(suite) ? ": perhaps --test, --way or --shard leaves none" : "");
-}
-
-/* Finds the selected tests that have a value here and none at commit, and counts the series that have both.
- */
-static int find_unpaired(const struct suite *suite, const struct revision *commit, const char *env,
-			 struct keyset *ret_tests, size_t *ret_paired, struct diag *diag)
-{
-	const struct project *project = suite->project;
-	AUTO_STORE struct store *store = NULL;
-	AUTO_COMPARISON struct comparison comparison = { 0 };
-	struct baseline_options options = { .start = commit, .start_only = true };
-	struct selection selection = { .tests = suite->selection.tests, .ways = suite->selection.ways };
-
-	TRY(store_open(project->store_path, STORE_READ, &store, diag));
-	TRY(baseline_compare(store, project->git, &project->revision, &options, &comparison, diag));
-	*ret_paired = 0;
-	ARRAY_FOREACH(pair, &comparison.pairs) {
-		int selected = selection_takes(&selection, pair->series.test, pair->series.way, NULL);
-		TRY(selected);
-		if (!selected || pair->actual.state != ACTUAL_MEASURED ||
-		    (env && !text_equal(pair->series.env, env)))
-			continue;
-		if (pair->baseline.commit)
-			(*ret_paired)++;
-		else
-			TRY(selection_add_key(ret_tests, pair->series.test, pair->series.way));
-	}
-	return 0;
-}
-
-int suite_measure_baseline(const struct suite *suite, const struct revision *commit, const char *env,
-			   struct diag *diag)
-{
-	AUTO_KEYSET struct keyset unpaired = { 0 };
-	size_t n_paired;
-	int shown = git_shown_length(commit->commit);
-
-	TRY(find_unpaired(suite, commit, env, &unpaired, &n_paired, diag));
-	size_t n_tests = unpaired.keys.count;
-	if (n_tests == 0)
-		return 0;
-
-	fprintf(stderr, "Building %.*s to measure %zu test%s there\n", shown, commit->commit, n_tests,
-		text_plural(n_tests));
-	int result = suite_measure(suite, &(struct suite_round){ .at = commit, .only = &unpaired }, diag);
-	/* The tests may all be new. */
-	if (result < 0 && result != -ENODATA) {
-		diag_prefix(diag, "at %.*s", shown, commit->commit);
-		return result;
-	}
-
-	TRY(find_unpaired(suite, commit, env, &unpaired, &n_paired, diag));
-	if (n_paired > 0 && result > 0)
-		diag_warn("--verbose shows why",
-			  "a test fails at %.*s, so it has no baseline and counts as new", shown,
-			  commit->commit);
-	if (n_paired > 0)
-		return 0;
-	return diag_fail(
-		diag, -ENODATA,
-		"--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
-		"no test could be measured at %.*s, so there is nothing to compare with", shown,
-		commit->commit);
+	bool is_live = context->output == SUITE_OUTPUT_LIVE || context->verbose;
+	return is_live ? run_all(&measuring, diag) : run_quietly(&measuring, diag);
 }

@@ -1,76 +1,50 @@
-/* suite.h: measuring a whole suite: a test driver's, or the tests of perfward.ini. */
+/* suite.h: measuring a whole suite. It takes a checkout and a plan, builds the checkout, runs a test driver
+ * or the tests of perfward.ini with a wrapper before each test, and gives every run to a sink. It opens no
+ * store and leaves perfward's own variables alone, so checkouts can be measured in any order and as often as
+ * needed. */
 #pragma once
 
+#include "checkout/checkout.h"
 #include "config/config.h"
-#include "config/project.h"
-#include "suite/selection.h"
 
-/* What is left zeroed comes from perfward.ini, then the defaults. */
-struct suite_options {
-	string_list tests; /* names or globs */
-	string_list ways;  /* globs over the ways of perfward.ini; under a driver, the name of its one way */
-	const char *shard; /* "I/N" */
-	int jobs;
-	const char *build;
-	double timeout_scale; /* for tests that run under Valgrind */
-	bool verbose;
-	bool spare_stdout; /* what builds and drivers print there goes to standard error */
-
-	const char *env;
-	const char *counter;
-	string_list events;
-	int repeats;
-	bool clean_env;
-	string_list keep_env;
-	bool region;
-	bool stats_file;
-};
-
-/* Start from a zeroed one. */
-struct suite {
-	struct project *project;
-	const struct config *config;
-	struct suite_options options; /* with the settings applied; the lists are borrowed */
-	const char *const *driver;    /* NULL for the tests of perfward.ini */
-	struct selection selection;
-	bool slowed; /* the counter runs tests under Valgrind; the caller sets it */
-	char *self;  /* perfward's own path */
-	char *cwd;
-};
-
-/* Decides what to run, and settles the revision. driver is the command line's, and may be empty. */
-int suite_open(struct suite *suite, struct project *project, const struct config *config,
-	       const struct suite_options *options, const char *const *driver, struct diag *diag);
-void suite_close(struct suite *suite);
-
-/* When to show what builds and tests print. With the option verbose, it is always shown. */
+/* When to show what builds and tests print. */
 enum suite_output {
-	SUITE_OUTPUT_USUAL, /* as it comes for a first attempt in the checkout; else its end after an error */
-	SUITE_OUTPUT_ON_FAILURE, /* its end, after an error or a test that failed */
+	SUITE_OUTPUT_LIVE,
+	SUITE_OUTPUT_ON_ERROR,   /* its end, if the suite could not be measured */
+	SUITE_OUTPUT_ON_FAILURE, /* also if a test failed */
 	SUITE_OUTPUT_NEVER,
 };
 
-/* One pass over the suite. */
-struct suite_round {
-	const struct revision
-		*at; /* a commit to build in a scratch worktree; NULL for the revision checked out */
-	const struct keyset
-		*only; /* in place of the selection, as selection_key() spells them; may be NULL */
-	int attempt;   /* as in struct run */
-	int times;     /* how often to run the tests after the one build; 0 for once */
+/* What lies around a plan: the settings that complete it, and where the runs and the output go. */
+struct suite_context {
+	const struct config *config;
+	const char *perfward; /* the program to start as the wrapper; NULL for the running one */
+
+	/* The runs come in batches. flush, which may be NULL, ends a batch and gets the sink's context. */
+	struct run_sink sink;
+	int (*flush)(void *context, struct diag *diag);
+
 	enum suite_output output;
-	bool *ret_other_env; /* gets whether the command stored a run under an env of its own choice; may be
-				NULL */
+	bool verbose;      /* show all output as it comes, that of the tests of perfward.ini too */
+	bool spare_stdout; /* what is shown goes to standard error */
 };
 
-/* Builds, then runs and stores the tests. Returns 0, or 1 if a test failed. Storing nothing at all is
- * -ENODATA, and a build that fails is -ENOEXEC. Call interrupt_defer() first. */
-int suite_measure(const struct suite *suite, const struct suite_round *round, struct diag *diag);
+struct suite_result {
+	bool failed; /* a test or the driver did */
 
-/* Measures at commit the tests that the revision checked out has values for and commit has not. Fails unless
- * at least one series can then be compared. Only those of env count, unless that is NULL. */
-int suite_measure_baseline(const struct suite *suite, const struct revision *commit, const char *env,
-			   struct diag *diag);
+	/* The command is no driver that we know. It was left to call `perfward run` itself, and may have
+	 * stored runs that the sink never saw. */
+	bool unwrapped;
+};
 
-/* Whether only a part of the suite is run, so that a series that was not measured is not missing. */
-bool suite_is_partial(const struct suite *suite);
+/* Finds the mistakes in a plan that need no measurement, such as having nothing to run. */
+int suite_validate(const struct plan *plan, const struct config *config, struct diag *diag);
+
+/* Whether the plan takes every test, so that a series which was not measured is missing. */
+bool suite_is_whole(const struct plan *plan, const struct config *config);
+
+/* plan holds what flags and variables gave. If it has a name, its driver is that one test's own command.
+ * A build that fails, or a test that cannot be measured, gives -ENOEXEC. Measuring nothing gives -ENODATA,
+ * with the result filled. Call interrupt_defer() first. */
+int suite_measure(struct checkout *checkout, const struct plan *plan, const struct suite_context *context,
+		  struct suite_result *ret, struct diag *diag);

@@ -1,210 +1,137 @@
+/* wrapper.c: from a spool's plan and a command to the plan for that one test. Two calls under one name count
+ * as the same command if they have the same words and folder and, where the user chose the name, the same
+ * input and variables too. */
 #include "suite/wrapper.h"
 
-#include <string.h>
-#include <sys/file.h>
+#include <limits.h>
 
-#include "format/run_note.h"
-#include "store/store.h"
-#include "util/file.h"
-#include "util/json.h"
+#include "driver/driver.h"
+#include "plan/selection.h"
+#include "suite/spool.h"
+#include "util/hash.h"
 #include "util/text.h"
 
-#define PLAN_FILE "plan.json"
-#define RESTORE_FILE "environment"
-#define HELD_FILE "held"
-#define TROUBLE_FILE "trouble"
-
-/* Writes "NAME=OLD" or "NAME" for each change, each ending in a NUL. */
-static int write_old_values(const char *scratch, const string_list *changes, struct diag *diag)
+/* A shell keeps some variables for itself, and ours only say how to measure. */
+static uint64_t hash_variables(void)
 {
-	AUTO_FCLOSE FILE *out = NULL;
-	TRY(driver_create(scratch, RESTORE_FILE, &out, diag));
-
-	ARRAY_FOREACH(change, changes) {
-		AUTO_FREE char *name = text_copy_n(*change, strcspn(*change, "="));
-		const char *old = getenv(name);
-		if (strchr(*change, '='))
-			fprintf(out, "%s%s%s%c", name, old ? "=" : "", old ?: "", '\0');
+	uint64_t sum = 0;
+	for (char **variable = environ; *variable; variable++) {
+		bool counts = true;
+		for (const char *const *start = WORDS("_=", "OLDPWD=", "SHLVL=", "PERFWARD_"); *start;
+		     start++)
+			counts &= !text_after_prefix(*variable, *start);
+		sum += counts ? hash_text(HASH_START, *variable) : 0;
 	}
-	return file_close(&out, RESTORE_FILE, diag);
+	return sum;
 }
 
-int wrappers_instruct(const struct driver *driver, const struct driving *driving,
-		      const struct selection *selection, const char *way, const string_list *changes,
-		      struct diag *diag)
+static uint64_t identify_command(const struct plan *plan, enum name_source source, const char *const *command)
 {
-	AUTO_JSON json_t *tests = json_array();
-	AUTO_JSON json_t *only = selection->only ? json_array() : json_null();
-	int failed = 0;
-	ARRAY_FOREACH(glob, &selection->tests)
-		failed |= json_array_append_new(tests, json_of_text(*glob));
-	for (size_t i = 0; selection->only && i < selection->only->keys.count; i++)
-		failed |= json_array_append_new(only, json_of_text(selection->only->keys.items[i].bytes));
-	if (failed)
-		memory_exhausted();
+	if (source == NAME_OF_SCRIPT)
+		return run_new_id();
 
-	AUTO_FCLOSE FILE *out = NULL;
-	TRY(driver_create(driving->scratch, PLAN_FILE, &out, diag));
-	json_t *plan = json_pack("{s:s, s:o, s:O, s:O, s:I, s:I}", "driver", driver->name, "way",
-				 json_of_text(way), "tests", tests, "only", only, "shard",
-				 (json_int_t)selection->shard, "shards", (json_int_t)selection->n_shards);
-	json_write(out, plan, JSON_COMPACT);
-	TRY(file_close(&out, PLAN_FILE, diag));
-	return write_old_values(driving->scratch, changes, diag);
+	AUTO_FREE char *folder = realpath(plan->cwd ?: ".", NULL);
+	uint64_t hash = hash_text(HASH_START, folder ?: "");
+	for (; *command; command++)
+		hash = hash_text(hash, *command);
+	if (source != NAME_OF_COMMAND)
+		return hash;
+
+	/* A pipe has no path, and so any two pipes count as the same input. */
+	AUTO_FREE char *input = realpath(plan->stdin_path ?: "/dev/stdin", NULL);
+	return hash_text(hash, input ?: "") + hash_variables();
 }
 
-static int restore_environment(const char *scratch, struct diag *diag)
+int wrapper_claim_name(const char *spool, struct plan *plan, enum name_source source,
+		       const char *const *command, struct arena *arena, struct diag *diag)
 {
-	AUTO_FREE char *values = NULL;
-	TRY(driver_read(scratch, RESTORE_FILE, &values, diag));
-
-	for (char *entry = values, *next; *entry; entry = next) {
-		next = entry + strlen(entry) + 1;
-		const char *name = strsep(&entry, "=");
-		if ((entry ? setenv(name, entry, true) : unsetenv(name)) < 0)
-			memory_exhausted();
+	int number = spool_claim_name(spool, plan, identify_command(plan, source, command));
+	if (number == 1)
+		return 0;
+	if (source == NAME_OF_COMMAND) {
+		AUTO_FREE char *line = text_shell_join(command);
+		AUTO_FREE char *folder = realpath(plan->cwd ?: ".", NULL);
+		return diag_fail(
+			diag, -EEXIST, "give each a name of its own with -n, or a way with -w",
+			"that name was given both to '%.200s' in '%.200s' and to another command, folder, "
+			"input or set of variables",
+			line, folder ?: ".");
 	}
+	if (source != NAME_OF_SCRIPT) {
+		diag_set(
+			diag,
+			"they must start in the same order every time, or else get names or ways of their own",
+			"several commands are named '%s', so the later ones are numbered, as in '%s #2'",
+			plan->name, plan->name);
+		spool_add_warning(spool, diag);
+	}
+	plan->name = arena_printf(arena, "%s #%d", plan->name, number);
 	return 0;
 }
 
-static int is_selected(const json_t *plan, const char *name, struct arena *arena)
+/* CTest looks for a test's program in the test's folder before it searches PATH. */
+static void find_program_here(struct wrapper *wrapper)
 {
-	AUTO_ARRAY string_list tests = { 0 };
-	AUTO_KEYSET struct keyset only = { 0 };
-	size_t i;
-	const json_t *item;
+	const char **program = &wrapper->command.items[0];
+	AUTO_FREE char *cwd = getcwd(NULL, 0);
+	AUTO_FREE char *found = NULL;
 
-	json_array_foreach(json_object_get(plan, "tests"), i, item)
-		words_add(&tests, arena, "%s", json_string_value(item));
-	json_array_foreach(json_object_get(plan, "only"), i, item)
-		keyset_add(&only, json_string_value(item), NULL);
-	struct selection selection = {
-		.tests = tests,
-		.shard = json_integer_value(json_object_get(plan, "shard")),
-		.n_shards = json_integer_value(json_object_get(plan, "shards")),
-		.only = json_is_array(json_object_get(plan, "only")) ? &only : NULL,
-	};
-	return selection_takes(&selection, name, json_text_at(plan, "way"), NULL);
+	if (cwd && **program != '/' &&
+	    spawn_find(arena_printf(&wrapper->arena, "%s/%s", cwd, *program), &found) == 0)
+		*program = arena_strdup(&wrapper->arena, found);
 }
 
-int wrapper_identify(const char *scratch, const char *name, const char *const *command,
-		     struct wrapped_test *ret, struct diag *diag)
+int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *given,
+		 const char *const *command, struct diag *diag)
 {
-	AUTO_JSON json_t *plan = NULL;
-	string_list_extend(&ret->command, command);
-	TRY(driver_read_json(scratch, PLAN_FILE, &plan, diag));
-	const struct driver *driver = driver_named(json_text_at(plan, "driver"));
+	struct plan *plan = &wrapper->plan;
+
+	string_list_extend(&wrapper->command, command);
+	TRY(spool_read_plan(spool, &wrapper->arena, plan, diag));
+	const struct driver *driver = driver_named(plan->driver_name);
 	if (!driver)
-		return diag_fail(diag, -EINVAL, NULL, "'%s' is not a folder of gate's", scratch);
-	TRY(restore_environment(scratch, diag));
+		return 0;
 
-	if (driver->finds_programs_here && *command[0] != '/') {
-		AUTO_FREE char *cwd = getcwd(NULL, 0);
-		AUTO_FREE char *here = cwd ? text_printf("%s/%s", cwd, command[0]) : NULL;
-		AUTO_FREE char *found = NULL;
-		const char *program = here && spawn_find(here, &found) == 0 ? found : command[0];
-		arena_keep(&ret->arena, &program);
-		ret->command.items[0] = program;
+	plan_inherit(plan, given, PLAN_ANY);
+	if (driver->finds_programs_here)
+		find_program_here(wrapper);
+	if (driver->identify)
+		TRY(driver->identify(spool, command, &wrapper->arena, &plan->name, diag));
+	if (!plan->name)
+		return 0;
+
+	/* A driver that lists its tests has made their names unique. */
+	if (!driver->list)
+		TRY(wrapper_claim_name(spool, plan, NAME_OF_TEST, command, &wrapper->arena, diag));
+
+	AUTO_SELECTION struct selection selection = { 0 };
+	TRY(selection_open(&selection, plan, diag));
+	if (!selection_takes(&selection, plan->name, plan->way, false)) {
+		plan->name = NULL;
+		wrapper->left_out = driver->independent;
 	}
-
-	if (!name && driver->identify)
-		TRY(driver->identify(scratch, command, &ret->arena, &name, diag));
-	int selected = name ? is_selected(plan, name, &ret->arena) : false;
-	TRY(selected);
-	ret->name = selected ? name : NULL;
-	ret->left_out = name && !selected && driver->independent;
 	return 0;
 }
 
-void wrapped_test_free(struct wrapped_test *test)
+void wrapper_close(struct wrapper *wrapper)
 {
-	array_free(&test->command);
-	arena_free(&test->arena);
+	plan_free(&wrapper->plan);
+	array_free(&wrapper->command);
+	arena_free(&wrapper->arena);
 }
 
-int wrapper_hold(const char *scratch, const struct run *run, struct diag *diag)
+const char *wrapper_join_gate(const struct project *project, struct plan *plan, struct arena *arena)
 {
-	/* As a line of a note, which costs a test far less than a transaction. */
-	AUTO_FCLOSE FILE *out = NULL;
-	TRY(driver_create(scratch, HELD_FILE, &out, diag));
-	if (flock(fileno(out), LOCK_EX) < 0)
-		return diag_errno(diag, NULL, "cannot lock '%s' in '%s'", HELD_FILE, scratch);
-	run_note_write(out, run);
-	return file_close(&out, HELD_FILE, diag);
-}
-
-void wrapper_report(const char *scratch, const char *name, const struct diag *trouble)
-{
+	const char *spool = text_getenv(SPOOL_VARIABLE);
+	AUTO_PLAN struct plan of_gate = { 0 };
 	struct diag ignored;
-	AUTO_FCLOSE FILE *out = NULL;
-	if (driver_create(scratch, TROUBLE_FILE, &out, &ignored) >= 0)
-		fprintf(out, "%s: %s%c%s%c", name, trouble->cause, '\0', trouble->hint, '\0');
-	else
-		diag_print(trouble);
-}
 
-struct release {
-	const struct driver *driver;
-	const struct driving *driving;
-	const struct revision *revision;
-	struct store *store;
-	size_t n_unreadable;
-};
-
-static int release_run(void *context, const struct run *held, struct diag *diag)
-{
-	const struct release *release = context;
-	enum outcome outcome = outcomes_find(&release->driving->outcomes, held->test);
-	if (outcome == OUTCOME_UNKNOWN && release->driver->outcome)
-		outcome = release->driver->outcome(release->driving, held);
-	if (outcome == OUTCOME_SKIPPED)
-		return 0;
-
-	struct run run = *held;
-	run.revision = *release->revision;
-	if (outcome != OUTCOME_UNKNOWN)
-		run.failed = outcome == OUTCOME_FAILED;
-	return store_add(release->store, &run, STORE_AS_NEWEST, diag);
-}
-
-static void count_unreadable(void *context, size_t line, const char *cause)
-{
-	(void)line, (void)cause;
-	((struct release *)context)->n_unreadable++;
-}
-
-static int release_runs(struct release *release, const char *store_path, struct diag *diag)
-{
-	AUTO_FREE char *held = NULL;
-	int result = driver_read(release->driving->scratch, HELD_FILE, &held, diag);
-	if (result < 0)
-		return result == -ENOENT ? 0 : result;
-
-	AUTO_STORE struct store *store = NULL;
-	TRY(store_open(store_path, STORE_WRITE, &store, diag));
-	release->store = store;
-	struct run_note_reader reader = { release->revision->commit,
-					  { release_run, release },
-					  count_unreadable };
-	TRY(store_begin(store, diag));
-	TRY(run_note_read((struct note_text){ held, strlen(held) }, &reader, diag));
-	TRY(store_commit(store, diag));
-	if (release->n_unreadable > 0)
-		return diag_fail(diag, -EIO, "see that TMPDIR has room",
-				 "%zu measurement%s came back cut off", release->n_unreadable,
-				 text_plural(release->n_unreadable));
-	return 0;
-}
-
-int wrappers_collect(const struct driver *driver, struct driving *driving, const struct revision *revision,
-		     const char *store_path, struct diag *diag)
-{
-	if (driver->finish)
-		TRY(driver->finish(driving, diag));
-	TRY(release_runs(&(struct release){ driver, driving, revision }, store_path, diag));
-
-	AUTO_FREE char *trouble = NULL;
-	if (driver_read(driving->scratch, TROUBLE_FILE, &trouble, diag) < 0 || !*trouble)
-		return 0;
-	return diag_fail(diag, -EIO, trouble + strlen(trouble) + 1, "cannot measure %s", trouble);
+	if (!spool || spool_read_plan(spool, arena, &of_gate, &ignored) < 0)
+		return NULL;
+	bool is_for_gate = text_equal(of_gate.store, project->store_path) &&
+			   text_equal(of_gate.commit, project->given_commit);
+	if (!is_for_gate && !of_gate.profiled_test)
+		return NULL;
+	plan_inherit(plan, &of_gate, PLAN_ANY);
+	return spool;
 }

@@ -1,33 +1,30 @@
-/* wrapper.h: both ends of what passes between gate and the wrappers that a driver starts, through a folder.
- *
- * A wrapper never adds to a test's output or changes its status: its own troubles go to gate. Nor can it know
- * whether its test passed, failed or was skipped, so each run is held until the driver has said. */
+/* wrapper.h: what a perfward process under gate does before it measures its one test. It is either
+ * `perfward wrap`, which gate has put before the test, or a `perfward run` that a command under gate calls by
+ * itself. Both take their plan from a spool, and make sure that their test's name is theirs alone. */
 #pragma once
 
-#include "suite/driver.h"
+#include "config/project.h"
+#include "run/naming.h"
 
-/* In gate, before the driver starts. changes are those to the environment that a test is not to see. */
-int wrappers_instruct(const struct driver *driver, const struct driving *driving,
-		      const struct selection *selection, const char *way, const string_list *changes,
-		      struct diag *diag);
-
-/* In gate, afterwards: stores the runs that were held, then fails if a wrapper had trouble. */
-int wrappers_collect(const struct driver *driver, struct driving *driving, const struct revision *revision,
-		     const char *store_path, struct diag *diag);
-
-/* In a wrapper. Start from a zeroed one. */
-struct wrapped_test {
-	const char *name; /* NULL if the command is not to be measured */
-	bool left_out;    /* nor even run */
+/* Start from a zeroed one. */
+struct wrapper {
+	struct plan plan; /* its name is NULL if the command is not to be measured */
 	string_list command;
+	bool left_out; /* the command need not even run */
 	struct arena arena;
 };
 
-/* Decides what to do with command. name is the driver's, or NULL. Takes gate's changes out of our
- * environment. */
-int wrapper_identify(const char *scratch, const char *name, const char *const *command,
-		     struct wrapped_test *ret, struct diag *diag);
+/* For `perfward wrap`. given holds its own flags. */
+int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *given,
+		 const char *const *command, struct diag *diag);
+void wrapper_close(struct wrapper *wrapper);
 
-int wrapper_hold(const char *scratch, const struct run *run, struct diag *diag);
-void wrapper_report(const char *scratch, const char *name, const struct diag *trouble);
-void wrapped_test_free(struct wrapped_test *test);
+/* For `perfward run`. If a gate above is waiting for this run, fills what the plan leaves open from the
+ * gate's, and returns the spool. Otherwise it returns NULL, as when the call stores its run somewhere else.
+ */
+const char *wrapper_join_gate(const struct project *project, struct plan *plan, struct arena *arena);
+
+/* If another command under this gate has the plan's name, only the later of the two would be judged. So this
+ * adds a number to a name that perfward chose, and fails for one that the user can change. */
+int wrapper_claim_name(const char *spool, struct plan *plan, enum name_source source,
+		       const char *const *command, struct arena *arena, struct diag *diag);

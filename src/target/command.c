@@ -27,7 +27,7 @@ static _Noreturn void become(const char *const *argv, const struct target_job *j
 			dup2(job->streams[fd], fd);
 	inherited_restore();
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	_exit(exec_become(argv, &(struct diag){ 0 }));
+	_exit(exec_become(argv, (const char *const *)environ, &(struct diag){ 0 }));
 }
 
 static int fork_child(struct target_command *command, struct diag *diag)

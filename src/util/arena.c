@@ -89,6 +89,14 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+void words_add(string_list *words, struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	string_list_add(words, arena_vprintf(arena, format, arguments));
+	va_end(arguments);
+}
+
 void arena_keep(struct arena *arena, const char **text)
 {
 	if (*text)

@@ -4,8 +4,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "util/diag.h"
-#include "util/memory.h"
+#include "util/array.h"
 
 struct arena {
 	struct arena_block *newest;
@@ -24,6 +23,9 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 	__attribute__((format(printf, 2, 0)));
+
+/* Adds a formatted word, which lives in the arena, to a list. */
+void words_add(string_list *words, struct arena *arena, const char *format, ...) PRINTF_LIKE(3);
 
 /* Replaces *text with a copy in the arena; NULL stays NULL. */
 void arena_keep(struct arena *arena, const char **text);

@@ -1,3 +1,5 @@
+/* shell.c: a reader of the shell's quoting. It expands nothing, and so it tells a line that needs a real
+ * shell by any character that would mean more to one. */
 #include "util/shell.h"
 
 #include <string.h>

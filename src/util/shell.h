@@ -1,4 +1,6 @@
-/* shell.h: from a shell line to the words of a command, without a shell. */
+/* shell.h: turning a shell line into the words of a command without starting a shell. perfward.ini and the
+ * store hold commands as lines, but a driver is recognised by its words, and a shell's start-up must not be
+ * counted with a test. */
 #pragma once
 
 #include "util/arena.h"

@@ -28,6 +28,12 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *text_below_folder(const char *path, const char *folder)
+{
+	const char *rest = text_after_prefix(path, folder);
+	return rest && (*rest == '/' || !*rest) ? rest : NULL;
+}
+
 char *text_after_bom(char *text)
 {
 	return text_after_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;

@@ -101,20 +101,19 @@ static void describe_texts(FILE *found, const char *const *texts, size_t count)
 
 static void describe_test(const struct config *config, const struct config_test *test, FILE *found)
 {
-	struct config_measuring measuring = config_test_measuring(config, test);
+	AUTO_PLAN struct plan plan = { 0 };
+	config_complete(config, test, &plan);
+	AUTO_FREE char *text = plan_to_text(&plan, PLAN_ANY);
 	REQUIRE(config_find_test(config, test->name) == test && test->ways.count > 0);
-	REQUIRE(test->compile || test->run || test->stats.count > 0);
-	REQUIRE(measuring.repeats >= 0 && measuring.timeout_s >= 0);
+	REQUIRE(test->compile || test->run || plan.stat_values.count || plan.stat_sizes.count ||
+		plan.stat_commands.count);
+	REQUIRE(plan.repeats > 0 && plan.timeout_s >= 0);
 	ARRAY_FOREACH(way, &test->ways)
 		REQUIRE(config_find_way(config, *way));
 
-	DESCRIBE(found, test->name, test->setup, test->compile, test->run, test->folder, test->input,
-		 measuring.counter, measuring.events);
+	DESCRIBE(found, test->name, test->setup, test->compile, test->run, test->folder, text);
 	describe_texts(found, test->ways.items, test->ways.count);
 	describe_texts(found, test->variables.items, test->variables.count);
-	ARRAY_FOREACH(stat, &test->stats)
-		DESCRIBE(found, stat->name, stat->source);
-	fprintf(found, "%d %g %d\n", measuring.repeats, measuring.timeout_s, test->expect_exit);
 }
 
 int try_config(const struct trial *trial, struct diag *diag)
@@ -124,9 +123,8 @@ int try_config(const struct trial *trial, struct diag *diag)
 
 	const struct config_settings *settings = &config.settings;
 	REQUIRE(!settings->remote || (*settings->remote != '-' && !strchr(settings->remote, ':')));
-	DESCRIBE(trial->found, settings->env, settings->ignore, settings->remote, settings->build);
-	describe_texts(trial->found, settings->keep_env.items, settings->keep_env.count);
-	describe_texts(trial->found, settings->driver_words.items, settings->driver_words.count);
+	AUTO_FREE char *plan = plan_to_text(&settings->plan, PLAN_ANY);
+	DESCRIBE(trial->found, settings->ignore, settings->remote, plan);
 	ARRAY_FOREACH(window, &config.windows) {
 		const struct series *pattern = &window->pattern;
 		REQUIRE(window->spec && window->line > 0);

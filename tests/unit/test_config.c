@@ -35,22 +35,22 @@ static void every_setting_is_read(void **state)
 	      "retry = 2\nremote = up-stream\nbuild = make; make tests\n");
 	const struct config_settings *settings = &config.settings;
 
-	assert_string_equal(settings->env, "ci-x86");
-	assert_string_equal(settings->measuring.counter, "exact");
-	assert_string_equal(settings->measuring.events, "{cycles,instructions}:u");
-	assert_int_equal(settings->measuring.repeats, 3);
-	assert_true(settings->measuring.timeout_s == 120);
-	assert_true(settings->clean_env);
-	assert_words(&settings->keep_env, "HOME TZ");
-	assert_int_equal(settings->jobs, 4);
+	assert_string_equal(settings->plan.env, "ci-x86");
+	assert_string_equal(settings->plan.counter, "exact");
+	assert_words(&settings->plan.events, "'{cycles,instructions}:u'");
+	assert_int_equal(settings->plan.repeats, 3);
+	assert_true(settings->plan.timeout_s == 120);
+	assert_true(settings->plan.clean_env);
+	assert_words(&settings->plan.keep_env, "HOME TZ");
+	assert_int_equal(settings->plan.jobs, 4);
 	assert_int_equal(settings->baseline_depth, 200);
 	assert_false(settings->strict);
 	assert_string_equal(settings->ignore, "decreases");
 	assert_true(settings->drift_pct == 2.5);
 	assert_int_equal(settings->drift_span, 30);
-	assert_int_equal(settings->retry, 2);
+	assert_int_equal(settings->plan.retry, 2);
 	assert_string_equal(settings->remote, "up-stream");
-	assert_string_equal(settings->build, "make; make tests");
+	assert_string_equal(settings->plan.build, "make; make tests");
 }
 
 static void windows_keep_their_order_and_lines(void **state)
@@ -89,19 +89,19 @@ static void tests_and_ways_are_read(void **state)
 	assert_string_equal(test->setup, "mkdir -p out");
 	assert_string_equal(test->compile, "cc $FLAGS a.c");
 	assert_string_equal(test->folder, "sub");
-	assert_string_equal(test->input, "in.txt");
+	assert_string_equal(test->plan.stdin_path, "in.txt");
 	assert_words(&test->ways, "normal fast");
 	assert_words(&test->variables, "'A=x #y'");
-	assert_int_equal(test->expect_exit, 3);
-	assert_true(test->region && test->rts);
-	assert_int_equal(config_test_measuring(&config, test).repeats, 2);
-	assert_true(config_test_measuring(&config, test).timeout_s == 9);
+	assert_int_equal(test->plan.expect_exit, 3);
+	assert_true(test->plan.region && test->plan.rts);
 
-	assert_int_equal(test->stats.count, 3);
-	assert_string_equal(test->stats.items[0].source, "12");
-	assert_int_equal(test->stats.items[1].kind, CONFIG_STAT_SIZE);
-	assert_string_equal(test->stats.items[1].name, "binary");
-	assert_string_equal(test->stats.items[2].source, "wc -l <a.c # kept");
+	AUTO_PLAN struct plan plan = { 0 };
+	config_complete(&config, test, &plan);
+	assert_int_equal(plan.repeats, 2);
+	assert_true(plan.timeout_s == 9);
+	assert_words(&plan.stat_values, "'rows=12'");
+	assert_words(&plan.stat_sizes, "'binary=a.out'");
+	assert_words(&plan.stat_commands, "'lines=wc -l <a.c # kept'");
 
 	assert_words(&config_find_test(&config, "plain")->ways, "normal");
 	assert_string_equal(config_find_way(&config, "fast")->flags, "-O2 -g");
@@ -124,7 +124,7 @@ static void saved_any_way_it_reads_the_same(void **state)
 		parse(&config, files[i]);
 		assert_string_equal(config.tests.items[0].name, "a");
 		assert_string_equal(config.tests.items[0].run, "x ; y # z");
-		assert_int_equal(config.tests.items[0].expect_exit, 1);
+		assert_int_equal(config.tests.items[0].plan.expect_exit, 1);
 	}
 }
 
@@ -153,7 +153,7 @@ static void a_driver_gets_a_shell_only_if_it_needs_one(void **state)
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		AUTO_CONFIG struct config config = { 0 };
 		parse(&config, cases[i][0]);
-		assert_words(&config.settings.driver_words, cases[i][1]);
+		assert_words(&config.settings.plan.driver, cases[i][1]);
 	}
 }
 

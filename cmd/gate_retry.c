@@ -1,0 +1,101 @@
+/* gate_retry.c: measuring again what failed a window, so that one unlucky measurement fails nothing.
+ *
+ * A retry runs where the first attempt has left its files, and may find the work already done, as make does.
+ * Luck brings a value back to about its baseline, but a cache takes it well past that. Such a retry says
+ * nothing about the first attempt, so it is not stored. */
+#include <math.h>
+
+#include "gate.h"
+#include "model/unit.h"
+#include "plan/selection.h"
+#include "stats/basic.h"
+#include "util/text.h"
+
+/* How far past its baseline luck can take a count of instructions, and any other metric. */
+#define INSTRUCTIONS_LUCK 0.05
+#define OTHER_LUCK 0.5
+
+static bool is_in_doubt(const struct result *result)
+{
+	return !result->pass && (result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE ||
+				 result->verdict == VERDICT_DRIFT);
+}
+
+static bool is_past_luck(const struct result *first, quantity retried)
+{
+	bool fell = first->verdict == VERDICT_DECREASE;
+	quantity bound = fell ? first->lower : first->upper;
+	quantity usual = isnan(first->expected) ? bound : first->expected;
+	quantity luck = OTHER_LUCK;
+
+	/* A wider window tells of a count that is noisier than most. */
+	if (metric_counts_instructions(first->series.metric) && first->expected > 0)
+		luck = fminl(OTHER_LUCK, fmaxl(INSTRUCTIONS_LUCK, fabsl(bound / first->expected - 1)));
+	if (!(usual > 0) || isinf(usual))
+		return false;
+	return fell ? retried * (1 - luck) > usual : retried < fminl(usual, first->actual) * (1 - luck);
+}
+
+static int compare_with_result(const void *series, const void *result)
+{
+	return series_compare(series, &((const struct result *)result)->series);
+}
+
+/* The test's instructions are a witness even where a time or a statistic is what failed. */
+static bool did_the_same_work(const void *context, const struct run *run)
+{
+	const struct judgement *judgement = context;
+
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++) {
+		const struct series series = { run->env, run->test, run->way, reading->metric };
+		const struct result *first =
+			bsearch(&series, judgement->results.items, judgement->results.count, sizeof(*first),
+				compare_with_result);
+		if (run->failed || reading->n_samples == 0 || !first ||
+		    !(is_in_doubt(first) || metric_counts_instructions(reading->metric)))
+			continue;
+
+		AUTO_ARENA struct arena arena = { 0 };
+		quantity value = stats_median(
+			arena_copy(&arena, reading->samples, reading->n_samples, sizeof(quantity)),
+			reading->n_samples);
+		if (!unit_convert(&value, reading->unit, first->unit) || !is_past_luck(first, value))
+			continue;
+
+		char now[NUMBER_TEXT_MAX], before[NUMBER_TEXT_MAX];
+		diag_warn(
+			"if a cache or an earlier result spares it work, remove that in the test's set-up",
+			"a retry of '%s' is left out, because it did other work than the first attempt and the baseline: %s went from %s to %s",
+			run->test, reading->metric, number_format_grouped(before, first->actual),
+			number_format_grouped(now, value));
+		return false;
+	}
+	return true;
+}
+
+int gate_retry(struct gate *gate, const struct judgement *judgement, int count, struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_KEYSET struct keyset doubted = { 0 };
+	AUTO_PLAN struct plan plan = { 0 };
+	struct suite_context context = gate->context;
+
+	plan_inherit(&plan, gate->plan, PLAN_ANY);
+	ARRAY_FOREACH(result, &judgement->results) {
+		const char *key = selection_key(result->series.test, result->series.way, &arena);
+		if (is_in_doubt(result) && keyset_add(&doubted, key, NULL))
+			string_list_add(&plan.only, key);
+	}
+	context.output = SUITE_OUTPUT_ON_ERROR;
+	gate->recording.accepts = did_the_same_work;
+	gate->recording.accepts_context = judgement;
+
+	int failed = 0;
+	for (plan.attempt = 1; plan.attempt <= count && plan.only.count > 0 && !failed; plan.attempt++) {
+		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", plan.only.count,
+			text_plural(plan.only.count), plan.attempt, count);
+		TRY(failed = recording_measure(&gate->recording, &gate->checkout, &plan, context, diag));
+	}
+	return failed;
+}

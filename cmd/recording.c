@@ -1,0 +1,157 @@
+/* recording.c: storing runs as they come, one transaction for each batch. The store is closed in between,
+ * since tests can take hours and other verbs may prune it meanwhile. */
+#include "recording.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "counter/counter.h"
+#include "plan/recipe.h"
+#include "util/text.h"
+
+static const char *ask_version(const char *name, const char *path, struct arena *arena)
+{
+	AUTO_CAPTURE struct capture capture = { 0 };
+	const struct spawn spawn = { .argv = WORDS(path, "--version"),
+				     .env = WORDS("PERF_CONFIG=/dev/null") };
+	struct diag ignored;
+
+	if (capture_run(&capture, &spawn, &ignored) < 0)
+		return NULL;
+	const char *number = text_after_prefix(capture.out, arena_printf(arena, "%s version ", name));
+	return number ? arena_printf(arena, "%s %.*s", name, (int)strcspn(number, "\n"), number) : name;
+}
+
+/* Gives "perf 6.1", or NULL. Asking costs as much as a whole run, so the store remembers each program's
+ * answer. */
+static const char *find_version(struct recording *recording, const char *name)
+{
+	struct arena *arena = &recording->arena;
+	AUTO_FREE char *path = NULL;
+	struct utsname system;
+	struct stat status;
+	struct diag ignored;
+	const char *version = NULL;
+
+	if (spawn_find(recording->perf ?: name, &path) < 0 || stat(path, &status) < 0 || uname(&system) < 0)
+		return NULL;
+	/* Ubuntu's perf is a script that picks a program by the kernel's release. */
+	const char *key = arena_printf(arena, "version of %s, %lld bytes of %lld, on %s", path,
+				       (long long)status.st_size, (long long)status.st_mtime, system.release);
+	if (store_get(recording->store, key, arena, &version, &ignored) != 0)
+		return version;
+
+	version = ask_version(name, path, arena);
+	store_set(recording->store, key, version, &ignored);
+	return version;
+}
+
+static int begin_batch(struct recording *recording, struct diag *diag)
+{
+	if (recording->store)
+		return 0;
+	TRY(store_open(recording->project->store_path, STORE_WRITE, &recording->store, diag));
+	return store_begin(recording->store, diag);
+}
+
+static int note_run(struct recording *recording, const struct run *run, struct diag *diag)
+{
+	bool is_first = recording->ids.keys.count == 0;
+	if (is_first || !text_equal(recording->env, run->env))
+		recording->env = is_first ? arena_strdup(&recording->arena, run->env) : NULL;
+	if (is_first || !text_equal(recording->way, run->way))
+		recording->way = is_first ? arena_strdup(&recording->arena, run->way) : NULL;
+	keyset_add_bytes(&recording->ids, &run->id, sizeof(run->id), NULL);
+
+	const struct recipe_key key = { run->test, run->way, recording->recipe_phase };
+	return recording->recipe ? recipe_save(recording->store, key, recording->recipe, diag) : 0;
+}
+
+int recording_take(void *context, const struct run *run, struct diag *diag)
+{
+	struct recording *recording = context;
+	const struct counter_kind *counter = counter_named(run->counter);
+	struct run described = *run;
+
+	if (recording->accepts && !recording->accepts(recording->accepts_context, run))
+		return 0;
+	TRY(begin_batch(recording, diag));
+	if (counter && counter->program && !run->machine.tools && !recording->on_target) {
+		recording->tool_version =
+			recording->tool_version ?: find_version(recording, counter->program);
+		described.machine.tools = recording->tool_version;
+	}
+	TRY(store_add(recording->store, &described, STORE_AS_NEWEST, diag));
+	return note_run(recording, run, diag);
+}
+
+int recording_flush(void *context, struct diag *diag)
+{
+	AUTO_STORE struct store *store = TAKE(((struct recording *)context)->store);
+	return store ? store_commit(store, diag) : 0;
+}
+
+/* A command under gate can also store runs by itself, unknown to any spool: `perfward import` does, and so
+ * does a `perfward run` in a sandbox. Such a stray is a run that the revision did not have before. */
+struct stray_search {
+	struct recording *recording;
+	const struct revision *revision;
+	struct keyset earlier;
+	bool has_measured;
+	size_t n_strays;
+};
+
+static int look_for_stray(void *context, const struct run *run, struct diag *diag)
+{
+	struct stray_search *search = context;
+	if (!text_equal(run->revision.changes, search->revision->changes) ||
+	    keyset_find_bytes(&search->recording->ids, &run->id, sizeof(run->id), NULL))
+		return 0;
+	bool is_new = keyset_add_bytes(&search->earlier, &run->id, sizeof(run->id), NULL);
+	if (!is_new || !search->has_measured)
+		return 0;
+	search->n_strays++;
+	return note_run(search->recording, run, diag);
+}
+
+static int scan_revision(struct stray_search *search, struct diag *diag)
+{
+	struct recording *recording = search->recording;
+	TRY(begin_batch(recording, diag));
+	TRY(store_each_run(recording->store, &(struct run_filter){ .commit = search->revision->commit },
+			   &(struct run_sink){ look_for_stray, search }, diag));
+	return recording_flush(recording, diag);
+}
+
+static void stray_search_free(struct stray_search *search)
+{
+	keyset_free(&search->earlier);
+}
+
+int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
+		      struct suite_context context, struct diag *diag)
+{
+	AUTO(stray_search_free) struct stray_search search = { recording, &checkout->revision };
+	struct suite_result result;
+
+	/* This also shows a store that cannot be written, before a whole suite is run in vain. */
+	TRY(scan_revision(&search, diag));
+	recording->perf = plan->perf;
+	context.sink = (struct run_sink){ recording_take, recording };
+	context.flush = recording_flush;
+	int measured = suite_measure(checkout, plan, &context, &result, diag);
+	if (measured != -ENODATA)
+		TRY(measured);
+
+	search.has_measured = true;
+	TRY(scan_revision(&search, diag));
+	return measured == -ENODATA && !(result.unwrapped && search.n_strays > 0) ? -ENODATA : result.failed;
+}
+
+void recording_free(struct recording *recording)
+{
+	store_closep(&recording->store);
+	keyset_free(&recording->ids);
+	arena_free(&recording->arena);
+}

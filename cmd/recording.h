@@ -1,0 +1,40 @@
+/* recording.h: where measuring meets the store. A recording is the sink that run, gate and bisect give their
+ * runs to. It stores each with its recipe, and remembers which runs those were, so that they alone are
+ * judged. */
+#pragma once
+
+#include "store/store.h"
+#include "suite/suite.h"
+#include "util/keyset.h"
+
+/* Fill in the first part of a zeroed one. */
+struct recording {
+	const struct project *project;
+	const struct plan *recipe; /* to be kept for each test; may be NULL */
+	const char *recipe_phase;  /* as in struct recipe_key */
+	const char *perf;          /* the program that the plan names; may be NULL */
+	bool on_target;            /* the tools of this machine did not count */
+
+	/* If it is set, only the runs that it accepts are stored. */
+	bool (*accepts)(const void *context, const struct run *run);
+	const void *accepts_context;
+
+	struct keyset ids;     /* of the runs so far, as check_selection.runs takes them */
+	const char *env, *way; /* that they all have; NULL if they differ */
+
+	struct store *store; /* open, and in a transaction, during a batch */
+	const char *tool_version;
+	struct arena arena;
+};
+
+/* The functions of a suite's sink. Their context is the recording. */
+int recording_take(void *context, const struct run *run, struct diag *diag);
+int recording_flush(void *context, struct diag *diag);
+
+/* Measures a suite as suite_measure() does, with the recording in place of the context's sink. Returns 0, or
+ * 1 if a test failed. */
+int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
+		      struct suite_context context, struct diag *diag);
+
+void recording_free(struct recording *recording);
+#define AUTO_RECORDING __attribute__((cleanup(recording_free)))

@@ -1,0 +1,121 @@
+/* rerun.c: setting up explain or bisect for one test. It asks check for the baseline and for the metric that
+ * fails, and spells the arguments with which the verbs can name each other in their reports. */
+#include "rerun.h"
+
+#include <math.h>
+
+#include "judge/check.h"
+#include "process/interrupt.h"
+#include "rerun_plan.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+const struct option_spec rerun_option_specs[] = {
+	{ "verbose", 'v', NULL, "show on stderr what builds and tests print",
+	  OPTION_FIELD(struct rerun_arguments, verbose) },
+	{ 0 },
+};
+
+/* A failure comes first, the largest of them; then a count of instructions. */
+static double weight_of(const struct result *result)
+{
+	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
+	if (!result->pass && verdict_can_be_allowed(result->verdict))
+		return 2 + deviation;
+	return metric_counts_instructions(result->series.metric);
+}
+
+/* Code that check cannot judge is no error here: the verbs have defaults of their own. */
+static int ask_check(struct rerunner *rerunner, const char *metric, struct diag *diag)
+{
+	struct subject *subject = &rerunner->subject;
+	AUTO_JUDGEMENT struct judgement judgement = { 0 };
+	const struct check_selection selection = { .tests = WORDS(subject->series.test),
+						   .env = subject->series.env,
+						   .way = subject->series.way,
+						   .phase = subject_phase(subject),
+						   .literal = true };
+	const struct check_options options = { .config = rerunner->arguments->config };
+	if (check_judge(rerunner->project, &options, &selection, &judgement, diag) < 0)
+		return 0;
+
+	const struct result *worst = NULL;
+	ARRAY_FOREACH(result, &judgement.results)
+		if (result->baseline_commit && (!metric || metric_matches(metric, result->series.metric)) &&
+		    (!worst || weight_of(result) > weight_of(worst)))
+			worst = result;
+	if (!worst)
+		return 0;
+	subject->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
+	subject->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
+	arena_keep(&rerunner->arena, &subject->baseline);
+	arena_keep(&rerunner->arena, &subject->failing_metric);
+	return 0;
+}
+
+/* Gives before and the words, or "" if there are no words. */
+static void spell(const char *before, const char *const *words, struct arena *arena, const char **ret)
+{
+	AUTO_FREE char *line = words && *words ? text_shell_join(words) : NULL;
+	*ret = line ? arena_printf(arena, "%s%s", before, line) : "";
+}
+
+static void spell_arguments(struct rerunner *rerunner)
+{
+	struct subject *subject = &rerunner->subject;
+	const struct rerun_arguments *arguments = rerunner->arguments;
+	const struct plan *given = &arguments->plan;
+	AUTO_ARRAY string_list words = { 0 };
+	const char *const values[][2] = {
+		{ "--way", text_equal(subject->series.way, DEFAULT_WAY) ? NULL : subject->series.way },
+		{ "--build", given->build },
+		{ "--db", arguments->project.db },
+		{ "--config", arguments->config.path },
+	};
+
+	for (size_t i = 0; i < LENGTH(values); i++)
+		if (values[i][1])
+			string_list_extend(&words, WORDS(values[i][0], values[i][1]));
+	ARRAY_FOREACH(name, &given->keep_env)
+		string_list_extend(&words, WORDS("--keep-env", *name));
+	if (given->clean_env)
+		string_list_add(&words, "--clean-env");
+	if (subject->compile)
+		string_list_add(&words, "--compile");
+
+	bool is_dashed = *subject->series.test == '-';
+	string_list_extend(&words,
+			   is_dashed ? WORDS("--", subject->series.test) : WORDS(subject->series.test));
+	spell(" ", words.items, &rerunner->arena, &subject->options);
+	spell(is_dashed ? " " : " -- ", rerunner->driver, &rerunner->arena, &subject->driver);
+}
+
+static int investigate(const struct rerun_arguments *arguments, const char *const *operands,
+		       const char *metric, rerun_verb *verb, const void *options, struct diag *diag)
+{
+	AUTO_PROJECT struct project project = { 0 };
+	AUTO_CONFIG struct config config = { 0 };
+	AUTO(rerunner_close) struct rerunner rerunner = { &project, &config, arguments, operands + 1 };
+
+	TRY(project_open(&project, &arguments->project, diag));
+	TRY(project_revision(&project, diag));
+	if (!project.git)
+		return diag_fail(diag, -EINVAL,
+				 "'perfward explain --before COMMAND --after COMMAND' needs none",
+				 "another commit can be built only inside a git repository");
+	TRY(config_load(&config, &arguments->config, project.root, diag));
+
+	TRY(rerunner_open(&rerunner, operands[0], metric, diag));
+	TRY(ask_check(&rerunner, metric, diag));
+	spell_arguments(&rerunner);
+	return verb(&project, &rerunner.subject, options, diag);
+}
+
+int rerun_investigate(const struct rerun_arguments *arguments, const char *const *operands,
+		      const char *metric, rerun_verb *verb, const void *options, struct diag *diag)
+{
+	interrupt_defer();
+	int result = investigate(arguments, operands, metric, verb, options, diag);
+	interrupt_resume();
+	return result;
+}

@@ -1,0 +1,299 @@
+/* rerun_plan.c: the plan for running a test again. The user's flags come first, then what the wanted metric
+ * needs, then the test's recipe. Runs for bisect are stored, and those under a profiler are dropped. */
+#include "rerun_plan.h"
+
+#include <string.h>
+
+#include "counter/encoding.h"
+#include "plan/recipe.h"
+#include "plan/selection.h"
+#include "recording.h"
+#include "util/shell.h"
+#include "util/text.h"
+
+#define OUTSIDE_FORMAT "'%s' lies outside the checkout, so it is the same program at every commit"
+
+/* How well a run stands for the test: the usual way and phase come first. */
+static int rank(const char *way, bool compile)
+{
+	return 2 * text_equal(way, DEFAULT_WAY) + !compile;
+}
+
+struct run_choice {
+	struct rerunner *rerunner;
+	bool compile_only;
+};
+
+static int consider_run(void *context, const struct run *run, struct diag *diag)
+{
+	const struct run_choice *choice = context;
+	struct subject *subject = &choice->rerunner->subject;
+	struct run *best = &choice->rerunner->recorded;
+	(void)diag;
+	if (run->failed || run->n_readings == 0 || !text_equal(run->test, subject->series.test))
+		return 0;
+
+	bool compile = text_after_prefix(run->readings[0].metric, PHASE_COMPILE "/");
+	int gain = best->test ? rank(run->way, compile) - rank(best->way, subject->compile) : 1;
+	bool is_newer = run->time_ms >= best->time_ms && (run->command || !best->command);
+	if ((choice->compile_only && !compile) || gain < 0 || (gain == 0 && !is_newer))
+		return 0;
+
+	*best = (struct run){ .test = subject->series.test,
+			      .env = run->env,
+			      .way = run->way,
+			      .time_ms = run->time_ms,
+			      .command = run->command,
+			      .status = run->status,
+			      .counter = run->counter };
+	subject->compile = compile;
+	for (const char ***text =
+		     (const char **[]){ &best->env, &best->way, &best->counter, &best->command, NULL };
+	     *text; text++)
+		arena_keep(&choice->rerunner->arena, *text);
+	return 0;
+}
+
+static int find_test(struct rerunner *rerunner, struct diag *diag)
+{
+	struct subject *subject = &rerunner->subject;
+	struct series *series = &subject->series;
+	const struct config_test *defined = config_find_test(rerunner->config, series->test);
+	struct run_choice choice = { rerunner, subject->compile };
+	AUTO_STORE struct store *store = NULL;
+
+	TRY(store_open(rerunner->project->store_path, STORE_READ, &store, diag));
+	TRY(store_each_run(store, &(struct run_filter){ .pattern = *series },
+			   &(struct run_sink){ consider_run, &choice }, diag));
+	series->env = series->env ?: rerunner->recorded.env;
+	series->way = series->way ?: rerunner->recorded.way;
+	if (!series->way)
+		series->way = !defined || string_list_contains(&defined->ways, DEFAULT_WAY)
+				      ? DEFAULT_WAY
+				      : defined->ways.items[0];
+	if (defined)
+		subject->compile = choice.compile_only || (defined->compile && !defined->run);
+	if (defined && !string_list_contains(&defined->ways, series->way))
+		return diag_fail(diag, -EINVAL, NULL, "test '%s' of %s has no way '%s'", series->test,
+				 rerunner->config->path, series->way);
+
+	struct recipe_key key = { series->test, series->way };
+	int found = recipe_load(store, key, &rerunner->arena, &rerunner->of_gate, diag);
+	TRY(found);
+	rerunner->has_gate_recipe = found;
+	key.phase = subject_phase(subject);
+	TRY(found = recipe_load(store, key, &rerunner->arena, &rerunner->of_run, diag));
+	rerunner->has_run_recipe = found;
+	return 0;
+}
+
+/* A recipe may be newer than the runs that have the metric, and imported runs have none. So the plan is made
+ * to give the metric, under the counter of the test's newest run where that can. */
+static void ask_for_metric(struct rerunner *rerunner, const char *metric, struct plan *plan)
+{
+	const char *counter = counter_named(rerunner->recorded.counter) ? rerunner->recorded.counter : NULL;
+	char *name = arena_strdup(&rerunner->arena, metric_name(metric));
+	struct perf_event_attr attr;
+
+	if (text_ends_with(name, REGION_SUFFIX)) {
+		plan->region = true;
+		*strrchr(name, '@') = '\0';
+	}
+	if (counter_of_metric(name)) {
+		counter = counter_of_metric(name)->name;
+	} else if (encoding_parse(name, &attr) || strchr(name, '/')) {
+		counter = counter_slows(counter) ? "auto" : counter;
+		bool is_listed = false;
+		ARRAY_FOREACH(list, &plan->events)
+			is_listed |= strstr(*list, name) != NULL;
+		if (!is_listed && rerunner->arguments->plan.events.count == 0)
+			string_list_add(&plan->events, name);
+	} else {
+		plan->stats |= *name && !rerunner->has_gate_recipe && !rerunner->has_run_recipe;
+	}
+	plan->counter = rerunner->arguments->plan.counter ?: counter ?: plan->counter;
+}
+
+/* A program that was built outside the checkout would give today's value for every commit. One with a file of
+ * the checkout among its arguments may be an interpreter, though, and one that PATH has is taken for a tool.
+ */
+static int check_follows_commit(const struct rerunner *rerunner, const char *const *words, struct diag *diag)
+{
+	static const char hint[] =
+		"give --build COMMAND to make it anew, or '--build true' if it is only a tool";
+	const char *root = rerunner->project->root;
+	const char *program = words[0];
+	AUTO_FREE char *tool = NULL;
+
+	if (*program != '/' || text_below_folder(program, root) || spawn_find(basename(program), &tool) == 0)
+		return 0;
+	bool reads_checkout = false;
+	for (const char *const *word = words + 1; *word; word++)
+		reads_checkout |= strstr(*word, root) || (**word != '/' && access(*word, F_OK) == 0);
+	if (!reads_checkout)
+		return diag_fail(diag, -EINVAL, hint, OUTSIDE_FORMAT, program);
+	if (!rerunner->announced)
+		diag_warn(hint, OUTSIDE_FORMAT, program);
+	return 0;
+}
+
+static bool has_build(const struct rerunner *rerunner, const struct plan *plan)
+{
+	return plan->build || rerunner->config->settings.plan.build;
+}
+
+/* The command runs in the folder where it was recorded, while --build runs where the user is now. */
+static int plan_recorded(struct rerunner *rerunner, struct plan *plan, struct diag *diag)
+{
+	const struct run *run = &rerunner->recorded;
+
+	if (!rerunner->announced) {
+		fputs("Using the recorded command: ", stderr);
+		text_write_safe(stderr, run->command);
+		fputc('\n', stderr);
+	}
+	plan_inherit(plan, &rerunner->of_run, PLAN_RECIPE);
+	const char *folder = TAKE(plan->folder);
+	for (const char ***path = (const char **[]){ &plan->cwd, &plan->stdin_path, &plan->stdout_path,
+						     &plan->stderr_path, NULL };
+	     folder && *path; path++)
+		if (**path && ***path != '/')
+			**path = arena_printf(&rerunner->arena, "%s%s/%s", rerunner->project->root, folder,
+					      **path);
+	if (folder && !plan->cwd)
+		plan->cwd = arena_printf(&rerunner->arena, "%s%s", rerunner->project->root, folder);
+
+	plan->name = run->test;
+	plan->compile = rerunner->subject.compile;
+	plan->expect_exit = run->status;
+	plan->build = plan->build ?: rerunner->of_gate.build;
+	TRY(shell_add_words(run->command, &rerunner->arena, &plan->driver, diag));
+	if (!has_build(rerunner, plan))
+		TRY(check_follows_commit(rerunner, plan->driver.items, diag));
+	rerunner->announced = true;
+	return 0;
+}
+
+static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
+{
+	string_list_extend(&plan->driver, rerunner->driver);
+	plan_inherit(plan, &rerunner->of_gate, PLAN_RECIPE);
+	plan->compile = false; /* a test of a suite has its own phases */
+
+	/* gate's folder is where its driver and its --build ran. */
+	bool is_recalled = rerunner->of_gate.driver.count || plan->build == rerunner->of_gate.build;
+	if (*rerunner->driver || !is_recalled)
+		plan->folder = NULL;
+	if (!*rerunner->driver && config_find_test(rerunner->config, rerunner->subject.series.test))
+		plan->driver.count = 0;
+}
+
+/* Returns 0, or 1 if the test failed. */
+static int measure(const struct rerunner *rerunner, const struct rerun *rerun, struct plan *plan,
+		   struct diag *diag)
+{
+	AUTO_CHECKOUT struct checkout checkout = { 0 };
+	AUTO_RECORDING struct recording recording = { .project = rerunner->project };
+	const struct suite_context context = {
+		.config = rerunner->config,
+		.output = rerun->silent ? SUITE_OUTPUT_NEVER : SUITE_OUTPUT_ON_FAILURE,
+		.verbose = rerunner->arguments->verbose,
+		.spare_stdout = true,
+	};
+
+	TRY(checkout_open(&checkout, rerunner->project, rerun->at, diag));
+	if (rerun->profiler) {
+		struct suite_result result;
+		string_list_extend(&plan->profiler, rerun->profiler);
+		plan->profiled_test = rerunner->subject.series.test;
+		plan->profiled_phase = subject_phase(&rerunner->subject);
+		TRY(suite_measure(&checkout, plan, &context, &result, diag));
+		return result.failed;
+	}
+
+	int failed = 0;
+	for (int i = 0; i < (rerun->times ?: 1) && failed == 0; i++) {
+		plan->attempt = rerun->attempt + i;
+		failed = recording_measure(&recording, &checkout, plan, context, diag);
+	}
+	return failed;
+}
+
+static int try_running(struct rerunner *rerunner, const struct rerun *rerun, bool recorded, struct diag *diag)
+{
+	const struct series *series = &rerunner->subject.series;
+	AUTO_PLAN struct plan plan = { .env = series->env };
+
+	plan_inherit(&plan, &rerunner->arguments->plan, PLAN_ANY);
+	string_list_add(&plan.ways, series->way);
+	string_list_add(&plan.only, selection_key(series->test, series->way, &rerunner->arena));
+	if (recorded)
+		TRY(plan_recorded(rerunner, &plan, diag));
+	else
+		plan_in_suite(rerunner, &plan);
+	if (!rerun->profiler)
+		ask_for_metric(rerunner, rerun->metric ?: "", &plan);
+
+	int failed = measure(rerunner, rerun, &plan, diag);
+	rerunner->has_worked |= failed == 0 && rerun->at;
+	if (failed <= 0)
+		return failed;
+	if (recorded && rerun->at && !rerunner->has_worked && !has_build(rerunner, &plan))
+		return diag_fail(diag, -EINVAL, "give --build COMMAND, or 'build' in " CONFIG_FILE_NAME,
+				 "the command fails in a fresh checkout, and there is no way to build one");
+	return diag_fail(diag, -ENOEXEC, NULL, "the test fails");
+}
+
+static int run_again(void *context, const struct rerun *rerun, struct diag *diag)
+{
+	struct rerunner *rerunner = context;
+	const char *test = rerunner->subject.series.test;
+	bool is_certain = *rerunner->driver || rerunner->of_gate.driver.count ||
+			  config_find_test(rerunner->config, test);
+	bool may_be_recorded = !is_certain && rerunner->recorded.command;
+
+	if (is_certain || rerunner->config->settings.plan.driver.count) {
+		int result = try_running(rerunner, rerun, false, diag);
+		if (result != -ENODATA)
+			return result;
+		if (!may_be_recorded || rerunner->has_gate_recipe)
+			return diag_fail(diag, -ENOEXEC, "name the test and its way as check shows them",
+					 "there is no such test");
+	}
+	if (!may_be_recorded)
+		return diag_fail(diag, -ENOENT,
+				 "define it in " CONFIG_FILE_NAME
+				 ", or name the command that runs it after '--'",
+				 "nothing tells how to run test '%s'", test);
+	return try_running(rerunner, rerun, true, diag);
+}
+
+int rerunner_open(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag)
+{
+	const struct plan *given = &rerunner->arguments->plan;
+	const struct config *config = rerunner->config;
+
+	rerunner->subject = (struct subject){
+		.series = { .env = given->env, .test = test, .way = given->way },
+		.compile = given->compile || (metric && text_after_prefix(metric, PHASE_COMPILE "/")),
+		.rerun = run_again,
+		.context = rerunner,
+	};
+	TRY(name_check("test", test, diag));
+	TRY(find_test(rerunner, diag));
+	if (*rerunner->driver || rerunner->recorded.test || rerunner->has_gate_recipe ||
+	    config->settings.plan.driver.count || config_find_test(config, test))
+		return 0;
+	return diag_fail(
+		diag, -ENOENT,
+		"'perfward check -v' lists the tests; for one of a driver, name the driver after '--'",
+		"there is no test '%s'%s%s in the store or in " CONFIG_FILE_NAME, test,
+		given->way ? " in the way " : "", given->way ?: "");
+}
+
+void rerunner_close(struct rerunner *rerunner)
+{
+	plan_free(&rerunner->of_gate);
+	plan_free(&rerunner->of_run);
+	arena_free(&rerunner->arena);
+}

@@ -1,0 +1,95 @@
+/* checkout.c: opening a checkout, and moving paths from the user's work tree into it. A path that is missed
+ * here would make both sides of a comparison run the user's files, and so hide any change. */
+#include "checkout/checkout.h"
+
+#include <string.h>
+
+#include "process/interrupt.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+#include "util/variables.h"
+
+int checkout_open(struct checkout *checkout, struct project *project, const struct revision *commit,
+		  struct diag *diag)
+{
+	TRY(project_revision(project, diag));
+	checkout->project = project;
+	checkout->revision = commit ? *commit : project->revision;
+	checkout->is_own = !commit;
+	if (commit && !project->git)
+		return diag_fail(diag, -EINVAL, NULL,
+				 "another commit can be measured only inside a git repository");
+	return commit ? worktree_create(&checkout->worktree, project->git, commit->commit, diag) : 0;
+}
+
+void checkout_close(struct checkout *checkout)
+{
+	worktree_remove(&checkout->worktree);
+	arena_free(&checkout->arena);
+}
+
+const char *checkout_path(struct checkout *checkout, const char *path)
+{
+	const char *rest =
+		checkout->is_own || !path ? NULL : text_below_folder(path, checkout->project->root);
+	return rest ? arena_printf(&checkout->arena, "%s%s", checkout->worktree.root, rest) : path;
+}
+
+/* A shell's $PWD may spell the work tree through a symbolic link. */
+static const char *move_if_present(struct checkout *checkout, const char *path)
+{
+	const char *moved = checkout_path(checkout, path);
+	AUTO_FREE char *resolved = moved == path && *path == '/' ? realpath(path, NULL) : NULL;
+	if (resolved && (moved = checkout_path(checkout, resolved)) == resolved)
+		return path;
+	return access(moved, F_OK) < 0 ? path : moved;
+}
+
+static const char *move_assignment(struct checkout *checkout, const char *word)
+{
+	struct arena *arena = &checkout->arena;
+	const char *rest = strchr(word, '=');
+	const char *result = arena_strndup(arena, word, rest - word);
+
+	for (size_t length; *rest; rest += 1 + length) {
+		length = strcspn(rest + 1, ":");
+		const char *path = arena_strndup(arena, rest + 1, length);
+		result = arena_printf(arena, "%s%c%s", result, *rest, move_if_present(checkout, path));
+	}
+	return result;
+}
+
+void checkout_move_words(struct checkout *checkout, string_list *words)
+{
+	ARRAY_FOREACH(word, words) {
+		bool assigns = **word != '/' && strchr(*word, '=');
+		*word = assigns ? move_assignment(checkout, *word) : checkout_path(checkout, *word);
+	}
+}
+
+void checkout_move_search_paths(struct checkout *checkout, string_list *variables)
+{
+	ARRAY_FOREACH(variable, variables) {
+		const char *ending = strstr(*variable, "PATH=");
+		bool is_search_path = ending && ending < strchr(*variable, '=');
+		if (!checkout->is_own && (is_search_path || text_after_prefix(*variable, "LD_PRELOAD=")))
+			*variable = move_assignment(checkout, *variable);
+	}
+}
+
+void checkout_variables(const struct checkout *checkout, string_list *ret)
+{
+	variables_copy(ret, NULL);
+	if (!checkout->is_own)
+		variables_change(ret, WORDS(GIT_FORGET_REPOSITORY));
+}
+
+int checkout_build(const struct spawn *step, const char *what, struct diag *diag)
+{
+	int status = interrupt_run(step, diag);
+	if (status <= 0)
+		return status;
+	return diag_fail(diag, -ENOEXEC,
+			 "--build, or 'build' in perfward.ini, gives the command for a fresh checkout",
+			 "%s failed with status %d", what, status);
+}

@@ -1,0 +1,112 @@
+/* cargo.c: the driver for cargo test, which puts the wrapper in as the target's runner. A test is one whole
+ * test binary, and its name is the binary's without the hash that cargo adds. */
+#include <string.h>
+
+#include "driver/driver.h"
+#include "run/naming.h"
+#include "util/file.h"
+#include "util/json.h"
+#include "util/text.h"
+
+enum {
+	DEPENDENCY_FILE_MAX_BYTES = 16 << 20
+};
+
+/* Where "test" stands in argv, or 0. */
+static size_t find_subcommand(const struct driver_call *call)
+{
+	for (size_t i = 1; i < call->argv.count; i++) {
+		const char *word = call->argv.items[i];
+		if (text_equal(word, "test") || text_equal(word, "t") || text_equal(word, "bench"))
+			return i;
+		if (*word != '-' && *word != '+' && call->argv.items[i - 1][0] != '-')
+			break;
+	}
+	return 0;
+}
+
+static int cargo_recognise(struct driver_call *call, struct diag *diag)
+{
+	(void)diag;
+	return driver_runs(call, "cargo") && find_subcommand(call) > 0;
+}
+
+static int cargo_wire(struct driver_call *call, struct diag *diag)
+{
+	(void)diag;
+	/* Another commit's build must not land among the user's. */
+	if (!call->checkout->is_own) {
+		driver_take_option(call, WORDS("--target-dir"));
+		words_add(&call->changes, &call->arena, "CARGO_TARGET_DIR=%s/target", call->cwd);
+	}
+
+	/* A runner of the user's for one target would win over ours for all, so ours goes before it. cargo
+	 * splits such a variable at blanks, and knows no quotes. */
+	AUTO_FREE char *line = text_shell_join(call->wrapper.items);
+	for (const char **variable = call->variables.items; *variable && !strchr(line, '\''); variable++) {
+		const char *value = strstr(*variable, "_RUNNER=");
+		if (text_after_prefix(*variable, "CARGO_TARGET_") && value)
+			words_add(&call->changes, &call->arena, "%.*s_RUNNER=%s -- %s",
+				  (int)(value - *variable), *variable, line, strchr(value, '=') + 1);
+	}
+
+	/* A list of strings is spelled the same in TOML as in JSON. */
+	AUTO_JSON json_t *words = json_array();
+	ARRAY_FOREACH(word, &call->wrapper)
+		json_array_append_new(words, json_of_text(*word));
+	json_array_append_new(words, json_string("--"));
+	AUTO_FREE char *list = json_array_size(words) > call->wrapper.count ? json_to_text(words, 0) : NULL;
+	const char *setting = list ? arena_printf(&call->arena, "target.'cfg(all())'.runner=%s", list) : NULL;
+	driver_insert(call, find_subcommand(call) + 1, WORDS("--config", setting));
+	return 0;
+}
+
+/* The binary's first source file, relative to the workspace, from the dependency file beside it. */
+static const char *first_source(const char *binary, struct arena *arena)
+{
+	struct diag ignored;
+	AUTO_FREE char *path = text_printf("%s.d", binary);
+	AUTO_FREE char *rules = NULL;
+	if (!path || file_read(path, DEPENDENCY_FILE_MAX_BYTES, &rules, NULL, &ignored) < 0 ||
+	    !strstr(rules, ": "))
+		return "";
+	const char *source = strstr(rules, ": ") + 2;
+	return arena_strndup(arena, source, strcspn(source, " \n")) ?: "";
+}
+
+/* Binaries can share a name: a package's library and program, and the tests of a workspace's members. */
+static int cargo_identify(const char *spool, const char *const *command, struct arena *arena,
+			  const char **ret_name, struct diag *diag)
+{
+	(void)diag;
+	const char *binary = NULL;
+	(void)spool;
+	*ret_name = NULL;
+	for (; *command; command++) {
+		if (text_equal(*command, "--list"))
+			return 0;
+		if (!binary && naming_cargo_stem_length(*command) > 0)
+			binary = *command;
+	}
+	if (!binary)
+		return 0; /* a documentation test, which has no lasting name */
+
+	const char *source = first_source(binary, arena);
+	const char *package = text_getenv("CARGO_PKG_NAME");
+	bool is_program = text_ends_with(source, "src/main.rs");
+	bool of_member = package && strchr(source, '/') != strrchr(source, '/') && !is_program &&
+			 !text_ends_with(source, "src/lib.rs") && !text_after_prefix(source, "src/") &&
+			 !text_after_prefix(source, "tests/") && !text_after_prefix(source, "benches/");
+	*ret_name = arena_printf(arena, "%s%s%.*s%s", of_member ? package : "", of_member ? "::" : "",
+				 (int)naming_cargo_stem_length(binary), basename(binary),
+				 is_program && access("src/lib.rs", F_OK) == 0 ? "::main" : "");
+	return 0;
+}
+
+const struct driver driver_cargo = {
+	.name = "cargo",
+	.independent = true,
+	.recognise = cargo_recognise,
+	.wire = cargo_wire,
+	.identify = cargo_identify,
+};

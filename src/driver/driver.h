@@ -1,0 +1,154 @@
+/* driver.h: the test drivers that gate can put its wrapper under, behind one interface. A driver edits the
+ * user's command and variables so that each test starts through the wrapper, and afterwards reads from its
+ * logs which tests passed. To add one, write its file and list it in DRIVERS. */
+#pragma once
+
+#include <stdio.h>
+
+#include "checkout/checkout.h"
+#include "driver/outcome.h"
+#include "util/json.h"
+
+enum {
+	BUILD_FILE_MAX_BYTES = 256 << 20
+};
+
+/* A test as the driver lists it. */
+struct listed_test {
+	const char *name;        /* unique, once driver_name_tests() has set it */
+	const char *driver_name; /* as the driver's command line takes it */
+	const char *group;       /* its suite or folder, which tells it from its namesakes; may be NULL */
+	bool any_status;         /* CTest: it can pass with a status other than 0 */
+	bool has_namesake;
+	bool selected;
+};
+
+/* One call of a driver, which its functions prepare and then read the results of. */
+struct driver_call {
+	struct checkout *checkout;
+	string_list argv;      /* the user's command */
+	string_list variables; /* as the tests are to see them */
+	string_list changes;   /* to those, for the driver alone, as for variables_change() */
+	const char *cwd;       /* absolute */
+	const char *build_dir; /* absolute */
+	struct spawn_stream out, err;
+	bool is_extra; /* a baseline's or a retry's run, whose reports must not replace those of the user's */
+	bool builds_all; /* the user's command builds everything, not only what the tests need */
+
+	const char *spool;   /* the wrappers' private folder, in which the driver may keep files too */
+	string_list wrapper; /* to be followed by [--name NAME] -- COMMAND… */
+	double timeout_scale;
+
+	ARRAY(struct listed_test) tests;
+	bool narrowed; /* not every test is to be measured */
+
+	struct timespec started;
+	bool passed;              /* the driver's status was 0 */
+	struct outcomes outcomes; /* by our names */
+	struct arena arena;
+};
+
+struct driver {
+	const char *name;
+	bool independent;         /* tests that are not selected can be left out, with status 0 */
+	bool finds_programs_here; /* it looks in a test's folder before PATH */
+
+	/* Returns 0 if argv is not this driver's. Else takes the build folder out of argv, and returns 1. */
+	int (*recognise)(struct driver_call *call, struct diag *diag);
+
+	/* A file that only the top of a build has. It goes with build. */
+	const char *top_file;
+
+	/* Builds a scratch checkout in build_dir, configured as the user's own folder is. Both are the top
+	 * of a build. May be NULL. */
+	int (*build)(struct driver_call *call, const char *own, struct diag *diag);
+
+	/* Fills tests. NULL if the driver cannot tell. */
+	int (*list)(struct driver_call *call, struct diag *diag);
+
+	/* Makes the driver put the wrapper before each test and, if it can, run only those selected. */
+	int (*wire)(struct driver_call *call, struct diag *diag);
+
+	/* Once the driver has ended: fills outcomes from its logs. May be NULL. */
+	void (*finish)(struct driver_call *call);
+
+	/* Asked about a run that outcomes does not settle. If it is NULL or cannot tell, the status does. */
+	enum outcome (*outcome)(const struct driver_call *call, const struct run *run);
+
+	/* In a wrapper. *name is what the driver has called the test, or NULL. Sets it to our name for the
+	 * test, or to NULL if command is no test. May be NULL.
+	 */
+	int (*identify)(const char *spool, const char *const *command, struct arena *arena, const char **name,
+			struct diag *diag);
+};
+
+#define DRIVERS(X) X(meson) X(ctest) X(automake) X(cargo)
+
+#define DRIVER_DECLARE(name) extern const struct driver driver_##name;
+DRIVERS(DRIVER_DECLARE)
+
+/* Gives the driver whose command call->argv is, or NULL. */
+int driver_recognise(struct driver_call *call, const struct driver **ret, struct diag *diag);
+const struct driver *driver_named(const char *name);
+
+/* test_target.c. In a folder of meson's or CMake's, a call such as "ninja -C build test" only starts their
+ * driver. If argv is such a call, this replaces it with the driver's own and returns 1. */
+int driver_expand_test_target(struct driver_call *call, struct diag *diag);
+
+/* The rest is for the drivers' own use. The value of one of the call's variables; NULL if it is unset or
+ * empty. */
+const char *driver_variable(const struct driver_call *call, const char *name);
+
+/* Runs a command that only asks the driver something, in the call's folder and with its variables. */
+int driver_ask(const struct driver_call *call, const char *const *argv, struct capture *ret,
+	       struct diag *diag);
+
+/* Runs one step of a build in folder, as checkout_build() does. */
+int driver_build(const struct driver_call *call, const char *const *argv, const char *folder,
+		 const char *what, struct diag *diag);
+
+/* Gives each listed test its name: the driver's, unless several share that. They then gain their group, as in
+ * "GROUP / NAME", and failing that a number. */
+void driver_name_tests(struct driver_call *call);
+
+/* Fills the call's outcomes from those of a log, which go by the driver's names. A log cannot tell namesakes
+ * apart, so a failure of one counts for them all. */
+void driver_take_outcomes(struct driver_call *call, const struct outcomes *logged);
+
+/* Whether the program is the named one, in any folder. */
+bool driver_runs(const struct driver_call *call, const char *program);
+
+/* Removes count words of argv. */
+void driver_remove(struct driver_call *call, size_t index, size_t count);
+
+/* Removes the first "OPTION VALUE", "--option=VALUE" or "-oVALUE" before any "--", and returns the value. */
+const char *driver_take_option(struct driver_call *call, const char *const *spellings);
+
+/* Takes each such option as a change of folder from cwd, and sets build_dir to the last place. */
+void driver_take_build_dir(struct driver_call *call, const char *const *spellings);
+
+/* Puts words into argv before the word at index. */
+void driver_insert(struct driver_call *call, size_t index, const char *const *words);
+
+/* Gives the checkout's copy of the folder that a build was configured from; an error if it has none. */
+int driver_map_source(struct driver_call *call, const char *source, const char **ret, struct diag *diag);
+
+/* Whether the folder has a file of that name. */
+bool driver_has_file(const char *folder, const char *name);
+
+/* Reads a file of a build folder. */
+int driver_read(const char *folder, const char *name, char **ret, struct diag *diag);
+
+/* The same, as JSON. */
+int driver_read_json(const char *folder, const char *name, json_t **ret, struct diag *diag);
+
+/* Where no log tells: 77 is a skip, and in a suite that passed any other status was meant. */
+enum outcome driver_outcome_by_status(const struct driver_call *call, const struct run *run);
+
+/* Opens a log of the driver's; NULL if there is none, or only that of an earlier run. */
+FILE *driver_open_log(const struct driver_call *call, const char *path);
+
+/* Opens a file of the spool folder, to add to its end. */
+int driver_create(const char *spool, const char *name, FILE **ret, struct diag *diag);
+
+void driver_call_free(struct driver_call *call);

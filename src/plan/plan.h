@@ -1,0 +1,137 @@
+/* plan.h: how to measure, as one value. Flags, variables and perfward.ini all fill a plan, gate hands one to
+ * each wrapper, and the store keeps one as a test's recipe.
+ *
+ * All of that is driven by the table plan_fields, so a new way to measure is one field here and one row
+ * there. A plan borrows its strings and owns its lists. Zero is the default of every field. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/arena.h"
+#include "util/option.h"
+
+struct plan {
+	/* Where the run belongs. */
+	const char *name; /* of the test */
+	const char *way;
+	const char *env;
+	bool compile;
+	int attempt; /* as in struct run */
+
+	/* What counts, and how often. */
+	const char *counter;
+	string_list events; /* each is a list as for perf's -e */
+	bool ghc_events;
+	const char *perf;
+	bool region;
+	int repeats;
+	double timeout_s; /* for each repeat */
+
+	/* What the command gets, and how it should end. */
+	const char *cwd;
+	const char *stdin_path, *stdout_path, *stderr_path;
+	bool clean_env;
+	string_list keep_env;
+	string_list variables; /* changes to the wrapper's own, as for variables_change() */
+	int expect_exit;
+
+	/* Statistics. */
+	string_list stat_values;   /* NAME=VALUE */
+	string_list stat_sizes;    /* NAME=FILE */
+	string_list stat_commands; /* NAME=SHELL-COMMAND */
+	bool stats;                /* give the command PERFWARD_STATS */
+	bool rts;
+
+	/* What a run leaves outside the store. */
+	const char *keep_csv;
+	bool summary;
+	const char *output;
+	bool append;
+
+	/* How to run a suite. */
+	const char *folder; /* where the user started, from the project's root: "" or "/sub"; NULL for here */
+	const char *build;
+	string_list driver; /* a command; without one, perfward.ini says what to run */
+	int jobs;
+	int retry;
+	double timeout_scale;
+
+	/* Which of its tests to measure. plan/selection.h reads these. */
+	string_list tests; /* globs */
+	string_list ways;  /* globs over the ways of perfward.ini, and the name of a driver's one way */
+	const char *shard; /* "I/N" */
+	string_list only;  /* keys of tests; if there are any, they alone decide */
+
+	/* For explain: nothing is counted, and one test's command in one phase starts under these words. */
+	string_list profiler;
+	const char *profiled_test, *profiled_phase;
+
+	/* What gate tells its wrappers about itself. */
+	const char *driver_name;    /* of the driver that starts the wrapper; NULL if gate does */
+	const char *store, *commit; /* where the gate's runs go */
+
+	uint64_t given; /* a bit for each row that the user has set, so that an explicit zero is not
+			   overridden */
+};
+
+/* The places where a field can be set, or that it travels to. */
+enum plan_use {
+	PLAN_RUN = 1 << 0, /* these four: a flag of that verb */
+	PLAN_GATE = 1 << 1,
+	PLAN_EXPLAIN = 1 << 2,
+	PLAN_BISECT = 1 << 3,
+	PLAN_SETTINGS = 1 << 4, /* these two: a key of that section of perfward.ini */
+	PLAN_TEST = 1 << 5,
+	PLAN_RECIPE = 1 << 6,   /* stored, so that explain and bisect can run the test as before */
+	PLAN_PROFILED = 1 << 7, /* still holds when a command runs for a profiler */
+	PLAN_ANY = -1,          /* as a filter: every field */
+};
+
+/* What a key of perfward.ini holds, where the field's type does not tell. */
+enum plan_syntax {
+	PLAN_AS_TYPED,
+	PLAN_AS_COMMAND,
+	PLAN_AS_DRIVER,
+	PLAN_AS_VARIABLE_NAMES,
+	PLAN_AS_STAT_VALUE,
+	PLAN_AS_STAT_SIZE,
+	PLAN_AS_STAT_COMMAND,
+};
+
+struct plan_field {
+	const char *name; /* the field's own. Recipes are stored under it, so it never changes */
+	struct option_spec option;
+	enum plan_use uses;
+	const char *key; /* in perfward.ini, if that is not the flag's name */
+	enum plan_syntax syntax;
+	enum plan_use variable_for; /* the one verb that reads option.env; 0 if they all do */
+	bool adds_up; /* a list that gains the items of perfward.ini, and does not replace them */
+};
+
+/* Ends in a zeroed row. */
+extern const struct plan_field plan_fields[];
+
+void plan_mark_given(struct plan *plan, const struct plan_field *field);
+
+/* Fills each field with one of these uses that plan leaves unset from the other plan, which therefore has the
+ * lower precedence. Inheriting into a zeroed plan makes a copy. */
+void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses);
+
+/* PHASE_RUN or PHASE_COMPILE. */
+const char *plan_phase(const struct plan *plan);
+
+/* The fields with one of these uses that are set, as a line of quoted FIELD=VALUE words, for free(). */
+char *plan_to_text(const struct plan *plan, enum plan_use uses);
+
+/* Reads such a line into a zeroed plan, whose strings then live in the arena. */
+int plan_from_text(struct plan *plan, const char *text, struct arena *arena, struct diag *diag);
+
+/* Sets one field by its name. One that is not known, as from a later release, is passed over. */
+int plan_set(struct plan *plan, const char *name, const char *value, struct diag *diag);
+
+/* Sets the variable of each field that has both a variable and a value, for a perfward started further down.
+ */
+void plan_export(const struct plan *plan, string_list *changes, struct arena *arena);
+
+void plan_free(struct plan *plan);
+#define AUTO_PLAN __attribute__((cleanup(plan_free)))

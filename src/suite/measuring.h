@@ -1,0 +1,43 @@
+/* measuring.h: the state of one call of suite_measure(), which its two ways of running tests share. Nothing
+ * outside this room includes it. */
+#pragma once
+
+#include "plan/selection.h"
+#include "suite/suite.h"
+
+struct measuring {
+	struct checkout *checkout;
+	const struct suite_context *context;
+	const struct plan *asked; /* what flags and variables gave */
+	struct plan plan;         /* that, completed from [settings] */
+	struct suite_result *result;
+
+	const char *perfward;
+	const char *cwd;       /* where the user started, as a path of the user's work tree */
+	string_list variables; /* that programs start from */
+	string_list changes;   /* to those, which tell a perfward further down where its runs belong */
+	char *calls_spool;     /* for the `perfward run` calls of builds and drivers */
+	struct spawn_stream out, err;
+
+	struct keyset measured; /* the selection keys of the tests that have given a run */
+	size_t n_runs;
+	struct arena arena;
+};
+
+/* Gives a run to the sink, as one of the checkout's revision. context is the measuring. */
+int measuring_take(void *context, const struct run *run, struct diag *diag);
+
+/* Takes a spool's runs as one batch, through filter if that is not NULL. It then gives -ENOEXEC if a wrapper
+ * has reported that it could not measure its test. */
+int measuring_collect(struct measuring *measuring, const char *spool, const struct run_sink *filter,
+		      struct diag *diag);
+
+/* Sets what the `perfward run` calls further down inherit, beside where their runs go. plan may be NULL. */
+int measuring_instruct_calls(struct measuring *measuring, const struct plan *plan, struct diag *diag);
+
+/* Gives what the timeouts of tests under this completed plan must be multiplied by. */
+int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *diag);
+
+/* These are in under_driver.c and ini_tests.c. */
+int measuring_run_driver(struct measuring *measuring, struct diag *diag);
+int measuring_run_ini_tests(struct measuring *measuring, struct diag *diag);

@@ -1,0 +1,296 @@
+/* under_driver.c: running a suite's command. A test driver that we know is wired so that it starts each test
+ * through a wrapper. Any other command runs as it is, and is left to call `perfward run` itself.
+ *
+ * A wrapper cannot know whether its test passed, failed or was skipped, so the runs wait in the spool until
+ * the driver has ended and its logs have told. */
+#include <string.h>
+#include <time.h>
+
+#include "driver/driver.h"
+#include "driver/prefix.h"
+#include "process/interrupt.h"
+#include "suite/measuring.h"
+#include "suite/spool.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "util/variables.h"
+
+struct driven_suite {
+	struct measuring *measuring;
+	const struct driver *driver; /* NULL for a command that we do not know */
+	struct driver_call call;
+	struct prefix prefix;
+	char *spool;
+	bool has_failed_run;
+};
+
+static void driven_suite_free(struct driven_suite *suite)
+{
+	driver_call_free(&suite->call);
+	prefix_free(&suite->prefix);
+	file_remove_scratch(&suite->spool);
+}
+
+static int wire_one_command(struct driver_call *call, struct diag *diag)
+{
+	(void)diag;
+	driver_insert(call, 0, WORDS("--"));
+	driver_insert(call, 0, call->wrapper.items);
+	return 0;
+}
+
+/* For a plan that has a name: the command is itself the one test. */
+static const struct driver one_command = { .wire = wire_one_command };
+
+/* A driver is wired through its variables, so those that an env before it sets become the call's. Any other
+ * command stays whole, with an empty prefix. */
+static int recognise(struct driven_suite *suite, struct diag *diag)
+{
+	const struct measuring *measuring = suite->measuring;
+	const char *const *command = measuring->plan.driver.items;
+	struct driver_call *call = &suite->call;
+	struct prefix *prefix = &suite->prefix;
+
+	prefix_read(command, call->timeout_scale, &call->arena, prefix);
+	variables_copy(&call->variables, prefix->clears_variables ? WORDS(NULL) : measuring->variables.items);
+	variables_change(&call->variables, prefix->variables.items);
+	string_list_extend(&call->argv, prefix->driver);
+	if (!measuring->plan.name)
+		TRY(driver_recognise(call, &suite->driver, diag));
+	if (suite->driver)
+		return 0;
+
+	prefix->words.count = prefix->variables.count = call->argv.count = call->variables.count = 0;
+	variables_copy(&call->variables, measuring->variables.items);
+	string_list_extend(&call->argv, command);
+	call->build_dir = call->cwd;
+	suite->driver = measuring->plan.name ? &one_command : NULL;
+	return 0;
+}
+
+static int refuse_plan(const struct driven_suite *suite, struct diag *diag)
+{
+	const struct plan *asked = suite->measuring->asked;
+
+	if (suite->driver && suite->driver->name && asked->repeats > 1)
+		return diag_fail(
+			diag, -EINVAL, "use --retry, which runs the driver again for the tests in doubt",
+			"--repeat would run a test twice where %s expects it once", suite->driver->name);
+	if (!suite->driver && asked->shard && !text_equal(asked->shard, "1/1"))
+		return diag_fail(diag, -EINVAL, "split the tests with the command's own options",
+				 "--shard cannot split the tests of '%s'", suite->call.argv.items[0]);
+	return 0;
+}
+
+/* Tells the `perfward run` calls that the command makes by itself what to do. They read perfward.ini
+ * themselves, and some drivers pass on variables but hide the spool, so the plan goes both ways. */
+static int instruct_calls(struct driven_suite *suite, struct diag *diag)
+{
+	struct measuring *measuring = suite->measuring;
+	const struct config *config = measuring->context->config;
+	struct driver_call *call = &suite->call;
+	AUTO_PLAN struct plan plan = { .way = measuring->plan.way, .env = measuring->plan.env };
+
+	plan_inherit(&plan, measuring->asked, PLAN_RUN);
+	string_list_extend(&call->changes, measuring->changes.items);
+	plan_export(&plan, &call->changes, &call->arena);
+	words_add(&call->changes, &call->arena, "PERFWARD_ATTEMPT=%d", plan.attempt);
+	words_add(&call->changes, &call->arena, SPOOL_VARIABLE "=%s", measuring->calls_spool);
+	if (config->folder)
+		words_add(&call->changes, &call->arena, "PERFWARD_CONFIG=%s/%s", config->folder,
+			  basename(config->path));
+	return suite->driver ? 0 : measuring_instruct_calls(measuring, &plan, diag);
+}
+
+/* The nearest folder from build_dir up that has the driver's top_file, else build_dir. */
+static const char *find_build_top(const struct driver *driver, struct driver_call *call)
+{
+	const char *folder = call->build_dir;
+	const char *end = folder + strlen(folder);
+
+	for (; driver && driver->build && end && end > folder; end = memrchr(folder, '/', end - folder)) {
+		const char *above = arena_strndup(&call->arena, folder, end - folder);
+		if (driver_has_file(above, driver->top_file))
+			return above;
+	}
+	return folder;
+}
+
+/* Points the command at a scratch checkout, and builds there unless the plan's own build has. */
+static int move_to_checkout(struct driven_suite *suite, struct diag *diag)
+{
+	const struct driver *driver = suite->driver;
+	struct driver_call *call = &suite->call;
+	struct checkout *checkout = call->checkout;
+	const char *own = find_build_top(driver, call);
+	const char *below_top = call->build_dir + strlen(own);
+
+	call->cwd = checkout_path(checkout, call->cwd);
+	call->build_dir = checkout_path(checkout, own);
+	bool outside = call->build_dir == own;
+	if (outside)
+		call->build_dir = arena_printf(&call->arena, "%s/build", checkout->worktree.scratch);
+
+	TRY(file_make_dirs(call->cwd, diag));
+	if (driver && driver->build && !checkout->built) {
+		/* The plan's build may be for another folder, as the one that init writes is. */
+		bool left_out = driver_has_file(own, driver->top_file) &&
+				!driver_has_file(call->build_dir, driver->top_file);
+		if (!suite->measuring->plan.build || outside || left_out)
+			TRY(driver->build(call, own, diag));
+	}
+	call->build_dir = arena_printf(&call->arena, "%s%s", call->build_dir, below_top);
+
+	/* Only now, since a path may lead to what the build has made. */
+	checkout_move_words(checkout, &call->argv);
+	checkout_move_words(checkout, &suite->prefix.variables);
+	if (suite->prefix.variables.count > 0)
+		variables_change(&call->variables, suite->prefix.variables.items);
+	checkout_move_search_paths(checkout, &call->variables);
+	return 0;
+}
+
+/* Marks the listed tests that the plan selects, and narrows the plan to those by name, since a wrapper does
+ * not know its test's place in the list. */
+static int select_listed(struct driver_call *call, const struct plan *whole, struct plan *plan,
+			 struct diag *diag)
+{
+	AUTO_SELECTION struct selection selection = { 0 };
+	TRY(selection_open(&selection, whole, diag));
+
+	plan->only.count = 0;
+	ARRAY_FOREACH(test, &call->tests) {
+		test->selected = selection_takes(&selection, test->name, plan->way, true);
+		if (test->selected)
+			string_list_add(&plan->only, selection_key(test->name, plan->way, &call->arena));
+	}
+	return 0;
+}
+
+/* The wrappers undo each change that was made for the driver, so that no test sees one. */
+static void plan_to_undo_changes(struct driver_call *call, struct plan *plan)
+{
+	ARRAY_FOREACH(change, &call->changes) {
+		const char *name = arena_strndup(&call->arena, *change, strcspn(*change, "="));
+		const char *old = variables_get(call->variables.items, name);
+		words_add(&plan->variables, &call->arena, "%s%s%s", name, old ? "=" : "", old ?: "");
+	}
+}
+
+/* Returns 1, or 0 if the plan leaves the driver nothing to run. */
+static int wire(struct driven_suite *suite, struct diag *diag)
+{
+	const struct measuring *measuring = suite->measuring;
+	const struct driver *driver = suite->driver;
+	struct driver_call *call = &suite->call;
+	AUTO_PLAN struct plan plan = { .driver_name = driver->name };
+
+	plan_inherit(&plan, &measuring->plan, PLAN_ANY);
+	if (driver->name) {
+		/* The driver times its tests itself, and expects each to run once. */
+		plan.repeats = 1;
+		plan.timeout_s = 0;
+	}
+	plan.timeout_s *= call->timeout_scale;
+	for (const char ***path = (const char **[]){ &plan.cwd, &plan.stdin_path, &plan.stdout_path,
+						     &plan.stderr_path, NULL };
+	     *path; path++)
+		**path = checkout_path(call->checkout, **path);
+
+	TRY(file_make_scratch(&suite->spool, diag));
+	call->spool = suite->spool;
+	string_list_extend(&call->wrapper, WORDS(measuring->perfward, "wrap", "--gate", call->spool));
+	call->narrowed = !selection_is_whole(&plan, true);
+	if (driver->list)
+		TRY(driver->list(call, diag));
+	if (driver->list && call->narrowed) {
+		TRY(select_listed(call, &measuring->plan, &plan, diag));
+		if (plan.only.count == 0)
+			return 0;
+	}
+	TRY(driver->wire(call, diag));
+	plan_to_undo_changes(call, &plan);
+	TRY(spool_write_plan(call->spool, &plan, diag));
+	return 1;
+}
+
+static int take_with_outcome(void *context, const struct run *held, struct diag *diag)
+{
+	struct driven_suite *suite = context;
+	enum outcome outcome = outcomes_find(&suite->call.outcomes, held->test);
+	if (outcome == OUTCOME_UNKNOWN && suite->driver->outcome)
+		outcome = suite->driver->outcome(&suite->call, held);
+	if (outcome == OUTCOME_SKIPPED)
+		return 0;
+
+	struct run run = *held;
+	if (outcome != OUTCOME_UNKNOWN)
+		run.failed = outcome == OUTCOME_FAILED;
+	suite->has_failed_run |= run.failed;
+	return measuring_take(suite->measuring, &run, diag);
+}
+
+static int collect(struct driven_suite *suite, struct diag *diag)
+{
+	struct measuring *measuring = suite->measuring;
+
+	if (suite->driver && suite->driver->finish)
+		suite->driver->finish(&suite->call);
+	if (suite->driver)
+		TRY(measuring_collect(measuring, suite->spool, &(struct run_sink){ take_with_outcome, suite },
+				      diag));
+	return measuring_collect(measuring, measuring->calls_spool, NULL, diag);
+}
+
+static int run(struct driven_suite *suite, struct diag *diag)
+{
+	struct measuring *measuring = suite->measuring;
+	struct driver_call *call = &suite->call;
+
+	if (!text_equal(call->cwd, measuring->cwd) && variables_get(call->variables.items, "PWD"))
+		variables_change(&call->variables, WORDS(arena_printf(&call->arena, "PWD=%s", call->cwd)));
+	string_list_extend(&suite->prefix.words, call->argv.items);
+	const struct spawn spawn = { suite->prefix.words.items,
+				     call->variables.items,
+				     call->changes.items,
+				     call->cwd,
+				     .in = suite->driver == &one_command ? (struct spawn_stream){ SPAWN_NULL }
+									 : SPAWN_OURS,
+				     .out = call->out,
+				     .err = call->err };
+	clock_gettime(CLOCK_REALTIME_COARSE, &call->started); /* the clock that files are stamped by */
+	int status = interrupt_run(&spawn, diag);
+	call->passed = status == 0;
+
+	/* The tests that ended before a Ctrl-C are kept. */
+	struct diag ignored;
+	int collected = collect(suite, status < 0 ? &ignored : diag);
+	TRY(status);
+	measuring->result->failed |= suite->driver == &one_command ? suite->has_failed_run : status != 0;
+	return collected;
+}
+
+int measuring_run_driver(struct measuring *measuring, struct diag *diag)
+{
+	AUTO(driven_suite_free)
+	struct driven_suite suite = {
+		.measuring = measuring,
+		.call = {
+			.checkout = measuring->checkout,
+			.cwd = measuring->asked->driver.count ? measuring->cwd : measuring->context->config->folder,
+			.out = measuring->out,
+			.err = measuring->err,
+			.is_extra = !measuring->checkout->is_own || measuring->plan.attempt > 0,
+		},
+	};
+
+	TRY(measuring_timeout_scale(&measuring->plan, &suite.call.timeout_scale, diag));
+	TRY(recognise(&suite, diag));
+	measuring->result->unwrapped = !suite.driver;
+	TRY(refuse_plan(&suite, diag));
+	TRY(instruct_calls(&suite, diag));
+	if (!measuring->checkout->is_own)
+		TRY(move_to_checkout(&suite, diag));
+	int wired = suite.driver ? wire(&suite, diag) : 1;
+	return wired <= 0 ? wired : run(&suite, diag);
+}
