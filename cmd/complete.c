@@ -1,4 +1,5 @@
-/* complete.c: what can follow a partial command line. The scripts in completions/ only relay the answer. */
+/* complete.c: perfward complete, which tells a shell what can follow a partial command line. It reads the
+ * tables of verbs and options, and the scripts in completions/ only relay its answer. */
 #include <string.h>
 
 #include "options.h"

@@ -1,8 +1,8 @@
-/* doctor.c: perfward doctor. */
+/* doctor.c: the options and help of perfward doctor. The problems that it finds are its result, so it exits
+ * with 0 whatever they are. */
 #include "doctor/doctor.h"
 #include "process/interrupt.h"
 #include "util/cleanup.h"
-#include "util/text.h"
 #include "verb.h"
 
 struct arguments {
@@ -26,17 +26,14 @@ static int doctor_main(void *context, const char *const *operands, struct diag *
 	(void)operands;
 
 	TRY(project_open(&project, &arguments->project, diag));
-	TRY(doctor_examine(&diagnosis, &project, diag));
+	doctor_examine(&diagnosis, &project);
 	if (!arguments->quick) {
 		interrupt_defer();
 		int result = doctor_try_counters(&diagnosis, diag);
 		interrupt_resume();
 		TRY(result);
 	}
-	if (text_equal(arguments->format, "json"))
-		doctor_write_json(&diagnosis, stdout);
-	else
-		doctor_write_text(&diagnosis, stdout);
+	doctor_write(&diagnosis, arguments->format, stdout);
 	return 0;
 }
 

@@ -1,4 +1,4 @@
-/* help.h: --help, from the tables of verbs and options. */
+/* help.h: writes what --help shows, for perfward as a whole and for one verb. */
 #pragma once
 
 #include <stdio.h>

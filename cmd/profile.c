@@ -1,4 +1,5 @@
-/* profile.c: perfward profile. */
+/* profile.c: the options and help of perfward profile. It prints the name of each file that was made, also
+ * after an error, and ends with the status of the command, if there is one. */
 #include "profile/profile.h"
 
 #include "target_options.h"

@@ -1,3 +1,5 @@
+/* target_options.c: the tables of the options in target_options.h, each of which fills a struct of
+ * src/target. */
 #include "target_options.h"
 
 #include "target/measure.h"

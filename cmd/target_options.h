@@ -1,4 +1,5 @@
-/* target_options.h: the options that say where to measure, and what. */
+/* target_options.h: the options that say on which machine to measure, and which processes or CPUs. run,
+ * profile and watch share them. */
 #pragma once
 
 #include "verb.h"

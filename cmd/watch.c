@@ -1,9 +1,11 @@
-/* watch.c: perfward watch. */
+/* watch.c: the options and help of perfward watch. It has src/watch collect the ratios, stores them if a test
+ * is named, and ends with the status of the command, if there is one. */
 #include "watch/watch.h"
 
 #include "config/config.h"
 #include "target_options.h"
 #include "util/file.h"
+#include "util/term.h"
 #include "util/text.h"
 #include "verb.h"
 
@@ -22,7 +24,7 @@ static const struct option_spec specs[] = {
 	  OPTION_FIELD(struct arguments, watch.stats) },
 	{ "custom", 0, "RATIO", "'NUMERATOR|DENOMINATOR|SCALE', of any two events; can be repeated",
 	  OPTION_FIELD(struct arguments, watch.customs) },
-	{ "list", 0, NULL, "show the ratios that the machine offers", OPTION_FIELD(struct arguments, list) },
+	{ "list", 0, NULL, "show the ratios that the machine ratios", OPTION_FIELD(struct arguments, list) },
 	{ "interval", 'I', "SECONDS", "the time between samples; by default 1",
 	  OPTION_FIELD(struct arguments, watch.interval_s) },
 	{ "from", 0, "FILE", "read what perf stat -I wrote, in place of measuring",
@@ -73,15 +75,14 @@ static int watch_main(void *untyped, const char *const *operands, struct diag *d
 		TRY(prepare_to_store(arguments, &project, &config, diag));
 	TRY(output_open(&output, arguments->output ?: "-", diag));
 
-	bool can_draw = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
-	int result = watch_collect(&arguments->watch, can_draw ? stderr : NULL, &watch, diag);
+	int result = watch_collect(&arguments->watch, term_can_draw(stderr) ? stderr : NULL, &watch, diag);
 	/* A command that fails at once may leave no interval, and its own failure comes first. */
 	if (result == -ENODATA && watch.outcome.status != 0)
 		return watch.outcome.status;
 	TRY(result);
 	if (arguments->key.test)
 		TRY(watch_store(&watch, &arguments->watch, &arguments->key, &project, diag));
-	TRY(watch_write(&watch, arguments->format, output.stream, diag));
+	watch_write(&watch, arguments->format, output.stream);
 	TRY(output_commit(&output, diag));
 	return watch.outcome.status ?: watch_check_counted(&watch, diag);
 }

@@ -26,7 +26,7 @@ rooms = {
     'escape', 'human', 'plot', 'table',
   ],
   'doctor': [
-    'doctor', 'trials', 'write',
+    'doctor', 'output', 'trials',
   ],
   'driver': [
     'automake', 'cargo', 'ctest', 'driver', 'meson', 'meson_configure', 'meson_test_setup', 'outcome',
@@ -92,7 +92,7 @@ rooms = {
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push', 'retention',
   ],
   'target': [
-    'command', 'facts', 'link', 'measure', 'script', 'target',
+    'command', 'link', 'measure', 'script', 'target',
   ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'percent',

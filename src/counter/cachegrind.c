@@ -1,10 +1,6 @@
-/*
- * cachegrind.c: instruction counts from stock Valgrind, for where our own tool is not built.
- *
+/* cachegrind.c: the counter that runs the command under stock Valgrind, for where our own tool is not built.
  * Each process leaves a log when it starts and a file of counts when it ends. docs/exact.md says how their
- * sum differs from the exact count.
- */
-#include <dirent.h>
+ * sum differs from the exact count. */
 #include <signal.h>
 #include <string.h>
 
@@ -14,8 +10,6 @@
 #include "util/file.h"
 #include "util/number.h"
 #include "util/text.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 #define LOG_PREFIX "log."
 #define COUNTS_PREFIX "counts."
@@ -28,17 +22,17 @@ static const char *const fixed_options[] = {
 /* What Valgrind's log says when a part of the command did not run as it should. */
 static const struct {
 	const char *text;
-	enum obstacle obstacle;
+	enum gap gap;
 } symptoms[] = {
-	{ "Can't execute setuid", OBSTACLE_PRIVILEGED },
-	{ "unhandled instruction", OBSTACLE_INSTRUCTION },
-	{ "'impossible' happened", OBSTACLE_FAILURE },
-	{ "Assertion '", OBSTACLE_FAILURE },
+	{ "Can't execute setuid", GAP_PRIVILEGED },
+	{ "unhandled instruction", GAP_INSTRUCTION },
+	{ "'impossible' happened", GAP_FAILURE },
+	{ "Assertion '", GAP_FAILURE },
 };
 
 struct cachegrind {
 	struct counter counter;
-	struct handoff handoff; /* only for its record of obstacles */
+	struct handoff handoff; /* only for its record of gaps */
 	char *valgrind;
 	char *scratch;
 	char *log_option;
@@ -55,7 +49,7 @@ static int find_valgrind(char **ret, struct diag *diag)
 
 	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
 	AUTO_FREE char *binary = text_printf("%s.bin", found);
-	*ret = realpath(binary && access(binary, X_OK) == 0 ? binary : found, NULL);
+	*ret = realpath(access(binary, X_OK) == 0 ? binary : found, NULL);
 	return *ret ? 0 : diag_errno(diag, NULL, "cannot find '%s'", found);
 }
 
@@ -71,8 +65,6 @@ static int cachegrind_available(const struct counter_request *request, struct di
 static char *file_option(const char *option, const char *folder, const char *prefix)
 {
 	AUTO_FREE char *escaped = memory_alloc(2, strlen(folder) + 1);
-	if (!escaped)
-		return NULL;
 
 	for (char *to = escaped; *folder; folder++) {
 		*to++ = *folder;
@@ -120,8 +112,8 @@ static int cachegrind_open(const struct counter_request *request, struct counter
 	return 0;
 }
 
-/* Valgrind makes argv[0] of the name that it is given, so that is the user's own where it finds the same
- * file. */
+/* The name that Valgrind is given becomes the program's argv[0]. So it gets the name that the user wrote,
+ * provided that its own search of PATH would find the same file. */
 static const char *name_for_valgrind(const char *path, const char *name, char *const envp[])
 {
 	AUTO_FREE char *found = NULL;
@@ -157,10 +149,10 @@ static int cachegrind_exec(struct counter *counter, const char *path, char *cons
 	TRY(program_open(path, envp, &program));
 	closep(&program.fd);
 #ifndef __x86_64__
-	if (program.obstacle == OBSTACLE_FOREIGN)
-		program.obstacle = OBSTACLE_NONE;
+	if (program.gap == GAP_FOREIGN)
+		program.gap = GAP_NONE;
 #endif
-	if (program.obstacle != OBSTACLE_NONE)
+	if (program.gap != GAP_NONE)
 		return handoff_exec(&cachegrind->handoff, &program, path, argv, envp);
 	return exec_valgrind(cachegrind, path, argv, envp);
 }
@@ -172,7 +164,7 @@ static FILE *open_result(const struct cachegrind *cachegrind, const char *prefix
 	return fopen(path, "re");
 }
 
-/* Notes the version and any symptom, and gives the process's command line. */
+/* Records the version and any symptom, and gives the process's command line. */
 static void read_log(struct cachegrind *cachegrind, const char *pid, char command[LEDGER_TEXT])
 {
 	AUTO_FCLOSE FILE *log = open_result(cachegrind, LOG_PREFIX, pid);
@@ -197,16 +189,16 @@ static void read_log(struct cachegrind *cachegrind, const char *pid, char comman
 		for (size_t i = 0; i < LENGTH(symptoms); i++) {
 			if (!strstr(line, symptoms[i].text))
 				continue;
-			const char *name = symptoms[i].obstacle == OBSTACLE_PRIVILEGED
-						   ? strrchr(text_trim(line), ' ')
-						   : NULL;
-			handoff_note(cachegrind->handoff.ledger, symptoms[i].obstacle,
-				     name ? name + 1 : command, "");
+			const char *name =
+				symptoms[i].gap == GAP_PRIVILEGED ? strrchr(text_trim(line), ' ') : NULL;
+			handoff_record_gap(cachegrind->handoff.ledger, symptoms[i].gap,
+					   name ? name + 1 : command, "");
 		}
 	}
 	/* The rest may hold a symptom. */
 	if (!log || !feof(log))
-		handoff_note(cachegrind->handoff.ledger, OBSTACLE_FAILURE, command, "its log cannot be read");
+		handoff_record_gap(cachegrind->handoff.ledger, GAP_FAILURE, command,
+				   "its log cannot be read");
 }
 
 static bool add_summary(const struct cachegrind *cachegrind, const char *pid, quantity *total)
@@ -233,7 +225,7 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 			   struct diag *diag)
 {
 	struct cachegrind *cachegrind = (struct cachegrind *)counter;
-	AUTO(closedirp) DIR *folder = opendir(cachegrind->scratch);
+	AUTO_CLOSEDIR DIR *folder = opendir(cachegrind->scratch);
 	struct count count = { .state = READING_COUNTED };
 
 	if (!folder)

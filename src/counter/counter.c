@@ -1,4 +1,5 @@
-/* counter.c: the table of counters, and the choice among them. */
+/* counter.c: the table of counters, and the choice among them for this machine and these events. It probes
+ * the kernel with perf_event_open() and starts no process, since every wrapped test pays for the choice. */
 #include "counter/counter.h"
 
 #include <unistd.h>
@@ -88,7 +89,8 @@ static bool is_available(const struct counter_kind *kind, const struct counter_r
 	return kind->available(request, &ignored) >= 0;
 }
 
-/* The exact counter counts nothing else, so a default does not push aside what the user named. */
+/* Whether instructions were named, or are a default while nothing else was named. The exact counter counts
+ * no other event, so it must not be chosen for a default at the cost of what the user asked for. */
 static bool wants_instructions(const struct counter_request *request)
 {
 	bool any_named = false;

@@ -4,7 +4,7 @@
  *
  *   open, fork, attach, toggle(on, or off for regions), [child: exec], toggle…, the command ends, read, close
  *
- * To add one, write its file and list it in COUNTER_KINDS. */
+ * To add one, write its file, name that in src/meson.build, and list the counter in COUNTER_KINDS. */
 #pragma once
 
 #include <sys/types.h>
@@ -53,9 +53,8 @@ struct counter_kind {
 	/* The metrics that it gives, whatever events were asked for, ending in a zeroed row. NULL for a
 	 * counter that gives a metric for each event of the request. */
 	const struct counter_metric *metrics;
-	bool slows; /* the test runs many times slower, and its times and memory are not its own */
-	const char
-		*program; /* the outside program that counts, if its version must be asked for separately */
+	bool slows;          /* the test runs many times slower, and its times and memory are not its own */
+	const char *program; /* the outside program that counts, if it must be asked for its version */
 	bool awaits_orphans; /* the caller adopts orphans, and gives them a short time to end before read() */
 
 	/* 0 if it can work here, else says why not. Starts no process. */
@@ -77,8 +76,7 @@ struct counter_kind {
 	 * is already in. NULL for a counter that is always on, which cannot count regions. */
 	int (*toggle)(struct counter *counter, bool on, struct diag *diag);
 
-	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured.
-	 */
+	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured. */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);
 
 	/* Ends the helper, and frees the counter. */

@@ -1,3 +1,5 @@
+/* encoding.c: encodes generic, cache, software and raw events bit for bit as perf does, and scales their
+ * counts in the same way. That is why the native and perf counters can share a series. */
 #include "counter/encoding.h"
 
 #include <glob.h>
@@ -171,14 +173,14 @@ void encoding_find_core_kinds(const char *pmu_folder, struct core_kinds *ret)
 	AUTO(globfree) glob_t found = { 0 };
 
 	*ret = (struct core_kinds){ 0 };
-	if (!pattern || glob(pattern, 0, NULL, &found) != 0 || found.gl_pathc == 1)
+	if (glob(pattern, 0, NULL, &found) != 0 || found.gl_pathc == 1)
 		return;
 	for (size_t i = 0; i < found.gl_pathc && ret->count < CORE_KINDS_MAX; i++) {
 		AUTO_FREE char *path = text_printf("%s/type", dirname(found.gl_pathv[i]));
 		AUTO_FREE char *text = NULL;
 		struct diag ignored;
 		quantity type;
-		if (path && file_read(path, NUMBER_TEXT_MAX, &text, NULL, &ignored) == 0 &&
+		if (file_read(path, NUMBER_TEXT_MAX, &text, NULL, &ignored) == 0 &&
 		    number_parse(text_trim(text), &type) == 0)
 			ret->types[ret->count++] = (uint32_t)type;
 	}
@@ -220,8 +222,7 @@ void encoding_total(const struct raw_count *parts, size_t n_parts, struct count 
 		share = fminl(share, (quantity)parts[i].running_ns / parts[i].enabled_ns);
 		count->state = share < 1 ? READING_SCALED : READING_COUNTED;
 	}
-	/* On a hybrid CPU, a part scaled to the whole run and then weighted by its share is the part itself.
-	 */
+	/* On a hybrid CPU, scaling each part and then weighting it by its share cancel out. */
 	count->value = n_parts > 1 ? value : roundl(value / share);
 }
 

@@ -1,4 +1,5 @@
-/* encoding.h: perf's names of generic and raw events, as the kernel wants them. */
+/* encoding.h: counting through the kernel's perf_event_open(): how perf's names of events are encoded for it,
+ * and how its counts and errors are to be read. The native counter and the probes of the PMU use it. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -19,7 +20,7 @@ enum {
 	CORE_KINDS_MAX = 8
 };
 
-/* The PMUs of a hybrid CPU, Intel's or Arm's, one for each kind of core. Any other CPU has none here. */
+/* The PMUs of a hybrid CPU, Intel's or Arm's, one for each kind of core. Empty for any other CPU. */
 struct core_kinds {
 	uint32_t types[CORE_KINDS_MAX];
 	size_t count;
@@ -27,8 +28,7 @@ struct core_kinds {
 
 void encoding_find_core_kinds(const char *pmu_folder, struct core_kinds *ret);
 
-/* Fills type, config and the modifiers' bits as perf does. False for a name that only perf knows, if anyone.
- */
+/* Fills type, config and the modifiers' bits as perf does. False for any name that we do not know. */
 bool encoding_parse(const char *name, struct perf_event_attr *ret);
 
 /* Fills one attr for each kind of core that must count the event, and returns their number. */
@@ -47,8 +47,7 @@ struct raw_count {
 	uint64_t running_ns;
 };
 
-/* Sets the state and the value of count from the parts of encoding_spread(), scaled and folded as perf's are.
- */
+/* Sets the state and value of count from the parts of encoding_spread(), scaled and summed as by perf. */
 void encoding_total(const struct raw_count *parts, size_t n_parts, struct count *count);
 
 /* perf_event_open() for a process. Without the rights for the kernel it narrows the event to user space, as

@@ -1,8 +1,10 @@
+/* events.c: splits a list of events at the commas that are outside groups and raw terms. It keeps both the
+ * single events, which name the metrics, and the terms to pass to perf, which keep groups together. */
 #include "counter/events.h"
 
 #include <string.h>
 
-#include "util/cleanup.h"
+#include "counter/counter.h"
 #include "util/text.h"
 
 #define LIST_HINT "write events as for perf: instructions:u,{cycles,branches},cpu/event=0xc0/"
@@ -10,8 +12,7 @@
 /* These modifiers say how a group is scheduled. The others say what each member counts. */
 #define GROUP_MODIFIERS "DSWbe"
 
-/* Cuts the next term off *rest, at a comma outside any {group} and pmu/terms/. NULL if those are not closed.
- */
+/* Cuts the next term off *rest, at a comma outside {group} and pmu/terms/. NULL if one is not closed. */
 static char *cut_term(char **rest)
 {
 	char *term = *rest;
@@ -82,8 +83,8 @@ static int add_group(struct event_list *list, char *term, bool optional, struct 
 		int added =
 			add_event(list, (struct event){ name, (int)list->terms.count + 1, optional }, diag);
 		TRY(added);
-		if (added && !(members = arena_printf(&list->arena, "%s,%s", members, name)))
-			memory_exhausted();
+		if (added)
+			members = arena_printf(&list->arena, "%s,%s", members, name);
 	}
 	if (!*members)
 		return 0;
@@ -132,7 +133,7 @@ bool event_is_instructions(const char *name)
 	const char *modifiers = text_after_prefix(name, "instructions:");
 	if (!modifiers)
 		return text_equal(name, "instructions");
-	if (text_equal(modifiers, "exact") || text_equal(modifiers, "cachegrind"))
+	if (counter_of_metric(name))
 		return true;
 	return !modifiers[strspn(modifiers, "ukhpP")] &&
 	       (strchr(modifiers, 'u') || !strpbrk(modifiers, "kh"));

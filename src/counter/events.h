@@ -1,4 +1,5 @@
-/* events.h: which events to count, from lists in the syntax of perf's -e. */
+/* events.h: the list of events that a run is to count, written as for perf's -e. Every counter takes its
+ * request in this form. */
 #pragma once
 
 #include "util/arena.h"

@@ -1,5 +1,5 @@
-/* exact.c: instruction counts from our own Valgrind tool, which adds them up in memory that it shares with
- * us. */
+/* exact.c: the counter that runs the command under our own Valgrind tool, src/vgtool. Each process adds its
+ * instructions to a ledger in shared memory, so we can read the total at any time, which regions need. */
 #include <string.h>
 
 #include "counter/valgrind.h"
@@ -15,7 +15,7 @@ struct exact {
 	bool regions;
 	bool on;
 	uint64_t total_at_on;
-	uint64_t counted; /* while it was on before */
+	uint64_t counted; /* in the stretches that have ended */
 };
 
 static int find_tool(char **ret, struct diag *diag)

@@ -1,4 +1,5 @@
-/* native.c: counting through perf_event_open(), without the perf program. */
+/* native.c: the counter that calls perf_event_open() itself, and so needs no perf program. It opens each
+ * event on the held command, once for each kind of core, and the command's children inherit it. */
 #include <sys/ioctl.h>
 
 #include "counter/encoding.h"

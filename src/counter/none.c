@@ -1,4 +1,5 @@
-/* none.c: the counter for a command that runs under a profiler, whose counts would not be its own. */
+/* none.c: the counter for a command that runs under a profiler, where any count would be the profiler's. It
+ * counts nothing and reports a zero. */
 #include "counter/counter.h"
 
 static struct counter idle = { .kind = &counter_none };

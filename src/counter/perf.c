@@ -1,7 +1,6 @@
-/* perf.c: counting with `perf stat`, attached to the waiting command.
- *
- * As the command's parent, perf would change its environment and lose its status. Its file lives in memory,
- * so that nothing is left behind however we end. */
+/* perf.c: the counter that attaches perf stat to the held command, and switches it through perf's control
+ * pipe. As the command's parent, perf would change its environment and lose its status. perf's file lives in
+ * memory, so that nothing is left behind however we end. */
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -10,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "counter/perf_counts.h"
+#include "perfstat/perf_stat.h"
 #include "process/spawn.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -17,9 +17,7 @@
 
 enum {
 	PERF_PATIENCE_MS = 60 * 1000,
-	OUTPUT_MAX_BYTES = 64 << 20
-};
-enum {
+	OUTPUT_MAX_BYTES = 64 << 20,
 	QUICK_OUTPUT_BYTES = 4096,
 	QUICK_GLANCES = 20,
 	GLANCE_NS = 150 * 1000
@@ -177,8 +175,8 @@ static bool is_perf_itself(pid_t pid)
 	return readlink(link, path, sizeof(path) - 1) > 0 && text_after_prefix(basename(path), "perf");
 }
 
-/* perf is large, and takes milliseconds to exit once it has written its file. The run can be stored
- * meanwhile. */
+/* Waits until perf's file is complete. perf takes milliseconds to exit after writing it, so with may_glance
+ * we first look at the file itself a few times. */
 static int await_file(const struct perf *perf, bool may_glance, struct diag *diag)
 {
 	struct pollfd hangup = { .fd = perf->ack_fd };
@@ -214,7 +212,7 @@ static int perf_read(struct counter *counter, struct count *counts, struct arena
 }
 
 const struct counter_kind counter_perf = {
-	.name = "perf",
+	.name = PERF_STAT_COUNTER,
 	.program = "perf",
 	.available = perf_available,
 	.open = perf_open,

@@ -1,3 +1,5 @@
+/* perf_counts.c: perf does not always print an event as it was asked for. It may narrow it to user space,
+ * rename it, expand a pattern, or print a row for each kind of core, and each case is traced back here. */
 #include "counter/perf_counts.h"
 
 #include <fnmatch.h>
@@ -90,8 +92,8 @@ static bool is_shared(const struct perf_total *const *totals, size_t count, size
 	return false;
 }
 
-/* An event's rows on a CPU whose kinds of core the reader of perf's files does not fold: Arm's big and little
- * ones, and Intel's third. */
+/* The rows of one event on a hybrid CPU. The reader of perf's files sums only Intel's cpu_core and cpu_atom,
+ * so other kinds of core, such as Arm's big and little ones, are summed here. */
 struct core_rows {
 	const char *name;
 	bool any_unfolded;
@@ -144,10 +146,8 @@ static int take_cores(const char *name, const char *text, size_t size, struct co
 {
 	struct core_rows rows = { .name = name, .total = { rows.event, .status = PERF_NOT_SUPPORTED } };
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
-	AUTO_FCLOSE FILE *in = fmemopen((void *)text, size, "r");
+	AUTO_FCLOSE FILE *in = MEMORY_CHECK(fmemopen((void *)text, size, "r"));
 
-	if (!in)
-		memory_exhausted();
 	perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows }, &reader);
 	TRY(perf_reader_stream(reader, in, diag));
 	if (!rows.any_unfolded)

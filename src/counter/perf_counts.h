@@ -1,4 +1,5 @@
-/* perf_counts.h: asking perf stat for a list of events, and finding them again in what it wrote. */
+/* perf_counts.h: asks perf stat for a list of events, and finds them again in what it wrote. It serves the
+ * perf counter, and runs on a target. */
 #pragma once
 
 #include "counter/counter.h"

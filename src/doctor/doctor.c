@@ -1,4 +1,5 @@
-/* doctor.c: the findings that need no measurement. */
+/* doctor.c: the findings that need no measurement. They come from asking the kernel for a counter, from a few
+ * files in /proc, and from a look at the programs, the store and the repository. */
 #include "doctor/doctor.h"
 
 #include <libgen.h>
@@ -41,32 +42,28 @@ static char *read_small(const char *path)
 	return text;
 }
 
-static int examine_pmu(struct diagnosis *diagnosis, struct diag *diag)
+static void examine_pmu(struct diagnosis *diagnosis)
 {
-	(void)diag;
 	struct diag problem;
 	int result = counter_probe_pmu(&problem);
 	if (result < 0 && !encoding_is_refusal(result))
 		diag_hint(
 			&problem,
 			"the exact counter needs none; for hardware events, turn on the virtual machine's PMU");
-	if (result < 0) {
+	if (result < 0)
 		add_problem(diagnosis, "PMU", &problem);
-		return 0;
-	}
-	doctor_add(diagnosis, "PMU", NULL, "counts instructions");
-	return 0;
+	else
+		doctor_add(diagnosis, "PMU", NULL, "counts instructions");
 }
 
-static int examine_rights(struct diagnosis *diagnosis, struct diag *diag)
+static void examine_rights(struct diagnosis *diagnosis)
 {
-	(void)diag;
 	static const char topic[] = "perf_event_paranoid";
 	AUTO_FREE char *text = read_small("/proc/sys/kernel/perf_event_paranoid");
 	if (!text) {
 		doctor_add(diagnosis, topic, "use --counter exact, which needs none",
 			   "absent: this kernel has no perf events");
-		return 0;
+		return;
 	}
 
 	/* The kernel is asked, as levels above 2 mean one thing on Debian, another on Ubuntu, and 2
@@ -74,28 +71,21 @@ static int examine_rights(struct diagnosis *diagnosis, struct diag *diag)
 	struct diag ignored;
 	long level = strtol(text, NULL, 10);
 	bool refused = counter_probe_rights(&ignored) < 0;
-	if (refused && level > PARANOID_USER_ONLY) {
+	if (refused && level > PARANOID_USER_ONLY)
 		doctor_add(diagnosis, topic, "sudo sysctl kernel.perf_event_paranoid=2",
 			   "%ld: you may count nothing", level);
-		return 0;
-	}
-	if (refused) {
+	else if (refused)
 		doctor_add(diagnosis, topic, "allow perf_event_open, or use --counter exact",
 			   "%ld, but a sandbox or a security module lets you count nothing", level);
-		return 0;
-	}
-	if (geteuid() == 0) {
+	else if (geteuid() == 0)
 		doctor_add(diagnosis, topic, NULL, "%ld, and you are root", level);
-		return 0;
-	}
-	doctor_add(diagnosis, topic, NULL, "%ld: you may count your own commands%s", level,
-		   level >= PARANOID_USER_ONLY ? ", in user space" : ", in the kernel too");
-	return 0;
+	else
+		doctor_add(diagnosis, topic, NULL, "%ld: you may count your own commands%s", level,
+			   level >= PARANOID_USER_ONLY ? ", in user space" : ", in the kernel too");
 }
 
-static int examine_container(struct diagnosis *diagnosis, struct diag *diag)
+static void examine_container(struct diagnosis *diagnosis)
 {
-	(void)diag;
 	AUTO_FREE char *status = read_small("/proc/self/status");
 	bool contained = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
 			 text_getenv("container") || text_getenv("KUBERNETES_SERVICE_HOST");
@@ -106,100 +96,84 @@ static int examine_container(struct diagnosis *diagnosis, struct diag *diag)
 	doctor_add(diagnosis, "container",
 		   refused ? "start it with --cap-add PERFMON, or use --counter exact" : NULL, "%s%s",
 		   contained ? "yes" : "none seen", filtered ? ", with a seccomp filter" : "");
-	return 0;
 }
 
-static int examine_program(struct diagnosis *diagnosis, const char *topic, const char *program,
-			   const char *remedy, struct diag *diag)
+static void examine_program(struct diagnosis *diagnosis, const char *topic, const char *program,
+			    const char *remedy)
 {
-	(void)diag;
 	struct diag problem;
 	AUTO_CAPTURE struct capture answer = { 0 };
 	if (capture_run(&answer, &(struct spawn){ .argv = WORDS(program, "--version") }, &problem) < 0) {
 		doctor_add(diagnosis, topic, remedy, "%s", problem.cause);
-		return 0;
+		return;
 	}
 
 	const char *line = answer.status == 0 ? answer.out : answer.err;
 	doctor_add(diagnosis, topic, answer.status == 0 ? NULL : remedy, "%.*s", (int)strcspn(line, "\n"),
 		   line);
-	return 0;
 }
 
-static int examine_programs(struct diagnosis *diagnosis, struct diag *diag)
+static void examine_programs(struct diagnosis *diagnosis)
 {
-	TRY(examine_program(
+	examine_program(
 		diagnosis, "perf", text_getenv("PERFWARD_PERF") ?: "perf",
-		"sudo apt-get install linux-perf (Ubuntu: linux-tools-$(uname -r)); the native counter needs none",
-		diag));
-	TRY(examine_program(diagnosis, "Valgrind", "valgrind",
-			    "sudo apt-get install valgrind, then build perfward again", diag));
-	return examine_program(diagnosis, "git", "git", "sudo apt-get install git", diag);
+		"sudo apt-get install linux-perf (Ubuntu: linux-tools-$(uname -r)); the native counter needs none");
+	examine_program(diagnosis, "Valgrind", "valgrind",
+			"sudo apt-get install valgrind, then build perfward again");
+	examine_program(diagnosis, "git", "git", "sudo apt-get install git");
 }
 
-static int examine_store(struct diagnosis *diagnosis, const char *path, struct diag *diag)
+static void examine_store(struct diagnosis *diagnosis, const char *path)
 {
-	(void)diag;
 	struct diag problem;
 	struct store_summary summary;
 	AUTO_STORE struct store *store = NULL;
 	if (store_open(path, STORE_READ, &store, &problem) < 0 || store_verify(store, &problem) < 0 ||
 	    store_summarise(store, &summary, &problem) < 0) {
 		add_problem(diagnosis, "store", &problem);
-		return 0;
+		return;
 	}
 
-	/* Writing takes the file, and the nearest folder that exists. */
+	/* To write the store we must be allowed to change the file, and the nearest folder that exists. */
 	AUTO_FREE char *copy = text_copy(path);
 	char *folder = dirname(copy);
 	while (access(folder, F_OK) < 0 && errno == ENOENT)
 		folder = dirname(folder);
 	bool exists = access(path, F_OK) == 0;
-	if (access(folder, W_OK) < 0 || (exists && access(path, W_OK) < 0)) {
+	if (access(folder, W_OK) < 0 || (exists && access(path, W_OK) < 0))
 		doctor_add(diagnosis, "store", "choose another place with --db or PERFWARD_DB",
 			   "%s cannot be written: %s", path, strerror(errno));
-		return 0;
-	}
-	if (!exists) {
+	else if (!exists)
 		doctor_add(diagnosis, "store", NULL, "%s, not yet created", path);
-		return 0;
-	}
-	doctor_add(diagnosis, "store", NULL, "%s: whole, %zu run%s in %zu kB", path, (size_t)summary.runs,
-		   text_plural(summary.runs), (size_t)summary.bytes / 1000);
-	return 0;
+	else
+		doctor_add(diagnosis, "store", NULL, "%s: whole, %zu run%s in %zu kB", path,
+			   (size_t)summary.runs, text_plural(summary.runs), (size_t)summary.bytes / 1000);
 }
 
-static int examine_repository(struct diagnosis *diagnosis, struct project *project, struct diag *diag)
+static void examine_repository(struct diagnosis *diagnosis, struct project *project)
 {
-	(void)diag;
 	struct diag problem;
-	if (project_revision(project, &problem) < 0) {
+	if (project_revision(project, &problem) < 0)
 		add_problem(diagnosis, "repository", &problem);
-		return 0;
-	}
-	if (!project->git) {
+	else if (!project->git)
 		doctor_add(diagnosis, "repository", NULL, "none: 'perfward accept' pins the baseline");
-		return 0;
-	}
-	if (git_is_shallow(project->git)) {
+	else if (git_is_shallow(project->git))
 		doctor_add(diagnosis, "repository", "perfward gate --pull, or git fetch --unshallow",
 			   "a shallow clone, which may end before the baseline");
-		return 0;
-	}
-	doctor_add(diagnosis, "repository", NULL, "full history, at %.*s%s",
-		   git_shown_length(project->revision.commit), project->revision.commit,
-		   project->revision.changes ? " with modified files" : "");
-	return 0;
+	else
+		doctor_add(diagnosis, "repository", NULL, "full history, at %.*s%s",
+			   git_shown_length(project->revision.commit), project->revision.commit,
+			   project->revision.changes ? " with modified files" : "");
 }
 
-int doctor_examine(struct diagnosis *diagnosis, struct project *project, struct diag *diag)
+void doctor_examine(struct diagnosis *diagnosis, struct project *project)
 {
-	TRY(examine_pmu(diagnosis, diag));
-	TRY(examine_rights(diagnosis, diag));
-	TRY(examine_container(diagnosis, diag));
-	TRY(examine_programs(diagnosis, diag));
-	TRY(examine_store(diagnosis, project->store_path, diag));
-	return examine_repository(diagnosis, project, diag);
+	examine_pmu(diagnosis);
+	examine_rights(diagnosis);
+	examine_container(diagnosis);
+	examine_programs(diagnosis);
+	examine_store(diagnosis, project->store_path);
+	examine_repository(diagnosis, project);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)

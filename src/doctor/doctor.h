@@ -1,4 +1,6 @@
-/* doctor.h: what this machine can count, why not more, and at what cost. */
+/* doctor.h: perfward doctor, which tells what this machine can count, why it cannot count more, and what each
+ * counter costs. The answer is a diagnosis: findings, each with a remedy if it is a problem, and a trial of
+ * each counter. */
 #pragma once
 
 #include <stdio.h>
@@ -11,7 +13,7 @@ struct finding {
 	const char *remedy; /* NULL when all is well */
 };
 
-/* One counter on a small fixed program. */
+/* How one counter did on a small fixed program. */
 struct trial {
 	const char *counter;
 	const char *metric; /* the steadiest thing that it counts */
@@ -28,12 +30,13 @@ struct diagnosis {
 };
 
 /* Neither of these changes the store or the repository. A problem is a finding, not an error. */
-int doctor_examine(struct diagnosis *diagnosis, struct project *project, struct diag *diag);
+void doctor_examine(struct diagnosis *diagnosis, struct project *project);
 int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag);
 
+/* Adds a finding. topic is borrowed, and remedy is copied. */
 void doctor_add(struct diagnosis *diagnosis, const char *topic, const char *remedy, const char *format, ...)
 	PRINTF_LIKE(4);
 
-void doctor_write_text(const struct diagnosis *diagnosis, FILE *out);
-void doctor_write_json(const struct diagnosis *diagnosis, FILE *out);
+/* format is "json", or anything else for text. */
+void doctor_write(const struct diagnosis *diagnosis, const char *format, FILE *out);
 void diagnosis_free(struct diagnosis *diagnosis);

@@ -1,4 +1,5 @@
-/* trials.c: each counter's noise and overhead, through the real `perfward run` and a scratch store. */
+/* trials.c: measures each counter's noise and overhead. It times an idle and a busy shell command, alone and
+ * under the real perfward run, and reads the counts back from a scratch store. */
 #include <math.h>
 #include <string.h>
 
@@ -14,15 +15,16 @@
 #define BUSY_NAME "busy"
 
 enum {
-	ROUNDS = 3
+	TRIES = 3
 };
 
 static const char *const idle_command[] = { "/bin/sh", "-c", ":", NULL };
 static const char *const busy_command[] = { "/bin/sh", "-c",
 					    "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done", NULL };
 
-struct bench {
-	char *self;
+/* What all trials share. The times are those of the two commands without perfward. */
+struct trial_setup {
+	char *self; /* the path of perfward */
 	char *scratch;
 	double idle_ms;
 	double busy_ms;
@@ -38,7 +40,7 @@ static int time_command(const char *const *prefix, const char *const *command, d
 	struct spawn spawn = { .argv = argv.items, .env = WORDS("PERFWARD_EVENTS", "PERFWARD_REPEAT") };
 
 	*ret_ms = INFINITY;
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int i = 0; i < TRIES; i++) {
 		int64_t start_ns = clock_monotonic_ns();
 		TRY(interrupt_run(&spawn, diag));
 		*ret_ms = fmin(*ret_ms, (double)(clock_monotonic_ns() - start_ns) / NS_PER_MS);
@@ -46,28 +48,29 @@ static int time_command(const char *const *prefix, const char *const *command, d
 	return 0;
 }
 
-static int time_run(const struct bench *bench, const char *store, const char *counter, const char *name,
+static int time_run(const struct trial_setup *setup, const char *store, const char *counter, const char *name,
 		    const char *const *command, double *ret_ms, struct diag *diag)
 {
 	const char *const *run =
-		WORDS(bench->self, "run", "--config=/dev/null", "--db", store, "--counter", counter, "-n",
+		WORDS(setup->self, "run", "--config=/dev/null", "--db", store, "--counter", counter, "-n",
 		      name, "--commit=0000000000000000000000000000000000000000", "--");
 	return time_command(run, command, ret_ms, diag);
 }
 
-struct gathered {
+/* What the stored runs of the busy command counted. */
+struct busy_samples {
 	struct arena *arena;
 	const char *metric;
-	const char *why; /* it counts no instructions */
-	quantity values[ROUNDS];
+	const char *why; /* the reason, if instructions were not counted */
+	quantity values[TRIES];
 	size_t count;
 };
 
 /* Takes instructions where they were counted, else the task's time. */
-static int gather(void *context, const struct run *run, struct diag *diag)
+static int take_sample(void *context, const struct run *run, struct diag *diag)
 {
 	(void)diag;
-	struct gathered *gathered = context;
+	struct busy_samples *samples = context;
 	const struct reading *best = NULL;
 
 	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
@@ -77,42 +80,41 @@ static int gather(void *context, const struct run *run, struct diag *diag)
 		    (instructions || (!best && text_ends_with(reading->metric, "/task-clock"))))
 			best = reading;
 		if (instructions && reading->why)
-			gathered->why = arena_strdup(gathered->arena, reading->why);
+			samples->why = arena_strdup(samples->arena, reading->why);
 	}
-	if (!best || run->failed || gathered->count == ROUNDS)
+	if (!best || run->failed || samples->count == TRIES)
 		return 0;
-	gathered->values[gathered->count++] = best->samples[0];
-	gathered->metric = metric_name(best->metric);
-	arena_keep(gathered->arena, &gathered->metric);
+	samples->values[samples->count++] = best->samples[0];
+	samples->metric = arena_strdup(samples->arena, metric_name(best->metric));
 	return 0;
 }
 
-static int try_counter(struct diagnosis *diagnosis, const struct bench *bench, const char *counter,
+static int try_counter(struct diagnosis *diagnosis, const struct trial_setup *setup, const char *counter,
 		       struct diag *diag)
 {
-	AUTO_FREE char *path = text_printf("%s/%s.db", bench->scratch, counter);
+	AUTO_FREE char *path = text_printf("%s/%s.db", setup->scratch, counter);
 	double idle_ms;
 	double busy_ms;
-	TRY(time_run(bench, path, counter, "idle", idle_command, &idle_ms, diag));
-	TRY(time_run(bench, path, counter, BUSY_NAME, busy_command, &busy_ms, diag));
+	TRY(time_run(setup, path, counter, "idle", idle_command, &idle_ms, diag));
+	TRY(time_run(setup, path, counter, BUSY_NAME, busy_command, &busy_ms, diag));
 
 	AUTO_STORE struct store *store = NULL;
-	struct gathered gathered = { .arena = &diagnosis->arena };
+	struct busy_samples samples = { .arena = &diagnosis->arena };
 	TRY(store_open(path, STORE_READ, &store, diag));
 	TRY(store_each_run(store, &(struct run_filter){ .pattern.test = BUSY_NAME },
-			   &(struct run_sink){ gather, &gathered }, diag));
-	if (gathered.count < ROUNDS) {
-		doctor_add(diagnosis, counter, gathered.why ?: "use another counter", "counted nothing");
+			   &(struct run_sink){ take_sample, &samples }, diag));
+	if (samples.count < TRIES) {
+		doctor_add(diagnosis, counter, samples.why ?: "use another counter", "counted nothing");
 		return 0;
 	}
 
-	quantity median = stats_median(gathered.values, ROUNDS);
+	quantity median = stats_median(samples.values, TRIES);
 	struct trial trial = {
 		.counter = counter,
-		.metric = gathered.metric,
-		.noise = (double)((gathered.values[ROUNDS - 1] - gathered.values[0]) / median),
-		.start_ms = fmax(0, idle_ms - bench->idle_ms),
-		.slowdown = fmax(1, (busy_ms - idle_ms) / (bench->busy_ms - bench->idle_ms)),
+		.metric = samples.metric,
+		.noise = (double)((samples.values[TRIES - 1] - samples.values[0]) / median),
+		.start_ms = fmax(0, idle_ms - setup->idle_ms),
+		.slowdown = fmax(1, (busy_ms - idle_ms) / (setup->busy_ms - setup->idle_ms)),
 	};
 	ARRAY_PUSH(&diagnosis->trials, trial);
 	return 0;
@@ -134,24 +136,24 @@ static int name_default(struct diagnosis *diagnosis, const struct counter_reques
 	return 0;
 }
 
-static void bench_free(struct bench *bench)
+static void setup_free(struct trial_setup *setup)
 {
-	free(bench->self);
-	file_remove_scratch(&bench->scratch);
+	free(setup->self);
+	file_remove_scratch(&setup->scratch);
 }
 
 int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag)
 {
-	AUTO(bench_free) struct bench bench = { 0 };
+	AUTO(setup_free) struct trial_setup setup = { 0 };
 	AUTO(event_list_free) struct event_list events = { 0 };
 	const struct counter_request request = { .events = &events, .perf = text_getenv("PERFWARD_PERF") };
 	const char *const *alone = (const char *const[]){ NULL };
 
 	TRY(event_list_add(&events, EVENTS_DEFAULT, true, diag));
-	TRY(file_own_path(&bench.self, diag));
-	TRY(file_make_scratch(&bench.scratch, diag));
-	TRY(time_command(alone, idle_command, &bench.idle_ms, diag));
-	TRY(time_command(alone, busy_command, &bench.busy_ms, diag));
+	TRY(file_own_path(&setup.self, diag));
+	TRY(file_make_scratch(&setup.scratch, diag));
+	TRY(time_command(alone, idle_command, &setup.idle_ms, diag));
+	TRY(time_command(alone, busy_command, &setup.busy_ms, diag));
 
 	for (const struct counter_kind *const *kind = counter_kinds; *kind; kind++) {
 		struct diag problem = { 0 };
@@ -160,7 +162,7 @@ int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag)
 				   *problem.hint ? problem.hint : "use another counter",
 				   "the counter is unavailable: %s", problem.cause);
 		else
-			TRY(try_counter(diagnosis, &bench, (*kind)->name, diag));
+			TRY(try_counter(diagnosis, &setup, (*kind)->name, diag));
 	}
 	return name_default(diagnosis, &request, diag);
 }

@@ -1,9 +1,8 @@
-/* callgrind.c: exact costs from stock callgrind.
+/* callgrind.c: the profiler that takes exact costs from stock callgrind.
  *
  * A child inherits its parent's counts, and exec drops them. So callgrind is told to dump and zero them
  * before either, as PID.1, PID.2… After an exec it numbers from 1 again, so a helper moves each dump out of
  * the way. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -13,8 +12,6 @@
 #include "explain/costs.h"
 #include "util/cleanup.h"
 #include "util/text.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static const char *const fixed_options[] = {
 	"--tool=callgrind",      "--command-line-only=yes",
@@ -28,7 +25,7 @@ static const char *const fixed_options[] = {
 
 #define STACKS_OPTION "--separate-callers=32"
 
-__attribute__((noreturn)) static void move_dumps(const char *folder, int watch, int until)
+static _Noreturn void move_dumps(const char *folder, int watch, int until)
 {
 	char events[4 * (sizeof(struct inotify_event) + NAME_MAX + 1)]
 		__attribute__((aligned(__alignof__(struct inotify_event))));
@@ -96,7 +93,7 @@ static int callgrind_prepare(struct profiling *profiling, const char *program, b
 }
 
 /* The function whose lines are being read. */
-struct reader {
+struct dump_reader {
 	struct costs *costs;
 	const char *object;
 	const char *file;
@@ -118,7 +115,7 @@ static char *next_frame(char **context)
 	return name;
 }
 
-static void add_stack(struct reader *reader, const char *leaf, char *callers)
+static void add_stack(struct dump_reader *reader, const char *leaf, char *callers)
 {
 	AUTO_FREE char *path = text_copy(reader->object);
 	AUTO_FREE char *unnamed = text_printf("[%s]", costs_tidy_object(path));
@@ -137,7 +134,7 @@ static void add_stack(struct reader *reader, const char *leaf, char *callers)
 	stacks_add(&reader->costs->stacks, frames->items, frames->count, reader->cost);
 }
 
-static void end_function(struct reader *reader)
+static void end_function(struct dump_reader *reader)
 {
 	char *callers = TAKE(reader->context);
 	if (!callers || reader->cost == 0)
@@ -148,7 +145,7 @@ static void end_function(struct reader *reader)
 		add_stack(reader, name, callers);
 }
 
-static void read_position(struct reader *reader, char *line)
+static void read_position(struct dump_reader *reader, char *line)
 {
 	char *value = line + strlen("fn=");
 	bool is_unknown = text_equal(value, "???");
@@ -163,8 +160,8 @@ static void read_position(struct reader *reader, char *line)
 		reader->context = value;
 }
 
-/* Returns 1 if the dump is whole, else 0. */
-static int read_dump(struct reader *reader, char *text)
+/* Returns whether the dump is whole. */
+static bool read_dump(struct dump_reader *reader, char *text)
 {
 	reader->object = "unknown";
 	reader->file = "";
@@ -176,18 +173,18 @@ static int read_dump(struct reader *reader, char *text)
 			strsep(&text, "\n"); /* what the call cost is the callee's */
 		} else if (text_after_prefix(line, "totals:")) {
 			end_function(reader);
-			return 1;
+			return true;
 		} else if (*line && strchr("0123456789+-*", *line)) {
 			reader->cost += strtoull(line + strcspn(line, " "), NULL, 10);
 		}
 	}
 	reader->context = NULL;
-	return 0;
+	return false;
 }
 
-static int read_dumps(const char *path, struct reader *reader, struct diag *diag)
+static int read_dumps(const char *path, struct dump_reader *reader, struct diag *diag)
 {
-	AUTO(closedirp) DIR *folder = opendir(path);
+	AUTO_CLOSEDIR DIR *folder = opendir(path);
 	if (!folder)
 		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", path);
 
@@ -196,16 +193,14 @@ static int read_dumps(const char *path, struct reader *reader, struct diag *diag
 		if (*entry->d_name == '.')
 			continue;
 		TRY(costs_read_text(path, entry->d_name, &text, diag));
-		int is_whole = read_dump(reader, text);
-		TRY(is_whole);
-		reader->costs->n_lost += !is_whole;
+		reader->costs->n_lost += !read_dump(reader, text);
 	}
 	return 0;
 }
 
 static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
 {
-	struct reader reader = { .costs = costs };
+	struct dump_reader reader = { .costs = costs };
 	profiling_end_helper(profiling);
 	int result = read_dumps(profiling->folder, &reader, diag);
 	array_free(&reader.frames);

@@ -1,4 +1,5 @@
-/* changes.c: finding each function again on the other side, where paths and addresses differ. */
+/* changes.c: finds each function again on the other side. Paths and addresses differ between two builds, so
+ * functions are matched by object and name, and by their source file only where several share a name. */
 #include "explain/changes.h"
 
 #include <math.h>
@@ -7,12 +8,13 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-struct entry {
+/* A function's cost on one of the two sides. */
+struct sided_cost {
 	struct function_cost function;
 	int side;
 };
 
-typedef ARRAY(struct entry) entry_list;
+typedef ARRAY(struct sided_cost) sided_cost_list;
 
 static void list_objects(const struct costs *costs, struct keyset *ret)
 {
@@ -20,51 +22,54 @@ static void list_objects(const struct costs *costs, struct keyset *ret)
 		keyset_add(ret, function->object, NULL);
 }
 
-/* Of the objects that only the later side has, the one that shares most names with old; else old. */
-static void find_successor(const struct explanation *explanation, const struct keyset objects[N_SIDES],
-			   const char *old, const char **ret)
+/* Among the objects that only the later side has, finds the one that shares most function names with old.
+ * Gives old itself if none shares any. */
+static const char *find_new_name(const struct explanation *explanation, const struct keyset objects[N_SIDES],
+				 const char *old)
 {
 	AUTO_KEYSET struct keyset names = { 0 };
 	AUTO_FREE size_t *votes = memory_alloc(objects[AFTER].keys.count + 1, sizeof(*votes));
+	const char *best = old;
 	size_t most = 0;
 
 	ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
 		if (text_equal(function->object, old))
 			keyset_add(&names, function->name, NULL);
-	*ret = old;
 	ARRAY_FOREACH(function, &explanation->sides[AFTER].functions) {
 		size_t index;
 		if (!keyset_find(&objects[BEFORE], function->object, NULL) &&
 		    keyset_find(&names, function->name, NULL) &&
 		    keyset_find(&objects[AFTER], function->object, &index) && ++votes[index] > most) {
 			most = votes[index];
-			*ret = function->object;
+			best = function->object;
 		}
 	}
+	return best;
 }
 
-/* Gives ./old the name of ./new. */
-static void pair_objects(struct explanation *explanation, struct keyset objects[N_SIDES])
+/* Renames each object that only the earlier side has after its counterpart, as ./old for ./new. */
+static void match_objects(struct explanation *explanation)
 {
+	struct keyset objects[N_SIDES] = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
 		list_objects(&explanation->sides[side], &objects[side]);
 
 	ARRAY_FOREACH(old, &objects[BEFORE].keys) {
-		const char *successor;
 		if (keyset_find(&objects[AFTER], old->bytes, NULL))
 			continue;
-		find_successor(explanation, objects, old->bytes, &successor);
-		arena_keep(&explanation->arena, &successor);
+		const char *new_name = find_new_name(explanation, objects, old->bytes);
 		ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
 			if (text_equal(function->object, old->bytes))
-				function->object = successor;
+				function->object = new_name;
 	}
+	keyset_free(&objects[BEFORE]);
+	keyset_free(&objects[AFTER]);
 }
 
 static int compare_namesakes(const void *a, const void *b)
 {
-	const struct function_cost *left = &((const struct entry *)a)->function;
-	const struct function_cost *right = &((const struct entry *)b)->function;
+	const struct function_cost *left = &((const struct sided_cost *)a)->function;
+	const struct function_cost *right = &((const struct sided_cost *)b)->function;
 	return strcmp(left->object, right->object) ?: strcmp(left->name, right->name);
 }
 
@@ -79,11 +84,11 @@ static const char *path_tail(const char *path, size_t depth)
 }
 
 /* How much of their paths it takes to tell apart the functions of one name on each side. */
-static size_t telling_depth(const struct entry *group, size_t count)
+static size_t distinguishing_depth(const struct sided_cost *group, size_t count)
 {
 	size_t depth = 0;
-	for (const struct entry *a = group; a < group + count; a++)
-		for (const struct entry *b = group; b < a; b++)
+	for (const struct sided_cost *a = group; a < group + count; a++)
+		for (const struct sided_cost *b = group; b < a; b++)
 			while (a->side == b->side && !text_equal(a->function.file, b->function.file) &&
 			       text_equal(path_tail(a->function.file, depth),
 					  path_tail(b->function.file, depth)))
@@ -91,18 +96,20 @@ static size_t telling_depth(const struct entry *group, size_t count)
 	return depth;
 }
 
-static void add_namesakes(struct explanation *explanation, const struct entry *group, size_t count)
+static void add_namesakes(struct explanation *explanation, const struct sided_cost *group, size_t count)
 {
 	const char *object = group->function.object;
 	const char *name = *group->function.name ? group->function.name
 						 : arena_printf(&explanation->arena,
 								*object == '[' ? "%s" : "[%s]", object);
-	size_t depth = telling_depth(group, count);
+	size_t depth = distinguishing_depth(group, count);
 	size_t first = explanation->changes.count;
 
-	for (const struct entry *entry = group; entry < group + count; entry++) {
+	for (const struct sided_cost *entry = group; entry < group + count; entry++) {
 		const char *tail = path_tail(entry->function.file, depth);
-		struct change change = { .object = object, .name = name, .file = *tail ? tail : NULL };
+		struct function_change change = { .object = object,
+						  .name = name,
+						  .file = *tail ? tail : NULL };
 		size_t index = first;
 		while (index < explanation->changes.count &&
 		       !text_equal(explanation->changes.items[index].file, change.file))
@@ -115,8 +122,8 @@ static void add_namesakes(struct explanation *explanation, const struct entry *g
 
 static int compare_changes(const void *a, const void *b)
 {
-	const struct change *left = a;
-	const struct change *right = b;
+	const struct function_change *left = a;
+	const struct function_change *right = b;
 	quantity excess = fabsl(change_size(right)) - fabsl(change_size(left));
 	if (excess == 0)
 		excess = change_size(right) - change_size(left);
@@ -125,7 +132,7 @@ static int compare_changes(const void *a, const void *b)
 	return strcmp(left->name, right->name) ?: strcmp(left->object, right->object) ?: strcmp(left->file ?: "", right->file ?: "");
 }
 
-static void cut(struct explanation *explanation, size_t top)
+static void keep_top(struct explanation *explanation, size_t top)
 {
 	size_t kept = 0;
 	ARRAY_FOREACH(change, &explanation->changes) {
@@ -144,15 +151,12 @@ static void cut(struct explanation *explanation, size_t top)
 
 void explanation_compare(struct explanation *explanation, size_t top)
 {
-	struct keyset objects[N_SIDES] = { 0 };
-	pair_objects(explanation, objects);
-	keyset_free(&objects[BEFORE]);
-	keyset_free(&objects[AFTER]);
+	match_objects(explanation);
 
-	AUTO_ARRAY entry_list entries = { 0 };
+	AUTO_ARRAY sided_cost_list entries = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
 		ARRAY_FOREACH(function, &explanation->sides[side].functions)
-			ARRAY_PUSH(&entries, ((struct entry){ *function, side }));
+			ARRAY_PUSH(&entries, ((struct sided_cost){ *function, side }));
 	ARRAY_SORT(&entries, compare_namesakes);
 
 	for (size_t first = 0, end = 0; first < entries.count; first = end) {
@@ -162,7 +166,7 @@ void explanation_compare(struct explanation *explanation, size_t top)
 		add_namesakes(explanation, &entries.items[first], end - first);
 	}
 	ARRAY_SORT(&explanation->changes, compare_changes);
-	cut(explanation, top);
+	keep_top(explanation, top);
 }
 
 void explanation_free(struct explanation *explanation)

@@ -1,4 +1,5 @@
-/* changes.h: the costs of two runs, set side by side and written out. */
+/* changes.h: the result of explain: the costs of two profiled runs, and the functions whose cost differs
+ * between them, largest change first. */
 #pragma once
 
 #include "explain/costs.h"
@@ -9,7 +10,7 @@ enum {
 	N_SIDES
 };
 
-struct change {
+struct function_change {
 	const char *object;
 	const char *name; /* "[OBJECT]" for code without symbols */
 	const char *file; /* just enough of the path to tell it from its namesakes; NULL if it has none */
@@ -24,14 +25,13 @@ struct explanation {
 	const struct profiler *profiler;
 	struct costs sides[N_SIDES];
 
-	ARRAY(struct change)
-	changes;              /* largest first; with others, they add up to the change of the totals */
-	struct change others; /* those that were cut */
+	ARRAY(struct function_change) changes; /* largest first */
+	struct function_change others;         /* the sum of the rest, with which they add up to the totals */
 	size_t n_others;
 	struct arena arena;
 };
 
-static inline quantity change_size(const struct change *change)
+static inline quantity change_size(const struct function_change *change)
 {
 	return change->costs[AFTER] - change->costs[BEFORE];
 }

@@ -1,3 +1,5 @@
+/* costs.c: sums the costs that a profiler reports by function. Names are first freed of versions, hashes and
+ * compilers' suffixes, which differ from one build to the next. */
 #include "explain/costs.h"
 
 #include <string.h>
@@ -54,15 +56,11 @@ char *costs_tidy_name(char *name)
 void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
 {
 	AUTO_FREE char *path = text_copy(object);
-	AUTO_FREE char *key = NULL;
 	object = costs_tidy_object(path);
 	if (!*costs_tidy_name(name))
 		file = "";
-	int size = asprintf(&key, "%s%c%s%c%s", object, '\0', file, '\0', name);
-	if (size < 0) {
-		key = NULL;
-		memory_exhausted();
-	}
+	AUTO_FREE char *key = text_printf("%s%c%s%c%s", object, '\0', file, '\0', name);
+	size_t size = strlen(object) + 1 + strlen(file) + 1 + strlen(name);
 
 	size_t index;
 	keyset_add_bytes(&costs->keys, key, size, &index);
@@ -99,7 +97,7 @@ int costs_read_text(const char *folder, const char *name, char **ret, struct dia
 	    filter.status != 0)
 		return 0;
 	free(*ret);
-	*ret = text_copy(filter.out);
+	*ret = TAKE(filter.out);
 	return 0;
 }
 

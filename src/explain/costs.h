@@ -1,4 +1,5 @@
-/* costs.h: what each function cost in one run, and the profilers that find it out. */
+/* costs.h: what each function cost in one run of a test, and the profilers that find that out. A profiler
+ * gives the words to put before the command, and afterwards reads the files that they left. */
 #pragma once
 
 #include "flame/stacks.h"
@@ -14,7 +15,7 @@ struct function_cost {
 struct costs {
 	bool wants_stacks;
 
-	ARRAY(struct function_cost) functions; /* beside keys, which holds the strings */
+	ARRAY(struct function_cost) functions; /* by the indexes of keys, which holds the strings */
 	struct keyset keys;
 	struct stacks stacks;
 	quantity total;

@@ -1,4 +1,4 @@
-/* output.c: an explanation as text, Markdown and JSON. */
+/* output.c: writes an explanation as a table for a terminal or in Markdown, or as JSON. */
 #include "display/escape.h"
 #include "display/table.h"
 #include "explain/changes.h"
@@ -11,15 +11,15 @@ static const struct table_column columns[] = {
 	{ "where", .is_name = true },
 };
 
-static struct change total_of(const struct explanation *explanation)
+static struct function_change total_of(const struct explanation *explanation)
 {
-	return (struct change){ .name = "(total)",
-				.costs = { explanation->sides[BEFORE].total,
-					   explanation->sides[AFTER].total } };
+	return (struct function_change){ .name = "(total)",
+					 .costs = { explanation->sides[BEFORE].total,
+						    explanation->sides[AFTER].total } };
 }
 
 /* table is NULL for Markdown. */
-static void write_row(const struct change *change, struct table *table, FILE *out)
+static void write_row(const struct function_change *change, struct table *table, FILE *out)
 {
 	quantity size = change_size(change);
 	AUTO_FREE char *amount = text_printf("%s%s", size > 0 ? "+" : "", HUMAN_COUNT(size));
@@ -31,18 +31,17 @@ static void write_row(const struct change *change, struct table *table, FILE *ou
 		{ HUMAN_COUNT(change->costs[AFTER]) },       { change->name },
 		{ *where ? where : NULL, TONE_FAINT },
 	};
-	if (table) {
+	if (table)
 		table_add(table, cells);
-		return;
-	}
-	table_write_markdown_row(out, columns, LENGTH(columns), cells);
+	else
+		table_write_markdown_row(out, columns, LENGTH(columns), cells);
 }
 
 static void write_rows(const struct explanation *explanation, struct table *table, FILE *out)
 {
 	char name[NUMBER_TEXT_MAX];
-	struct change others = explanation->others;
-	struct change total = total_of(explanation);
+	struct function_change others = explanation->others;
+	struct function_change total = total_of(explanation);
 
 	ARRAY_FOREACH(change, &explanation->changes)
 		write_row(change, table, out);
@@ -58,7 +57,7 @@ static void write_heading(const struct explanation *explanation, void (*write_na
 			  FILE *out)
 {
 	char percent[HUMAN_TEXT_MAX];
-	struct change total = total_of(explanation);
+	struct function_change total = total_of(explanation);
 
 	if (explanation->test) {
 		write_name(out, explanation->test);
@@ -80,7 +79,7 @@ static void write_heading(const struct explanation *explanation, void (*write_na
 	fputc('\n', out);
 }
 
-static json_t *json_of_change(const struct change *change)
+static json_t *json_of_change(const struct function_change *change)
 {
 	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "function", json_of_text(change->name), "object",
 			 json_of_text(change->object), "file", json_of_text(change->file), "before",
@@ -91,21 +90,18 @@ static json_t *json_of_change(const struct change *change)
 
 static void write_json(const struct explanation *explanation, FILE *out)
 {
-	AUTO_JSON json_t *rows = json_array();
-	struct change total = total_of(explanation);
-	struct change others = explanation->others;
-	int failed = 0;
+	json_t *rows = json_array();
+	struct function_change total = total_of(explanation);
+	struct function_change others = explanation->others;
 
 	others.name = "(others)";
 	ARRAY_FOREACH(change, &explanation->changes)
-		failed |= json_array_append_new(rows, json_of_change(change));
+		json_appended(rows, json_of_change(change));
 	if (explanation->n_others > 0)
-		failed |= json_array_append_new(rows, json_of_change(&others));
-	if (failed)
-		memory_exhausted();
+		json_appended(rows, json_of_change(&others));
 
 	json_t *root = json_pack(
-		"{s:o, s:o, s:o, s:s, s:b, s:s, s:I, s:o, s:o, s:o, s:O}", "test",
+		"{s:o, s:o, s:o, s:s, s:b, s:s, s:I, s:o, s:o, s:o, s:o}", "test",
 		json_of_text(explanation->test), "from", json_of_text(explanation->labels[BEFORE]), "to",
 		json_of_text(explanation->labels[AFTER]), "profiler", explanation->profiler->name, "sampled",
 		explanation->profiler->sampled, "unit", explanation->unit, "lost_processes",
@@ -121,18 +117,15 @@ void explanation_write(const struct explanation *explanation, const char *format
 {
 	if (text_equal(format, "json")) {
 		write_json(explanation, out);
-		return;
-	}
-	if (text_equal(format, "markdown")) {
+	} else if (text_equal(format, "markdown")) {
 		write_heading(explanation, markdown_write_code, out);
 		table_write_markdown_head(out, columns, LENGTH(columns));
 		write_rows(explanation, NULL, out);
-		return;
+	} else {
+		AUTO_TABLE struct table table = { 0 };
+		write_heading(explanation, text_write_safe, out);
+		table_open(&table, out, columns, LENGTH(columns));
+		write_rows(explanation, &table, out);
+		table_print(&table);
 	}
-
-	AUTO_TABLE struct table table = { 0 };
-	write_heading(explanation, text_write_safe, out);
-	table_open(&table, out, columns, LENGTH(columns));
-	write_rows(explanation, &table, out);
-	table_print(&table);
 }

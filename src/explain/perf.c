@@ -1,4 +1,5 @@
-/* perf.c: sampled costs from perf record. */
+/* perf.c: the profiler that samples with perf record, for where Valgrind is missing or cannot run the test.
+ * It samples instructions if there is a PMU, and CPU time if not. */
 #include <string.h>
 
 #include "counter/counter.h"
@@ -64,10 +65,8 @@ static int read_stacks(const char *folder, struct costs *costs, struct diag *dia
 {
 	AUTO_FREE char *text = NULL;
 	TRY(costs_read_text(folder, "stacks", &text, diag));
-	AUTO_FCLOSE FILE *in = fmemopen(text, strlen(text), "r");
+	AUTO_FCLOSE FILE *in = MEMORY_CHECK(fmemopen(text, strlen(text), "r"));
 	AUTO_STACKS struct stacks named = { 0 };
-	if (!in)
-		memory_exhausted();
 	TRY(stacks_read_perf_script(&named, in, diag));
 
 	/* The outermost frame is the command's name, which may differ between the sides. */

@@ -87,7 +87,7 @@ static int read_source(const struct source *source, struct diag *diag)
 	TRY(perf_file_read(source->in, source->name, &file, diag));
 	TRY(source_name_test(source, &test, &giving.phase, diag));
 	giving.piece = source_piece(source, test);
-	giving.piece.counter = "perf";
+	giving.piece.counter = PERF_STAT_COUNTER;
 
 	int result = give_totals(&giving, &file, false, diag);
 	if (result == 0)

@@ -12,6 +12,9 @@
 #include "util/cleanup.h"
 #include "util/number.h"
 
+/* The name of the counter that writes such files. */
+#define PERF_STAT_COUNTER "perf"
+
 enum perf_status {
 	PERF_COUNTED,
 	PERF_SCALED, /* ran for under 100% of the time; perf has scaled the value already */

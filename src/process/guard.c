@@ -1,3 +1,5 @@
+/* guard.c: a guard is a fork of ours that answers requests on a socket. When that socket closes we have died,
+ * and it kills the command. To dismiss a guard we therefore kill it first. */
 #include "process/guard.h"
 
 #include <errno.h>
@@ -16,21 +18,21 @@ enum {
 	LINK = 0
 };
 
-struct question {
-	int signal_number; /* 0 asks to be woken */
+struct guard_request {
+	int signal_number; /* whether this one came; 0 asks the guard to wake us */
 	pid_t sender;
 	int64_t deadline_ns;
 };
 
-static bool take_signal(const struct question *question)
+static bool take_signal(const struct guard_request *request)
 {
 	sigset_t set;
 	siginfo_t info;
 
 	sigemptyset(&set);
-	sigaddset(&set, question->signal_number);
+	sigaddset(&set, request->signal_number);
 	while (sigtimedwait(&set, &info, &(struct timespec){ 0 }) > 0)
-		if (info.si_pid == question->sender)
+		if (info.si_pid == request->sender)
 			return true;
 	return false;
 }
@@ -45,22 +47,21 @@ static void wake_parent(pid_t parent, pid_t command, int64_t deadline_ns)
 
 static _Noreturn void keep_watch(pid_t parent, pid_t command, pid_t helper)
 {
-	struct question question;
+	struct guard_request request;
 
-	/* Under another name, so that a signal sent to every perfward does not look like one for the group.
-	 */
+	/* Under our name, a signal sent to every perfward would look like one for the group. */
 	prctl(PR_SET_NAME, "pw-guard");
-	while (TEMP_FAILURE_RETRY(recv(LINK, &question, sizeof(question), 0)) == sizeof(question)) {
-		if (question.signal_number) {
-			bool seen = take_signal(&question);
+	while (TEMP_FAILURE_RETRY(recv(LINK, &request, sizeof(request), 0)) == sizeof(request)) {
+		if (request.signal_number) {
+			bool seen = take_signal(&request);
 			send(LINK, &seen, sizeof(seen), MSG_NOSIGNAL);
 		} else {
-			wake_parent(parent, command, question.deadline_ns);
+			wake_parent(parent, command, request.deadline_ns);
 		}
 	}
 	if (helper)
 		kill(helper, SIGKILL);
-	tree_kill(&(struct tree){ .root = command });
+	tree_kill(&(struct process_tree){ .root = command });
 	_exit(0);
 }
 
@@ -90,16 +91,15 @@ void guard_start(struct guard *guard, pid_t command, pid_t helper, bool own_grou
 	*guard = (struct guard){ pid, ends[0] };
 }
 
-static bool ask(const struct guard *guard, struct question question)
+static bool ask(const struct guard *guard, struct guard_request request)
 {
-	return guard->pid && send(guard->link, &question, sizeof(question), MSG_NOSIGNAL) == sizeof(question);
+	return guard->pid && send(guard->link, &request, sizeof(request), MSG_NOSIGNAL) == sizeof(request);
 }
 
-bool guard_witnessed(const struct guard *guard, int signal_number, pid_t sender)
+bool guard_got_signal(const struct guard *guard, int signal_number, pid_t sender)
 {
-	/* The kernel signals a group from its newest member to its oldest, so the guard has it before we do.
-	 */
-	if (!ask(guard, (struct question){ .signal_number = signal_number, .sender = sender }))
+	/* The kernel signals the newest member of a group first, so the guard has it before we do. */
+	if (!ask(guard, (struct guard_request){ .signal_number = signal_number, .sender = sender }))
 		return false;
 
 	/* The group may have been stopped, and we alone continued. */
@@ -113,7 +113,7 @@ bool guard_witnessed(const struct guard *guard, int signal_number, pid_t sender)
 
 bool guard_wake_us(const struct guard *guard, int64_t deadline_ns)
 {
-	return ask(guard, (struct question){ .deadline_ns = deadline_ns });
+	return ask(guard, (struct guard_request){ .deadline_ns = deadline_ns });
 }
 
 /* If it was reaped along with orphans, its pid may be another's by now. */

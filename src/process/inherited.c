@@ -1,3 +1,5 @@
+/* inherited.c: keeps the actions of SIGCHLD and SIGXFSZ from the start of main(), to put them back in a
+ * child. */
 #include "process/inherited.h"
 
 #include <fcntl.h>

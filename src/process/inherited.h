@@ -1,4 +1,5 @@
-/* inherited.h: the state that perfward was started in, where it must differ from what a command gets. */
+/* inherited.h: perfward changes a few things about the state that it was started in, to work safely. A
+ * command that it starts must find them as they were. */
 #pragma once
 
 #include "util/diag.h"

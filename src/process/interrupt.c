@@ -1,3 +1,5 @@
+/* interrupt.c: a handler only records the signal. The wait for children sleeps in sigsuspend(), so no signal
+ * can slip in between looking and sleeping. */
 #include "process/interrupt.h"
 
 #include <signal.h>
@@ -12,7 +14,7 @@ static volatile sig_atomic_t caught;
 static volatile sig_atomic_t to_pass_on;
 static volatile sig_atomic_t from_terminal;
 
-static void note_signal(int number, siginfo_t *info, void *context)
+static void record_signal(int number, siginfo_t *info, void *context)
 {
 	(void)context;
 	if (number == SIGCHLD)
@@ -22,14 +24,15 @@ static void note_signal(int number, siginfo_t *info, void *context)
 	from_terminal = info->si_code == SI_KERNEL;
 }
 
-static const struct sigaction noting = { .sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+static const struct sigaction recording = { .sa_sigaction = record_signal,
+					    .sa_flags = SA_SIGINFO | SA_RESTART };
 
 void interrupt_defer(void)
 {
 	for (size_t i = 0; i < LENGTH(deferred_signals); i++) {
 		struct sigaction old;
 		if (sigaction(deferred_signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-			sigaction(deferred_signals[i], &noting, NULL);
+			sigaction(deferred_signals[i], &recording, NULL);
 	}
 }
 
@@ -70,13 +73,12 @@ int interrupt_wait(const pid_t *children, size_t count, size_t *ret_index, struc
 	for (size_t i = 0; i < LENGTH(deferred_signals); i++)
 		sigaddset(&watched, deferred_signals[i]);
 	sigprocmask(SIG_BLOCK, &watched, &before);
-	sigaction(SIGCHLD, &noting, NULL);
+	sigaction(SIGCHLD, &recording, NULL);
 
 	sigset_t asleep = before;
 	sigdelset(&asleep, SIGCHLD);
 	while (!find_ended(children, count, ret_index)) {
-		/* The terminal signals the whole foreground group, but a child such as timeout leaves that.
-		 */
+		/* The terminal signals its foreground group, which a child such as timeout has left. */
 		for (size_t i = 0; i < count && to_pass_on; i++)
 			if (children[i] > 0 && (!from_terminal || getpgid(children[i]) != getpgrp()))
 				kill(children[i], to_pass_on);

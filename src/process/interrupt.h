@@ -1,9 +1,10 @@
-/* interrupt.h: putting off Ctrl-C, SIGTERM and SIGHUP until a job has tidied up after itself. */
+/* interrupt.h: puts off Ctrl-C, SIGTERM and SIGHUP, so that a verb can remove its scratch files and worktrees
+ * before it dies. Meanwhile the programs that it waits for still get those signals. */
 #pragma once
 
 #include "process/spawn.h"
 
-/* From now on those signals, unless they were ignored, are only noted. */
+/* From now on those signals, unless they were ignored, are only recorded. */
 void interrupt_defer(void);
 
 /* Returns -EINTR if one has come. */

@@ -1,7 +1,7 @@
-/* launch.c: the start of a command. launch_wait.c has the rest of its life. */
+/* launch.c: starts a command. The child does all its preparation and then waits on a socket, so that a
+ * counter can attach to it and count nothing of ours. launch_wait.c has the rest of the command's life. */
 #include "process/launch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -58,16 +58,13 @@ static bool is_inherited_channel(int fd)
 static void hand_over_channels(void)
 {
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	DIR *folder = null_fd < 0 ? NULL : opendir("/proc/self/fd");
-	if (!folder)
-		return;
+	AUTO_CLOSEDIR DIR *folder = null_fd < 0 ? NULL : opendir("/proc/self/fd");
 
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 		if (fd != STDERR_FILENO && is_inherited_channel(fd))
 			dup3(null_fd, fd, O_CLOEXEC);
 	}
-	closedir(folder);
 }
 
 int launch_hold(struct launch *launch, const struct launch_request *request, struct relay *relay,
@@ -91,6 +88,7 @@ int launch_hold(struct launch *launch, const struct launch_request *request, str
 	}
 	closep(&theirs);
 	*launch = (struct launch){ .pid = pid, .request = request, .relay = relay, .link = take_fd(&ours) };
+	launch->adopts = adopts;
 	if (adopts)
 		launch->birth = tree_birth_of(pid);
 	if (request->hand_over)
@@ -104,9 +102,9 @@ int launch_hold(struct launch *launch, const struct launch_request *request, str
 
 void launch_guard(struct launch *launch, pid_t helper)
 {
-	guard_close(&launch->witness);
+	guard_close(&launch->inner_guard);
 	launch->helper = helper;
-	guard_start(&launch->witness, launch->pid, helper, false);
+	guard_start(&launch->inner_guard, launch->pid, helper, false);
 }
 
 void launch_release(struct launch *launch)
@@ -119,8 +117,8 @@ void launch_close(struct launch *launch)
 {
 	if (!launch->request)
 		return;
-	guard_close(&launch->witness);
-	guard_close(&launch->outsider);
+	guard_close(&launch->inner_guard);
+	guard_close(&launch->outer_guard);
 	if (launch->pid && kill(launch->pid, SIGKILL) == 0)
 		TEMP_FAILURE_RETRY(waitpid(launch->pid, NULL, 0));
 	close(launch->link);

@@ -58,22 +58,21 @@ struct launch {
 
 	const struct launch_request *request;
 	struct relay *relay;
-	struct tree_birth birth; /* of the command, where we adopt its orphans */
+	bool adopts;             /* its orphans become our children, so that they can be awaited or ended */
+	struct tree_birth birth; /* of the command, if we adopt */
 	int link;                /* to the child, until its exec */
 	int stopped_by;          /* the signal, while the command is stopped */
 	pid_t helper;
-	struct guard witness;  /* in our process group */
-	struct guard outsider; /* out of it, in case the group is killed and the command has left it */
+	struct guard inner_guard; /* in our process group */
+	struct guard outer_guard; /* outside it, in case the command leaves a group that is killed */
 	int64_t released_ns;
 };
 
-/* Forks, and returns when the child has nothing left to do but its exec. Both arguments must outlive launch.
- */
+/* Forks, and returns when the child has only its exec left to do. request and relay must outlive launch. */
 int launch_hold(struct launch *launch, const struct launch_request *request, struct relay *relay,
 		struct diag *diag);
 
-/* Arranges that the command's tree, and helper unless it is 0, die if we are killed. Call before the release.
- */
+/* Before the release: makes the command's tree, and helper unless it is 0, die if we are killed. */
 void launch_guard(struct launch *launch, pid_t helper);
 
 void launch_release(struct launch *launch);

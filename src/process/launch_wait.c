@@ -1,4 +1,6 @@
-/* launch_wait.c: standing in for a running command: its signals, its stops, its timeout and its end. */
+/* launch_wait.c: stands in for a running command, since whoever started us takes us for it. We pass on its
+ * signals, stop when it stops, end its tree when its time is up, and collect its status. Every signal is
+ * blocked and read from the relay, so there are no handlers. */
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,7 +13,7 @@
 
 /* Most tests are over before a second guard would be worth its fork. */
 enum {
-	OUTSIDER_AFTER_MS = 20,
+	OUTER_GUARD_AFTER_MS = 20,
 	TREE_POLL_MS = 10
 };
 
@@ -21,14 +23,14 @@ static bool is_waiting(int signal_number)
 	return sigpending(&waiting) == 0 && sigismember(&waiting, signal_number);
 }
 
-/* SIGCONT and the stop signals each wipe out a waiting one of the other kind, the witness's copy too. */
+/* SIGCONT and the stop signals each wipe out a waiting one of the other kind, the guard's copy too. */
 static bool is_overtaken(int signal_number)
 {
 	bool stops = signal_number == SIGTSTP || signal_number == SIGTTIN || signal_number == SIGTTOU;
 	if (!stops && signal_number != SIGCONT)
 		return false;
 
-	/* This changes nothing, but waits for a signal that is on its way round the group to reach us too. */
+	/* This call changes nothing, but blocks until a signal that is being sent to the group has come. */
 	setpgid(0, getpgrp());
 	return stops ? is_waiting(SIGCONT)
 		     : is_waiting(SIGTSTP) || is_waiting(SIGTTIN) || is_waiting(SIGTTOU);
@@ -41,15 +43,15 @@ static void pass_on(const struct launch *launch, const struct signalfd_siginfo *
 
 	if (signal_number == SIGCHLD && info->ssi_code > 0)
 		return;
-	bool for_the_group = guard_witnessed(&launch->witness, signal_number, sender);
-	if (!launch->pid || (sender && sender == launch->witness.pid) || is_overtaken(signal_number))
+	bool for_the_group = guard_got_signal(&launch->inner_guard, signal_number, sender);
+	if (!launch->pid || (sender && sender == launch->inner_guard.pid) || is_overtaken(signal_number))
 		return;
 	if (for_the_group && getpgid(launch->pid) == getpgrp())
 		return;
 
+	/* Without us the command would have led our group, so the group that it has made stands for ours. */
 	if (for_the_group && getpgrp() == getpid() && getpgid(launch->pid) == launch->pid)
-		kill(-launch->pid,
-		     signal_number); /* unwrapped, the group that it made would have been ours */
+		kill(-launch->pid, signal_number);
 	else if (info->ssi_code == SI_QUEUE)
 		sigqueue(launch->pid, signal_number, (union sigval){ .sival_int = info->ssi_int });
 	else
@@ -57,7 +59,7 @@ static void pass_on(const struct launch *launch, const struct signalfd_siginfo *
 }
 
 /* Sleeps until something happens or the monotonic clock reaches until_ns, and deals with what did. */
-static void attend(const struct launch *launch, struct launch_service service, int64_t until_ns)
+static void serve_once(const struct launch *launch, struct launch_service service, int64_t until_ns)
 {
 	struct pollfd watched[] = {
 		{ .fd = launch->relay->fd, .events = POLLIN },
@@ -75,7 +77,7 @@ static void attend(const struct launch *launch, struct launch_service service, i
 		pass_on(launch, &info);
 }
 
-static void note_end(struct launch *launch, int status, const struct rusage *usage, struct launch_end *end)
+static void record_end(struct launch *launch, int status, const struct rusage *usage, struct launch_end *end)
 {
 	end->wall_ns = clock_monotonic_ns() - launch->released_ns;
 	end->usage = *usage;
@@ -87,34 +89,33 @@ static void note_end(struct launch *launch, int status, const struct rusage *usa
 	launch->pid = 0;
 }
 
-static void note_helper_end(struct launch *launch, int status, struct launch_end *end)
+static void record_helper_end(struct launch *launch, int status, struct launch_end *end)
 {
 	end->helper_failed = status != 0;
 	launch->helper = 0;
 }
 
-/* Reaps what has ended, and notes whether the command is stopped. Returns 0 or a negative errno. */
+/* Reaps what has ended, and records whether the command is stopped. Returns 0 or a negative errno. */
 static int reap(struct launch *launch, struct launch_end *end)
 {
-	bool adopts = launch->request->adopt_orphans || launch->request->timeout_ns;
 	int status;
 
 	if (launch->helper && waitpid(launch->helper, &status, WNOHANG) > 0)
-		note_helper_end(launch, status, end);
+		record_helper_end(launch, status, end);
 	while (launch->pid) {
 		struct rusage usage;
-		pid_t pid =
-			wait4(adopts ? -1 : launch->pid, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage);
+		pid_t pid = wait4(launch->adopts ? -1 : launch->pid, &status,
+				  WNOHANG | WUNTRACED | WCONTINUED, &usage);
 		if (pid <= 0)
 			return pid < 0 ? negative_errno() : 0;
 
 		bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
 		if (pid == launch->pid && has_ended)
-			note_end(launch, status, &usage, end);
+			record_end(launch, status, &usage, end);
 		else if (pid == launch->pid)
 			launch->stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 		else if (pid == launch->helper && has_ended)
-			note_helper_end(launch, status, end);
+			record_helper_end(launch, status, end);
 	}
 	return 0;
 }
@@ -128,27 +129,27 @@ static bool reap_orphans(void)
 	return pid < 0;
 }
 
-static void await_tree(struct launch *launch, const struct tree *tree, struct launch_service service)
+static void await_tree(struct launch *launch, const struct process_tree *tree, struct launch_service service)
 {
 	int64_t until_ns = clock_monotonic_ns() + LAUNCH_GRACE_MS * NS_PER_MS;
 	while (tree_signal(tree, 0) > 0 && clock_monotonic_ns() < until_ns)
-		attend(launch, service, clock_monotonic_ns() + TREE_POLL_MS * NS_PER_MS);
+		serve_once(launch, service, clock_monotonic_ns() + TREE_POLL_MS * NS_PER_MS);
 }
 
 /* We adopt its orphans, so everything that it started descends from us. Older children are not its own: a
  * shell leaves us one for 2> >(tee log). */
-static struct tree tree_of_command(const struct launch *launch)
+static struct process_tree tree_of_command(const struct launch *launch)
 {
-	return (struct tree){
+	return (struct process_tree){
 		.root = getpid(),
 		.since = launch->birth,
-		.spared = { launch->helper, launch->witness.pid, launch->outsider.pid },
+		.spared = { launch->helper, launch->inner_guard.pid, launch->outer_guard.pid },
 	};
 }
 
 static void end_tree(struct launch *launch, struct launch_service service)
 {
-	const struct tree tree = tree_of_command(launch);
+	const struct process_tree tree = tree_of_command(launch);
 
 	tree_signal(&tree, SIGTERM);
 	tree_signal(&tree, SIGCONT);
@@ -163,7 +164,7 @@ int launch_wait(struct launch *launch, struct launch_service service, struct lau
 {
 	int64_t timeout_ns = launch->request->timeout_ns;
 	int64_t deadline_ns = timeout_ns ? launch->released_ns + timeout_ns : NEVER;
-	int64_t outsider_ns = launch->released_ns + OUTSIDER_AFTER_MS * NS_PER_MS;
+	int64_t outer_guard_ns = launch->released_ns + OUTER_GUARD_AFTER_MS * NS_PER_MS;
 
 	*ret = (struct launch_end){ 0 };
 	for (;;) {
@@ -178,20 +179,20 @@ int launch_wait(struct launch *launch, struct launch_service service, struct lau
 			end_tree(launch, service);
 			continue;
 		}
-		if (launch->stopped_by || clock_monotonic_ns() >= outsider_ns) {
-			if (!launch->outsider.pid)
-				guard_start(&launch->outsider, launch->pid, launch->helper, true);
-			outsider_ns = NEVER;
+		if (launch->stopped_by || clock_monotonic_ns() >= outer_guard_ns) {
+			if (!launch->outer_guard.pid)
+				guard_start(&launch->outer_guard, launch->pid, launch->helper, true);
+			outer_guard_ns = NEVER;
 		}
-		/* A shell is waiting to see its job stop. Stopping would wipe out a SIGCONT yet to be passed
-		 * on. */
-		if (launch->stopped_by && !ret->timed_out && guard_wake_us(&launch->witness, deadline_ns) &&
-		    !is_waiting(SIGCONT))
+		/* A shell waits to see its job stop, so we stop with the command. But not while a SIGCONT is
+		 * yet to be passed on, which stopping would wipe out. */
+		if (launch->stopped_by && !ret->timed_out &&
+		    guard_wake_us(&launch->inner_guard, deadline_ns) && !is_waiting(SIGCONT))
 			relay_raise(launch->stopped_by);
-		attend(launch, service, outsider_ns < deadline_ns ? outsider_ns : deadline_ns);
+		serve_once(launch, service, outer_guard_ns < deadline_ns ? outer_guard_ns : deadline_ns);
 	}
-	guard_dismiss(&launch->witness);
-	guard_dismiss(&launch->outsider);
+	guard_dismiss(&launch->inner_guard);
+	guard_dismiss(&launch->outer_guard);
 	if (ret->timed_out)
 		reap_orphans();
 	return 0;
@@ -201,15 +202,15 @@ bool launch_await_orphans(struct launch *launch, int64_t patience_ns)
 {
 	int64_t until_ns = clock_monotonic_ns() + patience_ns;
 
-	/* As a rule that leaves no child, and spares the search through all processes. */
-	guard_close(&launch->witness);
-	guard_close(&launch->outsider);
+	/* Without the guards we usually have no child left, and need not search through all processes. */
+	guard_close(&launch->inner_guard);
+	guard_close(&launch->outer_guard);
 
-	const struct tree tree = tree_of_command(launch);
+	const struct process_tree tree = tree_of_command(launch);
 	while (!reap_orphans() && tree_signal(&tree, 0) > 0) {
 		if (clock_monotonic_ns() >= until_ns)
 			return false;
-		attend(launch, (struct launch_service){ 0 }, until_ns);
+		serve_once(launch, (struct launch_service){ 0 }, until_ns);
 	}
 	return true;
 }

@@ -1,3 +1,5 @@
+/* relay.c: blocks every signal and reads them from a signalfd. No signal's action is changed, so the command
+ * inherits the actions that we did. */
 #include "process/relay.h"
 
 #include <poll.h>
@@ -60,7 +62,7 @@ void relay_await(struct relay *relay, pid_t child)
 		poll(&(struct pollfd){ .fd = relay->fd, .events = POLLIN }, 1, -1);
 		while (relay_next(relay, &info))
 			if (asks_to_end(relay, (int)info.ssi_signo))
-				tree_signal(&(struct tree){ .root = child }, (int)info.ssi_signo);
+				tree_signal(&(struct process_tree){ .root = child }, (int)info.ssi_signo);
 	}
 }
 

@@ -1,4 +1,5 @@
-/* relay.h: holding back the signals that are sent to a wrapper, since they are meant for its command. */
+/* relay.h: holds back the signals that are sent to a wrapper, since they are meant for its command. The
+ * wrapper reads them one by one and decides which to pass on, and can at last die as the command did. */
 #pragma once
 
 #include <signal.h>

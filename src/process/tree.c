@@ -1,6 +1,7 @@
+/* tree.c: finds the members of a tree afresh for each signal, by reading every process's parent from
+ * /proc. */
 #include "process/tree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -26,8 +27,6 @@ struct process {
 	bool member;
 };
 typedef ARRAY(struct process) process_list;
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static bool read_process(pid_t pid, struct process *ret)
 {
@@ -84,7 +83,7 @@ static bool is_older(const struct process *process, struct tree_birth birth)
 	return process->pid < birth.pid && birth.pid - process->pid < MAX_FORKS_IN_A_TICK;
 }
 
-static bool is_left_out(const struct tree *tree, const struct process *process)
+static bool is_left_out(const struct process_tree *tree, const struct process *process)
 {
 	for (size_t i = 0; i < LENGTH(tree->spared); i++)
 		if (process->pid == tree->spared[i])
@@ -94,9 +93,9 @@ static bool is_left_out(const struct tree *tree, const struct process *process)
 
 /* Lists as many processes as memory allows, by pid. A lack of memory must not end us here, since the command
  * is still running. */
-static void list_candidates(const struct tree *tree, process_list *ret)
+static void list_candidates(const struct process_tree *tree, process_list *ret)
 {
-	AUTO(closedirp) DIR *folder = opendir("/proc");
+	AUTO_CLOSEDIR DIR *folder = opendir("/proc");
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		struct process process;
@@ -112,7 +111,7 @@ static void list_candidates(const struct tree *tree, process_list *ret)
 	ARRAY_SORT(ret, compare_pids);
 }
 
-static bool is_member(const struct tree *tree, const process_list *all, const struct process *process)
+static bool is_member(const struct process_tree *tree, const process_list *all, const struct process *process)
 {
 	if (process->pid == tree->root || process->parent == tree->root)
 		return true;
@@ -121,7 +120,7 @@ static bool is_member(const struct tree *tree, const process_list *all, const st
 	return parent && parent->member;
 }
 
-size_t tree_signal(const struct tree *tree, int signal_number)
+size_t tree_signal(const struct process_tree *tree, int signal_number)
 {
 	AUTO_ARRAY process_list all = { 0 };
 	size_t alive = 0;
@@ -140,7 +139,7 @@ size_t tree_signal(const struct tree *tree, int signal_number)
 	return alive;
 }
 
-void tree_kill(const struct tree *tree)
+void tree_kill(const struct process_tree *tree)
 {
 	/* Killing a parent would hide a child that it has just forked, so all are stopped first. */
 	size_t before = 0;

@@ -1,4 +1,5 @@
-/* tree.h: signalling a process and all that descends from it, whatever group or session they moved to. */
+/* tree.h: signals a process and all that descends from it, whatever group or session they have moved to. This
+ * is how a timeout or a guard ends a command with everything that it started. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +14,7 @@ struct tree_birth {
 };
 
 /* The descendants of root, and root itself unless it is the caller. */
-struct tree {
+struct process_tree {
 	pid_t root;
 	struct tree_birth since; /* processes that started earlier are left out, with their descendants */
 	pid_t spared[3];         /* left out in the same way; 0 for none */
@@ -25,7 +26,7 @@ struct tree_birth tree_birth_of(pid_t pid);
 bool tree_is_stopped(pid_t pid);
 
 /* Returns the number of living members. Signal 0 only counts them. */
-size_t tree_signal(const struct tree *tree, int signal_number);
+size_t tree_signal(const struct process_tree *tree, int signal_number);
 
 /* Kills every member, even of a tree that keeps forking. */
-void tree_kill(const struct tree *tree);
+void tree_kill(const struct process_tree *tree);

@@ -1,4 +1,6 @@
-#include "profile/sets.h"
+/* sets.c: turns the --stat, --record and --report options into the words for each perf, and refuses those
+ * options of perf's that would undo ours. */
+#include "profile/profile.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -29,7 +31,7 @@ static const struct {
 	{ "--", "give the command after perfward's own --" },
 };
 
-/* Moves *spec past "LABEL=", if it starts so, and gives the label; else leaves *ret alone. */
+/* If *spec starts with "LABEL=", moves it past that and gives the label. Otherwise *ret is left alone. */
 static int take_label(const char **spec, struct arena *arena, const char **ret, struct diag *diag)
 {
 	size_t length = strspn(*spec, LABEL_CHARACTERS);

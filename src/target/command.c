@@ -1,3 +1,6 @@
+/* command.c: on this machine the command is our own child, which waits for a byte on a socket. On another it
+ * runs under a script, over a second connection that carries its streams, and the script leaves its status
+ * and times in a file. */
 #include "target/command.h"
 
 #include <math.h>
@@ -8,7 +11,7 @@
 
 #include "process/exec.h"
 #include "process/inherited.h"
-#include "target/shell.h"
+#include "target/connection.h"
 #include "util/clock.h"
 #include "util/number.h"
 #include "util/text.h"
@@ -19,7 +22,7 @@ enum {
 	GRACE_MS = 1000,
 };
 
-/* In a forked child. */
+/* Execs argv in a forked child, with the command's streams and signal mask. */
 static _Noreturn void become(const char *const *argv, const struct target_job *job, const sigset_t *mask)
 {
 	for (int fd = 0; fd < 3; fd++)
@@ -50,12 +53,12 @@ static int hold_here(struct target_command *command, const struct target_job *jo
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return diag_errno(diag, NULL, "cannot create a socket pair");
 	AUTO_CLOSE int theirs = ends[1];
-	command->gate = ends[0];
+	command->release_fd = ends[0];
 
 	TRY(fork_child(command, diag));
 	if (command->child == 0) {
 		char byte;
-		close(command->gate);
+		close(command->release_fd);
 		if (read(theirs, &byte, 1) != 1 || (job->cwd && chdir(job->cwd) < 0))
 			_exit(EXEC_CANNOT_RUN);
 		become(job->scope.command, job, mask);
@@ -75,8 +78,8 @@ static int send_script(struct target *target, const struct target_job *job, stru
 	AUTO_FREE char *path = text_printf("%s%s", *cwd == '/' ? "" : "./", cwd);
 	AUTO_FREE char *enter = text_shell_join(WORDS("cd", path));
 	AUTO_FREE char *words = text_shell_join(job->scope.command);
-	AUTO_FREE char *script = text_printf("%s || exit\nset -- %s\n%s", job->cwd && enter ? enter : ":",
-					     words ?: "", target_script_command);
+	AUTO_FREE char *script = text_printf("%s || exit\nset -- %s\n%s", job->cwd ? enter : ":", words,
+					     target_script_command);
 	if (*job->scope.command[0] == '-')
 		return diag_fail(diag, -EINVAL, "put ./ before it", "'%s' is not a program's name",
 				 job->scope.command[0]);
@@ -98,8 +101,7 @@ static int hold_there(struct target_command *command, const struct target_job *j
 		      struct diag *diag)
 {
 	struct target *target = command->target;
-	const char *script = target_path(target, ".command");
-	AUTO_FREE char *line = script ? text_shell_join(WORDS("exec", "sh", script)) : NULL;
+	AUTO_FREE char *line = text_shell_join(WORDS("exec", "sh", target_path(target, ".command")));
 
 	AUTO_ARRAY string_list argv = { 0 };
 	string_list_extend(&argv, target->link.argv.items);
@@ -107,8 +109,8 @@ static int hold_there(struct target_command *command, const struct target_job *j
 	TRY(send_script(target, job, diag));
 	TRY(fork_child(command, diag));
 	if (command->child == 0) {
-		/* Out of reach of Ctrl-C, which is for the command, yet unlike a background job free to read.
-		 */
+		/* Ctrl-C is for the command and must not end ssh. Unlike a background group, a new session
+		 * can still read from the terminal. */
 		setsid();
 		become(argv.items, job, mask);
 	}
@@ -127,10 +129,10 @@ static int hold_there(struct target_command *command, const struct target_job *j
 int target_command_hold(struct target_command *command, const struct target_job *job, const sigset_t *mask,
 			struct diag *diag)
 {
-	return (command->target->link.kind->remote ? hold_there : hold_here)(command, job, mask, diag);
+	return (command->target->link.kind->is_local ? hold_here : hold_there)(command, job, mask, diag);
 }
 
-/* Reads the uptime and the date, and gives the date if it has its nanoseconds; -1 if there is neither. */
+/* Reads what PRINT_CLOCKS wrote. Gives the date if it has nanoseconds, else the uptime, else -1. */
 static int64_t parse_clocks_ns(const char *text)
 {
 	char *end;
@@ -145,10 +147,10 @@ static int64_t parse_clocks_ns(const char *text)
 int target_command_release(struct target_command *command, struct diag *diag)
 {
 	command->is_released = true;
-	if (command->gate > 0) {
+	if (command->release_fd > 0) {
 		command->released_ns = clock_monotonic_ns();
 		/* If it has died meanwhile, its status will tell. */
-		send(command->gate, "", 1, MSG_NOSIGNAL);
+		send(command->release_fd, "", 1, MSG_NOSIGNAL);
 		return 0;
 	}
 
@@ -182,7 +184,8 @@ static int64_t parse_times_ns(char **text)
 	return llround((minutes * 60 + seconds) * NS_PER_SECOND);
 }
 
-/* The report is "STATUS OBITUARY", the shell's own two times, its children's two, and the clocks. */
+/* Reads the report of target_script_command: the status, whether the shell told of a fatal signal, the
+ * shell's own two times, its children's two, and the clocks. */
 static int collect_there(struct target_command *command, struct target_outcome *outcome, struct diag *diag)
 {
 	struct target *target = command->target;
@@ -195,11 +198,11 @@ static int collect_there(struct target_command *command, struct target_outcome *
 
 	char *text = report;
 	outcome->status = (int)strtol(text, &text, 10);
-	bool has_obituary = strtol(text, &text, 10);
+	bool shell_told_of_signal = strtol(text, &text, 10);
 	int number = outcome->status - EXIT_SIGNAL_BASE;
 	/* Shells keep quiet about SIGINT and SIGPIPE. */
 	if (number > 0 && number < NSIG &&
-	    (has_obituary || (number == SIGINT && outcome->received == SIGINT)))
+	    (shell_told_of_signal || (number == SIGINT && outcome->received == SIGINT)))
 		outcome->signal = number;
 
 	parse_times_ns(&text);
@@ -224,10 +227,10 @@ static void collect_here(const struct target_command *command, struct target_out
 
 int target_command_collect(struct target_command *command, struct target_outcome *outcome, struct diag *diag)
 {
-	if (command->target->link.kind->remote)
-		TRY(collect_there(command, outcome, diag));
-	else
+	if (command->target->link.kind->is_local)
 		collect_here(command, outcome);
+	else
+		TRY(collect_there(command, outcome, diag));
 	return target_command_disown(command, diag);
 }
 
@@ -242,10 +245,10 @@ int target_command_end(struct target_command *command, struct diag *diag)
 	struct target *target = command->target;
 	int64_t deadline_ns = clock_monotonic_ns() + GRACE_MS * NS_PER_MS;
 
-	TRY(target_execute(target, WORDS("signal_family", "TERM"), -1, diag));
+	TRY(target_execute(target, WORDS("signal_tree", "TERM"), -1, diag));
 	for (int gone = 0; !gone && clock_monotonic_ns() < deadline_ns; poll(NULL, 0, POLL_STEP_MS))
-		TRY(gone = target_execute(target, WORDS("family_alive"), -1, diag));
-	TRY(target_execute(target, WORDS("kill_family"), -1, diag));
+		TRY(gone = target_execute(target, WORDS("tree_alive"), -1, diag));
+	TRY(target_execute(target, WORDS("kill_tree"), -1, diag));
 
 	if (command->child > 0)
 		target_reap(command->child, GRACE_MS);
@@ -255,12 +258,11 @@ int target_command_end(struct target_command *command, struct diag *diag)
 
 void target_command_free(struct target_command *command)
 {
-	if (command->gate > 0)
-		close(command->gate);
-	/* On this machine the child is the command, and the target's shell must find its descendants first.
-	 */
+	if (command->release_fd > 0)
+		close(command->release_fd);
+	/* Here the child is the command itself, and its descendants must be found before it is killed. */
 	struct diag ignored;
-	if (command->child > 0 && !command->target->link.kind->remote)
+	if (command->child > 0 && command->target->link.kind->is_local)
 		target_command_end(command, &ignored);
 	if (command->child > 0)
 		target_reap(command->child, 0);

@@ -1,4 +1,5 @@
-/* command.h: a user's command on a target, held before its exec. For target_measure.c alone. */
+/* command.h: a user's command on a target, for measure.c alone. It is started and held before its exec,
+ * released once perf counts, and at last collected or ended. */
 #pragma once
 
 #include <signal.h>
@@ -9,13 +10,12 @@
 /* Start from a zeroed one. */
 struct target_command {
 	struct target *target;
-	pid_t pid;   /* on the target */
-	pid_t child; /* ours: the command itself, or the ssh or adb that carries its streams; 0 once it has
-			ended */
-	int wait_status;     /* of child */
+	pid_t pid;       /* on the target */
+	pid_t child;     /* ours, until it ends: the command, or the ssh or adb that carries its streams */
+	int wait_status; /* of child */
 	struct rusage usage; /* of child */
 	int64_t ended_ns;    /* when child was found to have ended */
-	int gate;            /* on this machine, a byte written here lets it go */
+	int release_fd;      /* on this machine, a byte written here lets the command exec */
 	bool is_released;
 	int64_t released_ns; /* by the target's clock; -1 if unknown */
 };

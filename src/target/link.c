@@ -1,4 +1,6 @@
-#include "target/link.h"
+/* link.c: turns the address of a target into the command that starts a shell there: ssh, adb, or sh itself.
+ * To add a kind of link, write its function and list it in kinds. */
+#include "target/connection.h"
 
 #include <string.h>
 
@@ -8,6 +10,7 @@
 #define URL_HINT "write ssh://[USER@]HOST[:PORT] or adb://[SERIAL]"
 
 enum {
+	LINK_TIMEOUT_DEFAULT_S = 60,
 	PORT_MAX = 65535,
 	KEEPALIVES_PER_TIMEOUT = 3
 };
@@ -90,7 +93,7 @@ static int ssh_prepare(const char *address, const struct target_options *options
 		string_list_extend(argv, WORDS("-o", *option));
 	string_list_extend(
 		argv, WORDS("-T", "-o", "BatchMode=yes", "-o", "LogLevel=ERROR", "-o", connect, "-o", alive));
-	/* As scp does: what a host's entry sets up for logins would clash between our two connections. */
+	/* As scp does, drop what ssh_config sets up for logins: it would clash between our connections. */
 	string_list_extend(argv, WORDS("-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no", "-o",
 				       "RemoteCommand=none"));
 	if (parts.user)
@@ -117,12 +120,12 @@ static int adb_prepare(const char *address, const struct target_options *options
 }
 
 static const struct link_kind kinds[] = {
-	{ "local", "/tmp", "sudo -n", "TMPDIR must be a folder that you can write to", false, local_prepare },
+	{ "local", "/tmp", "sudo -n", "TMPDIR must be a folder that you can write to", true, local_prepare },
 	{ "ssh://", "/tmp", "sudo -n",
-	  "ssh must log in without asking; give it keys and options with --ssh-option or PERFWARD_SSH", true,
+	  "ssh must log in without asking; give it keys and options with --ssh-option or PERFWARD_SSH", false,
 	  ssh_prepare },
 	{ "adb://", "/data/local/tmp", "su 0",
-	  "'adb devices' must list the device, which needs Android 7 or later", true, adb_prepare },
+	  "'adb devices' must list the device, which needs Android 7 or later", false, adb_prepare },
 };
 
 bool target_is_remote(const struct target_options *options)

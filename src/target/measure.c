@@ -1,3 +1,6 @@
+/* measure.c: starts the perfs, lets the command go, and waits. While it waits it passes on signals and asks
+ * the target twice a second whether anything is left to measure, which also tells the target that we are
+ * still there. It also turns perf's complaints into our own messages. */
 #include "target/measure.h"
 
 #include <ctype.h>
@@ -8,7 +11,7 @@
 
 #include "process/exec.h"
 #include "target/command.h"
-#include "target/shell.h"
+#include "target/connection.h"
 #include "util/clock.h"
 #include "util/number.h"
 #include "util/text.h"
@@ -156,7 +159,7 @@ static void add_scope(const struct measurement *m, const char *command_pid, stri
 	string_list_extend(argv, WORDS("-p", scope->pids ?: command_pid));
 }
 
-/* extras are more words for perf. */
+/* Starts a perf, with extras after its own words, and waits until it counts or has failed. */
 static int try_perf(struct measurement *m, struct target_perf *perf, const string_list *extras,
 		    struct diag *diag)
 {
@@ -189,13 +192,13 @@ static int try_perf(struct measurement *m, struct target_perf *perf, const strin
 
 static int start_perf(struct measurement *m, struct target_perf *perf, struct diag *diag)
 {
-	/* What perf record is tried again with, in this order. Without rights for the kernel, perf narrows
-	 * its events but not their call graphs, which newer kernels refuse as well. And the buffers of one
-	 * perf take all the memory that a user may lock for the purpose. */
+	/* After these errors perf record is tried again with one more option. Without rights for the kernel,
+	 * perf narrows its events to user space but not their call graphs, which newer kernels refuse too.
+	 * And the default buffers of one perf take all the memory that a user may lock. */
 	static const struct {
 		int error;
 		const char *word;
-	} remedies[] = {
+	} retries[] = {
 		{ -EACCES, "--user-callchains" },
 		{ -ENOBUFS, "--mmap-pages=32" },
 		{ -ENOBUFS, "--mmap-pages=8" },
@@ -204,10 +207,10 @@ static int start_perf(struct measurement *m, struct target_perf *perf, struct di
 	AUTO_ARRAY string_list extras = { 0 };
 
 	int result = try_perf(m, perf, &extras, diag);
-	for (size_t i = 0; i < LENGTH(remedies) && text_equal(perf->verb, "record"); i++) {
-		if (result != remedies[i].error)
+	for (size_t i = 0; i < LENGTH(retries) && text_equal(perf->verb, "record"); i++) {
+		if (result != retries[i].error)
 			continue;
-		string_list_add(&extras, remedies[i].word);
+		string_list_add(&extras, retries[i].word);
 		result = try_perf(m, perf, &extras, diag);
 	}
 	return result;
@@ -273,13 +276,13 @@ static int take_signals(struct measurement *m, struct diag *diag)
 		if (!m->command.child)
 			continue;
 
-		/* A terminal signals a whole job. It has reached a command here; over there, we stand in for
-		 * it. */
+		/* The terminal signals its whole foreground group. That includes a command on this machine,
+		 * but one on another machine must be told by us. */
 		if (info.ssi_code != SI_KERNEL)
 			TRY(target_signal(m->target, m->command.pid, m->outcome->received, diag));
-		else if (m->target->link.kind->remote)
+		else if (!m->target->link.kind->is_local)
 			TRY(target_execute(m->target,
-					   WORDS("signal_family", sigabbrev_np(m->outcome->received)), -1,
+					   WORDS("signal_tree", sigabbrev_np(m->outcome->received)), -1,
 					   diag));
 	}
 	return 0;
@@ -342,7 +345,7 @@ static int start(struct measurement *m, struct diag *diag)
 		TRY(target_command_hold(&m->command, m->job, &m->old_mask, diag));
 	for (size_t i = 0; i < m->job->n_perfs; i++)
 		TRY(start_perf(m, &m->job->perfs[i], diag));
-	if (m->target->link.kind->remote) {
+	if (!m->target->link.kind->is_local) {
 		char seconds[NUMBER_TEXT_MAX];
 		snprintf(seconds, sizeof(seconds), "%d", m->target->link.timeout_s);
 		TRY(target_execute(m->target, WORDS("start_watchdog", seconds), -1, diag));

@@ -1,7 +1,8 @@
-/* measure.h: perf on a target, from start to end: around a command, on processes or on whole CPUs.
+/* measure.h: runs perf on a target from start to end: around a command, on running processes or on whole
+ * CPUs. profile, watch and run --target all measure through it.
  *
- * perf is never the command's parent, where it would lose the status and change the environment. The command
- * is held before its exec until every perf has attached to it. */
+ * perf is never the command's parent, because it would lose the status and change the environment. The
+ * command is held before its exec until every perf has attached to it. */
 #pragma once
 
 #include <stdint.h>
@@ -15,10 +16,10 @@ struct target_scope {
 	const char *pids;           /* "12,34" */
 	const char *cpus;           /* "0,2-3" */
 	bool all;
-	double time_s; /* stop after this long, and end the command with all that it started; 0 for no limit
-			*/
+	double time_s; /* then stop, and end the command and its descendants; 0 for no limit */
 };
 
+/* One perf that is to run. */
 struct target_perf {
 	const char *name; /* of its files in the private folder: NAME.data, NAME.stdout and NAME.stderr */
 	const char *verb; /* "stat" or "record" */

@@ -1,6 +1,6 @@
-/* script.c: what runs on a target. POSIX sh only, and /proc, which is wherever perf is.
- * No FIFOs: Android's security policy forbids them to its shell. */
-#include "target/shell.h"
+/* script.c: the shell scripts that run on a target, where perfward is not installed. They use only POSIX sh
+ * and /proc, which is wherever perf is. They make no FIFOs, as Android's security policy forbids them. */
+#include "target/connection.h"
 
 /* clang-format off */
 
@@ -18,8 +18,8 @@ const char target_script_login[] =
 	"$become sh -c \"$4\" perfward \"$dir\" \"$2\" || echo \"cannot start '$become${become:+ }sh'\" >&2\n"
 	"exit\n";
 
-const char target_script_keeper[] =
-	"dir=$1 token=$2 perfs= family= watchdog= nl='\n'\n"
+const char target_script_server[] =
+	"dir=$1 token=$2 perfs= tree= watchdog= nl='\n'\n"
 	"export LC_ALL=C PERF_CONFIG=/dev/null\n"
 	"umask 022\n"
 
@@ -35,12 +35,12 @@ const char target_script_keeper[] =
 	"	done\n"
 	"	return 1\n"
 	"}\n"
-	/* Of the process that alive has just found. */
+	/* Whether the process that alive has just found is sleeping. */
 	"asleep() { case ${line##*) } in S*) ;; *) return 1 ;; esac; }\n"
 
-	/* A shell announces a child's death on its own stderr, which is why perf's goes to a file first.
-	 * perf gets both ends of its control pipe, so that it sees no hangup. perf stat writes the
-	 * interval that it is in only if the end finds it asleep, so that is waited for. Fails if perf does. */
+	/* Starts a perf, prints its pid, and succeeds once it counts. Its stderr goes to a file of its own,
+	 * apart from what the shell says of its death. It gets both ends of its control pipe, so that it sees
+	 * no hangup. We wait until it sleeps, as only then does perf stat write its last interval at the end. */
 	"start_perf() {\n"
 	"	base=$dir/$1; shift\n"
 	"	true >\"$base.ack\" || return\n"
@@ -55,36 +55,36 @@ const char target_script_keeper[] =
 	"perfs_alive() { alive $perfs; }\n"
 	"forget_perfs() { perfs=; }\n"
 
-	/* The family is a command with its descendants and, if it leads one, its session. */
-	"adopt() { family=$1; }\n"
-	"family_alive() { alive $family; }\n"
-	"signal_family() {\n"
-	"	signal=$1 more=$family\n"
+	/* $tree lists the command, its descendants and, if it leads one, its session. */
+	"adopt() { tree=$1; }\n"
+	"tree_alive() { alive $tree; }\n"
+	"signal_tree() {\n"
+	"	signal=$1 more=$tree\n"
 	"	while [ \"$more\" ]; do\n"
 	"		more=\n"
 	"		for file in /proc/[0-9]*/stat; do\n"
 	"			read -r line <\"$file\" || continue\n"
-	"			case \" $family \" in *\" ${line%% *} \"*) continue ;; esac\n"
+	"			case \" $tree \" in *\" ${line%% *} \"*) continue ;; esac\n"
 	"			set -- ${line##*) }\n"
-	"			case \" $family \" in *\" $2 \"* | *\" $4 \"*) family=\"$family ${line%% *}\" more=1 ;; esac\n"
+	"			case \" $tree \" in *\" $2 \"* | *\" $4 \"*) tree=\"$tree ${line%% *}\" more=1 ;; esac\n"
 	"		done\n"
 	"	done\n"
-	"	[ -z \"$family\" ] || kill -s \"$signal\" $family\n"
+	"	[ -z \"$tree\" ] || kill -s \"$signal\" $tree\n"
 	"}\n"
 	/* Stopped first, so that none forks between the search and the kill. */
-	"kill_family() {\n"
-	"	signal_family STOP\n"
-	"	signal_family KILL\n"
+	"kill_tree() {\n"
+	"	signal_tree STOP\n"
+	"	signal_tree KILL\n"
 	"	tries=0\n"
-	"	while family_alive && [ $((tries += 1)) -le 500 ]; do sleep 0.01; done\n"
-	"	family=\n"
+	"	while tree_alive && [ $((tries += 1)) -le 500 ]; do sleep 0.01; done\n"
+	"	tree=\n"
 	"}\n"
 
 	"prepare_command() { rm -f \"$dir/.go\" \"$dir/.held\" \"$dir/.ended\"; }\n"
-	"find_command() { read -r family pid gate <\"$dir/.held\" && echo \"$pid\"; }\n"
-	"release_command() { echo >\"$dir/.go\"; " PRINT_CLOCKS "; kill -s KILL \"$gate\"; }\n"
+	"find_command() { read -r tree pid sleeper <\"$dir/.held\" && echo \"$pid\"; }\n"
+	"release_command() { echo >\"$dir/.go\"; " PRINT_CLOCKS "; kill -s KILL \"$sleeper\"; }\n"
 
-	/* A cut cable closes nothing: without requests for that many seconds, we are alone. */
+	/* A cut cable closes nothing, so the shell ends itself after $1 seconds without a request. */
 	"start_watchdog() {\n"
 	"	(\n"
 	"		quiet=0\n"
@@ -110,7 +110,7 @@ const char target_script_keeper[] =
 	"	stop_watchdog\n"
 	"	[ -z \"$perfs\" ] || { kill -s KILL $perfs; wait $perfs; }\n"
 	"	[ -e \"$dir/.go\" ] || find_command >/dev/null\n"
-	"	kill_family\n"
+	"	kill_tree\n"
 	"	rm -rf \"$dir\"\n"
 	"}\n"
 	"trap 'finish 2>/dev/null; exit 0' EXIT\n"
@@ -124,11 +124,10 @@ const char target_script_keeper[] =
 	"	eval \"$request\" </dev/null 2>\"$errors\"\n"
 	"done\n";
 
-/* The inner shell waits for a sleep, which the keeper kills once perf counts, and then becomes the command.
- * The outer one sees how that ended. $? is the same
- * after "exit 139" and after SIGSEGV, but only a signal makes a shell write an obituary.
- * Android's mksh passes a descriptor on only if the command names it, hence 3>&3; and its exec prefers a
- * built-in to a program, hence whence. */
+/* The inner shell waits for a sleep, which the server kills once perf counts, and then becomes the command.
+ * The outer shell sees how that ended. $? is the same after "exit 139" and after SIGSEGV, but only after a
+ * signal does a shell print a message, which .obituary catches. Android's mksh passes a descriptor on only if
+ * the command names it, hence 3>&3; and its exec prefers a built-in to a program, hence whence. */
 const char target_script_command[] =
 	"trap : HUP INT QUIT TERM USR1 USR2\n"
 	"exec 3>&2 2>\"${0%/*}/.obituary\"\n"

@@ -1,3 +1,6 @@
+/* target.c: talks to the shell on a target. A request is one line of quoted words. Its answer is whatever
+ * that command prints, followed by a random token and the command's status, so binary files need no
+ * encoding. */
 #include "target/target.h"
 
 #include <inttypes.h>
@@ -9,7 +12,7 @@
 #include <sys/wait.h>
 
 #include "process/spawn.h"
-#include "target/shell.h"
+#include "target/connection.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/number.h"
@@ -206,7 +209,7 @@ static int start_link(struct target *target, struct diag *diag)
 	/* The login shell may be any shell, so it gets to see no more than this. */
 	AUTO_ARRAY string_list argv = { 0 };
 	string_list_extend(&argv, target->link.argv.items);
-	string_list_add(&argv, target->link.kind->remote ? "exec sh" : "exec /bin/sh");
+	string_list_add(&argv, target->link.kind->is_local ? "exec /bin/sh" : "exec sh");
 
 	const struct spawn spawn = { .argv = argv.items,
 				     .in = SPAWN_TO(theirs),
@@ -217,7 +220,7 @@ static int start_link(struct target *target, struct diag *diag)
 	return spawn_start(&spawn, &target->pid, diag);
 }
 
-static int start_keeper(struct target *target, struct diag *diag)
+static int start_server(struct target *target, struct diag *diag)
 {
 	uint64_t random[2];
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
@@ -226,13 +229,13 @@ static int start_keeper(struct target *target, struct diag *diag)
 
 	const struct link_kind *kind = target->link.kind;
 	const char *become = target->options->as_root ? kind->become_root : "";
-	AUTO_FREE char *words = text_shell_join(WORDS(target->token, become, target_script_keeper));
-	/* In braces, so that sh has read all of it before the keeper reads on. */
+	AUTO_FREE char *words = text_shell_join(WORDS(target->token, become, target_script_server));
+	/* In braces, so that sh has read all of it before the server reads on. */
 	fprintf(target->requests, "{ set -- \"${TMPDIR:-%s}/perfward-%016" PRIx64 "\" %s\n%s}\n",
 		kind->temporary_dir, random[1], words, target_script_login);
 
 	/* Whatever the login prints comes before the first answer, and is dropped with it. */
-	struct timeval patience = { .tv_sec = kind->remote ? 2 * target->link.timeout_s : 0 };
+	struct timeval patience = { .tv_sec = kind->is_local ? 0 : 2 * target->link.timeout_s };
 	setsockopt(target->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	if (exchange(target, -1, diag) < 0) {
 		explain_link(target, "cannot start a shell on", kind->hint, diag);
@@ -255,7 +258,7 @@ int target_open(const struct target_options *options, struct target **ret, struc
 	AUTO_FREE char *dir = NULL;
 	TRY(link_parse(options, &target->arena, &target->link, diag));
 	TRY(start_link(target, diag));
-	TRY(start_keeper(target, diag));
+	TRY(start_server(target, diag));
 	TRY(target_capture(target, WORDS("where"), &dir, diag));
 	target->dir = arena_strdup(&target->arena, dir);
 	*ret = TAKE(target);
@@ -270,4 +273,26 @@ void target_close(struct target *target)
 	array_free(&target->link.argv);
 	arena_free(&target->arena);
 	free(target);
+}
+
+static int ask(struct target *target, const char *const *argv, struct arena *arena, const char **ret,
+	       struct diag *diag)
+{
+	AUTO_FREE char *answer = NULL;
+	TRY(target_capture(target, argv, &answer, diag));
+	*ret = arena_strdup(arena, text_trim(answer));
+	return 0;
+}
+
+int target_describe(struct target *target, struct arena *arena, struct target_facts *ret, struct diag *diag)
+{
+	TRY(ask(target, WORDS("cat", "/proc/cpuinfo"), arena, &ret->cpuinfo, diag));
+	TRY(ask(target, WORDS("ls", TARGET_PMU_FOLDER), arena, &ret->pmus, diag));
+	TRY(ask(target, WORDS("cat", "/proc/sys/kernel/osrelease"), arena, &ret->kernel, diag));
+	TRY(ask(target, WORDS(target_perf(target), "--version"), arena, &ret->tools, diag));
+
+	const char *version = text_after_prefix(ret->tools, "perf version ");
+	if (version)
+		ret->tools = arena_printf(arena, "perf %s", version);
+	return 0;
 }

@@ -1,8 +1,9 @@
-/* target.h: a machine to measure on: this one, or one behind ssh or adb. Execute, signal, fetch.
+/* target.h: a machine to measure on: this one, or one behind ssh or adb. Programs can be run there, processes
+ * signalled and files fetched; measure.h builds on that to run perf.
  *
  * An open target is one shell over there, which owns a private folder and does what we write to it. When its
- * input ends, for whatever reason, it kills what it started and removes the folder.
- * Every call gives -ECONNRESET once the connection is lost. */
+ * input ends, for whatever reason, it kills what it started and removes the folder. Every call gives
+ * -ECONNRESET once the connection is lost. */
 #pragma once
 
 #include <sys/types.h>

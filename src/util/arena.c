@@ -1,3 +1,4 @@
+/* arena.c: hands out pieces of a chain of blocks, each twice the size of the one before, up to a limit. */
 #include "util/arena.h"
 
 #include <stdalign.h>

@@ -1,4 +1,5 @@
-/* arena.h: many small allocations that are freed together. A zeroed arena is empty. */
+/* arena.h: many small allocations that are freed together. It suits strings and records that live as long as
+ * one result, which then needs no list of what to free. A zeroed arena is empty. */
 #pragma once
 
 #include <stdarg.h>

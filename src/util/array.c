@@ -1,3 +1,4 @@
+/* array.c: the untyped functions behind the macros of array.h. They rely on every ARRAY having one layout. */
 #include "util/array.h"
 
 #include <stdlib.h>

@@ -1,6 +1,8 @@
-/* cleanup.h: resources that are released when their variable leaves scope. Initialise at the declaration. */
+/* cleanup.h: releases a resource when its variable leaves scope, so that a function can return early without
+ * leaking. Always initialise such a variable where it is declared. */
 #pragma once
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,9 +32,11 @@ static inline void closep(int *fd)
 }
 
 DEFINE_CLEANUP(FILE *, fclose)
+DEFINE_CLEANUP(DIR *, closedir)
 
 #define AUTO_FREE AUTO(freep)
 #define AUTO_CLOSE AUTO(closep)
+#define AUTO_CLOSEDIR AUTO(closedirp)
 #define AUTO_FCLOSE AUTO(fclosep) /* for reading: close a written file with file_close() */
 
 /* Hands a pointer on, leaving NULL behind. */

@@ -1,4 +1,5 @@
-/* clock.h: the time. */
+/* clock.h: reads the clocks, and converts times to nanoseconds, the unit in which perfward keeps
+ * durations. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,5 @@
+/* cpuinfo.c: each architecture has its own keys in /proc/cpuinfo, so several are tried for the model's
+ * name. */
 #include "util/cpuinfo.h"
 
 #include <string.h>

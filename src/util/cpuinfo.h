@@ -1,4 +1,4 @@
-/* cpuinfo.h: reading the text of /proc/cpuinfo, from this machine or another. */
+/* cpuinfo.h: reads the text of /proc/cpuinfo. The caller brings the text, since it may come from a target. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,7 @@ enum {
 	CPUINFO_VALUE_MAX = 128
 };
 
-/* Finds the next line "KEY : VALUE" at or after *text, copies its value, cut to fit, and moves *text past it.
- */
+/* Finds the next line "KEY : VALUE" in *text, copies its value, cut to fit, and moves *text past it. */
 bool cpuinfo_next(const char **text, const char *key, char value[CPUINFO_VALUE_MAX]);
 
 /* The first core's model name or, on Arm, its implementer and part. NULL if the text has neither. */

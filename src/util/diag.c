@@ -1,3 +1,4 @@
+/* diag.c: fills and prints a diag. Nothing here allocates, so it also serves when memory has run out. */
 #include "util/diag.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+/* file.c: an output file is written under a temporary name in the same folder, and renamed when complete. */
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -119,6 +120,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void file_remove_tree(const char *path)
 {
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	if (access(path, F_OK) < 0)
+		return;
 	nftw(path, unlock_folder, 16, FTW_PHYS);
 	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }

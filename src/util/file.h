@@ -1,4 +1,5 @@
-/* file.h: whole files, folders and private scratch space. Errors name the path. */
+/* file.h: reads whole files, makes and removes folders and private scratch space, and writes output files
+ * that appear whole or not at all. Every error names the path. */
 #pragma once
 
 #include <stddef.h>
@@ -6,8 +7,7 @@
 
 #include "util/diag.h"
 
-/* Reads fd to its end into a NUL-terminated block for free(). -EFBIG past limit bytes. ret_size may be NULL.
- */
+/* These read all into a NUL-terminated block for free(). -EFBIG past limit bytes. ret_size may be NULL. */
 int file_read_fd(int fd, const char *name, size_t limit, char **ret, size_t *ret_size, struct diag *diag);
 int file_read(const char *path, size_t limit, char **ret, size_t *ret_size, struct diag *diag);
 
@@ -26,7 +26,7 @@ int file_make_parents(const char *path, struct diag *diag);
 /* Creates a folder under TMPDIR that only the user can enter, and gives its absolute path. */
 int file_make_scratch(char **ret_path, struct diag *diag);
 
-/* The same, with as much of the folder's name left out as it takes to come near a path of that length. */
+/* The same, but the folder's name is shortened as far as possible towards a path of that length. */
 int file_make_short_scratch(size_t length, char **ret_path, struct diag *diag);
 
 /* Removes a tree, not following links, as far as it can. */

@@ -1,5 +1,5 @@
-/* hash.h: 64-bit FNV-1a, for tables and fingerprints. It is stored, so it never changes. Not cryptographic.
- */
+/* hash.h: the 64-bit FNV-1a hash, for tables and fingerprints. Its values are stored, so it must never
+ * change. It is not cryptographic. */
 #pragma once
 
 #include <stddef.h>

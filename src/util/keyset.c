@@ -1,3 +1,4 @@
+/* keyset.c: a hash table with linear probing, at most half full, whose slots hold indexes into the keys. */
 #include "util/keyset.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ static uint32_t hash_key(const void *key, size_t size)
 }
 
 /* The slot that holds the key's index plus one, or the empty slot where it belongs. */
-static uint32_t *probe(const struct keyset *set, const void *key, size_t size, uint32_t hash)
+static uint32_t *find_slot(const struct keyset *set, const void *key, size_t size, uint32_t hash)
 {
 	for (size_t at = hash;; at++) {
 		uint32_t *slot = &set->slots[at & (set->n_slots - 1)];
@@ -33,7 +34,7 @@ static void grow(struct keyset *set)
 	set->n_slots = n_slots;
 	for (uint32_t i = 0; i < set->keys.count; i++) {
 		const struct keyset_key *key = &set->keys.items[i];
-		*probe(set, key->bytes, key->size, key->hash) = i + 1;
+		*find_slot(set, key->bytes, key->size, key->hash) = i + 1;
 	}
 }
 
@@ -43,7 +44,7 @@ bool keyset_add_bytes(struct keyset *set, const void *key, size_t size, size_t *
 		grow(set);
 
 	uint32_t hash = hash_key(key, size);
-	uint32_t *slot = probe(set, key, size, hash);
+	uint32_t *slot = find_slot(set, key, size, hash);
 	bool is_new = *slot == 0;
 	if (is_new) {
 		struct keyset_key copy = { arena_strndup(&set->arena, key, size), (uint32_t)size, hash };
@@ -62,7 +63,7 @@ bool keyset_add(struct keyset *set, const char *key, size_t *ret_index)
 
 bool keyset_find_bytes(const struct keyset *set, const void *key, size_t size, size_t *ret_index)
 {
-	uint32_t slot = set->n_slots ? *probe(set, key, size, hash_key(key, size)) : 0;
+	uint32_t slot = set->n_slots ? *find_slot(set, key, size, hash_key(key, size)) : 0;
 	if (slot && ret_index)
 		*ret_index = slot - 1;
 	return slot != 0;

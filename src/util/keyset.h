@@ -1,6 +1,5 @@
-/* keyset.h: numbers distinct keys 0, 1, 2… in the order they arrive. A zeroed set is empty.
- *
- * It serves as a set, as a pool of shared strings and, with an array beside it, as a map. */
+/* keyset.h: numbers distinct keys 0, 1, 2… in the order in which they arrive. It serves as a set, as a pool
+ * of shared strings and, with an array that has the same indexes, as a map. A zeroed set is empty. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,5 @@
+/* number.c: whole numbers are kept exact up to 64 bits. Fractions are rounded to a double, as the store keeps
+ * them, so that a number reads back as it was written. */
 #include "util/number.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* number.h: measured quantities, read from and written to text. */
+/* number.h: the type of every measured quantity, and its conversion from and to text, for files and for
+ * people. */
 #pragma once
 
 #include <float.h>

@@ -1,3 +1,4 @@
+/* percent.c: checks the signs around the number, and leaves the number itself to number_parse(). */
 #include "util/percent.h"
 
 #include <string.h>

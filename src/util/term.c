@@ -1,3 +1,4 @@
+/* term.c: needs no terminfo: any terminal but a dumb one is taken to know the ANSI sequences. */
 #include "util/term.h"
 
 #include <sys/ioctl.h>
@@ -16,7 +17,7 @@ enum {
 	GREATEST_WIDTH = 1000
 };
 
-static bool is_capable(FILE *stream)
+bool term_can_draw(FILE *stream)
 {
 	return isatty(fileno(stream)) && !text_equal(text_getenv("TERM"), "dumb");
 }
@@ -24,7 +25,7 @@ static bool is_capable(FILE *stream)
 bool term_wants_colour(FILE *stream)
 {
 	const char *force = text_getenv("FORCE_COLOR");
-	return !text_getenv("NO_COLOR") && (force ? !text_equal(force, "0") : is_capable(stream));
+	return !text_getenv("NO_COLOR") && (force ? !text_equal(force, "0") : term_can_draw(stream));
 }
 
 int term_width(FILE *stream)
@@ -44,7 +45,7 @@ void progress_show(struct progress *progress, uint64_t done, uint64_t total, con
 	if (progress->drawn_ns && now - progress->drawn_ns < REDRAW_MS * NS_PER_MS)
 		return;
 	progress->drawn_ns = now;
-	if (!is_capable(stderr))
+	if (!term_can_draw(stderr))
 		return;
 
 	char line[GREATEST_WIDTH];

@@ -1,9 +1,12 @@
-/* term.h: what the terminal can show, and a progress line on it. */
+/* term.h: tells what a terminal can show, and draws a line of progress on it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+
+/* Whether the stream is a terminal whose cursor can be moved. */
+bool term_can_draw(FILE *stream);
 
 /* True on a terminal, unless NO_COLOR is set or TERM is dumb. FORCE_COLOR turns it on anywhere else. */
 bool term_wants_colour(FILE *stream);

@@ -1,3 +1,4 @@
+/* text.c: treats text as UTF-8 whatever the locale, and spells any byte that is not valid there as \xNN. */
 #include "util/text.h"
 
 #include <ctype.h>

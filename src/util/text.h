@@ -1,4 +1,5 @@
-/* text.h: small operations on strings. */
+/* text.h: small operations on strings: comparing, copying and matching them, and writing text that came from
+ * a user so that it is harmless in a terminal, a CI log or a shell line. */
 #pragma once
 
 #include <stdbool.h>

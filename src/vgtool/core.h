@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * core.h: Valgrind's interface for tools, and the few internals that we use beyond it.
+/* core.h: Valgrind's interface for tools, and the internals that we use beyond it.
  *
- * meson.build checks each internal at configure time. A function named __wrap_NAME takes the calls that other
- * object files of Valgrind make to NAME, and reaches the original as __real_NAME.
- */
+ * meson.build checks at configure time that each internal's name exists, but not its type or meaning. A
+ * function named __wrap_NAME takes the calls that other object files of Valgrind make to NAME, and reaches
+ * the original as __real_NAME. */
 #pragma once
 
 #include <pub_tool_basics.h>

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Valgrind keeps its descriptors just above the soft limit, shows them in /proc/self/fd, and then allows no
- * change of the hard limit and no raise of the soft one. Here the program gets its limits and its listing
- * back.
- */
+/* descriptors.c: hides Valgrind's own descriptors. Valgrind keeps them just above the soft limit, shows them
+ * in /proc/self/fd, and then allows no change of the hard limit and no raise of the soft one. Here the
+ * program gets its limits and its listing back. */
 #include "vgtool/tool.h"
 
 /* How far a program can raise its soft limit in effect. The kernel's table grows with it, at each fork. */

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * The machine code for counting, which VEX's own language cannot express cheaply.
+/* emit.c: writes the machine code for counting, which the language of VEX, Valgrind's translator, cannot
+ * express cheaply.
  *
  * A marker is an assignment of an impossible address to the guest's RIP. VEX moves no memory access across
  * that, and assembles it to one known instruction, which is replaced here:
  *
  *   add marker       by a single ADD to the slot, with no register and no load of its address;
- *   position marker  by nothing at all. A table behind the block's code says where it was.
- */
+ *   position marker  by nothing at all. A table behind the block's code says where it was. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 
@@ -30,7 +29,7 @@ struct __attribute__((packed)) table_entry {
 	Int address_offset;
 };
 
-struct __attribute__((packed)) table {
+struct __attribute__((packed)) position_table {
 	ULong magic;
 	Addr address;
 	UShort code_size;
@@ -117,9 +116,9 @@ static void append_stubs_and_table(const VexTranslateArgs *arguments)
 {
 	UChar *code = arguments->host_bytes;
 	SizeT entries_size = block.n_entries * sizeof(*block.entries);
-	const UChar *limit = code + arguments->host_bytes_size - sizeof(struct table) - entries_size;
+	const UChar *limit = code + arguments->host_bytes_size - sizeof(struct position_table) - entries_size;
 	UChar *end = exits_append_stubs(code, code + block.code_size, limit);
-	struct table table = { TABLE_MAGIC, block.address, end - code, block.n_entries };
+	struct position_table table = { TABLE_MAGIC, block.address, end - code, block.n_entries };
 
 	end = code_put(code_put(end, &table, sizeof(table)), block.entries, entries_size);
 	*arguments->host_bytes_used = (Int)(end - code);
@@ -154,7 +153,7 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments)
 
 Bool emit_find_position(Addr host_address, struct position *ret)
 {
-	const struct table *table = raw_pointer(host_address);
+	const struct position_table *table = raw_pointer(host_address);
 
 	while (table->magic != TABLE_MAGIC) {
 		table = raw_pointer((Addr)table + 1);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * The program's execve(). Valgrind's own loses argv[0], edits the environment, refuses setuid programs and
- * dies when the kernel says no, so we make the call before it gets to, and it only ever sees a failure.
- */
+/* exec.c: carries out the program's execve(), so that the new program is counted too. Valgrind's own version
+ * loses argv[0], edits the environment, refuses setuid programs and dies when the kernel says no. So we make
+ * the call before Valgrind gets to, and it only ever sees a failure. */
 #include "vgtool/tool.h"
 
 enum {
@@ -31,7 +30,7 @@ void exec_expect_tracer(Bool expected)
 	tracer_expected = expected;
 }
 
-void exec_note_inherited(void)
+void exec_record_inherited(void)
 {
 	vki_sigaction_fromK_t action = { 0 };
 
@@ -146,7 +145,7 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 	if (r < 0)
 		return r;
 	if (tracer_expected)
-		program.obstacle = OBSTACLE_TRACED;
+		program.gap = GAP_TRACED;
 
 	adopt_program_state(tid, &saved);
 	r = handoff_exec(&slot_handoff, &program, resolved, raw_pointer(argv), raw_pointer(envp));

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Cheaper ways from one block to the next.
+/* exits.c: makes the way from one translated block to the next cheaper, by rewriting VEX's machine code.
  *
  * For each branch VEX emits a jump around a store to the guest's RIP and a second jump, and it begins each
  * block with a jump around the timeslice's end. Those slow paths move behind the block's code here, as stubs.

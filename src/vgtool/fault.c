@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A fault leaves a block in its middle: what ran so far must be counted, and a handler must be able to
- * resume. */
+/* fault.c: handles a fault such as SIGSEGV, which leaves a block in its middle. The instructions that ran
+ * before it must still be counted, and the program's handler must be able to resume at the right one. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 

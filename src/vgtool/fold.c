@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The arithmetic that VEX's decoder leaves for an optimiser: widths of constants, and shifts by a constant.
- */
+/* fold.c: folds constants for simplify.c. It knows only the arithmetic that VEX's decoder leaves for an
+ * optimiser, such as changes of width and shifts by a constant. */
 #include "vgtool/tool.h"
 
 static ULong value_of(const IRExpr *constant)

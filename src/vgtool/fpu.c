@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* fpu.c: loads a thread's floating-point state into the CPU when its translated code starts to run, and saves
+ * it on every way back into Valgrind, faults included. */
 #include "vgtool/fpu.h"
 
 enum {
@@ -113,7 +115,7 @@ void fpu_end_fault(Bool x87_was_loaded)
 }
 
 /* The kernel gives a signal's handler a fresh FPU. By now the old state is safe in the signal's frame. */
-void fpu_note_register(CorePart part, ThreadId tid, PtrdiffT offset, SizeT size)
+void fpu_register_written(CorePart part, ThreadId tid, PtrdiffT offset, SizeT size)
 {
 	static const UWord unset = False;
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * fpu.h: floating point as the real CPU does it.
+/* fpu.h: gives the program floating point as the real CPU does it.
  *
  * VEX gives long double the precision of double, and knows little of rounding modes and nothing of exception
  * flags, all of which changes what programs print. So while a thread's code runs, its own MXCSR and x87 state
- * are in the CPU, and the instructions that use them are the real ones.
- */
+ * are in the CPU, and the instructions that use them are the real ones. */
 #pragma once
 
 #include "vgtool/core.h"
@@ -28,8 +26,7 @@ struct fxsave_area {
 
 /* fpu.c: moves a thread's state into the CPU and out again. */
 
-/* While generated code runs, these bring the x87 state into the CPU, or out of it to where the result points.
- */
+/* While generated code runs, these move the x87 state into the CPU, or out to where the result points. */
 void fpu_load_x87(void);
 struct fxsave_area *fpu_save_x87(void);
 
@@ -39,13 +36,12 @@ Bool fpu_begin_fault(const struct vki_ucontext *context);
 void fpu_end_fault(Bool x87_was_loaded);
 
 /* For Valgrind's post_reg_write event. */
-void fpu_note_register(CorePart part, ThreadId tid, PtrdiffT offset, SizeT size);
+void fpu_register_written(CorePart part, ThreadId tid, PtrdiffT offset, SizeT size);
 
 /* fpu_calls.c: replaces what VEX's decoder made of such an instruction by a call. */
 
 struct fpu_call {
-	/* NULL for an instruction that stays with VEX. operand is the address of its memory, if it has any.
-	 */
+	/* NULL if the instruction stays with VEX. operand is the address of its memory, if it has any. */
 	void (*run)(VexGuestAMD64State *state, Addr operand, UWord argument);
 	UWord argument;
 };

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* fpu_calls.c: goes through a freshly decoded block and, for each instruction that x87.c or sse.c wants to
+ * run itself, replaces VEX's statements by a call to that file's function. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Counts as the CPU does: an instruction counts when it completes, and a repeated string instruction counts
- * once. A block is a straight run of instructions, so one addition before each way out of it is enough.
- */
+/* instrument.c: decides where a block adds to the count. It counts as the CPU does: an instruction counts
+ * when it completes, and a repeated string instruction counts once. A block is a straight run of
+ * instructions, so one addition before each way out of it is enough. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 
@@ -12,7 +11,7 @@ enum {
 	SHOWN_BYTES = 8,
 };
 
-struct walk {
+struct block_walk {
 	IRSB *out;
 	Addr address;    /* of the current instruction */
 	Int before;      /* instructions of the block that precede it */
@@ -46,7 +45,7 @@ static Bool restarts_itself(Addr address)
 	return is_string || is_exchange;
 }
 
-static Bool completes(const struct walk *walk, IRJumpKind kind, const IRConst *target)
+static Bool completes(const struct block_walk *walk, IRJumpKind kind, const IRConst *target)
 {
 	switch (kind) {
 	case Ijk_NoDecode:
@@ -61,7 +60,7 @@ static Bool completes(const struct walk *walk, IRJumpKind kind, const IRConst *t
 	}
 }
 
-static void count_up_to(struct walk *walk, Int instructions)
+static void count_up_to(struct block_walk *walk, Int instructions)
 {
 	if (instructions != walk->added)
 		addStmtToIRSB(walk->out, emit_add_marker(instructions - walk->added));
@@ -69,12 +68,12 @@ static void count_up_to(struct walk *walk, Int instructions)
 	walk->positioned = False;
 }
 
-static void count_for_exit(struct walk *walk, IRJumpKind kind, const IRConst *target)
+static void count_for_exit(struct block_walk *walk, IRJumpKind kind, const IRConst *target)
 {
 	count_up_to(walk, completes(walk, kind, target) ? walk->through : walk->before);
 }
 
-static void mark_position(struct walk *walk)
+static void mark_position(struct block_walk *walk)
 {
 	struct position position = { walk->address, walk->before - walk->added };
 
@@ -83,7 +82,7 @@ static void mark_position(struct walk *walk)
 	walk->positioned = True;
 }
 
-static void begin_instruction(struct walk *walk, Addr address, UInt length)
+static void begin_instruction(struct block_walk *walk, Addr address, UInt length)
 {
 	if (walk->through && address == walk->address && restarts_itself(address))
 		return; /* the next round of an unrolled REP */
@@ -104,7 +103,7 @@ Bool instrument_is_division(const IRExpr *value)
 }
 
 /* VEX would put off a division until its result is used, and it would fault in the wrong instruction. */
-static void pin_division(struct walk *walk, IRTemp result)
+static void pin_division(struct block_walk *walk, IRTemp result)
 {
 	IRTypeEnv *types = walk->out->tyenv;
 
@@ -116,7 +115,7 @@ static void pin_division(struct walk *walk, IRTemp result)
 	addStmtToIRSB(walk->out, IRStmt_Put(GUEST_SCRATCH, IRExpr_RdTmp(result)));
 }
 
-static void copy_assignment(struct walk *walk, IRStmt *statement)
+static void copy_assignment(struct block_walk *walk, IRStmt *statement)
 {
 	const IRExpr *value = statement->Ist.WrTmp.data;
 	IRStmt *preparation = x87_make_way_for(value);
@@ -131,7 +130,7 @@ static void copy_assignment(struct walk *walk, IRStmt *statement)
 		pin_division(walk, statement->Ist.WrTmp.tmp);
 }
 
-static void copy_statement(struct walk *walk, IRStmt *statement)
+static void copy_statement(struct block_walk *walk, IRStmt *statement)
 {
 	switch (statement->tag) {
 	case Ist_NoOp:
@@ -171,14 +170,14 @@ static void copy_statement(struct walk *walk, IRStmt *statement)
 	addStmtToIRSB(walk->out, statement);
 }
 
-static void note_unknown_instruction(Addr address)
+static void record_unknown_instruction(Addr address)
 {
 	const UChar *code = raw_pointer(address);
 	HChar text[3 * SHOWN_BYTES + 1] = "";
 
 	for (Int i = 0; i < SHOWN_BYTES && client_can_read(address + i, 1); i++)
 		VG_(sprintf)(text + VG_(strlen)(text), i ? " %02x" : "%02x", (UInt)code[i]);
-	slot_note(OBSTACLE_INSTRUCTION, text);
+	slot_record_gap(GAP_INSTRUCTION, text);
 }
 
 /* UD0, UD1 and UD2 raise SIGILL on any CPU: that is the program's doing, not Valgrind's. */
@@ -189,7 +188,7 @@ static Bool is_undefined_on_purpose(Addr address)
 	return opcode[0] == 0x0f && (opcode[1] == 0x0b || opcode[1] == 0xb9 || opcode[1] == 0xff);
 }
 
-static void finish_block(struct walk *walk)
+static void finish_block(struct block_walk *walk)
 {
 	IRSB *out = walk->out;
 
@@ -200,7 +199,7 @@ static void finish_block(struct walk *walk)
 		out->jumpkind = Ijk_Boring;
 
 	if (out->jumpkind == Ijk_NoDecode && !is_undefined_on_purpose(walk->address)) {
-		IRDirty *call = unsafeIRDirty_0_N(0, "note_unknown_instruction", note_unknown_instruction,
+		IRDirty *call = unsafeIRDirty_0_N(0, "record_unknown_instruction", record_unknown_instruction,
 						  mkIRExprVec_1(mkIRExpr_HWord(walk->address)));
 		addStmtToIRSB(out, IRStmt_Dirty(call));
 	}
@@ -226,7 +225,7 @@ IRSB *instrument_new_block(const IRSB *like, IRTypeEnv *types)
 IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
 		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word, IRType host_word)
 {
-	struct walk walk = { .out = instrument_new_block(in, in->tyenv) };
+	struct block_walk walk = { .out = instrument_new_block(in, in->tyenv) };
 
 	(void)closure, (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
 	for (Int i = 0; i < in->stmts_used; i++)

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * A block stores its flags for the next, which takes a third of its code. Nearly always the next block sets
- * them anew before it reads them, and a look at its first instructions shows that.
- */
+/* lookahead.c: spares a block from storing the CPU's flags for the next one, which takes a third of its code.
+ * Nearly always the next block sets them anew before it reads them, and decoding its first few instructions
+ * shows that. */
 #include "vgtool/tool.h"
 
 enum {
 	MOST_INSTRUCTIONS = 8,
 	LONGEST_INSTRUCTION = 15,
-	OPERAND_SIZE_PREFIX = 0x66,
 	REX_WIDE = 0x48,
-	ESCAPE = 0x0f,
 	ESCAPED = 0x100,
 };
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A Valgrind tool that counts instructions and does nothing else. docs/exact.md is its manual. */
+/* main.c: the entry of the Valgrind tool behind the exact counter, which counts instructions and does nothing
+ * else. It registers the tool, and hands each system call of interest to the file that deals with it.
+ * docs/exact.md is the tool's manual. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 
@@ -102,7 +104,7 @@ static void before_options(void)
 
 	VG_(basic_tool_funcs)(after_options, instrument, at_exit);
 	VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
-	VG_(track_post_reg_write)(fpu_note_register);
+	VG_(track_post_reg_write)(fpu_register_written);
 	VG_(atfork)(NULL, NULL, in_forked_child);
 
 	/* Chasing merges both arms of a branch into one block, where skipped instructions would count. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Valgrind's assumptions about memory that real programs break. */
+/* memory.c: corrects two assumptions of Valgrind's that real programs break: that sbrk() needs only a few
+ * megabytes, and that code which was mapped from a file never changes. */
 #include "vgtool/tool.h"
 
 enum {

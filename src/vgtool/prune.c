@@ -1,24 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The second pass of simplify.c: backwards through a block, dropping what nothing reads. */
+/* prune.c: the second pass of the optimiser in simplify.c. It goes backwards through a block, and drops the
+ * values and the stores to registers that nothing will read. */
 #include "vgtool/tool.h"
 
 static IRConst zero = { .tag = Ico_U64 };
 IRExpr prune_irrelevant = { .tag = Iex_Const, .Iex.Const.con = &zero };
 
 /* What the statements after a point need. */
-struct needs {
+struct liveness {
 	Bool all_registers_at_faults;
 	Addr page; /* whose code may be relied on, or 0 */
 	Bool overwritten[N_WORDS];
 	Bool read[MAX_TEMPS];
 };
 
-static void need_registers(struct needs *needs)
+static void need_registers(struct liveness *needs)
 {
 	__builtin_memset(needs->overwritten, 0, sizeof(needs->overwritten));
 }
 
-static void need_registers_for_jump(struct needs *needs, IRJumpKind kind, const IRConst *target)
+static void need_registers_for_jump(struct liveness *needs, IRJumpKind kind, const IRConst *target)
 {
 	Bool *flags = &needs->overwritten[GUEST(CC_OP) / sizeof(ULong)];
 	Bool others_ignore_flags = flags[0] && flags[1] && flags[2] && flags[3];
@@ -30,14 +31,14 @@ static void need_registers_for_jump(struct needs *needs, IRJumpKind kind, const 
 }
 
 /* Valgrind grows the stack by looking at the stack pointer. */
-static void need_state_for_fault(struct needs *needs)
+static void need_state_for_fault(struct liveness *needs)
 {
 	if (needs->all_registers_at_faults)
 		need_registers(needs);
 	needs->overwritten[GUEST(RSP) / sizeof(ULong)] = False;
 }
 
-static void need(struct needs *needs, const IRExpr *value)
+static void need(struct liveness *needs, const IRExpr *value)
 {
 	switch (value->tag) {
 	case Iex_RdTmp:
@@ -71,7 +72,7 @@ static void need(struct needs *needs, const IRExpr *value)
 }
 
 /* Gives the statement, or NULL if it is dead. */
-static IRStmt *keep_if_needed(struct needs *needs, const IRTypeEnv *types, IRStmt *statement)
+static IRStmt *keep_if_needed(struct liveness *needs, const IRTypeEnv *types, IRStmt *statement)
 {
 	switch (statement->tag) {
 	case Ist_Put: {
@@ -112,7 +113,7 @@ static IRStmt *keep_if_needed(struct needs *needs, const IRTypeEnv *types, IRStm
 
 void prune(IRSB *block, Addr start, VexRegisterUpdates updates)
 {
-	static struct needs needs;
+	static struct liveness needs;
 	Int first = block->stmts_used;
 
 	needs.all_registers_at_faults = updates >= VexRegUpdAllregsAtMemAccess;

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* quiet.c: keeps Valgrind's messages out of the program's standard error. It reads them instead, and records
+ * a gap in the count, with Valgrind's own reason, when Valgrind gives up. */
 #include "vgtool/tool.h"
 
 /* No descriptor has this number. What Valgrind writes to it stays here. */
@@ -29,7 +31,7 @@ static void read_line(void)
 
 	const HChar *syscall = VG_(strstr)(line, unhandled);
 	if (syscall)
-		unknown_note(VG_(strtoll10)(syscall + sizeof(unhandled) - 1, NULL));
+		unknown_record(VG_(strtoll10)(syscall + sizeof(unhandled) - 1, NULL));
 
 	const HChar *after_pid = raw_after(line, "==") ? VG_(strchr)(line, ' ') : NULL;
 	for (UInt i = 0; i < COUNT_OF(fatal_words) && !*complaint; i++)
@@ -38,7 +40,7 @@ static void read_line(void)
 
 	/* Valgrind may well crash in the rest of such a report. */
 	if (VG_(strstr)(line, "Assertion '") || VG_(strstr)(line, "'impossible' happened"))
-		slot_note(OBSTACLE_FAILURE, complaint);
+		slot_record_gap(GAP_FAILURE, complaint);
 }
 
 static void read_log(const HChar *text, SizeT size)
@@ -67,7 +69,7 @@ SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS)
 		return VG_(mk_SysRes_Success)(c);
 	}
 	if (number == SYS_exit_group && !exit_expected)
-		slot_note(OBSTACLE_FAILURE, complaint);
+		slot_record_gap(GAP_FAILURE, complaint);
 	return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
 }
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* slot.c: gives each process its own slot of the ledger, the memory that it shares with perfward. The slot is
+ * mapped at a fixed address, so a forked child can switch to a new one and keep its translations. */
 #include "vgtool/tool.h"
 
 struct handoff slot_handoff = { .tool = "/proc/self/exe" };
 volatile uint64_t slot_page[LEDGER_PAGE / sizeof(uint64_t)] __attribute__((aligned(LEDGER_PAGE)));
 
 /* For a process that found no slot. Its instructions go to private memory, and the ledger says so. */
-static Bool homeless;
+static Bool has_no_slot;
 
 static void map_page(UWord flags, Int fd, ULong offset)
 {
@@ -29,8 +31,9 @@ void slot_attach(Int ledger_fd, UInt slot)
 	slot_handoff.ledger = raw_pointer(sr_Res(header));
 	slot_handoff.ledger_fd = ledger_fd;
 	if (slot_handoff.ledger->version != LEDGER_VERSION) {
-		/* No count is safer than one in the wrong place: perfward takes zero for a failure. */
-		homeless = True;
+		/* The layout may differ, so we count nowhere. perfward reports a count of zero as unmeasured.
+		 */
+		has_no_slot = True;
 		return;
 	}
 	map_slot(slot);
@@ -50,7 +53,7 @@ void slot_claim_after_fork(ThreadId tid)
 	struct ledger *ledger = slot_handoff.ledger;
 
 	(void)tid;
-	if (homeless)
+	if (has_no_slot)
 		return;
 	for (UInt slot = 1; slot < ledger->slots; slot++) {
 		if (ledger->owned[slot] || __atomic_exchange_n(&ledger->owned[slot], 1, __ATOMIC_SEQ_CST))
@@ -59,14 +62,14 @@ void slot_claim_after_fork(ThreadId tid)
 		map_slot(slot);
 		return;
 	}
-	homeless = True;
+	has_no_slot = True;
 	map_page(VKI_MAP_PRIVATE | VKI_MAP_ANONYMOUS, -1, 0);
-	slot_note(OBSTACLE_CROWDED, "");
+	slot_record_gap(GAP_CROWDED, "");
 }
 
 void slot_release(void)
 {
-	if (!homeless)
+	if (!has_no_slot)
 		__atomic_store_n(&slot_handoff.ledger->owned[slot_handoff.slot], 0, __ATOMIC_SEQ_CST);
 }
 
@@ -88,8 +91,8 @@ void slot_mark_region_edge(Addr text, SizeT length)
 	}
 }
 
-void slot_note(enum obstacle obstacle, const HChar *detail)
+void slot_record_gap(enum gap gap, const HChar *detail)
 {
 	if (slot_handoff.ledger)
-		handoff_note(slot_handoff.ledger, obstacle, startup_path, detail);
+		handoff_record_gap(slot_handoff.ledger, gap, startup_path, detail);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Work of Valgrind's that a tool which only counts can do without. */
+/* speed.c: replaces parts of Valgrind whose work a tool that only counts can do without, or can do more
+ * cheaply. None of this changes the count. */
 #include "vgtool/tool.h"
 
 enum {

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * VEX turns SSE arithmetic into SSE arithmetic. So with the program's MXCSR in the CPU, its rounding mode
- * applies and its exception flags gather by themselves, provided that nothing of VEX's replaces that
- * register.
- */
+/* sse.c: keeps the program's own MXCSR, the control and status register of SSE, in the CPU. VEX turns SSE
+ * arithmetic into SSE arithmetic, so the rounding mode then applies and exception flags gather by themselves,
+ * provided that nothing of VEX's replaces that register. */
 #include <cpuid.h>
 
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 
 enum {
-	ESCAPE = 0x0f,
 	VEX_SHORT = 0xc5,
 	VEX_LONG = 0xc4,
 	VEX_MAP = 0x1f,
@@ -36,8 +33,7 @@ static void run_stmxcsr(VexGuestAMD64State *state, Addr operand, UWord argument)
 	*(UInt *)raw_pointer(operand) = __builtin_ia32_stmxcsr();
 }
 
-/* The opcode of an instruction that begins with 0x0f, or with a VEX prefix that stands for that; else NULL.
- */
+/* The opcode that follows 0x0f, or a VEX prefix that stands for 0x0f; NULL for any other instruction. */
 static const UChar *after_escape(const UChar *code)
 {
 	if (code[0] == ESCAPE)

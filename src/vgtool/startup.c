@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Valgrind would replace argv[0], add to the environment, preload a library, read options from three places
- * and write to TMPDIR. None of that may happen to a test, so this file feeds its start-up by hand.
- */
+/* startup.c: starts the program exactly as the kernel would have. Left alone, Valgrind would replace argv[0],
+ * add to the environment, preload a library, read options from three places and write to TMPDIR. */
 #include "vgtool/tool.h"
 
 enum {
@@ -103,7 +101,7 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	slot_attach(number(argv[HANDOFF_LEDGER_FD]), number(argv[HANDOFF_SLOT]));
 	disguise_environment();
 	descriptors_make_room();
-	exec_note_inherited();
+	exec_record_inherited();
 	VG_(libdir) = startup_path; /* only to make the spare string long enough */
 
 	const HChar **words = VG_(malloc)("perfward.argv", (argc + COUNT_OF(fixed_options)) * sizeof(*words));

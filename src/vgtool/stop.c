@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Valgrind catches Ctrl-Z and the other signals of job control, and then ignores them. Here they stop a
- * program. */
+/* stop.c: lets Ctrl-Z and the other signals of job control stop the program. Valgrind would catch and ignore
+ * them, so its handler is given to the kernel only while the program has an action of its own. */
 #include "vgtool/tool.h"
 
 enum {

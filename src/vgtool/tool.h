@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* tool.h: how the parts of the counting tool call each other. main.c ties them to Valgrind's events. */
+/* tool.h: how the files of the tool call each other. Some count (instrument, emit, slot, fault), some make
+ * translation and its result faster, and the rest hide from the program that it runs under Valgrind. */
 #pragma once
 
 #include "vgtool/core.h"
 #include "vgtool/handoff/handoff.h"
+
+/* Two bytes of x86 code that several files look for. */
+enum {
+	ESCAPE = 0x0f,
+	OPERAND_SIZE_PREFIX = 0x66,
+};
 
 /* slot.c: this process's place in the ledger. */
 
@@ -16,7 +23,7 @@ void slot_attach(Int ledger_fd, UInt slot);
 void slot_claim_after_fork(ThreadId tid);
 void slot_release(void);
 void slot_mark_region_edge(Addr text, SizeT length);
-void slot_note(enum obstacle obstacle, const HChar *detail);
+void slot_record_gap(enum gap gap, const HChar *detail);
 
 /* startup.c: from the arguments of a handoff to the process image that the kernel would have built. */
 
@@ -35,8 +42,8 @@ extern IRExpr prune_irrelevant;
 
 void prune(IRSB *block, Addr start, VexRegisterUpdates updates);
 
-/* lookahead.c, for prune.c: whether the code at target surely sets the flags before it reads them. It looks
- * only within the page; 0 is none. */
+/* lookahead.c, for prune.c: whether the code at target surely sets the flags before it reads them. It reads
+ * only code within the given page, and none if that is 0. */
 Bool lookahead_ignores_flags(Addr page, Addr target);
 
 /* fold.c, for simplify.c. Operands are constants or temporaries. Both give NULL where they cannot help. */
@@ -116,9 +123,9 @@ void stop_handler_changed(Int signal);
 Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord flags);
 void exec_expect_tracer(Bool expected);
 
-/* Call the first before Valgrind sets up its signals. The second mends what it then says of one; action may
- * be NULL. */
-void exec_note_inherited(void);
+/* Valgrind takes the last signal for itself. Call the first before it does, and the second on each action
+ * that it reports to the program; action may be NULL. */
+void exec_record_inherited(void);
 void exec_correct_action(Int signal, vki_sigaction_fromK_t *action);
 
 /* descriptors.c: keeps Valgrind's own descriptors out of the program's sight. */
@@ -135,13 +142,12 @@ void vfork_begin(ThreadId tid, UWord flags, Addr child_stack);
 void vfork_child_exits(void);
 void vfork_end(void);
 
-/* unknown.c: system calls that Valgrind refused. The harmless ones are made after all, the others reported.
- */
+/* unknown.c: system calls that Valgrind does not know. */
 
-void unknown_note(UInt number);
+void unknown_record(UInt number);
 void unknown_retry(ThreadId tid, UInt number, const UWord *args);
 
-/* quiet.c: keeps Valgrind's messages from the user, and turns its own failures into obstacles. */
+/* quiet.c: keeps Valgrind's messages from the user, and turns its own failures into gaps. */
 
 void quiet_capture_log(void);
 void quiet_expect_exit(void);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* System calls that are newer than Valgrind. It answers ENOSYS, though many need nothing from it. */
+/* unknown.c: handles system calls that are newer than Valgrind, which answers ENOSYS. Those that need nothing
+ * from it are made after all, and any other is reported through the ledger. */
 #include "vgtool/tool.h"
 
-/* These touch neither the address space nor signal handling nor threads. By number: headers may be old too.
- */
+/* These touch no mappings, signals or threads. They go by number, as the headers may be old too. */
 static const UShort harmless[] = {
 	424, /* pidfd_send_signal */
 	434, /* pidfd_open */
@@ -28,7 +28,7 @@ static Bool is_harmless(UInt number)
 	return False;
 }
 
-void unknown_note(UInt number)
+void unknown_record(UInt number)
 {
 	if (slot_handoff.ledger && !is_harmless(number))
 		slot_handoff.ledger->missing_syscall = number;

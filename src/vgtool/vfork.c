@@ -1,30 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Under Valgrind the child of a vfork has its own memory. posix_spawn() relies on sharing it: a child whose
- * exec fails leaves the error in its parent's stack frame. So we carry the top of that stack back.
- */
+/* vfork.c: lets posix_spawn() learn that an exec failed. Its child leaves the error in the parent's stack
+ * frame, but under Valgrind the child of a vfork has its own memory. So we carry the top of that stack
+ * back. */
 #include "vgtool/tool.h"
 
 enum {
 	FRAME_BYTES = 2048
 };
 
-struct parcel {
+struct frame_copy {
 	Bool filled;
 	UChar before[FRAME_BYTES];
 	UChar after[FRAME_BYTES];
 };
 
 /* The parent holds Valgrind's lock until its child execs or exits, so there is one at a time. */
-static struct parcel *parcel;
+static struct frame_copy *copy;
 static UChar *frame;
 static SizeT frame_size;
 static Int parent;
 
-static void drop_parcel(void)
+static void drop_copy(void)
 {
-	RAW(munmap, parcel, sizeof(*parcel));
-	parcel = NULL;
+	RAW(munmap, copy, sizeof(*copy));
+	copy = NULL;
 }
 
 void vfork_begin(ThreadId tid, UWord flags, Addr child_stack)
@@ -32,7 +31,7 @@ void vfork_begin(ThreadId tid, UWord flags, Addr child_stack)
 	const UWord sharing = VKI_CLONE_VM | VKI_CLONE_VFORK;
 	Addr top = VG_(get_SP)(tid);
 
-	parcel = NULL;
+	copy = NULL;
 	if ((flags & sharing) != sharing || !child_stack)
 		return;
 
@@ -41,31 +40,30 @@ void vfork_begin(ThreadId tid, UWord flags, Addr child_stack)
 	if (!VG_(am_is_valid_for_client)(top, frame_size, VKI_PROT_WRITE))
 		frame_size = VG_PGROUNDUP(top) - top;
 
-	/* Valgrind does not know this mapping, so it goes where Valgrind never puts one: to the kernel's
-	 * choice. */
-	long memory = RAW(mmap, NULL, sizeof(*parcel), VKI_PROT_READ | VKI_PROT_WRITE,
+	/* Valgrind is not told of this mapping, but never uses the addresses that the kernel chooses. */
+	long memory = RAW(mmap, NULL, sizeof(*copy), VKI_PROT_READ | VKI_PROT_WRITE,
 			  VKI_MAP_SHARED | VKI_MAP_ANONYMOUS, -1);
 	if (memory < 0)
 		return;
-	parcel = raw_pointer(memory);
+	copy = raw_pointer(memory);
 	parent = VG_(getpid)();
-	VG_(memcpy)(parcel->before, frame, frame_size);
+	VG_(memcpy)(copy->before, frame, frame_size);
 }
 
 void vfork_child_exits(void)
 {
-	if (!parcel || !client_can_read((Addr)frame, frame_size))
+	if (!copy || !client_can_read((Addr)frame, frame_size))
 		return;
-	VG_(memcpy)(parcel->after, frame, frame_size);
-	parcel->filled = True;
+	VG_(memcpy)(copy->after, frame, frame_size);
+	copy->filled = True;
 }
 
 void vfork_end(void)
 {
-	if (!parcel || VG_(getpid)() != parent)
+	if (!copy || VG_(getpid)() != parent)
 		return;
-	for (SizeT i = 0; parcel->filled && i < frame_size; i++)
-		if (parcel->after[i] != parcel->before[i])
-			frame[i] = parcel->after[i];
-	drop_parcel();
+	for (SizeT i = 0; copy->filled && i < frame_size; i++)
+		if (copy->after[i] != copy->before[i])
+			frame[i] = copy->after[i];
+	drop_copy();
 }

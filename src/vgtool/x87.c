@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The instructions of long double, each run as it is on the real x87. */
+/* x87.c: runs each x87 instruction, as long double uses them, on the real x87. A table holds every such
+ * instruction as a tiny function, and translated code calls the one that it needs. */
 #include "vgtool/fpu.h"
 #include "vgtool/tool.h"
 
 enum {
-	OPERAND_SIZE_PREFIX = 0x66,
 	FWAIT = 0x9b,
 	FIRST_OPCODE = 0xd8,
 	N_OPCODES = 8,

@@ -1,3 +1,5 @@
+/* intervals.c: each count is kept under its interval and its event, summed over CPUs or threads. Events are
+ * matched by a normalised name, because perf does not always print an event as it was asked for. */
 #include "watch/intervals.h"
 
 #include <ctype.h>
@@ -13,7 +15,7 @@ enum {
 };
 
 const char *const summary_names[N_SUMMARIES] = { "geomean", "p50", "p90", "p99" };
-const char *const sample_state_names[N_SAMPLE_STATES] = { "counted", "scaled", "zero", "uncounted" };
+const char *const point_state_names[N_POINT_STATES] = { "counted", "scaled", "zero", "uncounted" };
 static const double summary_shares[N_SUMMARIES] = {
 	[SUMMARY_P50] = 0.5, [SUMMARY_P90] = 0.9, [SUMMARY_P99] = 0.99
 };
@@ -22,7 +24,7 @@ struct count_key {
 	size_t stamp, event;
 };
 
-/* One spelling for the ways to write an event, and for what perf prints when it was asked for it. */
+/* Gives one spelling to all the ways in which a user can write an event and perf can print it. */
 static const char *normalise(const char *event, char buffer[EVENT_MAX_BYTES])
 {
 	const char *renamed = strchr(event, '/') ? strstr(event, "name=") : NULL;
@@ -57,16 +59,16 @@ static void add_count(struct intervals *intervals, size_t stamp, const char *nam
 	size_t index;
 
 	keyset_add(&intervals->event_names, name, &key.event);
-	if (key.event == intervals->events.count)
-		ARRAY_PUSH(&intervals->events, (struct interval_event){ 0 });
-	intervals->events.items[key.event].supported |= row->status != PERF_NOT_SUPPORTED;
+	if (key.event == intervals->supported.count)
+		ARRAY_PUSH(&intervals->supported, false);
+	intervals->supported.items[key.event] |= row->status != PERF_NOT_SUPPORTED;
 	keyset_add_bytes(&intervals->count_keys, &key, sizeof(key), &index);
 	if (index == intervals->counts.count)
 		ARRAY_PUSH(&intervals->counts, (struct interval_count){ 0 });
 
 	struct interval_count *count = &intervals->counts.items[index];
 	if (isnan(row->value)) {
-		/* A kind of core that ran nothing is no gap. */
+		/* On a hybrid CPU, a kind of core on which nothing ran is not missing from the sum. */
 		count->n_uncounted += !row->hybrid;
 		return;
 	}
@@ -81,7 +83,6 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 	struct intervals *intervals = context;
 	struct interval_stamp stamp = { row->run, row->time_s };
 	size_t index;
-	int is_new;
 
 	if (!row->timed)
 		return 0;
@@ -94,8 +95,7 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 	normalise(row->printed, printed);
 	AUTO_FREE char *key =
 		text_printf("%zu\n%s\n%s\n%s", index, printed, row->place ?: "", row->cgroup ?: "");
-	TRY(is_new = keyset_add(&intervals->rows, key, NULL));
-	if (!is_new)
+	if (!keyset_add(&intervals->rows, key, NULL))
 		return 0;
 	if (row->hybrid)
 		add_count(intervals, index, normalise(row->event, folded), row, row->percent / 100);
@@ -115,7 +115,7 @@ void intervals_free(struct intervals *intervals)
 	keyset_free(&intervals->count_keys);
 	keyset_free(&intervals->rows);
 	array_free(&intervals->stamps);
-	array_free(&intervals->events);
+	array_free(&intervals->supported);
 	array_free(&intervals->counts);
 }
 
@@ -125,12 +125,12 @@ bool intervals_find(const struct intervals *intervals, const char *event, struct
 	bool found = false;
 
 	normalise(event, wanted);
-	for (size_t i = 0; i < intervals->events.count; i++) {
+	for (size_t i = 0; i < intervals->supported.count; i++) {
 		const char *printed = intervals->event_names.keys.items[i].bytes;
 		bool narrowed = event_is_narrowed(wanted, printed);
 		if (!narrowed && !text_equal(printed, wanted))
 			continue;
-		*ret = (struct event_match){ i, intervals->events.items[i].supported, narrowed };
+		*ret = (struct event_match){ i, intervals->supported.items[i], narrowed };
 		found = true;
 		if (!narrowed)
 			break;
@@ -152,78 +152,78 @@ static struct interval_count count_at(const struct intervals *intervals, size_t 
 }
 
 static void divide(struct interval_count over, struct interval_count under, quantity scale,
-		   struct ratio_sample *sample)
+		   struct ratio_point *point)
 {
-	sample->numerator = over.value;
-	sample->denominator = under.value;
-	sample->value = NAN;
+	point->numerator = over.value;
+	point->denominator = under.value;
+	point->value = NAN;
 	/* If one side lacks CPUs or threads that the other has, their sums do not belong together. */
 	if (!over.n_counted || !under.n_counted || over.n_uncounted != under.n_uncounted) {
-		sample->state = SAMPLE_UNCOUNTED;
+		point->state = POINT_UNCOUNTED;
 	} else if (over.value <= 0 || under.value <= 0) {
-		sample->state = SAMPLE_ZERO;
+		point->state = POINT_ZERO;
 	} else {
-		sample->state = over.scaled || under.scaled ? SAMPLE_SCALED : SAMPLE_COUNTED;
-		sample->value = (double)(over.value / under.value * scale);
+		point->state = over.scaled || under.scaled ? POINT_SCALED : POINT_COUNTED;
+		point->value = (double)(over.value / under.value * scale);
 	}
 }
 
-static int compare_samples(const void *a, const void *b)
+static int compare_points(const void *a, const void *b)
 {
-	const struct ratio_sample *x = a;
-	const struct ratio_sample *y = b;
+	const struct ratio_point *x = a;
+	const struct ratio_point *y = b;
 	if (x->run != y->run)
 		return x->run < y->run ? -1 : 1;
 	return (x->time_s > y->time_s) - (x->time_s < y->time_s);
 }
 
-static void order_samples(struct ratio_series *series)
+static void order_points(struct watched_ratio *watched)
 {
 	double run_start_s = 0;
 
-	ARRAY_SORT(&series->samples, compare_samples);
-	for (size_t i = 1; i < series->samples.count; i++) {
-		struct ratio_sample *sample = &series->samples.items[i];
-		if (sample->run != sample[-1].run)
-			run_start_s = sample[-1].time_s;
-		sample->time_s += run_start_s;
+	ARRAY_SORT(&watched->points, compare_points);
+	for (size_t i = 1; i < watched->points.count; i++) {
+		struct ratio_point *point = &watched->points.items[i];
+		if (point->run != point[-1].run)
+			run_start_s = point[-1].time_s;
+		point->time_s += run_start_s;
 	}
 }
 
-static void summarise(struct ratio_series *series)
+static void summarise(struct watched_ratio *watched)
 {
 	AUTO_ARRAY ARRAY(quantity) values = { 0 };
 	quantity logarithms = 0;
 
-	memset(series->tally, 0, sizeof(series->tally));
-	ARRAY_FOREACH(sample, &series->samples) {
-		series->tally[sample->state]++;
-		if (isnan(sample->value))
+	memset(watched->n_points, 0, sizeof(watched->n_points));
+	ARRAY_FOREACH(point, &watched->points) {
+		watched->n_points[point->state]++;
+		if (isnan(point->value))
 			continue;
-		ARRAY_PUSH(&values, sample->value);
-		logarithms += logl(sample->value);
+		ARRAY_PUSH(&values, point->value);
+		logarithms += logl(point->value);
 	}
-	series->summary[SUMMARY_GEOMEAN] = values.count ? (double)expl(logarithms / values.count) : NAN;
+	watched->summary[SUMMARY_GEOMEAN] = values.count ? (double)expl(logarithms / values.count) : NAN;
 	for (int i = SUMMARY_P50; i < N_SUMMARIES; i++)
-		series->summary[i] = (double)stats_quantile(values.items, values.count, summary_shares[i]);
+		watched->summary[i] = (double)stats_quantile(values.items, values.count, summary_shares[i]);
 }
 
-void ratio_series_update(struct ratio_series *series, const struct intervals *intervals)
+void watched_ratio_update(struct watched_ratio *watched, const struct intervals *intervals)
 {
 	struct event_match over = { .index = SIZE_MAX };
 	struct event_match under = { .index = SIZE_MAX };
-	intervals_find(intervals, series->ratio.numerator, &over);
-	intervals_find(intervals, series->ratio.denominator, &under);
-	series->narrowed = over.narrowed || under.narrowed;
+	intervals_find(intervals, watched->ratio.numerator, &over);
+	intervals_find(intervals, watched->ratio.denominator, &under);
+	watched->narrowed = over.narrowed || under.narrowed;
 
-	series->samples.count = 0;
+	watched->points.count = 0;
 	for (size_t i = 0; i < intervals->stamps.count; i++) {
-		struct ratio_sample sample = { intervals->stamps.items[i].run,
-					       intervals->stamps.items[i].time_s };
+		struct ratio_point point = { intervals->stamps.items[i].run,
+					     intervals->stamps.items[i].time_s };
 		divide(count_at(intervals, i, over.index), count_at(intervals, i, under.index),
-		       series->ratio.scale, &sample);
-		ARRAY_PUSH(&series->samples, sample);
+		       watched->ratio.scale, &point);
+		ARRAY_PUSH(&watched->points, point);
 	}
-	order_samples(series);
-	summarise(series);
+	order_points(watched);
+	summarise(watched);
 }

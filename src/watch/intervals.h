@@ -1,4 +1,5 @@
-/* intervals.h: perf's rows gathered by timestamp, and ratios worked out from them. */
+/* intervals.h: gathers the rows of perf stat -I by their timestamps, and computes from them a ratio's value
+ * in each interval and its summary over all of them. */
 #pragma once
 
 #include "perfstat/perf_stat.h"
@@ -17,19 +18,15 @@ struct interval_count {
 	bool scaled;
 };
 
-struct interval_event {
-	bool supported; /* by some row's account */
-};
-
-/* A zeroed one is empty. Each array goes by the indexes of the set before it. */
+/* A zeroed one is empty. Each keyset gives the indexes into the array that follows it. */
 struct intervals {
 	struct keyset stamp_keys;
 	ARRAY(struct interval_stamp) stamps;
 	struct keyset event_names;
-	ARRAY(struct interval_event) events;
+	ARRAY(bool) supported; /* whether any of the event's rows says so */
 	struct keyset count_keys;
 	ARRAY(struct interval_count) counts;
-	struct keyset rows; /* that were met, as an event which stands in two groups must count once */
+	struct keyset rows; /* those seen so far, since an event that is in two groups must count once */
 };
 
 /* Rows may come in any order; those without a timestamp are passed over. */
@@ -46,18 +43,19 @@ struct event_match {
 /* Letter case, leading zeros in numbers, the name of Arm's PMU and a ":u" that perf added may differ. */
 bool intervals_find(const struct intervals *intervals, const char *event, struct event_match *ret);
 
-enum sample_state {
-	SAMPLE_COUNTED,
-	SAMPLE_SCALED,
-	SAMPLE_ZERO,
-	SAMPLE_UNCOUNTED,
-	N_SAMPLE_STATES
+enum point_state {
+	POINT_COUNTED,
+	POINT_SCALED,
+	POINT_ZERO,
+	POINT_UNCOUNTED,
+	N_POINT_STATES
 };
 
-struct ratio_sample {
+/* A ratio in one interval. */
+struct ratio_point {
 	size_t run;
 	double time_s; /* appended runs follow each other */
-	enum sample_state state;
+	enum point_state state;
 	quantity numerator, denominator; /* NAN if not counted */
 	quantity value;                  /* NAN unless counted or scaled */
 };
@@ -70,15 +68,15 @@ enum {
 	N_SUMMARIES
 };
 extern const char *const summary_names[N_SUMMARIES];
-extern const char *const sample_state_names[N_SAMPLE_STATES];
+extern const char *const point_state_names[N_POINT_STATES];
 
-struct ratio_series {
+struct watched_ratio {
 	struct ratio ratio;
-	ARRAY(struct ratio_sample) samples; /* in the order of time */
-	size_t tally[N_SAMPLE_STATES];
-	quantity summary[N_SUMMARIES]; /* of the samples that have a value; NAN if none has */
+	ARRAY(struct ratio_point) points; /* in the order of time */
+	size_t n_points[N_POINT_STATES];
+	quantity summary[N_SUMMARIES]; /* of the points that have a value; NAN if none has */
 	bool narrowed;
 };
 
-/* Works out all the rest from series->ratio, anew. */
-void ratio_series_update(struct ratio_series *series, const struct intervals *intervals);
+/* Computes every other field afresh from watched->ratio and the intervals. */
+void watched_ratio_update(struct watched_ratio *watched, const struct intervals *intervals);

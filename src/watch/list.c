@@ -1,4 +1,5 @@
-/* list.c: the ratios that a machine offers. */
+/* list.c: watch --list. It tries each ratio that is known for the CPU with a short perf stat, to learn
+ * whether the machine can really count it. */
 #include <csv.h>
 #include <string.h>
 
@@ -7,21 +8,21 @@
 #include "util/text.h"
 #include "watch/watch.h"
 
-struct offer {
+struct listed_ratio {
 	struct ratio ratio;
 	bool countable;
 };
 
-struct listing {
+struct ratio_listing {
 	const char *cpu;
 	bool has_perf;
-	ARRAY(struct offer) offers;
+	ARRAY(struct listed_ratio) ratios;
 	struct arena arena;
 };
 
-static void listing_free(struct listing *listing)
+static void listing_free(struct ratio_listing *listing)
 {
-	array_free(&listing->offers);
+	array_free(&listing->ratios);
 	arena_free(&listing->arena);
 }
 
@@ -37,32 +38,28 @@ static int can_count(struct target *target, const struct ratio *ratio, struct di
 	return status == 0 && *text && !strstr(text, "<not supported>");
 }
 
-static int find_offers(const struct watch_options *options, struct listing *ret, struct diag *diag)
+static int list_ratios(const struct watch_options *options, struct ratio_listing *ret, struct diag *diag)
 {
 	AUTO_TARGET struct target *target = NULL;
-	struct target_facts facts;
-	struct ratio_cpu cpu;
+	struct watched_machine machine;
 
-	TRY(target_open(&options->target, &target, diag));
-	TRY(target_describe(target, &ret->arena, &facts, diag));
-	TRY(watch_recognise_cpu(options, &facts, &ret->arena, &cpu, diag));
-	ret->cpu = ratio_cpu_name(&cpu);
-	ret->has_perf = *facts.tools;
-
+	TRY(watch_connect(options, &ret->arena, &target, &machine, diag));
+	ret->cpu = ratio_cpu_name(&machine.cpu);
+	ret->has_perf = *machine.facts.tools;
 	for (size_t i = 0; ratio_name_at(i); i++) {
-		struct offer offer;
+		struct listed_ratio listed;
 		int known, counts;
-		TRY(known = ratio_find(&cpu, ratio_name_at(i), &ret->arena, &offer.ratio, diag));
+		TRY(known = ratio_find(&machine.cpu, ratio_name_at(i), &ret->arena, &listed.ratio, diag));
 		if (!known)
 			continue;
-		TRY(counts = can_count(target, &offer.ratio, diag));
-		offer.countable = counts;
-		ARRAY_PUSH(&ret->offers, offer);
+		TRY(counts = can_count(target, &listed.ratio, diag));
+		listed.countable = counts;
+		ARRAY_PUSH(&ret->ratios, listed);
 	}
 	return 0;
 }
 
-static void write_text(const struct listing *listing, FILE *out)
+static void write_text(const struct ratio_listing *listing, FILE *out)
 {
 	static const struct table_column columns[] = {
 		{ "ratio" },   { "here" }, { "numerator" }, { "denominator" }, { "scale", .right = true },
@@ -72,18 +69,18 @@ static void write_text(const struct listing *listing, FILE *out)
 	table_open(&table, out, columns, LENGTH(columns));
 
 	bool any = false;
-	ARRAY_FOREACH(offer, &listing->offers) {
+	ARRAY_FOREACH(listed, &listing->ratios) {
 		char scale[NUMBER_TEXT_MAX];
 		const struct table_cell cells[] = {
-			{ offer->ratio.name },
-			{ offer->countable ? "yes" : "no", offer->countable ? TONE_GOOD : TONE_FAINT },
-			{ offer->ratio.numerator },
-			{ offer->ratio.denominator },
-			{ number_format(scale, offer->ratio.scale) },
-			{ offer->ratio.meaning },
+			{ listed->ratio.name },
+			{ listed->countable ? "yes" : "no", listed->countable ? TONE_GOOD : TONE_FAINT },
+			{ listed->ratio.numerator },
+			{ listed->ratio.denominator },
+			{ number_format(scale, listed->ratio.scale) },
+			{ listed->ratio.meaning },
 		};
 		table_add(&table, cells);
-		any |= offer->countable;
+		any |= listed->countable;
 	}
 	fprintf(out, "Events of this CPU: %s\n\n", listing->cpu);
 	table_print(&table);
@@ -94,13 +91,13 @@ static void write_text(const struct listing *listing, FILE *out)
 					  : "perf is missing");
 }
 
-static void write_csv(const struct listing *listing, FILE *out)
+static void write_csv(const struct ratio_listing *listing, FILE *out)
 {
 	fputs("ratio,here,numerator,denominator,scale,meaning\n", out);
-	ARRAY_FOREACH(offer, &listing->offers) {
-		const struct ratio *ratio = &offer->ratio;
+	ARRAY_FOREACH(listed, &listing->ratios) {
+		const struct ratio *ratio = &listed->ratio;
 		char scale[NUMBER_TEXT_MAX];
-		fprintf(out, "%s,%s", ratio->name, offer->countable ? "yes" : "no");
+		fprintf(out, "%s,%s", ratio->name, listed->countable ? "yes" : "no");
 		const char *fields[] = { ratio->numerator, ratio->denominator,
 					 number_format(scale, ratio->scale), ratio->meaning };
 		for (size_t i = 0; i < LENGTH(fields); i++) {
@@ -111,31 +108,28 @@ static void write_csv(const struct listing *listing, FILE *out)
 	}
 }
 
-static void write_json(const struct listing *listing, FILE *out)
+static void write_json(const struct ratio_listing *listing, FILE *out)
 {
-	AUTO_JSON json_t *ratios = json_array();
-	ARRAY_FOREACH(offer, &listing->offers) {
-		const struct ratio *ratio = &offer->ratio;
-		json_t *json = json_pack("{s:s, s:b, s:o, s:o, s:o, s:s}", "name", ratio->name, "here",
-					 offer->countable, "numerator", json_of_text(ratio->numerator),
-					 "denominator", json_of_text(ratio->denominator), "scale",
-					 json_of_quantity(ratio->scale), "meaning", ratio->meaning);
-		if (json_array_append_new(ratios, json) < 0)
-			memory_exhausted();
+	json_t *ratios = json_array();
+	ARRAY_FOREACH(listed, &listing->ratios) {
+		const struct ratio *ratio = &listed->ratio;
+		json_appended(ratios,
+			      json_pack("{s:s, s:b, s:o, s:o, s:o, s:s}", "name", ratio->name, "here",
+					listed->countable, "numerator", json_of_text(ratio->numerator),
+					"denominator", json_of_text(ratio->denominator), "scale",
+					json_of_quantity(ratio->scale), "meaning", ratio->meaning));
 	}
-	json_write(out, json_pack("{s:s, s:O}", "cpu", listing->cpu, "ratios", ratios), JSON_INDENT(2));
+	json_write(out, json_pack("{s:s, s:o}", "cpu", listing->cpu, "ratios", ratios), JSON_INDENT(2));
 	fputc('\n', out);
 }
 
 int watch_list(const struct watch_options *options, const char *format, FILE *out, struct diag *diag)
 {
-	AUTO(listing_free) struct listing listing = { 0 };
-	TRY(find_offers(options, &listing, diag));
-	if (text_equal(format, "csv")) {
+	AUTO(listing_free) struct ratio_listing listing = { 0 };
+	TRY(list_ratios(options, &listing, diag));
+	if (text_equal(format, "csv"))
 		write_csv(&listing, out);
-		return 0;
-	}
-	if (text_equal(format, "json"))
+	else if (text_equal(format, "json"))
 		write_json(&listing, out);
 	else
 		write_text(&listing, out);

@@ -1,4 +1,5 @@
-/* output.c: a watch as plots and a table, as CSV and as JSON. */
+/* output.c: writes the ratios of a watch as plots with a table, as CSV or as JSON. It also redraws the plots
+ * on a terminal while perf is still running. */
 #include <csv.h>
 #include <math.h>
 #include <string.h>
@@ -21,7 +22,7 @@ enum {
 	TITLE_MAX_BYTES = 512,
 };
 
-static const char *const marks[N_SAMPLE_STATES] = { [SAMPLE_ZERO] = "0", [SAMPLE_UNCOUNTED] = "?" };
+static const char *const marks[N_POINT_STATES] = { [POINT_ZERO] = "0", [POINT_UNCOUNTED] = "?" };
 
 /* Four digits, as ratios range from millionths to thousands. */
 static const char *format_ratio(char buffer[NUMBER_TEXT_MAX], quantity value)
@@ -32,20 +33,20 @@ static const char *format_ratio(char buffer[NUMBER_TEXT_MAX], quantity value)
 	return buffer;
 }
 
-static void write_plot(const struct ratio_series *series, FILE *out, struct plot plot)
+static void write_plot(const struct watched_ratio *watched, FILE *out, struct plot plot)
 {
 	AUTO_ARRAY ARRAY(struct plot_point) points = { 0 };
-	ARRAY_FOREACH(sample, &series->samples)
+	ARRAY_FOREACH(point, &watched->points)
 		ARRAY_PUSH(&points,
-			   ((struct plot_point){ sample->time_s, sample->value, marks[sample->state] }));
+			   ((struct plot_point){ point->time_s, point->value, marks[point->state] }));
 	if (points.count == 0)
 		return;
 
 	/* Cut to the width, or a title that wraps would shift every later drawing. */
 	char title[TITLE_MAX_BYTES], shown[TITLE_MAX_BYTES], number[NUMBER_TEXT_MAX];
-	const struct ratio *ratio = &series->ratio;
+	const struct ratio *ratio = &watched->ratio;
 	snprintf(title, sizeof(title), "%s%s%s%s; latest %s", ratio->name, ratio->meaning ? ": " : "",
-		 ratio->meaning ?: "", series->narrowed ? ", in user space only" : "",
+		 ratio->meaning ?: "", watched->narrowed ? ", in user space only" : "",
 		 format_ratio(number, points.items[points.count - 1].y));
 	fprintf(out, "%s%s%s\n", plot.colour ? tone_sequence(TONE_STRONG) : "",
 		text_escape(shown, (size_t)fmin(sizeof(shown), plot.width), title),
@@ -58,18 +59,17 @@ static void write_plot(const struct ratio_series *series, FILE *out, struct plot
 	plot.last_label = last;
 	plot.points = points.items;
 	plot.n_points = points.count;
-	plot.levels = &series->summary[SUMMARY_GEOMEAN];
+	plot.levels = &watched->summary[SUMMARY_GEOMEAN];
 	plot.n_levels = 1;
 	plot_write(out, &plot);
 	fputc('\n', out);
 }
 
-int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
+void watch_draw(const struct watch *watch, FILE *terminal)
 {
-	(void)diag;
 	if (!watch) {
 		fputs(ERASE_BELOW, terminal);
-		return 0;
+		return;
 	}
 
 	struct winsize size = { 0 };
@@ -77,7 +77,8 @@ int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 	int lines = (size.ws_row ?: DEFAULT_TERMINAL_LINES) - 1;
 
 	/* As many plots as fit: the cursor cannot go back over what has scrolled away. */
-	int count = (int)fmin(watch->n_series, floor((double)lines / (PLOT_LEAST_HEIGHT + PLOT_FRAME_LINES)));
+	int count =
+		(int)fmin(watch->ratios.count, floor((double)lines / (PLOT_LEAST_HEIGHT + PLOT_FRAME_LINES)));
 	int height = count ? (int)fmin(PLOT_HEIGHT, floor((double)lines / count) - PLOT_FRAME_LINES) : 0;
 	const struct plot plot = { .width = term_width(terminal),
 				   .height = height,
@@ -88,11 +89,10 @@ int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag)
 	FILE *out = text_buffer_open(&frame);
 	fputs(ERASE_BELOW, out);
 	for (int i = 0; i < count; i++)
-		write_plot(&watch->series[i], out, plot);
-	if (count && watch->series[0].samples.count)
+		write_plot(&watch->ratios.items[i], out, plot);
+	if (count && watch->ratios.items[0].points.count)
 		fprintf(out, "\033[%dA", count * (height + PLOT_FRAME_LINES));
 	fputs(text_buffer_flush(&frame), terminal);
-	return 0;
 }
 
 static void write_text(const struct watch *watch, FILE *out)
@@ -117,22 +117,21 @@ static void write_text(const struct watch *watch, FILE *out)
 	bool has_gaps = false;
 
 	table_open(&table, out, columns, N_COLUMNS);
-	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
-	     series++) {
-		const size_t *tally = series->tally;
+	ARRAY_FOREACH(watched, &watch->ratios) {
+		const size_t *n_points = watched->n_points;
 		char numbers[N_SUMMARIES][NUMBER_TEXT_MAX];
 		struct table_cell cells[N_COLUMNS] = {
-			{ series->ratio.name },
-			[USED] = { HUMAN_COUNT(tally[SAMPLE_COUNTED] + tally[SAMPLE_SCALED]) },
-			[SCALED] = { HUMAN_COUNT(tally[SAMPLE_SCALED]) },
-			[ZERO] = { HUMAN_COUNT(tally[SAMPLE_ZERO]) },
-			[UNCOUNTED] = { HUMAN_COUNT(tally[SAMPLE_UNCOUNTED]) },
+			{ watched->ratio.name },
+			[USED] = { HUMAN_COUNT(n_points[POINT_COUNTED] + n_points[POINT_SCALED]) },
+			[SCALED] = { HUMAN_COUNT(n_points[POINT_SCALED]) },
+			[ZERO] = { HUMAN_COUNT(n_points[POINT_ZERO]) },
+			[UNCOUNTED] = { HUMAN_COUNT(n_points[POINT_UNCOUNTED]) },
 		};
 		for (int i = 0; i < N_SUMMARIES; i++)
-			cells[FIRST_SUMMARY + i].text = format_ratio(numbers[i], series->summary[i]);
+			cells[FIRST_SUMMARY + i].text = format_ratio(numbers[i], watched->summary[i]);
 		table_add(&table, cells);
-		write_plot(series, out, plot);
-		has_gaps |= tally[SAMPLE_ZERO] || tally[SAMPLE_UNCOUNTED];
+		write_plot(watched, out, plot);
+		has_gaps |= n_points[POINT_ZERO] || n_points[POINT_UNCOUNTED];
 	}
 	table_print(&table);
 	if (has_gaps)
@@ -140,9 +139,9 @@ static void write_text(const struct watch *watch, FILE *out)
 		      out);
 }
 
-static void write_csv_row(FILE *out, const char *name, const char *kind, const struct ratio_sample *sample)
+static void write_csv_row(FILE *out, const char *name, const char *kind, const struct ratio_point *point)
 {
-	const quantity numbers[] = { sample->time_s, sample->value, sample->numerator, sample->denominator };
+	const quantity numbers[] = { point->time_s, point->value, point->numerator, point->denominator };
 	char text[NUMBER_TEXT_MAX];
 
 	/* A name starts with a letter or digit, so no spreadsheet takes it for a formula. */
@@ -156,75 +155,62 @@ static void write_csv_row(FILE *out, const char *name, const char *kind, const s
 	fputc('\n', out);
 }
 
-static int write_csv(const struct watch *watch, FILE *out, struct diag *diag)
+static void write_csv(const struct watch *watch, FILE *out)
 {
-	(void)diag;
 	fputs("ratio,kind,time,value,numerator,denominator\n", out);
-	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
-	     series++) {
-		ARRAY_FOREACH(sample, &series->samples)
-			write_csv_row(out, series->ratio.name, sample_state_names[sample->state], sample);
+	ARRAY_FOREACH(watched, &watch->ratios) {
+		ARRAY_FOREACH(point, &watched->points)
+			write_csv_row(out, watched->ratio.name, point_state_names[point->state], point);
 		for (int i = 0; i < N_SUMMARIES; i++)
-			write_csv_row(out, series->ratio.name, summary_names[i],
-				      &(struct ratio_sample){ .time_s = NAN,
-							      .numerator = NAN,
-							      .denominator = NAN,
-							      .value = series->summary[i] });
+			write_csv_row(out, watched->ratio.name, summary_names[i],
+				      &(struct ratio_point){ .time_s = NAN,
+							     .numerator = NAN,
+							     .denominator = NAN,
+							     .value = watched->summary[i] });
 	}
-	return 0;
 }
 
-static json_t *json_of_sample(const struct ratio_sample *sample)
+static json_t *json_of_point(const struct ratio_point *point)
 {
-	return json_pack("{s:f, s:s, s:o, s:o, s:o}", "time", sample->time_s, "status",
-			 sample_state_names[sample->state], "value", json_of_quantity(sample->value),
-			 "numerator", json_of_quantity(sample->numerator), "denominator",
-			 json_of_quantity(sample->denominator));
+	return json_pack("{s:f, s:s, s:o, s:o, s:o}", "time", point->time_s, "status",
+			 point_state_names[point->state], "value", json_of_quantity(point->value),
+			 "numerator", json_of_quantity(point->numerator), "denominator",
+			 json_of_quantity(point->denominator));
 }
 
-static json_t *json_of_series(const struct ratio_series *series)
+static json_t *json_of_ratio(const struct watched_ratio *watched)
 {
-	const struct ratio *ratio = &series->ratio;
-	AUTO_JSON json_t *samples = json_array();
-	AUTO_JSON json_t *json =
+	const struct ratio *ratio = &watched->ratio;
+	json_t *points = json_array();
+	json_t *json =
 		json_pack("{s:o, s:o, s:o, s:o, s:b}", "name", json_of_text(ratio->name), "numerator",
 			  json_of_text(ratio->numerator), "denominator", json_of_text(ratio->denominator),
-			  "scale", json_of_quantity(ratio->scale), "user_only", series->narrowed);
-	int failed = 0;
+			  "scale", json_of_quantity(ratio->scale), "user_only", watched->narrowed);
 
 	for (int i = 0; i < N_SUMMARIES; i++)
-		failed |= json_object_set_new(json, summary_names[i], json_of_quantity(series->summary[i]));
-	for (int i = 0; i < N_SAMPLE_STATES; i++)
-		failed |=
-			json_object_set_new(json, sample_state_names[i], json_of_quantity(series->tally[i]));
-	ARRAY_FOREACH(sample, &series->samples)
-		failed |= json_array_append_new(samples, json_of_sample(sample));
-	failed |= json_object_set(json, "intervals", samples);
-	return failed ? NULL : TAKE(json);
+		json_with(json, summary_names[i], json_of_quantity(watched->summary[i]));
+	for (int i = 0; i < N_POINT_STATES; i++)
+		json_with(json, point_state_names[i], json_of_quantity(watched->n_points[i]));
+	ARRAY_FOREACH(point, &watched->points)
+		json_appended(points, json_of_point(point));
+	return json_with(json, "intervals", points);
 }
 
-static int write_json(const struct watch *watch, FILE *out, struct diag *diag)
+static void write_json(const struct watch *watch, FILE *out)
 {
-	(void)diag;
-	AUTO_JSON json_t *ratios = json_array();
-	for (size_t i = 0; i < watch->n_series; i++)
-		if (json_array_append_new(ratios, json_of_series(&watch->series[i])) < 0)
-			memory_exhausted();
-	json_write(out, json_pack("{s:O}", "ratios", ratios), JSON_INDENT(2));
+	json_t *ratios = json_array();
+	ARRAY_FOREACH(watched, &watch->ratios)
+		json_appended(ratios, json_of_ratio(watched));
+	json_write(out, json_pack("{s:o}", "ratios", ratios), JSON_INDENT(2));
 	fputc('\n', out);
-	return 0;
 }
 
-int watch_write(const struct watch *watch, const char *format, FILE *out, struct diag *diag)
+void watch_write(const struct watch *watch, const char *format, FILE *out)
 {
-	static const struct {
-		const char *name;
-		int (*write)(const struct watch *watch, FILE *out, struct diag *diag);
-	} formats[] = { { "csv", write_csv }, { "json", write_json } };
-
-	for (size_t i = 0; i < LENGTH(formats); i++)
-		if (text_equal(format, formats[i].name))
-			return formats[i].write(watch, out, diag);
-	write_text(watch, out);
-	return 0;
+	if (text_equal(format, "csv"))
+		write_csv(watch, out);
+	else if (text_equal(format, "json"))
+		write_json(watch, out);
+	else
+		write_text(watch, out);
 }

@@ -1,3 +1,5 @@
+/* ratios.c: recognises a CPU by comparing /proc/cpuinfo with the rows of tables.c, and looks up a ratio's
+ * events in that row. Where the row lacks them, perf's generic events are used. */
 #include "watch/ratios.h"
 
 #include <ctype.h>
@@ -10,30 +12,30 @@
 
 #define CUSTOM_HINT "write it as 'NUMERATOR|DENOMINATOR|SCALE', such as 'cache-misses|instructions|1000'"
 
-static bool allows(const struct cpu_sign *sign, const char *value)
+static bool allows(const struct cpuinfo_rule *rule, const char *value)
 {
-	for (size_t i = 0; i < LENGTH(sign->values) && sign->values[i]; i++)
-		if (strcasecmp(value, sign->values[i]) == 0)
+	for (size_t i = 0; i < LENGTH(rule->values) && rule->values[i]; i++)
+		if (strcasecmp(value, rule->values[i]) == 0)
 			return true;
 	return false;
 }
 
-/* Every core must agree: a table is wrong for a machine with two kinds. */
-static bool shows_sign(const char *cpuinfo, const struct cpu_sign *sign)
+/* Every core must agree, since no one table is right for a machine with two kinds of core. */
+static bool meets_rule(const char *cpuinfo, const struct cpuinfo_rule *rule)
 {
 	char value[CPUINFO_VALUE_MAX];
 	bool seen = false;
 
-	for (; cpuinfo_next(&cpuinfo, sign->key, value); seen = true)
-		if (!allows(sign, value))
+	for (; cpuinfo_next(&cpuinfo, rule->key, value); seen = true)
+		if (!allows(rule, value))
 			return false;
-	return seen || sign->optional;
+	return seen || rule->optional;
 }
 
 static bool describes(const struct ratio_table *table, const char *cpuinfo)
 {
-	for (size_t i = 0; i < LENGTH(table->signs) && table->signs[i].key; i++)
-		if (!shows_sign(cpuinfo, &table->signs[i]))
+	for (size_t i = 0; i < LENGTH(table->rules) && table->rules[i].key; i++)
+		if (!meets_rule(cpuinfo, &table->rules[i]))
 			return false;
 	return true;
 }
@@ -45,9 +47,8 @@ void ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *ar
 
 	const char *found =
 		ret->table && ret->table->pmu_prefix ? strstr(pmus, ret->table->pmu_prefix) : NULL;
-	if (!found)
-		return;
-	ret->pmu = arena_strndup(arena, found, strcspn(found, "\n"));
+	if (found)
+		ret->pmu = arena_strndup(arena, found, strcspn(found, "\n"));
 }
 
 bool ratio_cpu_at(size_t index, struct ratio_cpu *ret)

@@ -1,4 +1,5 @@
-/* ratios.h: the ratios that watch knows by name, and the events that give them on each CPU. */
+/* ratios.h: the ratios that watch can follow. Those that it knows by name have different events on each kind
+ * of CPU, and the user can define others from any two events. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,24 +1,27 @@
-/* store.c: a watch's summary as a run, which check can judge like any other. */
+/* store.c: stores the summary of a watch as a run with one reading for each figure, so that check can judge
+ * it like any other. */
 #include <math.h>
 
+#include "counter/counter.h"
 #include "store/store.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "watch/watch.h"
 
-static void fill_reading(const struct ratio_series *series, int summary, struct arena *arena,
+static void fill_reading(const struct watched_ratio *watched, int summary, struct arena *arena,
 			 struct reading *reading)
 {
 	*reading = (struct reading){
-		.metric = arena_printf(arena, PHASE_RUN "/%s.%s", series->ratio.name, summary_names[summary]),
-		.user_only = series->narrowed,
+		.metric =
+			arena_printf(arena, PHASE_RUN "/%s.%s", watched->ratio.name, summary_names[summary]),
+		.user_only = watched->narrowed,
 	};
-	if (isnan(series->summary[summary])) {
+	if (isnan(watched->summary[summary])) {
 		reading->state = READING_UNMEASURED;
 		reading->why = "every interval was uncounted or zero; watch for longer, or something busier";
 	} else {
-		reading->state = series->tally[SAMPLE_SCALED] ? READING_SCALED : READING_COUNTED;
-		reading->samples = &series->summary[summary];
+		reading->state = watched->n_points[POINT_SCALED] ? READING_SCALED : READING_COUNTED;
+		reading->samples = &watched->summary[summary];
 		reading->n_samples = 1;
 	}
 }
@@ -28,9 +31,10 @@ int watch_store(const struct watch *watch, const struct watch_options *options, 
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct reading readings[WATCH_MAX_RATIOS * N_SUMMARIES];
-	size_t n_readings = watch->n_series * N_SUMMARIES;
+	size_t n_readings = watch->ratios.count * N_SUMMARIES;
 	for (size_t i = 0; i < n_readings; i++)
-		fill_reading(&watch->series[i / N_SUMMARIES], (int)(i % N_SUMMARIES), &arena, &readings[i]);
+		fill_reading(&watch->ratios.items[i / N_SUMMARIES], (int)(i % N_SUMMARIES), &arena,
+			     &readings[i]);
 
 	AUTO_FREE char *command = options->scope.command ? text_shell_join(options->scope.command) : NULL;
 	const struct run run = {
@@ -43,7 +47,7 @@ int watch_store(const struct watch *watch, const struct watch_options *options, 
 		.command = command,
 		.status = watch->outcome.status,
 		.failed = watch->outcome.status != 0,
-		.counter = "perf",
+		.counter = counter_perf.name,
 		.machine = watch->machine,
 		.readings = readings,
 		.n_readings = n_readings,

@@ -1,4 +1,5 @@
-/* tables.c: the ratios' names and event numbers are those of AWS's Graviton performance runbook. */
+/* tables.c: the ratios that watch knows by name, and the raw events of each CPU that it knows. To add a CPU,
+ * add a row to ratio_tables. docs/watch.md says where the numbers come from. */
 #include "watch/tables.h"
 
 /* clang-format off */
@@ -39,7 +40,7 @@ const char *const ratio_generic_events[N_ROLES] = {
 };
 
 #define NEOVERSE(part)                                                             \
-	.signs = { { "CPU part", { part } }, { "CPU implementer", { "0x41" }, 1 } }, \
+	.rules = { { "CPU part", { part } }, { "CPU implementer", { "0x41" }, true } }, \
 	.pmu = "armv8_pmuv3_0", .pmu_prefix = "armv8"
 
 #define NEOVERSE_TERMS                           \
@@ -60,7 +61,7 @@ const char *const ratio_generic_events[N_ROLES] = {
 	[ROLE_CODE_REGION_MISS] = "event=0x11c"
 
 #define XEON(...)                                                                                                \
-	.signs = { { "model", { __VA_ARGS__ } }, { "cpu family", { "6" } }, { "vendor_id", { "GenuineIntel" }, 1 } }, \
+	.rules = { { "model", { __VA_ARGS__ } }, { "cpu family", { "6" } }, { "vendor_id", { "GenuineIntel" }, true } }, \
 	.pmu = "cpu"
 
 #define XEON_TERMS                                         \

@@ -1,10 +1,11 @@
-/* tables.h: the data behind watch_ratios.c. A new CPU is one row of watch_tables.c. */
+/* tables.h: the layout of the data in tables.c, which ratios.c reads. A ratio is defined by the roles of its
+ * two events, and each CPU's table says which event plays each role. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 
-/* What a counter counts, whatever its number is on a given CPU. */
-enum role {
+/* What an event counts, whatever its number is on a given CPU. */
+enum event_role {
 	ROLE_CYCLES,
 	ROLE_INSTRUCTIONS,
 	ROLE_BRANCH_MISS,
@@ -28,23 +29,23 @@ enum role {
 
 struct ratio_definition {
 	const char *name;
-	enum role numerator, denominator;
+	enum event_role numerator, denominator;
 	int scale;
 	const char *meaning;
 };
 
 /* A line of /proc/cpuinfo, and the values that it may have on every core. */
-struct cpu_sign {
+struct cpuinfo_rule {
 	const char *key;
 	const char *values[3];
-	int optional; /* the line may be absent */
+	bool optional; /* the line may be absent */
 };
 
 struct ratio_table {
 	const char *name;
-	struct cpu_sign signs[3];
+	struct cpuinfo_rule rules[3];
 	const char *pmu;            /* its usual name */
-	const char *pmu_prefix;     /* set if the name varies, and starts so */
+	const char *pmu_prefix;     /* how its name starts, if the name varies between kernels */
 	const char *terms[N_ROLES]; /* NULL where it has no such event */
 };
 

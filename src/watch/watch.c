@@ -1,3 +1,5 @@
+/* watch.c: collects the counts of a watch. It turns the names of ratios into the events of the machine's CPU,
+ * and then either reads a saved file, or runs perf on the target and reads its file while that grows. */
 #include "watch/watch.h"
 
 #include <math.h>
@@ -15,13 +17,13 @@
 #define LEAST_TICK_S 0.1
 #define SOFTWARE_HINT                                                                   \
 	"virtual machines often have no hardware counters; --list shows what this one " \
-	"offers, and software events work anywhere: --custom 'page-faults|task-clock|1e6'"
+	"ratios, and software events work anywhere: --custom 'page-faults|task-clock|1e6'"
 
 enum {
 	CPUINFO_MAX_BYTES = 16 << 20
 };
 
-/* Following perf's file while it grows. */
+/* Reads perf's file on the target while it grows, as tail -f would. */
 struct follower {
 	struct watch *watch;
 	struct target *target;
@@ -31,8 +33,9 @@ struct follower {
 	FILE *live;
 };
 
-int watch_recognise_cpu(const struct watch_options *options, const struct target_facts *facts,
-			struct arena *arena, struct ratio_cpu *ret, struct diag *diag)
+/* Takes the CPU from the file that options name, if they do, and else from facts. */
+static int recognise_cpu(const struct watch_options *options, const struct target_facts *facts,
+			 struct arena *arena, struct ratio_cpu *ret, struct diag *diag)
 {
 	AUTO_FREE char *given = NULL;
 	if (options->cpuinfo)
@@ -41,15 +44,23 @@ int watch_recognise_cpu(const struct watch_options *options, const struct target
 	return 0;
 }
 
+int watch_connect(const struct watch_options *options, struct arena *arena, struct target **ret_target,
+		  struct watched_machine *ret, struct diag *diag)
+{
+	TRY(target_open(&options->target, ret_target, diag));
+	TRY(target_describe(*ret_target, arena, &ret->facts, diag));
+	return recognise_cpu(options, &ret->facts, arena, &ret->cpu, diag);
+}
+
 static int add_ratio(struct watch *watch, const struct ratio *ratio, struct diag *diag)
 {
-	for (size_t i = 0; i < watch->n_series; i++)
-		if (text_equal(watch->series[i].ratio.name, ratio->name))
+	ARRAY_FOREACH(watched, &watch->ratios)
+		if (text_equal(watched->ratio.name, ratio->name))
 			return diag_fail(diag, -EINVAL, NULL, "the ratio '%s' is asked for twice",
 					 ratio->name);
-	if (watch->n_series == WATCH_MAX_RATIOS)
+	if (watch->ratios.count == WATCH_MAX_RATIOS)
 		return diag_fail(diag, -E2BIG, NULL, "there can be at most %d ratios", WATCH_MAX_RATIOS);
-	watch->series[watch->n_series++].ratio = *ratio;
+	ARRAY_PUSH(&watch->ratios, (struct watched_ratio){ *ratio });
 	return 0;
 }
 
@@ -60,7 +71,7 @@ static bool is_in_file(const struct watch *watch, const struct ratio *ratio)
 	       intervals_find(&watch->intervals, ratio->denominator, &match);
 }
 
-/* Without a CPU, the file's events tell whose table it is, as it may come from any machine. */
+/* cpu is NULL for a file from an unknown machine. The first table whose events the file has is then used. */
 static int add_named_ratio(struct watch *watch, const struct ratio_cpu *cpu, const char *name,
 			   struct diag *diag)
 {
@@ -97,20 +108,20 @@ static int choose_ratios(const struct watch_options *options, const struct ratio
 		TRY(ratio_parse(*spec, &watch->arena, &ratio, diag));
 		TRY(add_ratio(watch, &ratio, diag));
 	}
-	return watch->n_series ? 0 : add_named_ratio(watch, cpu, DEFAULT_RATIO, diag);
+	return watch->ratios.count ? 0 : add_named_ratio(watch, cpu, DEFAULT_RATIO, diag);
 }
 
-static void update_series(struct watch *watch)
+static void update_ratios(struct watch *watch)
 {
-	for (size_t i = 0; i < watch->n_series; i++)
-		ratio_series_update(&watch->series[i], &watch->intervals);
+	ARRAY_FOREACH(watched, &watch->ratios)
+		watched_ratio_update(watched, &watch->intervals);
 }
 
 /* Refuses an event that the machine lacks and, once all rows are in, one that has no row. */
 static int check_events(const struct watch *watch, bool complete, struct diag *diag)
 {
-	for (size_t i = 0; i < 2 * watch->n_series; i++) {
-		const struct ratio *ratio = &watch->series[i / 2].ratio;
+	for (size_t i = 0; i < 2 * watch->ratios.count; i++) {
+		const struct ratio *ratio = &watch->ratios.items[i / 2].ratio;
 		const char *event = i % 2 ? ratio->denominator : ratio->numerator;
 		struct event_match match;
 		bool found = intervals_find(&watch->intervals, event, &match);
@@ -128,20 +139,18 @@ static int check_events(const struct watch *watch, bool complete, struct diag *d
 
 /* A virtual machine shows its host's CPU model whether or not it has that model's PMU. A kernel that lists
  * nothing may only be hiding the list, so that is left to perf. */
-static int check_pmu(const struct watch *watch, const struct ratio_cpu *cpu, const char *pmus,
-		     struct diag *diag)
+static int check_pmu(const struct watch *watch, const struct watched_machine *machine, struct diag *diag)
 {
-	if (!cpu->table || !*pmus)
+	if (!machine->cpu.table || !*machine->facts.pmus)
 		return 0;
 
-	AUTO_FREE char *lines = text_printf("\n%s\n", pmus);
-	AUTO_FREE char *line = text_printf("\n%s\n", cpu->pmu);
-	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
-	     series++)
-		if (series->ratio.needs_pmu && !strstr(lines, line))
+	AUTO_FREE char *lines = text_printf("\n%s\n", machine->facts.pmus);
+	AUTO_FREE char *line = text_printf("\n%s\n", machine->cpu.pmu);
+	ARRAY_FOREACH(watched, &watch->ratios)
+		if (watched->ratio.needs_pmu && !strstr(lines, line))
 			return diag_fail(diag, -ENOTSUP, SOFTWARE_HINT,
 					 "the machine cannot count '%s': its kernel has no PMU '%s'",
-					 series->ratio.name, cpu->pmu);
+					 watched->ratio.name, machine->cpu.pmu);
 	return 0;
 }
 
@@ -167,8 +176,7 @@ static int read_file(const struct watch_options *options, struct watch *watch, s
 
 	struct ratio_cpu cpu;
 	if (options->cpuinfo)
-		TRY(watch_recognise_cpu(options, &(struct target_facts){ .pmus = "" }, &watch->arena, &cpu,
-					diag));
+		TRY(recognise_cpu(options, &(struct target_facts){ .pmus = "" }, &watch->arena, &cpu, diag));
 	return choose_ratios(options, options->cpuinfo ? &cpu : NULL, watch, diag);
 }
 
@@ -194,23 +202,24 @@ static int follow(void *context, struct diag *diag)
 
 	TRY(has_news = read_on(follower, diag));
 	TRY(check_events(follower->watch, false, diag));
-	if (!has_news || !follower->live)
-		return 0;
-	update_series(follower->watch);
-	return watch_draw(follower->watch, follower->live, diag);
+	if (has_news && follower->live) {
+		update_ratios(follower->watch);
+		watch_draw(follower->watch, follower->live);
+	}
+	return 0;
 }
 
 static void ask_for_events(const struct watch *watch, string_list *words)
 {
-	for (size_t i = 0; i < 2 * watch->n_series; i++) {
-		const struct ratio *ratio = &watch->series[i / 2].ratio;
+	for (size_t i = 0; i < 2 * watch->ratios.count; i++) {
+		const struct ratio *ratio = &watch->ratios.items[i / 2].ratio;
 		const char *event = i % 2 ? ratio->denominator : ratio->numerator;
 		if (!string_list_contains(words, event))
 			string_list_extend(words, WORDS("-e", event));
 	}
 }
 
-static int sample(const struct watch_options *options, struct follower *follower, struct diag *diag)
+static int run_perf(const struct watch_options *options, struct follower *follower, struct diag *diag)
 {
 	double interval_s = options->interval_s > 0 ? options->interval_s : 1;
 	char interval_ms[NUMBER_TEXT_MAX];
@@ -233,7 +242,7 @@ static int sample(const struct watch_options *options, struct follower *follower
 
 	int result = target_measure(follower->target, &job, &follower->watch->outcome, diag);
 	if (follower->live)
-		watch_draw(NULL, follower->live, diag);
+		watch_draw(NULL, follower->live);
 	TRY(result);
 	if (perf.status != 0)
 		return target_perf_blame(follower->target, &perf, diag);
@@ -253,45 +262,43 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 				 LEAST_INTERVAL_S, MOST_INTERVAL_S);
 
 	AUTO_TARGET struct target *target = NULL;
-	struct target_facts facts;
-	struct ratio_cpu cpu;
-	TRY(target_open(&options->target, &target, diag));
-	TRY(target_describe(target, &watch->arena, &facts, diag));
-	TRY(watch_recognise_cpu(options, &facts, &watch->arena, &cpu, diag));
-	TRY(choose_ratios(options, &cpu, watch, diag));
-	TRY(check_pmu(watch, &cpu, facts.pmus, diag));
+	struct watched_machine machine;
+	const struct target_facts *facts = &machine.facts;
+	TRY(watch_connect(options, &watch->arena, &target, &machine, diag));
+	TRY(choose_ratios(options, &machine.cpu, watch, diag));
+	TRY(check_pmu(watch, &machine, diag));
 	watch->machine =
-		(struct machine){ cpuinfo_model(facts.cpuinfo, &watch->arena), facts.kernel, facts.tools };
+		(struct machine){ cpuinfo_model(facts->cpuinfo, &watch->arena), facts->kernel, facts->tools };
 
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
 	perf_reader_new("perf's output", intervals_sink(&watch->intervals), &reader);
-	return sample(options,
-		      &(struct follower){ .watch = watch, .target = target, .reader = reader, .live = live },
-		      diag);
+	return run_perf(
+		options,
+		&(struct follower){ .watch = watch, .target = target, .reader = reader, .live = live }, diag);
 }
 
 int watch_collect(const struct watch_options *options, FILE *live, struct watch *watch, struct diag *diag)
 {
 	TRY(options->from ? read_file(options, watch, diag) : measure(options, live, watch, diag));
 	TRY(check_events(watch, true, diag));
-	update_series(watch);
+	update_ratios(watch);
 	return 0;
 }
 
 int watch_check_counted(const struct watch *watch, struct diag *diag)
 {
-	for (const struct ratio_series *series = watch->series; series < watch->series + watch->n_series;
-	     series++)
-		if (series->tally[SAMPLE_UNCOUNTED] == series->samples.count)
+	ARRAY_FOREACH(watched, &watch->ratios)
+		if (watched->n_points[POINT_UNCOUNTED] == watched->points.count)
 			return diag_fail(diag, -ENODATA, "a process is counted only while it runs",
-					 "'%s' was counted in no interval", series->ratio.name);
+					 "'%s' was counted in no interval", watched->ratio.name);
 	return 0;
 }
 
 void watch_free(struct watch *watch)
 {
-	for (size_t i = 0; i < watch->n_series; i++)
-		array_free(&watch->series[i].samples);
+	ARRAY_FOREACH(watched, &watch->ratios)
+		array_free(&watched->points);
+	array_free(&watch->ratios);
 	intervals_free(&watch->intervals);
 	arena_free(&watch->arena);
 }

@@ -1,4 +1,6 @@
-/* watch.h: ratios of two counters over time, live or from a saved perf stat -I file. */
+/* watch.h: perfward watch, which follows ratios of two events over time, such as instructions a cycle. The
+ * counts come from perf stat -I, either live on a target or from a saved file. They can be plotted, written
+ * out, and stored as a run. */
 #pragma once
 
 #include "config/project.h"
@@ -25,8 +27,7 @@ struct watch_options {
 
 /* Start from a zeroed one. */
 struct watch {
-	struct ratio_series series[WATCH_MAX_RATIOS];
-	size_t n_series;
+	ARRAY(struct watched_ratio) ratios;
 	struct target_outcome outcome;
 	struct machine machine; /* unknown for a file */
 	struct intervals intervals;
@@ -40,18 +41,24 @@ void watch_free(struct watch *watch);
 /* -ENODATA if a ratio was counted in no interval. */
 int watch_check_counted(const struct watch *watch, struct diag *diag);
 
-/* The CPU that facts describe, unless options name a cpuinfo file. */
-int watch_recognise_cpu(const struct watch_options *options, const struct target_facts *facts,
-			struct arena *arena, struct ratio_cpu *ret, struct diag *diag);
+/* The machine that is watched, with its CPU as we recognise it. */
+struct watched_machine {
+	struct target_facts facts;
+	struct ratio_cpu cpu;
+};
 
-/* The ratios of this CPU, their events, and whether perf can count them there. format is as below. */
+/* Connects to the machine that options name. Its description lives in arena. */
+int watch_connect(const struct watch_options *options, struct arena *arena, struct target **ret_target,
+		  struct watched_machine *ret, struct diag *diag);
+
+/* Writes the CPU's ratios, their events, and whether perf can count them there. format is as below. */
 int watch_list(const struct watch_options *options, const char *format, FILE *out, struct diag *diag);
 
 /* format is one of WATCH_FORMATS, or NULL for text. */
-int watch_write(const struct watch *watch, const char *format, FILE *out, struct diag *diag);
+void watch_write(const struct watch *watch, const char *format, FILE *out);
 
 /* Draws over the previous call's plots and leaves the cursor at their top; with a NULL watch, erases them. */
-int watch_draw(const struct watch *watch, FILE *terminal, struct diag *diag);
+void watch_draw(const struct watch *watch, FILE *terminal);
 
 /* Stores each summary as the metric runtime/RATIO.geomean and so on. key->metric is not used. */
 int watch_store(const struct watch *watch, const struct watch_options *options, const struct series *key,

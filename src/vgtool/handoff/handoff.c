@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+/* handoff.c: execs the tool, and tells it the ledger, the slot and the opened program. If Valgrind cannot run
+ * the program, it records the gap and execs the program itself, so that the test behaves as ever. */
 #include "vgtool/handoff/handoff.h"
 
 #include <errno.h>
@@ -28,11 +30,11 @@ static const struct {
 	{ RLIMIT_NOFILE, 32 },
 };
 
-void handoff_note(struct ledger *ledger, enum obstacle obstacle, const char *program, const char *detail)
+void handoff_record_gap(struct ledger *ledger, enum gap gap, const char *program, const char *detail)
 {
-	if (__atomic_fetch_add(&ledger->obstacles, 1, __ATOMIC_SEQ_CST) > 0)
+	if (__atomic_fetch_add(&ledger->n_gaps, 1, __ATOMIC_SEQ_CST) > 0)
 		return;
-	ledger->obstacle = obstacle;
+	ledger->first_gap = gap;
 	raw_copy(ledger->program, sizeof(ledger->program), program);
 	raw_copy(ledger->detail, sizeof(ledger->detail), detail);
 }
@@ -101,20 +103,20 @@ static void exec_tool(const struct handoff *handoff, const struct program *progr
 int handoff_exec(const struct handoff *handoff, const struct program *program, const char *path,
 		 char *const argv[], char *const envp[])
 {
-	enum obstacle obstacle = program->obstacle;
+	enum gap gap = program->gap;
 
-	if (obstacle == OBSTACLE_NONE) {
+	if (gap == GAP_NONE) {
 		if (!is_confined())
 			exec_tool(handoff, program, path, argv, envp);
-		obstacle = OBSTACLE_CONFINED;
+		gap = GAP_CONFINED;
 	}
 	if (program->fd >= 0)
 		RAW(close, program->fd);
 
-	handoff_note(handoff->ledger, obstacle, path, "");
+	handoff_record_gap(handoff->ledger, gap, path, "");
 	int r = RAW(execve, path, argv, envp);
 
 	/* Nothing ran, so nothing is missing from the count. */
-	__atomic_fetch_sub(&handoff->ledger->obstacles, 1, __ATOMIC_SEQ_CST);
+	__atomic_fetch_sub(&handoff->ledger->n_gaps, 1, __ATOMIC_SEQ_CST);
 	return r;
 }

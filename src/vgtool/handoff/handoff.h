@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * handoff.h: execve(), with the new program under the counting tool. Needs no libc.
+/* handoff.h: an execve() that puts the new program under the counting tool. It needs no libc.
  *
  * perfward starts a command this way, and the tool does the same at each exec of that command. The tool gets
- * the program's environment unchanged, and the arguments of enum handoff_argument.
- */
+ * the program's environment unchanged, and the arguments of enum handoff_argument. */
 #pragma once
 
 #include "vgtool/handoff/program.h"
@@ -32,4 +30,4 @@ int handoff_exec(const struct handoff *handoff, const struct program *program, c
 		 char *const argv[], char *const envp[]);
 
 /* Records that the count is incomplete. */
-void handoff_note(struct ledger *ledger, enum obstacle obstacle, const char *program, const char *detail);
+void handoff_record_gap(struct ledger *ledger, enum gap gap, const char *program, const char *detail);

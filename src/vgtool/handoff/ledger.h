@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * ledger.h: the shared memory into which every process of a command counts.
+/* ledger.h: the shared memory into which every process of a command counts.
  *
- * perfward creates it as an anonymous file: a header, then one page for each slot. A process owns a slot
- * from its fork to its exit and adds to it as it runs, so nothing is lost when it is killed. A slot that is
- * given back keeps its count and the next owner adds to it: the total is always the sum of all slots.
- */
+ * perfward creates it as an anonymous file: a header, then one page for each slot. A process owns a slot from
+ * its fork to its exit and adds to it as it runs, so nothing is lost when it is killed. A slot that is given
+ * back keeps its count and the next owner adds to it: the total is always the sum of all slots. */
 #pragma once
 
 #include <stdint.h>
@@ -18,19 +16,19 @@ enum {
 	LEDGER_TEXT = 256,
 };
 
-/* Why some instructions of the command were not counted. */
-enum obstacle {
-	OBSTACLE_NONE,
-	OBSTACLE_PRIVILEGED,
-	OBSTACLE_UNREADABLE,
-	OBSTACLE_FOREIGN,
-	OBSTACLE_SANITIZED,
-	OBSTACLE_VALGRIND,
-	OBSTACLE_TRACED,
-	OBSTACLE_CONFINED,
-	OBSTACLE_INSTRUCTION,
-	OBSTACLE_CROWDED,
-	OBSTACLE_FAILURE,
+/* A gap is a part of the command whose instructions were not counted. These are the causes. */
+enum gap {
+	GAP_NONE,
+	GAP_PRIVILEGED,
+	GAP_UNREADABLE,
+	GAP_FOREIGN,
+	GAP_SANITIZED,
+	GAP_VALGRIND,
+	GAP_TRACED,
+	GAP_CONFINED,
+	GAP_INSTRUCTION,
+	GAP_CROWDED,
+	GAP_FAILURE,
 };
 
 /*
@@ -47,8 +45,8 @@ struct ledger {
 	uint32_t version;
 	uint32_t slots;           /* that the file has room for */
 	uint32_t slots_used;      /* none beyond these was ever owned */
-	uint32_t obstacles;       /* how many were met; the first is described below */
-	uint32_t obstacle;        /* enum obstacle */
+	uint32_t n_gaps;          /* how many were met; the first is described below */
+	uint32_t first_gap;       /* enum gap */
 	uint32_t missing_syscall; /* the last that Valgrind did not know and answered with ENOSYS, or 0 */
 	char program[LEDGER_TEXT];
 	char detail[LEDGER_TEXT];

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+/* program.c: follows "#!" lines as the kernel does, and then inspects the ELF file for what Valgrind cannot
+ * run: privileges, another CPU, a sanitizer, or a segment over Valgrind's own address. */
 #include "vgtool/handoff/program.h"
 
 #include <elf.h>
@@ -139,7 +141,7 @@ static bool has_loader(const struct elf *elf, const Elf64_Phdr *interpreter)
 }
 
 /* Whatever is odd counts as foreign: it is then left to the kernel, which gives the right error. */
-static enum obstacle inspect_elf(int fd, uint64_t file_size)
+static enum gap inspect_elf(int fd, uint64_t file_size)
 {
 	Elf64_Ehdr header = { 0 };
 	struct elf elf = { .fd = fd };
@@ -148,26 +150,26 @@ static enum obstacle inspect_elf(int fd, uint64_t file_size)
 	if (!raw_after((const char *)header.e_ident, ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
 	    header.e_phnum == 0 || header.e_phnum > MAX_SEGMENTS)
-		return OBSTACLE_FOREIGN;
+		return GAP_FOREIGN;
 
 	long size = header.e_phnum * (long)sizeof(Elf64_Phdr);
 	if (RAW(pread64, fd, elf.segments, size, header.e_phoff) != size)
-		return OBSTACLE_FOREIGN;
+		return GAP_FOREIGN;
 	elf.n_segments = header.e_phnum;
 
 	for (int i = 0; i < elf.n_segments; i++) {
 		const Elf64_Phdr *segment = &elf.segments[i];
 		if (segment->p_type == PT_LOAD && segment->p_filesz &&
 		    segment->p_offset + segment->p_filesz > file_size)
-			return OBSTACLE_FOREIGN;
+			return GAP_FOREIGN;
 		if (segment->p_type == PT_LOAD && VALGRIND_LOAD_ADDRESS - segment->p_vaddr < segment->p_memsz)
-			return OBSTACLE_VALGRIND;
+			return GAP_VALGRIND;
 		if (segment->p_type == PT_INTERP && !has_loader(&elf, segment))
-			return OBSTACLE_FOREIGN;
+			return GAP_FOREIGN;
 		if (segment->p_type == PT_DYNAMIC && is_sanitized(&elf, segment))
-			return OBSTACLE_SANITIZED;
+			return GAP_SANITIZED;
 	}
-	return OBSTACLE_NONE;
+	return GAP_NONE;
 }
 
 static bool is_blank(char c)
@@ -202,11 +204,11 @@ static int add_interpreter(struct program *program, char *line)
 	return 0;
 }
 
-static enum obstacle inspect_binary(int fd, const struct stat *status, char *const envp[])
+static enum gap inspect_binary(int fd, const struct stat *status, char *const envp[])
 {
 	if (status->st_mode & (S_ISUID | S_ISGID) || RAW(fgetxattr, fd, "security.capability") > 0)
-		return OBSTACLE_PRIVILEGED;
-	return preloads_sanitizer(envp) ? OBSTACLE_SANITIZED : inspect_elf(fd, status->st_size);
+		return GAP_PRIVILEGED;
+	return preloads_sanitizer(envp) ? GAP_SANITIZED : inspect_elf(fd, status->st_size);
 }
 
 int program_open(const char *path, char *const envp[], struct program *ret)
@@ -221,15 +223,15 @@ int program_open(const char *path, char *const envp[], struct program *ret)
 
 		int fd = RAW(openat, AT_FDCWD, path, O_RDONLY);
 		if (fd < 0) {
-			ret->obstacle = fd == -EACCES ? OBSTACLE_UNREADABLE : OBSTACLE_CONFINED;
+			ret->gap = fd == -EACCES ? GAP_UNREADABLE : GAP_CONFINED;
 			return 0;
 		}
 
 		char *line = ret->lines[depth];
 		RAW(pread64, fd, line, PROGRAM_SCRIPT_LINE - 1, 0);
 		if (!raw_after(line, "#!")) {
-			ret->obstacle = inspect_binary(fd, &status, envp);
-			if (ret->obstacle == OBSTACLE_NONE)
+			ret->gap = inspect_binary(fd, &status, envp);
+			if (ret->gap == GAP_NONE)
 				ret->fd = fd;
 			else
 				RAW(close, fd);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* program.h: what execve() would make of a file, and whether Valgrind can run that. Needs no libc. */
+/* program.h: finds out what execve() would make of a file, and whether Valgrind can run that. It needs no
+ * libc, since both perfward and the tool use it. */
 #pragma once
 
 #include "vgtool/handoff/ledger.h"
@@ -10,8 +11,8 @@ enum {
 };
 
 struct program {
-	int fd; /* the ELF file to load, inherited by an exec; -1 if there is an obstacle */
-	enum obstacle obstacle;
+	int fd;       /* the ELF file to load, inherited by an exec; -1 if Valgrind cannot run it */
+	enum gap gap; /* why it cannot */
 
 	/* For a script, what takes the place of argv[0], last word first. They point into lines. */
 	const char *words[2 * PROGRAM_SCRIPT_DEPTH + 3];

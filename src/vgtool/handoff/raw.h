@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* raw.h: system calls and strings without libc, which a Valgrind tool does not have. */
+/* raw.h: system calls and a few string functions for code without libc, which a Valgrind tool lacks. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* write.c: a diagnosis as text and as JSON. */
+/* output.c: writes a diagnosis for people, as lines of findings and a table of trials, or as JSON. */
 #include "display/table.h"
 #include "doctor/doctor.h"
 #include "util/json.h"
@@ -32,7 +32,7 @@ static void write_trials(const struct diagnosis *diagnosis, FILE *out)
 	table_print(&table);
 }
 
-void doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
+static void write_text(const struct diagnosis *diagnosis, FILE *out)
 {
 	ARRAY_FOREACH(finding, &diagnosis->findings) {
 		fprintf(out, "%s %-*s", finding->remedy ? "!!" : "ok", TOPIC_WIDTH, finding->topic);
@@ -49,25 +49,29 @@ void doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
 	write_trials(diagnosis, out);
 }
 
-void doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
+static void write_json(const struct diagnosis *diagnosis, FILE *out)
 {
-	AUTO_JSON json_t *findings = json_array();
-	AUTO_JSON json_t *counters = json_array();
-	int failed = 0;
+	json_t *findings = json_array();
+	json_t *counters = json_array();
 
 	ARRAY_FOREACH(finding, &diagnosis->findings)
-		failed |= json_array_append_new(findings, json_pack("{s:s, s:b, s:o, s:o}", "topic",
-								    finding->topic, "ok", !finding->remedy,
-								    "text", json_of_text(finding->text),
-								    "remedy", json_of_text(finding->remedy)));
+		json_appended(findings, json_pack("{s:s, s:b, s:o, s:o}", "topic", finding->topic, "ok",
+						  !finding->remedy, "text", json_of_text(finding->text),
+						  "remedy", json_of_text(finding->remedy)));
 	ARRAY_FOREACH(trial, &diagnosis->trials)
-		failed |= json_array_append_new(
-			counters, json_pack("{s:s, s:s, s:o, s:o, s:o}", "counter", trial->counter, "metric",
-					    trial->metric, "noise", json_of_quantity(trial->noise),
-					    "start_ms", json_of_quantity(trial->start_ms), "slowdown",
-					    json_of_quantity(trial->slowdown)));
-	if (failed)
-		memory_exhausted();
-	json_write(out, json_pack("{s:O, s:O}", "findings", findings, "counters", counters), JSON_INDENT(2));
+		json_appended(counters,
+			      json_pack("{s:s, s:s, s:o, s:o, s:o}", "counter", trial->counter, "metric",
+					trial->metric, "noise", json_of_quantity(trial->noise), "start_ms",
+					json_of_quantity(trial->start_ms), "slowdown",
+					json_of_quantity(trial->slowdown)));
+	json_write(out, json_pack("{s:o, s:o}", "findings", findings, "counters", counters), JSON_INDENT(2));
 	fputc('\n', out);
+}
+
+void doctor_write(const struct diagnosis *diagnosis, const char *format, FILE *out)
+{
+	if (text_equal(format, "json"))
+		write_json(diagnosis, out);
+	else
+		write_text(diagnosis, out);
 }

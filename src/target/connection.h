@@ -1,0 +1,67 @@
+/* connection.h: the inside of an open target, for this room alone: the link that reaches the machine, our end
+ * of the connection, and the scripts that run at the other end. */
+#pragma once
+
+#include <stdint.h>
+
+#include "target/target.h"
+
+enum {
+	TARGET_TOKEN_LENGTH = 16
+};
+
+/* How to start a shell on the target. */
+struct link {
+	const char *name; /* for messages */
+	string_list argv; /* followed by one word, a shell line, this runs the line on the target */
+	const struct link_kind *kind;
+	int timeout_s;
+};
+
+struct link_kind {
+	const char *scheme;
+	const char *temporary_dir; /* where TMPDIR is not set */
+	const char *become_root;   /* words to put before a command */
+	const char *hint;          /* for when the shell does not start */
+	bool is_local;
+
+	/* address is what follows the scheme. Fills link->argv, with strings from arena. */
+	int (*prepare)(const char *address, const struct target_options *options, struct arena *arena,
+		       struct link *link, struct diag *diag);
+};
+
+/* Fills a zeroed link, whose argv the caller frees whatever the result. Starts nothing. */
+int link_parse(const struct target_options *options, struct arena *arena, struct link *ret,
+	       struct diag *diag);
+
+struct target {
+	const struct target_options *options;
+	struct link link;
+	pid_t pid;      /* of our end of the link; 0 once it has been waited for */
+	int socket;     /* its stdin and stdout */
+	int log_fd;     /* its stderr */
+	FILE *requests; /* writes to socket through the buffer below, and so never allocates */
+	char requests_buffer[BUFSIZ];
+	char token[TARGET_TOKEN_LENGTH + 1]; /* ends every answer; random, so that no data imitates it */
+	const char *dir;
+	struct arena arena;
+};
+
+/* What the login's sh reads first. Its $1 to $4 are the private folder, the token, the words that make a
+ * command root's, and the next script. */
+extern const char target_script_login[];
+
+/* Serves our requests. Its functions can be given to target_execute() like any program. */
+extern const char target_script_server[];
+
+/* Runs a user's command, "$@". It is read from a file in the folder, over a connection of its own. */
+extern const char target_script_command[];
+
+/* Ends the connection, and waits until the target has cleaned up. */
+void target_hang_up(struct target *target);
+
+/* Says that a connection broke, with the last words of the link's program. Returns -ECONNRESET. */
+int target_lost(struct target *target, struct diag *diag);
+
+/* Waits for a child of ours, and kills it, with its group if it leads one, once patience_ms have passed. */
+void target_reap(pid_t pid, int64_t patience_ms);
