@@ -95,8 +95,8 @@ rooms = {
     'command', 'link', 'measure', 'script', 'target',
   ],
   'util': [
-    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'percent',
-    'shell', 'term', 'text', 'variables',
+    'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'shell',
+    'term', 'text', 'variables',
   ],
   'watch': [
     'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',

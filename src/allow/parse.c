@@ -8,7 +8,7 @@
 
 #include "allow/allow.h"
 #include "util/cleanup.h"
-#include "util/percent.h"
+#include "util/number.h"
 #include "util/text.h"
 
 #define BLANKS " \t\r"
@@ -146,7 +146,7 @@ static int parse_metrics(struct parser *parser)
 static int parse_ceiling(struct parser *parser, const char *text)
 {
 	quantity percent;
-	if (percent_parse(text, &percent) < 0)
+	if (number_parse_percent(text, &percent) < 0)
 		return malformed(parser, "up_to='%.40s' is not a percentage such as '5%%'", text);
 	parser->block.up_to = (double)(percent / 100);
 	return 0;

@@ -7,7 +7,7 @@
 #include "model/run.h"
 #include "model/unit.h"
 #include "util/cleanup.h"
-#include "util/percent.h"
+#include "util/number.h"
 #include "util/shell.h"
 #include "util/text.h"
 
@@ -222,7 +222,7 @@ static int read_percent(struct config_reader *reader, const struct config_key *k
 {
 	(void)reader;
 	quantity amount = 0;
-	if (strcasecmp(value, "off") != 0 && (percent_parse(value, &amount) < 0 || amount == 0))
+	if (strcasecmp(value, "off") != 0 && (number_parse_percent(value, &amount) < 0 || amount == 0))
 		return refuse(key, value, "off, or a percentage over zero such as 3% or 0.5%", diag);
 	*(double *)field = (double)amount;
 	return 0;

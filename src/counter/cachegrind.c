@@ -86,29 +86,21 @@ static void cachegrind_close(struct counter *counter)
 	free(cachegrind);
 }
 
-static int prepare(struct cachegrind *cachegrind, struct diag *diag)
+DEFINE_CLEANUP(struct counter *, cachegrind_close)
+
+static int cachegrind_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
+	struct cachegrind *cachegrind = memory_alloc(1, sizeof(*cachegrind));
+	AUTO(cachegrind_closep) struct counter *counter = &cachegrind->counter;
+
+	(void)request;
+	counter->kind = &counter_cachegrind;
 	TRY(find_valgrind(&cachegrind->valgrind, diag));
 	TRY(valgrind_ledger_open(1, &cachegrind->handoff, diag));
 	TRY(file_make_scratch(&cachegrind->scratch, diag));
 	cachegrind->log_option = file_option("--log-file", cachegrind->scratch, LOG_PREFIX);
 	cachegrind->counts_option = file_option("--cachegrind-out-file", cachegrind->scratch, COUNTS_PREFIX);
-	return 0;
-}
-
-static int cachegrind_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
-{
-	struct cachegrind *cachegrind = memory_alloc(1, sizeof(*cachegrind));
-
-	(void)request;
-	cachegrind->counter.kind = &counter_cachegrind;
-
-	int r = prepare(cachegrind, diag);
-	if (r < 0) {
-		cachegrind_close(&cachegrind->counter);
-		return r;
-	}
-	*ret = &cachegrind->counter;
+	*ret = TAKE(counter);
 	return 0;
 }
 

@@ -68,8 +68,7 @@ struct counter_kind {
 	int (*attach)(struct counter *counter, pid_t child, struct diag *diag);
 
 	/* Optional. Called in the child in place of execve(), once its directory, descriptors and signals are
-	 * final, for each candidate in PATH and for /bin/sh after ENOEXEC. Returns execve()'s negative errno.
-	 */
+	 * final, for each candidate in PATH and for /bin/sh after ENOEXEC. Returns a negative errno. */
 	int (*exec)(struct counter *counter, const char *path, char *const argv[], char *const envp[]);
 
 	/* Switches counting on or off, and has done so when it returns. It may be asked for the state that it

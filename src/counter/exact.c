@@ -53,21 +53,19 @@ static void exact_close(struct counter *counter)
 	free(exact);
 }
 
+DEFINE_CLEANUP(struct counter *, exact_close)
+
 static int exact_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
 	struct exact *exact = memory_alloc(1, sizeof(*exact));
+	AUTO(exact_closep) struct counter *counter = &exact->counter;
 
-	int r = find_tool(&exact->tool, diag);
-	if (r == 0)
-		r = valgrind_ledger_open(LEDGER_SLOTS, &exact->handoff, diag);
-	if (r < 0) {
-		exact_close(&exact->counter);
-		return r;
-	}
+	TRY(find_tool(&exact->tool, diag));
+	TRY(valgrind_ledger_open(LEDGER_SLOTS, &exact->handoff, diag));
 	exact->counter = (struct counter){ .kind = &counter_exact, .version = "valgrind " VGTOOL_VALGRIND };
 	exact->handoff.tool = exact->tool;
 	exact->regions = request->regions;
-	*ret = &exact->counter;
+	*ret = TAKE(counter);
 	return 0;
 }
 

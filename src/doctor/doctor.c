@@ -113,16 +113,6 @@ static void examine_program(struct diagnosis *diagnosis, const char *topic, cons
 		   line);
 }
 
-static void examine_programs(struct diagnosis *diagnosis)
-{
-	examine_program(
-		diagnosis, "perf", text_getenv("PERFWARD_PERF") ?: "perf",
-		"sudo apt-get install linux-perf (Ubuntu: linux-tools-$(uname -r)); the native counter needs none");
-	examine_program(diagnosis, "Valgrind", "valgrind",
-			"sudo apt-get install valgrind, then build perfward again");
-	examine_program(diagnosis, "git", "git", "sudo apt-get install git");
-}
-
 static void examine_store(struct diagnosis *diagnosis, const char *path)
 {
 	struct diag problem;
@@ -171,7 +161,12 @@ void doctor_examine(struct diagnosis *diagnosis, struct project *project)
 	examine_pmu(diagnosis);
 	examine_rights(diagnosis);
 	examine_container(diagnosis);
-	examine_programs(diagnosis);
+	examine_program(
+		diagnosis, "perf", text_getenv("PERFWARD_PERF") ?: "perf",
+		"sudo apt-get install linux-perf (Ubuntu: linux-tools-$(uname -r)); the native counter needs none");
+	examine_program(diagnosis, "Valgrind", "valgrind",
+			"sudo apt-get install valgrind, then build perfward again");
+	examine_program(diagnosis, "git", "git", "sudo apt-get install git");
 	examine_store(diagnosis, project->store_path);
 	examine_repository(diagnosis, project);
 }

@@ -1,6 +1,5 @@
-/* doctor.h: perfward doctor, which tells what this machine can count, why it cannot count more, and what each
- * counter costs. The answer is a diagnosis: findings, each with a remedy if it is a problem, and a trial of
- * each counter. */
+/* doctor.h: perfward doctor, which tells what this machine can count, why it cannot count more, and at what
+ * cost. Its diagnosis has findings, with a remedy for each problem, and a trial of each counter. */
 #pragma once
 
 #include <stdio.h>

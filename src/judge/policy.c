@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/cleanup.h"
-#include "util/percent.h"
+#include "util/number.h"
 #include "util/text.h"
 
 #define WINDOW_VARIABLE "PERFWARD_WINDOW"
@@ -45,7 +45,7 @@ static int parse_drift(const char *text, double *ret, struct diag *diag)
 	if (text_equal(text, "off"))
 		return 0;
 	quantity percent;
-	if (percent_parse(text, &percent) < 0 || percent <= 0)
+	if (number_parse_percent(text, &percent) < 0 || percent <= 0)
 		return diag_fail(diag, -EINVAL, "write it as --drift 3%, or --drift off",
 				 "the drift budget '%s' is not a percentage over zero", text);
 	*ret = (double)(percent / 100);

@@ -1,5 +1,4 @@
-/* inherited.c: keeps the actions of SIGCHLD and SIGXFSZ from the start of main(), to put them back in a
- * child. */
+/* inherited.c: saves the actions of SIGCHLD and SIGXFSZ at our start, to put them back in a child. */
 #include "process/inherited.h"
 
 #include <fcntl.h>

@@ -1,5 +1,4 @@
-/* tree.c: finds the members of a tree afresh for each signal, by reading every process's parent from
- * /proc. */
+/* tree.c: finds the members of a tree afresh for each signal, from the parents that /proc shows. */
 #include "process/tree.h"
 
 #include <fcntl.h>

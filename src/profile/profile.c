@@ -90,7 +90,7 @@ static int run_perf(struct set_saver *s, const char *const *argv, FILE *out, str
 		return 0;
 
 	AUTO_FREE char *said = NULL;
-	TRY(target_complaint(s->target, &said, diag));
+	TRY(target_capture(s->target, WORDS("complaint"), &said, diag));
 	return diag_fail(diag, -EINVAL, "the data is saved, and perf report -i can read it",
 			 "perf %s failed: %s", argv[1], target_perf_condense(said));
 }

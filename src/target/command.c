@@ -101,7 +101,8 @@ static int hold_there(struct target_command *command, const struct target_job *j
 		      struct diag *diag)
 {
 	struct target *target = command->target;
-	AUTO_FREE char *line = text_shell_join(WORDS("exec", "sh", target_path(target, ".command")));
+	AUTO_FREE char *script = text_printf("%s/.command", target->dir);
+	AUTO_FREE char *line = text_shell_join(WORDS("exec", "sh", script));
 
 	AUTO_ARRAY string_list argv = { 0 };
 	string_list_extend(&argv, target->link.argv.items);
@@ -189,7 +190,7 @@ static int64_t parse_times_ns(char **text)
 static int collect_there(struct target_command *command, struct target_outcome *outcome, struct diag *diag)
 {
 	struct target *target = command->target;
-	const char *path = target_path(target, ".ended");
+	AUTO_FREE char *path = text_printf("%s/.ended", target->dir);
 	AUTO_FREE char *report = NULL;
 
 	/* The script itself always succeeds, so any other status is the link's, and output may be missing. */

@@ -25,14 +25,9 @@ struct link_kind {
 	const char *hint;          /* for when the shell does not start */
 	bool is_local;
 
-	/* address is what follows the scheme. Fills link->argv, with strings from arena. */
-	int (*prepare)(const char *address, const struct target_options *options, struct arena *arena,
-		       struct link *link, struct diag *diag);
+	/* Fills target->link.argv. address is what follows the scheme. */
+	int (*prepare)(struct target *target, const char *address, struct diag *diag);
 };
-
-/* Fills a zeroed link, whose argv the caller frees whatever the result. Starts nothing. */
-int link_parse(const struct target_options *options, struct arena *arena, struct link *ret,
-	       struct diag *diag);
 
 struct target {
 	const struct target_options *options;
@@ -46,6 +41,9 @@ struct target {
 	const char *dir;
 	struct arena arena;
 };
+
+/* Fills target->link from target->options, and starts nothing. */
+int link_parse(struct target *target, struct diag *diag);
 
 /* What the login's sh reads first. Its $1 to $4 are the private folder, the token, the words that make a
  * command root's, and the next script. */

@@ -23,15 +23,12 @@ static int check_name(const char *what, const char *name, const char *allowed, s
 	return 0;
 }
 
-static int local_prepare(const char *address, const struct target_options *options, struct arena *arena,
-			 struct link *link, struct diag *diag)
+static int local_prepare(struct target *target, const char *address, struct diag *diag)
 {
-	(void)options;
-	(void)arena;
 	if (*address)
 		return diag_fail(diag, -EINVAL, URL_HINT, "'local' takes no address");
-	link->name = "this machine";
-	string_list_extend(&link->argv, WORDS("/bin/sh", "-c"));
+	target->link.name = "this machine";
+	string_list_extend(&target->link.argv, WORDS("/bin/sh", "-c"));
 	return 0;
 }
 
@@ -72,17 +69,18 @@ static int ssh_parse(char *text, struct ssh_address *ret, struct diag *diag)
 	return check_name("host", ret->host, ALPHANUMERIC "._-:%", diag);
 }
 
-static int ssh_prepare(const char *address, const struct target_options *options, struct arena *arena,
-		       struct link *link, struct diag *diag)
+static int ssh_prepare(struct target *target, const char *address, struct diag *diag)
 {
+	const struct target_options *options = target->options;
+	struct arena *arena = &target->arena;
 	char *text = arena_strndup(arena, address, strlen(address) - text_ends_with(address, "/"));
 	char *command = arena_printf(arena, "%s \"$@\"", options->ssh ?: "");
-	char *connect = arena_printf(arena, "ConnectTimeout=%d", link->timeout_s);
-	char *alive =
-		arena_printf(arena, "ServerAliveInterval=%d", link->timeout_s / KEEPALIVES_PER_TIMEOUT ?: 1);
+	char *connect = arena_printf(arena, "ConnectTimeout=%d", target->link.timeout_s);
+	char *alive = arena_printf(arena, "ServerAliveInterval=%d",
+				   target->link.timeout_s / KEEPALIVES_PER_TIMEOUT ?: 1);
 
 	struct ssh_address parts = { 0 };
-	string_list *argv = &link->argv;
+	string_list *argv = &target->link.argv;
 	TRY(ssh_parse(text, &parts, diag));
 	if (options->ssh)
 		string_list_extend(argv, WORDS("/bin/sh", "-c", command));
@@ -105,17 +103,14 @@ static int ssh_prepare(const char *address, const struct target_options *options
 }
 
 /* With a command, adb allocates no terminal, so bytes pass unchanged and stderr stays apart. */
-static int adb_prepare(const char *address, const struct target_options *options, struct arena *arena,
-		       struct link *link, struct diag *diag)
+static int adb_prepare(struct target *target, const char *address, struct diag *diag)
 {
-	(void)options;
-	(void)arena;
-	string_list_add(&link->argv, "adb");
+	string_list_add(&target->link.argv, "adb");
 	if (*address) {
 		TRY(check_name("serial", address, ALPHANUMERIC "._-:[]%", diag));
-		string_list_extend(&link->argv, WORDS("-s", address));
+		string_list_extend(&target->link.argv, WORDS("-s", address));
 	}
-	string_list_add(&link->argv, "shell");
+	string_list_add(&target->link.argv, "shell");
 	return 0;
 }
 
@@ -133,17 +128,17 @@ bool target_is_remote(const struct target_options *options)
 	return options->url && !text_equal(options->url, kinds[0].scheme);
 }
 
-int link_parse(const struct target_options *options, struct arena *arena, struct link *ret, struct diag *diag)
+int link_parse(struct target *target, struct diag *diag)
 {
-	const char *url = options->url ?: kinds[0].scheme;
+	const char *url = target->options->url ?: kinds[0].scheme;
 
-	ret->name = url;
-	ret->timeout_s = options->link_timeout_s ?: LINK_TIMEOUT_DEFAULT_S;
-	for (ret->kind = kinds; ret->kind < kinds + LENGTH(kinds); ret->kind++) {
-		const char *address = text_after_prefix(url, ret->kind->scheme);
+	for (const struct link_kind *kind = kinds; kind < kinds + LENGTH(kinds); kind++) {
+		const char *address = text_after_prefix(url, kind->scheme);
 		if (!address)
 			continue;
-		int result = ret->kind->prepare(address, options, arena, ret, diag);
+		int timeout_s = target->options->link_timeout_s ?: LINK_TIMEOUT_DEFAULT_S;
+		target->link = (struct link){ .name = url, .kind = kind, .timeout_s = timeout_s };
+		int result = kind->prepare(target, address, diag);
 		if (result < 0)
 			diag_prefix(diag, "target '%s'", url);
 		return result;

@@ -85,8 +85,9 @@ char *target_perf_condense(char *said)
 	return text_trim(said);
 }
 
-/* Fails if perf refused an event because the kernel has no PMU of that name. Newer perfs use the same words
- * for a mistake in the event's terms, so the target is asked. */
+/* Fails if perf refused an event because the kernel has no PMU of that name. A virtual machine often shows a
+ * CPU's model without its PMU. Newer perfs use the same words for a mistake in the event's terms, so the
+ * target is asked. */
 static int check_named_pmu(struct target *target, const char *said, struct diag *diag)
 {
 	const char *words = strstr(said, "Cannot find PMU `") ?: strstr(said, "PMU or event on a PMU of '");
@@ -98,8 +99,9 @@ static int check_named_pmu(struct target *target, const char *said, struct diag 
 	int is_missing;
 	TRY(is_missing = target_execute(target, WORDS("ls", path), -1, diag));
 	if (is_missing)
-		return diag_fail(diag, -ENOTSUP, NO_COUNTER_HINT, "the kernel of %s has no PMU '%s'",
-				 target->link.name, basename(path));
+		return diag_fail(diag, -ENOTSUP, NO_COUNTER_HINT,
+				 "%s cannot count that: its kernel has no PMU '%s'", target->link.name,
+				 basename(path));
 	return 0;
 }
 

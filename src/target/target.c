@@ -1,6 +1,5 @@
-/* target.c: talks to the shell on a target. A request is one line of quoted words. Its answer is whatever
- * that command prints, followed by a random token and the command's status, so binary files need no
- * encoding. */
+/* target.c: talks to the shell on a target. A request is one line of quoted words. Its answer is all that the
+ * command prints, unencoded, followed by a random token and the command's status. */
 #include "target/target.h"
 
 #include <inttypes.h>
@@ -147,14 +146,6 @@ int target_capture(struct target *target, const char *const *argv, char **ret, s
 	return status;
 }
 
-int target_complaint(struct target *target, char **ret, struct diag *diag)
-{
-	TRY(target_capture(target, WORDS("complaint"), ret, diag));
-	const char *trimmed = text_trim(*ret);
-	memmove(*ret, trimmed, strlen(trimmed) + 1);
-	return 0;
-}
-
 int target_signal(struct target *target, pid_t pid, int number, struct diag *diag)
 {
 	char process[NUMBER_TEXT_MAX];
@@ -187,11 +178,6 @@ int target_fetch_text(struct target *target, const char *path, size_t offset, ch
 const char *target_perf(const struct target *target)
 {
 	return target->options->perf ?: "perf";
-}
-
-const char *target_path(struct target *target, const char *name)
-{
-	return arena_printf(&target->arena, "%s/%s", target->dir, name);
 }
 
 static int start_link(struct target *target, struct diag *diag)
@@ -256,7 +242,7 @@ int target_open(const struct target_options *options, struct target **ret, struc
 				 options->perf);
 
 	AUTO_FREE char *dir = NULL;
-	TRY(link_parse(options, &target->arena, &target->link, diag));
+	TRY(link_parse(target, diag));
 	TRY(start_link(target, diag));
 	TRY(start_server(target, diag));
 	TRY(target_capture(target, WORDS("where"), &dir, diag));

@@ -40,18 +40,12 @@ DEFINE_CLEANUP(struct target *, target_close)
 /* The perf program's name there. */
 const char *target_perf(const struct target *target);
 
-/* The path of a file in the private folder, valid while the target is open. */
-const char *target_path(struct target *target, const char *name);
-
 /* Runs a helper to its end, in the C locale and without input, and returns its status as a shell gives it.
  * Its stdout is added to out_fd, or dropped if that is -1. Allocates no memory. */
 int target_execute(struct target *target, const char *const *argv, int out_fd, struct diag *diag);
 
-/* The same, with its stdout as text for free(). */
+/* The same, with its stdout as text for free(). The helper "complaint" gives the stderr of the one before. */
 int target_capture(struct target *target, const char *const *argv, char **ret, struct diag *diag);
-
-/* What the latest helper wrote to its stderr, trimmed, for free(). */
-int target_complaint(struct target *target, char **ret, struct diag *diag);
 
 /* A process that is gone already is no error. */
 int target_signal(struct target *target, pid_t pid, int number, struct diag *diag);

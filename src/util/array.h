@@ -1,5 +1,4 @@
-/* array.h: typed arrays that grow, and lists of strings that can serve as an argv. A zeroed array is
- * empty. */
+/* array.h: typed arrays that grow, and lists of strings that serve as an argv. A zeroed array is empty. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,4 @@
-/* clock.h: reads the clocks, and converts times to nanoseconds, the unit in which perfward keeps
- * durations. */
+/* clock.h: reads the clocks, and converts times to nanoseconds, the unit of all our durations. */
 #pragma once
 
 #include <stdint.h>

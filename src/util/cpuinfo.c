@@ -1,5 +1,4 @@
-/* cpuinfo.c: each architecture has its own keys in /proc/cpuinfo, so several are tried for the model's
- * name. */
+/* cpuinfo.c: each architecture has its own keys in /proc/cpuinfo, so several are tried for the model. */
 #include "util/cpuinfo.h"
 
 #include <string.h>

@@ -118,20 +118,16 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return 0;
 }
 
-void file_remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-	if (access(path, F_OK) < 0)
-		return;
-	nftw(path, unlock_folder, 16, FTW_PHYS);
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 void file_remove_scratch(char **path)
 {
-	if (*path)
-		file_remove_tree(*path);
-	free(TAKE(*path));
+	AUTO_FREE char *root = TAKE(*path);
+	if (!root)
+		return;
+	nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	if (access(root, F_OK) == 0) {
+		nftw(root, unlock_folder, 16, FTW_PHYS);
+		nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	}
 }
 
 int file_own_path(char **ret, struct diag *diag)

@@ -29,10 +29,7 @@ int file_make_scratch(char **ret_path, struct diag *diag);
 /* The same, but the folder's name is shortened as far as possible towards a path of that length. */
 int file_make_short_scratch(size_t length, char **ret_path, struct diag *diag);
 
-/* Removes a tree, not following links, as far as it can. */
-void file_remove_tree(const char *path);
-
-/* Removes the tree at *path, if any, and frees the name: AUTO_SCRATCH char *dir = NULL. */
+/* Removes the tree at *path, if any, as far as it can and without following links. Then frees the name. */
 void file_remove_scratch(char **path);
 #define AUTO_SCRATCH __attribute__((cleanup(file_remove_scratch)))
 

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/text.h"
+
 #define DIGITS "0123456789"
 
 int number_parse(const char *text, quantity *ret)
@@ -36,6 +38,16 @@ int number_parse(const char *text, quantity *ret)
 		return -EINVAL;
 	*ret = value == 0 ? 0 : value;
 	return 0;
+}
+
+int number_parse_percent(const char *text, quantity *ret)
+{
+	char number[NUMBER_TEXT_MAX];
+	size_t length = strlen(text);
+	if (length > sizeof(number) || !text_ends_with(text, "%") || text[0] == '+' || text[0] == '-')
+		return -EINVAL;
+	snprintf(number, sizeof(number), "%.*s", (int)length - 1, text);
+	return number_parse(number, ret);
 }
 
 bool number_is_whole(quantity value)

@@ -1,5 +1,4 @@
-/* number.h: the type of every measured quantity, and its conversion from and to text, for files and for
- * people. */
+/* number.h: the type of every measured quantity, and its conversions from and to text. */
 #pragma once
 
 #include <float.h>
@@ -15,6 +14,9 @@ enum {
 
 /* Reads all of text as a finite decimal number with a point: "12", "-0.25", "1e9". Returns 0 or -EINVAL. */
 int number_parse(const char *text, quantity *ret);
+
+/* Reads all of text as an unsigned number and a percent sign: "2.5%" gives 2.5. Returns 0 or -EINVAL. */
+int number_parse_percent(const char *text, quantity *ret);
 
 /* Whether value is an integer of at most 64 bits, of either sign. */
 bool number_is_whole(quantity value);

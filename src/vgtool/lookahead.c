@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* lookahead.c: spares a block from storing the CPU's flags for the next one, which takes a third of its code.
- * Nearly always the next block sets them anew before it reads them, and decoding its first few instructions
- * shows that. */
+/* lookahead.c: spares a block from storing the CPU's flags for the next, which takes a third of its code.
+ * Nearly always the next block sets them before it reads them, as its first few instructions show. */
 #include "vgtool/tool.h"
 
 enum {

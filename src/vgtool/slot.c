@@ -31,8 +31,7 @@ void slot_attach(Int ledger_fd, UInt slot)
 	slot_handoff.ledger = raw_pointer(sr_Res(header));
 	slot_handoff.ledger_fd = ledger_fd;
 	if (slot_handoff.ledger->version != LEDGER_VERSION) {
-		/* The layout may differ, so we count nowhere. perfward reports a count of zero as unmeasured.
-		 */
+		/* The layout may differ, so we count nowhere. perfward takes zero for unmeasured. */
 		has_no_slot = True;
 		return;
 	}

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* vfork.c: lets posix_spawn() learn that an exec failed. Its child leaves the error in the parent's stack
- * frame, but under Valgrind the child of a vfork has its own memory. So we carry the top of that stack
- * back. */
+ * frame, but under Valgrind a vfork does not share memory. So we carry the top of that stack back. */
 #include "vgtool/tool.h"
 
 enum {

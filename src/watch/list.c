@@ -44,12 +44,13 @@ static int list_ratios(const struct watch_options *options, struct ratio_listing
 	struct watched_machine machine;
 
 	TRY(watch_connect(options, &ret->arena, &target, &machine, diag));
-	ret->cpu = ratio_cpu_name(&machine.cpu);
+	ret->cpu = machine.cpu.name;
 	ret->has_perf = *machine.facts.tools;
-	for (size_t i = 0; ratio_name_at(i); i++) {
+	for (size_t i = 0; ratio_definitions[i].name; i++) {
 		struct listed_ratio listed;
 		int known, counts;
-		TRY(known = ratio_find(&machine.cpu, ratio_name_at(i), &ret->arena, &listed.ratio, diag));
+		TRY(known = ratio_find(&machine.cpu, ratio_definitions[i].name, &ret->arena, &listed.ratio,
+				       diag));
 		if (!known)
 			continue;
 		TRY(counts = can_count(target, &listed.ratio, diag));

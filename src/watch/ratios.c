@@ -8,7 +8,6 @@
 #include "util/array.h"
 #include "util/cpuinfo.h"
 #include "util/text.h"
-#include "watch/tables.h"
 
 #define CUSTOM_HINT "write it as 'NUMERATOR|DENOMINATOR|SCALE', such as 'cache-misses|instructions|1000'"
 
@@ -40,34 +39,17 @@ static bool describes(const struct ratio_table *table, const char *cpuinfo)
 	return true;
 }
 
-void ratio_cpu_recognise(const char *cpuinfo, const char *pmus, struct arena *arena, struct ratio_cpu *ret)
+struct ratio_table ratio_recognise_cpu(const char *cpuinfo, const char *pmus, struct arena *arena)
 {
-	for (size_t i = 0; ratio_cpu_at(i, ret) && ret->table && !describes(ret->table, cpuinfo);)
-		i++;
+	const struct ratio_table *table = ratio_tables;
+	while (!describes(table, cpuinfo))
+		table++;
 
-	const char *found =
-		ret->table && ret->table->pmu_prefix ? strstr(pmus, ret->table->pmu_prefix) : NULL;
+	struct ratio_table cpu = *table;
+	const char *found = cpu.pmu_prefix ? strstr(pmus, cpu.pmu_prefix) : NULL;
 	if (found)
-		ret->pmu = arena_strndup(arena, found, strcspn(found, "\n"));
-}
-
-bool ratio_cpu_at(size_t index, struct ratio_cpu *ret)
-{
-	if (index > 0 && !ratio_tables[index - 1].name)
-		return false;
-	const struct ratio_table *table = &ratio_tables[index];
-	*ret = (struct ratio_cpu){ table->name ? table : NULL, table->pmu };
-	return true;
-}
-
-const char *ratio_cpu_name(const struct ratio_cpu *cpu)
-{
-	return cpu->table ? cpu->table->name : "generic";
-}
-
-const char *ratio_name_at(size_t index)
-{
-	return ratio_definitions[index].name;
+		cpu.pmu = arena_strndup(arena, found, strcspn(found, "\n"));
+	return cpu;
 }
 
 static int find_definition(const char *name, const struct ratio_definition **ret, struct diag *diag)
@@ -83,7 +65,7 @@ static int find_definition(const char *name, const struct ratio_definition **ret
 	return -EINVAL;
 }
 
-int ratio_find(const struct ratio_cpu *cpu, const char *name, struct arena *arena, struct ratio *ret,
+int ratio_find(const struct ratio_table *cpu, const char *name, struct arena *arena, struct ratio *ret,
 	       struct diag *diag)
 {
 	const struct ratio_definition *definition;
@@ -92,12 +74,10 @@ int ratio_find(const struct ratio_cpu *cpu, const char *name, struct arena *aren
 			       ratio_generic_events[definition->denominator], definition->scale,
 			       definition->meaning };
 
-	const struct ratio_table *table = cpu->table;
-	if (!table || !table->terms[definition->numerator])
+	if (!cpu->terms[definition->numerator])
 		return ret->numerator != NULL;
-	ret->needs_pmu = true;
-	ret->numerator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->numerator]);
-	ret->denominator = arena_printf(arena, "%s/%s/", cpu->pmu, table->terms[definition->denominator]);
+	ret->numerator = arena_printf(arena, "%s/%s/", cpu->pmu, cpu->terms[definition->numerator]);
+	ret->denominator = arena_printf(arena, "%s/%s/", cpu->pmu, cpu->terms[definition->denominator]);
 	return 1;
 }
 

@@ -1,6 +1,6 @@
 /* tables.c: the ratios that watch knows by name, and the raw events of each CPU that it knows. To add a CPU,
  * add a row to ratio_tables. docs/watch.md says where the numbers come from. */
-#include "watch/tables.h"
+#include "watch/ratios.h"
 
 /* clang-format off */
 
@@ -91,5 +91,6 @@ const struct ratio_table ratio_tables[] = {
 		[ROLE_FRONTEND_STALL] = "event=0x9C,umask=0x1,cmask=0x5",
 		[ROLE_BACKEND_STALL]  = "event=0xa4,umask=0x2",
 		[ROLE_BACKEND_BASIS]  = "event=0xa4,umask=0x01" } },
+	{ "generic" },
 	{ 0 },
 };

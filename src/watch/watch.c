@@ -35,12 +35,12 @@ struct follower {
 
 /* Takes the CPU from the file that options name, if they do, and else from facts. */
 static int recognise_cpu(const struct watch_options *options, const struct target_facts *facts,
-			 struct arena *arena, struct ratio_cpu *ret, struct diag *diag)
+			 struct arena *arena, struct ratio_table *ret, struct diag *diag)
 {
 	AUTO_FREE char *given = NULL;
 	if (options->cpuinfo)
 		TRY(file_read(options->cpuinfo, CPUINFO_MAX_BYTES, &given, NULL, diag));
-	ratio_cpu_recognise(given ? text_after_bom(given) : facts->cpuinfo, facts->pmus, arena, ret);
+	*ret = ratio_recognise_cpu(given ? text_after_bom(given) : facts->cpuinfo, facts->pmus, arena);
 	return 0;
 }
 
@@ -72,11 +72,10 @@ static bool is_in_file(const struct watch *watch, const struct ratio *ratio)
 }
 
 /* cpu is NULL for a file from an unknown machine. The first table whose events the file has is then used. */
-static int add_named_ratio(struct watch *watch, const struct ratio_cpu *cpu, const char *name,
+static int add_named_ratio(struct watch *watch, const struct ratio_table *cpu, const char *name,
 			   struct diag *diag)
 {
 	struct ratio ratio;
-	struct ratio_cpu candidate;
 	int found;
 
 	if (cpu) {
@@ -84,10 +83,10 @@ static int add_named_ratio(struct watch *watch, const struct ratio_cpu *cpu, con
 		if (found)
 			return add_ratio(watch, &ratio, diag);
 		return diag_fail(diag, -ENOTSUP, "see --list, or give the events with --custom",
-				 "no events are known for '%s' on this CPU (%s)", name, ratio_cpu_name(cpu));
+				 "no events are known for '%s' on this CPU (%s)", name, cpu->name);
 	}
-	for (size_t i = 0; ratio_cpu_at(i, &candidate); i++) {
-		TRY(found = ratio_find(&candidate, name, &watch->arena, &ratio, diag));
+	for (cpu = ratio_tables; cpu->name; cpu++) {
+		TRY(found = ratio_find(cpu, name, &watch->arena, &ratio, diag));
 		if (found && is_in_file(watch, &ratio))
 			return add_ratio(watch, &ratio, diag);
 	}
@@ -95,7 +94,7 @@ static int add_named_ratio(struct watch *watch, const struct ratio_cpu *cpu, con
 			 "the file does not have the events of '%s' for any known CPU", name);
 }
 
-static int choose_ratios(const struct watch_options *options, const struct ratio_cpu *cpu,
+static int choose_ratios(const struct watch_options *options, const struct ratio_table *cpu,
 			 struct watch *watch, struct diag *diag)
 {
 	ARRAY_FOREACH(names, &options->stats) {
@@ -137,23 +136,6 @@ static int check_events(const struct watch *watch, bool complete, struct diag *d
 	return 0;
 }
 
-/* A virtual machine shows its host's CPU model whether or not it has that model's PMU. A kernel that lists
- * nothing may only be hiding the list, so that is left to perf. */
-static int check_pmu(const struct watch *watch, const struct watched_machine *machine, struct diag *diag)
-{
-	if (!machine->cpu.table || !*machine->facts.pmus)
-		return 0;
-
-	AUTO_FREE char *lines = text_printf("\n%s\n", machine->facts.pmus);
-	AUTO_FREE char *line = text_printf("\n%s\n", machine->cpu.pmu);
-	ARRAY_FOREACH(watched, &watch->ratios)
-		if (watched->ratio.needs_pmu && !strstr(lines, line))
-			return diag_fail(diag, -ENOTSUP, SOFTWARE_HINT,
-					 "the machine cannot count '%s': its kernel has no PMU '%s'",
-					 watched->ratio.name, machine->cpu.pmu);
-	return 0;
-}
-
 static int read_file(const struct watch_options *options, struct watch *watch, struct diag *diag)
 {
 	const struct target_scope *scope = &options->scope;
@@ -174,7 +156,7 @@ static int read_file(const struct watch_options *options, struct watch *watch, s
 		return diag_fail(diag, -ENODATA, "make it with perf stat -I 1000 -x';'",
 				 "'%s' has no intervals", name);
 
-	struct ratio_cpu cpu;
+	struct ratio_table cpu;
 	if (options->cpuinfo)
 		TRY(recognise_cpu(options, &(struct target_facts){ .pmus = "" }, &watch->arena, &cpu, diag));
 	return choose_ratios(options, options->cpuinfo ? &cpu : NULL, watch, diag);
@@ -243,6 +225,8 @@ static int run_perf(const struct watch_options *options, struct follower *follow
 	int result = target_measure(follower->target, &job, &follower->watch->outcome, diag);
 	if (follower->live)
 		watch_draw(NULL, follower->live);
+	if (result == -ENOTSUP)
+		diag_hint(diag, SOFTWARE_HINT);
 	TRY(result);
 	if (perf.status != 0)
 		return target_perf_blame(follower->target, &perf, diag);
@@ -266,7 +250,6 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 	const struct target_facts *facts = &machine.facts;
 	TRY(watch_connect(options, &watch->arena, &target, &machine, diag));
 	TRY(choose_ratios(options, &machine.cpu, watch, diag));
-	TRY(check_pmu(watch, &machine, diag));
 	watch->machine =
 		(struct machine){ cpuinfo_model(facts->cpuinfo, &watch->arena), facts->kernel, facts->tools };
 

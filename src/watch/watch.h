@@ -44,7 +44,7 @@ int watch_check_counted(const struct watch *watch, struct diag *diag);
 /* The machine that is watched, with its CPU as we recognise it. */
 struct watched_machine {
 	struct target_facts facts;
-	struct ratio_cpu cpu;
+	struct ratio_table cpu;
 };
 
 /* Connects to the machine that options name. Its description lives in arena. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "model/unit.h"
-#include "util/percent.h"
+#include "util/number.h"
 #include "util/text.h"
 #include "window/window.h"
 
@@ -47,7 +47,7 @@ static int percent_window_parse(const char *body, struct window *ret, struct dia
 {
 	if (!text_ends_with(body, "%"))
 		return 0;
-	if (percent_parse(body, &ret->width) < 0)
+	if (number_parse_percent(body, &ret->width) < 0)
 		return diag_fail(diag, -EINVAL, "write it as 2% or +0.5%",
 				 "'%s' is not a percentage of zero or more", body);
 	return 1;

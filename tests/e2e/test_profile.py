@@ -153,8 +153,8 @@ def test_whole_system_asks_for_root_only_when_the_kernel_does(place):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-s", "cpu/event=0xc0/"], "the kernel of this machine has no PMU 'cpu'"),
-        (["-r", "cpu_atom/event=0xc0/"], "the kernel of this machine has no PMU 'cpu_atom'"),
+        (["-s", "cpu/event=0xc0/"], "this machine cannot count that: its kernel has no PMU 'cpu'"),
+        (["-r", "cpu_atom/event=0xc0/"], "this machine cannot count that: its kernel has no PMU 'cpu_atom'"),
         (["-r", "instructions"], "this machine cannot count that: The instructions"),
     ],
 )

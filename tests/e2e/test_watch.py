@@ -322,7 +322,7 @@ def test_without_a_pmu_ipc_says_why_not(place, cpu, on_target):
     target = Adb(place).words if on_target else []
     done = place.perfward("watch", *target, "true", status=125)
     assert "cannot count" in done.stderr and "virtual machines often have no hardware" in done.stderr
-    assert "syntax" not in done.stderr
+    assert "--list" in done.stderr and "syntax" not in done.stderr
     assert ("its kernel has no PMU" in done.stderr) == (cpu != "generic")
     name, ratios = listed(place, *target)
     assert name == cpu and ratios["ipc"] is False and not any(ratios.values())
@@ -332,7 +332,7 @@ def test_without_a_pmu_ipc_says_why_not(place, cpu, on_target):
 def test_a_hybrid_cpus_pmus_are_not_taken_for_a_xeons(place):
     pretend_machine(place, xeon(106), ["cpu_atom", "cpu_core"])
     done = place.perfward("watch", "--stat", "l2-mpki", "touch", "ran", status=125)
-    assert "cannot count 'l2-mpki': its kernel has no PMU 'cpu'" in done.stderr
+    assert "cannot count that: its kernel has no PMU 'cpu'" in done.stderr
     assert not (place.path / "ran").exists()
 
 
@@ -341,7 +341,7 @@ def test_a_hybrid_cpus_pmus_are_not_taken_for_a_xeons(place):
 def test_a_custom_ratio_names_the_pmu_that_it_lacks(place, pmu):
     pretend_machine(place, xeon(106))
     done = place.perfward("watch", "--custom", f"{pmu}/event=0x8/|task-clock", "true", status=125)
-    assert f"the kernel of this machine has no PMU '{pmu}'" in done.stderr
+    assert f"this machine cannot count that: its kernel has no PMU '{pmu}'" in done.stderr
 
 
 @needs_perf

@@ -136,7 +136,7 @@ static void a_scratch_folder_goes_with_its_read_only_folders(void **state)
 	assert_int_equal(file_make_dirs(inner, &diag), 0);
 	assert_int_equal(chmod(locked, 0555), 0);
 
-	file_remove_tree(scratch);
+	file_remove_scratch(&(char *){ text_copy(scratch) });
 	assert_int_equal(access(scratch, F_OK), -1);
 }
 
