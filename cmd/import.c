@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "config/config.h"
+#include "suite/spool.h"
+#include "suite/wrapper.h"
+#include "util/file.h"
 #include "util/text.h"
 #include "verb.h"
 
@@ -27,6 +30,37 @@ static const struct option_spec option_specs[] = {
 	{ 0 },
 };
 
+struct handover {
+	const char *spool;
+	const char *changes;
+};
+
+static int hand_to_gate(void *context, const struct run *run, struct diag *diag)
+{
+	const struct handover *to = context;
+	return text_equal(run->revision.changes, to->changes) ? spool_add_run((void *)to->spool, run, diag)
+							      : 0;
+}
+
+/* A gate judges only its own runs, and a file that was imported before adds no new ones to the store. So the
+ * files go by way of a store of their own, from which the gate is given each run of its revision. */
+static int import_for_gate(struct project *project, const char *spool, struct import_options options,
+			   const char *const *paths, struct batch_totals *ret, struct diag *diag)
+{
+	AUTO_SCRATCH char *scratch = NULL;
+	AUTO_STORE struct store *store = NULL;
+
+	TRY(file_make_scratch(&scratch, diag));
+	options.store_path = arena_printf(&project->arena, "%s/store.db", scratch);
+	TRY(import_files(project, &options, paths, ret, diag));
+	TRY(import_files(project, &(struct import_options){ 0 }, WORDS(options.store_path), ret, diag));
+	TRY(store_open(options.store_path, STORE_READ, &store, diag));
+	return store_each_run(
+		store, &(struct run_filter){ .commit = project->given_commit },
+		&(struct run_sink){ hand_to_gate, &(struct handover){ spool, project->revision.changes } },
+		diag);
+}
+
 static int import_main(void *context, const char *const *operands, struct diag *diag)
 {
 	struct arguments *arguments = context;
@@ -38,7 +72,10 @@ static int import_main(void *context, const char *const *operands, struct diag *
 	TRY(project_open(&project, &arguments->project, diag));
 	TRY(config_load(&config, &arguments->config, project.root, diag));
 	source->env = source->env ?: config_env(&config);
-	TRY(import_files(&project, &arguments->import, operands, &totals, diag));
+	AUTO_PLAN struct plan of_gate = { 0 };
+	const char *spool = wrapper_join_gate(&project, &of_gate, &project.arena);
+	TRY(spool ? import_for_gate(&project, spool, arguments->import, operands, &totals, diag)
+		  : import_files(&project, &arguments->import, operands, &totals, diag));
 
 	printf("Imported %" PRIu64 " sample%s in %" PRIu64 " run%s", totals.samples,
 	       text_plural(totals.samples), totals.runs, text_plural(totals.runs));

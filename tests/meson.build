@@ -1,6 +1,6 @@
 units = [
-  'allow', 'changes', 'config', 'counter', 'drift_measure', 'flame', 'formats', 'learned', 'report',
-  'run_note', 'shell', 'store', 'util', 'window',
+  'allow', 'changes', 'config', 'counter', 'drift_measure', 'flame', 'formats', 'learned', 'plan', 'report',
+  'run_note', 'shell', 'store', 'suite', 'util', 'window',
 ]
 
 cmocka = dependency('cmocka', required: false)
@@ -8,7 +8,7 @@ if cmocka.found()
   foreach unit : units
     name = 'test_' + unit
     test(name, executable(name, 'unit' / name + '.c', dependencies: [core, cmocka]),
-      workdir: meson.project_source_root(), timeout: 120)
+      workdir: meson.project_source_root(), env: {'TEST_PERFWARD': perfward.full_path()}, depends: perfward, timeout: 120)
   endforeach
 endif
 

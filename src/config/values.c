@@ -154,14 +154,14 @@ static int choose(const struct config_key *key, const char *value, const char *c
 static int read_choice(struct config_reader *reader, const struct config_key *key, char *value, void *field,
 		       struct diag *diag)
 {
-	AUTO_ARRAY string_list words = { 0 };
-	for (char *rest = arena_strdup(&reader->config->arena, key->choices), *word;
-	     (word = strsep(&rest, "|"));)
-		string_list_add(&words, word);
+	char *rest = arena_strdup(&reader->config->arena, key->choices);
+	const char **words = arena_alloc(&reader->config->arena, strlen(rest) + 1, sizeof(*words));
+	for (size_t i = 0; rest; i++)
+		words[i] = strsep(&rest, "|");
 
-	int index = choose(key, value, words.items, diag);
+	int index = choose(key, value, words, diag);
 	TRY(index);
-	*(const char **)field = words.items[index];
+	*(const char **)field = words[index];
 	return 0;
 }
 

@@ -1,3 +1,5 @@
+/* run.c: the few rules that every source of runs shares: how an id is made, how the state of a reading is
+ * spelled in files, and which names are allowed. */
 #include "model/run.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* run.h: one measurement of one test, as it is stored and exchanged. Plain data: every pointer is borrowed.
- */
+/* run.h: one measurement of one test, as it is passed to a sink, stored and exchanged. All of it is plain
+ * data, and every pointer is borrowed from whoever hands the run over. */
 #pragma once
 
 #include <stdbool.h>

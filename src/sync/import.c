@@ -226,7 +226,7 @@ int import_files(struct project *project, const struct import_options *options, 
 	if (project->revision.tree)
 		import.last_revision = project->revision;
 
-	TRY(store_open(project->store_path, STORE_WRITE, &import.store, diag));
+	TRY(store_open(options->store_path ?: project->store_path, STORE_WRITE, &import.store, diag));
 	TRY(batch_open(import.store, &import.batch, diag));
 	ARRAY_FOREACH(input, &import.inputs)
 		TRY(read_input(&import, input, diag));

@@ -11,6 +11,7 @@
 struct import_options {
 	const char *format; /* NULL to recognise each file by its content */
 	struct source_options source;
+	const char *store_path; /* NULL for the project's */
 };
 
 /* paths is NULL-terminated, and "-" is standard input. */
