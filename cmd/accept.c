@@ -1,4 +1,5 @@
-/* accept.c: perfward accept. */
+/* accept.c: perfward accept, which judges as check does and then prints or records the allowance for what
+ * fails. Outside git it pins the values instead. */
 #include "judge/accept.h"
 
 #include "check_options.h"

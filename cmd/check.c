@@ -1,4 +1,5 @@
-/* check.c: perfward check. */
+/* check.c: perfward check, which judges what was measured on the revision checked out. It can fetch runs
+ * first, and it writes the reports; judge/check.h does the judging. */
 #include "sharing.h"
 
 struct arguments {

@@ -1,12 +1,15 @@
+/* check_options.c: replay takes only the options of the policy, compare those and --allow-file, and check all
+ * of them. Macros hold the shared rows, so that each is written once. */
 #include "check_options.h"
 
 #include "report/report.h"
+#include "window/window.h"
 
 /* clang-format off */
 #define POLICY_OPTIONS \
 	{ "window", 0, "[GLOB=]SPEC", \
-	  "what the metrics that match may do: 2%, +2%, -2%, 2%,floor=N, abs=N, max=N, min=N, learned or always; " \
-	  "the last match wins", OPTION_FIELD(struct check_options, windows) }, \
+	  "what the metrics that match may do:" WINDOW_SYNTAXES " as in 2%, +2% or -2%,floor=N; the last match wins", \
+	  OPTION_FIELD(struct check_options, windows) }, \
 	{ "ignore", 0, "WHICH", "let these changes pass", OPTION_FIELD(struct check_options, ignore), \
 	  .env = "IGNORE_PERF_FAILURES", .choices = "increases|decreases|all" }, \
 	{ "strict", 0, NULL, "fail a series that is new or missing", OPTION_FIELD(struct check_options, strict) }

@@ -1,4 +1,5 @@
-/* check_options.h: the options of every verb that judges. */
+/* check_options.h: the tables of options that the verbs which judge have in common. A verb lists those that
+ * it takes among its groups. */
 #pragma once
 
 #include "config/config.h"

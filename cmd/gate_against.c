@@ -12,24 +12,27 @@ static int find_uncompared(struct gate *gate, const struct revision *commit, str
 {
 	const struct project *project = gate->project;
 	AUTO_STORE struct store *store = NULL;
-	AUTO_COMPARISON struct comparison comparison = { 0 };
+	AUTO_ANCESTRY struct ancestry ancestry = { 0 };
+	AUTO_CANDIDATES struct candidates base = { 0 };
+	AUTO_COMPARISONS struct comparisons comparisons = { 0 };
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_SELECTION struct selection selection = { 0 };
-	const struct baseline_options options = { .start = commit,
-						  .start_only = true,
-						  .runs = &gate->recording.ids };
+	const struct ancestry_options from_commit = { .start = commit, .max_depth = 1 };
 	const struct plan named = { .tests = gate->plan->tests };
 
 	TRY(selection_open(&selection, &named, diag));
 	TRY(store_open(project->store_path, STORE_READ, &store, diag));
-	TRY(baseline_compare(store, project->git, &project->revision, &options, &comparison, diag));
+	TRY(ancestry_open(store, project->git, &project->revision, &from_commit, &ancestry, diag));
+	candidates_list(&base, &ancestry, (struct depth_range){ .judged = ancestry.runs.id });
+	struct baseline_query query = { ancestry.runs.id, base.measured, &gate->recording.ids };
+	TRY(baseline_compare(store, &query, &comparisons, diag));
 	*ret_n_compared = 0;
-	ARRAY_FOREACH(pair, &comparison.pairs) {
-		const struct series *series = &pair->series;
-		if (pair->actual.state != ACTUAL_MEASURED ||
+	ARRAY_FOREACH(comparison, &comparisons.list) {
+		const struct series *series = &comparison->series;
+		if (comparison->actual.state != ACTUAL_MEASURED ||
 		    !selection_takes(&selection, series->test, series->way, false))
 			continue;
-		if (pair->baseline.commit)
+		if (comparison->baseline.at)
 			(*ret_n_compared)++;
 		else
 			keyset_add(ret_tests, selection_key(series->test, series->way, &arena), NULL);

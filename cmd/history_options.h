@@ -1,13 +1,14 @@
-/* history_options.h: what log and replay share. */
+/* history_options.h: the options that log and replay share, and the call that reads a history as those
+ * options ask. */
 #pragma once
 
 #include "check_options.h"
-#include "judge/past.h"
+#include "history/read.h"
 
 struct history_arguments {
 	struct project_options project;
 	struct check_options check;
-	struct past_options past;
+	struct history_options shown;
 	const char *format;
 	bool changes; /* log's */
 };
@@ -19,12 +20,12 @@ extern const struct option_spec history_option_specs[];
 /* clang-format off */
 #define HISTORY_GROUPS \
 	{ history_option_specs, 0 }, \
-	{ selection_option_specs, offsetof(struct history_arguments, past.selection) }, \
+	{ selection_option_specs, offsetof(struct history_arguments, shown.selection) }, \
 	{ config_option_specs, offsetof(struct history_arguments, check.config) }, \
 	{ commit_option_specs, offsetof(struct history_arguments, project) }, \
 	{ store_option_specs, offsetof(struct history_arguments, project) }
 /* clang-format on */
 
-/* Fills a zeroed chronicle of the tests, which are NULL-terminated. */
-int history_read(struct history_arguments *arguments, const char *const *tests, enum past_depth depth,
-		 struct chronicle *ret, struct diag *diag);
+/* Fills a zeroed history of the tests, which are NULL-terminated. */
+int history_arguments_read(struct history_arguments *arguments, const char *const *tests,
+			   enum history_detail detail, struct history *ret, struct diag *diag);

@@ -1,6 +1,7 @@
-/* log.c: perfward log. */
+/* log.c: perfward log, which shows each series along history. history/read.h reads the values, and
+ * history/views.h writes them. */
+#include "history/views.h"
 #include "history_options.h"
-#include "report/chronicle.h"
 #include "util/text.h"
 
 static const struct option_spec options[] = {
@@ -12,14 +13,16 @@ static const struct option_spec options[] = {
 static int log_main(void *context, const char *const *operands, struct diag *diag)
 {
 	struct history_arguments *arguments = context;
-	AUTO_CHRONICLE struct chronicle chronicle = { 0 };
+	AUTO(history_free) struct history history = { 0 };
 
-	TRY(history_read(arguments, operands, PAST_VALUES, &chronicle, diag));
+	TRY(history_arguments_read(arguments, operands, HISTORY_VALUES, &history, diag));
 
 	bool json = text_equal(arguments->format, "json");
 	if (arguments->changes)
-		return (json ? changes_write_json : changes_write_text)(stdout, &chronicle, diag);
-	return (json ? log_write_json : log_write_text)(stdout, &chronicle, diag);
+		(json ? changes_write_json : changes_write_text)(stdout, &history);
+	else
+		(json ? log_write_json : log_write_text)(stdout, &history);
+	return 0;
 }
 
 const struct verb verb_log = {

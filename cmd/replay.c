@@ -1,22 +1,23 @@
-/* replay.c: perfward replay. */
+/* replay.c: perfward replay, which tries windows on the stored history. history/read.h judges each commit,
+ * and history/views.h writes the failures and the suggested windows. */
+#include "history/views.h"
 #include "history_options.h"
-#include "report/chronicle.h"
 #include "util/text.h"
 
 static const struct option_spec options[] = {
 	{ "catch-steps", 0, NULL, "suggest windows that fit the noise alone, and so still fail at real steps",
-	  OPTION_FIELD(struct history_arguments, past.catch_steps) },
+	  OPTION_FIELD(struct history_arguments, shown.catch_steps) },
 	{ 0 },
 };
 
 static int replay_main(void *context, const char *const *operands, struct diag *diag)
 {
 	struct history_arguments *arguments = context;
-	AUTO_CHRONICLE struct chronicle chronicle = { 0 };
+	AUTO(history_free) struct history history = { 0 };
 
-	TRY(history_read(arguments, operands, PAST_SUGGESTIONS, &chronicle, diag));
-	return (text_equal(arguments->format, "json") ? replay_write_json
-						      : replay_write_text)(stdout, &chronicle, diag);
+	TRY(history_arguments_read(arguments, operands, HISTORY_SUGGESTIONS, &history, diag));
+	(text_equal(arguments->format, "json") ? replay_write_json : replay_write_text)(stdout, &history);
+	return 0;
 }
 
 const struct verb verb_replay = {

@@ -1,7 +1,8 @@
-/* report.c: perfward report. */
+/* report.c: perfward report, which writes one HTML page from two things: the judgement of check, and a
+ * history with the bounds that each commit had. */
 #include "check_options.h"
-#include "judge/past.h"
-#include "report/chronicle.h"
+#include "history/read.h"
+#include "history/views.h"
 #include "util/file.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
 struct arguments {
 	struct project_options project;
 	struct check_options check;
-	struct past_options past;
+	struct history_options shown;
 	const char *output;
 };
 
@@ -19,32 +20,32 @@ static const struct option_spec options[] = {
 	{ "output", 'o', "FILE", "the page to write; - is standard output",
 	  OPTION_FIELD(struct arguments, output) },
 	{ "last", 'n', "N", "how many measured commits a chart shows; 200 by default",
-	  OPTION_FIELD(struct arguments, past.last), .least = 1 },
+	  OPTION_FIELD(struct arguments, shown.last), .least = 1 },
 	{ 0 },
 };
 
 static int report_main(void *context, const char *const *operands, struct diag *diag)
 {
 	struct arguments *arguments = context;
-	struct past_options *past = &arguments->past;
+	struct history_options *shown = &arguments->shown;
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
-	AUTO_CHRONICLE struct chronicle chronicle = { 0 };
+	AUTO(history_free) struct history history = { 0 };
 	AUTO_OUTPUT struct output output = { 0 };
 
 	if (!arguments->output)
 		return diag_fail(diag, -EINVAL, "write it as: perfward report -o FILE.html",
 				 "report needs a file to write");
-	past->selection.tests = operands;
-	past->last = past->last ?: DEFAULT_COMMITS;
+	shown->selection.tests = operands;
+	shown->last = shown->last ?: DEFAULT_COMMITS;
 	TRY(project_open(&project, &arguments->project, diag));
-	TRY(check_judge(&project, &arguments->check, &past->selection, &judgement, diag));
+	TRY(check_judge(&project, &arguments->check, &shown->selection, &judgement, diag));
 
 	/* Either verdicts or history make a page. */
-	past->may_be_empty = judgement.results.count > 0;
-	TRY(past_read(&project, &arguments->check, past, PAST_BANDS, &chronicle, diag));
+	shown->may_be_empty = judgement.results.count > 0;
+	TRY(history_read(&project, &arguments->check, shown, HISTORY_BOUNDS, &history, diag));
 	TRY(output_open(&output, arguments->output, diag));
-	TRY(page_write(output.stream, &judgement, &chronicle, diag));
+	page_write(output.stream, &judgement, &history);
 	return output_commit(&output, diag);
 }
 
@@ -61,7 +62,7 @@ const struct verb verb_report = {
 	.groups = {
 		{ options, 0 },
 		{ check_option_specs, offsetof(struct arguments, check) },
-		{ selection_option_specs, offsetof(struct arguments, past.selection) },
+		{ selection_option_specs, offsetof(struct arguments, shown.selection) },
 		{ config_option_specs, offsetof(struct arguments, check.config) },
 		{ commit_option_specs, offsetof(struct arguments, project) },
 		{ store_option_specs, offsetof(struct arguments, project) },

@@ -109,7 +109,7 @@ VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, nullif(?11, 0), ?12);
 SELECT test, shape, samples, id, time_ms, attempt, status, failed, machine, command FROM run
 WHERE code = ?1 AND env = ?2 AND test BETWEEN ?3 AND ?4 ORDER BY test;
 -- name: scan_values
-SELECT test, shape, samples FROM run
+SELECT test, shape, samples, id, time_ms, attempt FROM run
 WHERE code = ?1 AND env = ?2 AND test BETWEEN ?3 AND ?4 AND failed = 0 ORDER BY test;
 -- name: tests_by_name
 SELECT pair.env, pair.test FROM (SELECT DISTINCT env, test FROM run WHERE code = ?1) AS pair

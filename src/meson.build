@@ -1,16 +1,16 @@
 subdir('vgtool')
 subdir('region')
-subdir('report')
+subdir('history')
 
 rooms = {
   'allow': [
-    'allow', 'parse', 'write',
+    'allow', 'lines', 'parse', 'write',
   ],
   'baseline': [
-    'actual', 'baseline', 'nearest', 'pin', 'route', 'tally', 'timeline',
+    'ancestry', 'baseline', 'pin', 'value', 'value_reader',
   ],
   'bisect': [
-    'bisect', 'line', 'output', 'search',
+    'bisect', 'commits', 'output', 'search',
   ],
   'checkout': [
     'checkout',
@@ -47,16 +47,18 @@ rooms = {
     'amend', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
     'span_messages', 'status', 'tips', 'worktree',
   ],
+  'history': [
+    'history', 'json', 'log', 'page', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
+  ],
   'input': [
     'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
-    'accept', 'advice', 'allowances', 'check', 'compare', 'drift', 'excuses', 'history', 'idle', 'judging',
-    'notices', 'past', 'policy', 'publish', 'reach', 'replay', 'results', 'select', 'suggest', 'traces',
-    'withheld',
+    'accept', 'advice', 'allowance_notices', 'allowances', 'check', 'compare', 'drift', 'judging', 'learning',
+    'notices', 'policy', 'publish', 'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
   ],
   'model': [
-    'chronicle', 'run', 'series', 'unit', 'verdict',
+    'run', 'series', 'unit', 'verdict',
   ],
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',
@@ -71,8 +73,7 @@ rooms = {
     'profile', 'sets',
   ],
   'report': [
-    'chronicle', 'chronicle_json', 'columns', 'digest', 'github', 'json', 'junit', 'log', 'markdown', 'page',
-    'replay', 'report', 'text', 'wording',
+    'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
     'command', 'compiler', 'job', 'machine', 'metrics', 'naming', 'on_target', 'outputs', 'readings',

@@ -1,5 +1,5 @@
 units = [
-  'allow', 'changes', 'config', 'counter', 'drift_measure', 'flame', 'formats', 'learned', 'plan', 'report',
+  'allow', 'baseline', 'changes', 'config', 'counter', 'drift_measure', 'flame', 'formats', 'judge', 'learned', 'plan', 'report',
   'run_note', 'shell', 'store', 'suite', 'util', 'window',
 ]
 

@@ -1,4 +1,5 @@
-/* allow.c: the set of allowances, indexed by test name. */
+/* allow.c: the set of allowances, and the rule for what they cover. A change may name thousands of tests, so
+ * plain names are indexed, and only globs are tried on every series. */
 #include "allow/allow.h"
 
 #include <math.h>
@@ -18,8 +19,7 @@ void allow_add(struct allowances *set, const struct allowance *allowance)
 	}
 
 	size_t index;
-	keyset_add(&set->names, kept->test, &index);
-	if (index == set->by_name.count) {
+	if (keyset_add(&set->names, kept->test, &index)) {
 		ARRAY_PUSH(&set->by_name, kept);
 		return;
 	}
@@ -54,9 +54,33 @@ void allow_find(const struct allowances *set, const struct series *series, allow
 			ARRAY_PUSH(ret, *glob);
 }
 
-bool allow_covers(const struct allow_block *block, double change)
+bool allow_came_with(const struct allow_source *source, struct allow_step step)
 {
-	return (block->increase ? change > 0 : change < 0) && fabs(change) <= block->up_to + ROUNDING_SLACK;
+	return step.to < source->added_after && source->added_after <= step.from &&
+	       (!source->removed || source->removed_after <= step.to);
+}
+
+bool allow_covers(const struct allow_block *block, struct allow_step step)
+{
+	return allow_came_with(block->source, step) &&
+	       (block->increase ? step.change > 0 : step.change < 0) &&
+	       fabs(step.change) <= block->up_to + ROUNDING_SLACK;
+}
+
+struct allow_outcome allow_apply(const allowance_list *allowances, struct allow_step step)
+{
+	struct allow_outcome outcome = { 0 };
+	ARRAY_FOREACH(item, allowances) {
+		struct allowance *allowance = *item;
+		if (allow_covers(allowance->block, step)) {
+			allowance->used = true;
+			outcome.covering = outcome.covering ?: allowance->block;
+		} else if (allow_came_with(allowance->block->source, step)) {
+			allowance->fell_short = true;
+			outcome.falls_short = allowance->block;
+		}
+	}
+	return outcome;
 }
 
 void allow_free(struct allowances *set)

@@ -1,7 +1,9 @@
-/* allow.h: allowances, the "Metric Increase" and "Metric Decrease" blocks that let a change pass.
- * docs/allowances.md gives the grammar. Reading takes time and memory linear in the text. */
+/* allow.h: allowances, the "Metric Increase" and "Metric Decrease" blocks that let a change pass: reading
+ * them, writing them, and the one rule for whether an allowance covers a step. docs/allowances.md gives the
+ * grammar. Reading takes time and memory linear in the text. */
 #pragma once
 
+#include <stddef.h>
 #include <stdio.h>
 
 #include "model/series.h"
@@ -11,11 +13,22 @@ enum {
 	ALLOW_MAX_BYTES = 16 << 20
 };
 
-/* Where a text stands. Its baselines are numbered from the newest, 0, back into history. */
+/* Commits are given by their depth in an ancestry, which grows back into history. This stands for the
+ * revision that check judges, which is newer than all of them. */
+#define ALLOW_NOW (-1)
+
+/* A text that holds allowances, and which commits have it. */
 struct allow_source {
-	const char *name;      /* for messages: "commit 1a2b3c4d5e", or a path */
-	size_t first_baseline; /* it came after this one, and so after every older one */
-	bool withdrawn; /* a file that was removed again: it explains history, and excuses nothing today */
+	const char *name;        /* for messages: "commit 1a2b3c4d5e", or a path */
+	ptrdiff_t added_after;   /* this commit lacks it, as do all older ones */
+	bool removed;            /* it is a file that was removed again */
+	ptrdiff_t removed_after; /* and this is the newest commit that still has it */
+};
+
+/* A change of one series, between two commits. */
+struct allow_step {
+	ptrdiff_t from, to;
+	double change; /* as a fraction: 0.02 is 2% up */
 };
 
 /* What a block's first line says. */
@@ -36,15 +49,17 @@ struct allowance {
 	const struct allow_block *block;
 	const char *test;
 	bool is_glob;
-	bool named_a_series, excused, fell_short; /* left for whoever judges to set */
-	struct allowance *same_name;              /* the one before it in the index */
+	bool named_a_series;         /* left for whoever judges to set */
+	bool used, fell_short;       /* for some step */
+	struct allowance *same_name; /* the one before it in the index */
 };
 
-/* A malformed block. It allows nothing. */
+/* A block that allows nothing. */
 struct allow_problem {
 	const struct allow_source *source;
 	int line;
-	const char *why;
+	const char *why; /* it is malformed; or, if it is quoted, what it stands in */
+	bool is_quoted;
 };
 
 typedef ARRAY(struct allowance *) allowance_list;
@@ -56,21 +71,32 @@ struct allowances {
 
 	allowance_list globs;
 	struct keyset names;
-	allowance_list by_name; /* beside names */
+	allowance_list by_name; /* for each of names, the last that was read */
 	struct arena arena;
 };
 
 /* Adds the blocks of a commit message or a file, whose size bytes are followed by a NUL. What is kept is
- * copied. A malformed block is no error. */
-int allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source,
-		struct diag *diag);
+ * copied. A block that is malformed or only quoted becomes a problem. */
+void allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source);
 
 /* Replaces the content of ret with the allowances that name the series, whatever their direction and ceiling.
  */
 void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret);
 
-/* Whether a change, as a fraction (0.02 is 2% up), has the block's direction and is under its ceiling. */
-bool allow_covers(const struct allow_block *block, double change);
+/* Whether the text came with the step: its newer commit has the text, and its older one has not. */
+bool allow_came_with(const struct allow_source *source, struct allow_step step);
+
+/* The rule: the block came with the step, has its direction, and has no ceiling under its change. */
+bool allow_covers(const struct allow_block *block, struct allow_step step);
+
+/* Blocks are NULL where there is none. */
+struct allow_outcome {
+	const struct allow_block *covering;    /* the first that covers the step */
+	const struct allow_block *falls_short; /* the last that came with the step and does not cover it */
+};
+
+/* Applies the rule to what allow_find() gave, and marks each allowance that was used or fell short. */
+struct allow_outcome allow_apply(const allowance_list *allowances, struct allow_step step);
 
 void allow_free(struct allowances *set);
 #define AUTO_ALLOWANCES __attribute__((cleanup(allow_free)))

@@ -1,4 +1,4 @@
-/* parse.c: reading allowances out of prose.
+/* parse.c: reads allowances out of prose, line by line. lines.h says which lines are only quoted.
  *
  * A block is taken whole or not at all. Dropping a filter that was not understood, or taking a remark for
  * test names, would allow more than its author meant. */
@@ -7,57 +7,28 @@
 #include <string.h>
 
 #include "allow/allow.h"
+#include "allow/lines.h"
 #include "util/cleanup.h"
 #include "util/number.h"
 #include "util/text.h"
 
-#define BLANKS " \t\r"
 #define SPACES BLANKS "\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum {
-	TAB_COLUMNS = 8,
-	MALFORMED = -EINVAL
-};
-
-struct parser {
+struct allow_parser {
 	struct allowances *set;
-	struct diag *diag;
+	struct diag problem;
 	const char *at;
 	struct allow_block block;
 	string_list metrics;
 	ARRAY(struct allowance) tests;
 	bool quoted_on_first_line;
+	struct quotation quotation;
 };
 
-#define malformed(parser, ...) diag_fail((parser)->diag, MALFORMED, NULL, __VA_ARGS__)
-
-static const char *after(const char *at, const char *characters)
-{
-	return at + strspn(at, characters);
-}
-
-static bool ends_line(const char *at)
-{
-	return *at == '\n' || *at == '\0';
-}
-
-static const char *next_line(const char *at)
-{
-	at = strchrnul(at, '\n');
-	return *at ? at + 1 : at;
-}
-
-static size_t indentation(const char *line)
-{
-	size_t column = 0;
-	for (; *line == ' ' || *line == '\t'; line++)
-		column += *line == '\t' ? TAB_COLUMNS - column % TAB_COLUMNS : 1;
-	return column;
-}
+#define malformed(parser, ...) diag_fail(&(parser)->problem, -EINVAL, NULL, __VA_ARGS__)
 
 /* Steps over skipped characters and then wanted, if that comes next. */
-static bool take(struct parser *parser, const char *skipped, char wanted)
+static bool take(struct allow_parser *parser, const char *skipped, char wanted)
 {
 	const char *at = after(parser->at, skipped);
 	if (*at == wanted)
@@ -100,7 +71,7 @@ static char unescape(const char **at)
 	return text[0];
 }
 
-static int parse_quoted(struct parser *parser, const char *what, const char **ret)
+static int parse_quoted(struct allow_parser *parser, const char *what, const char **ret)
 {
 	if (!take(parser, SPACES, '\''))
 		return malformed(parser, "%s must stand in single quotes", what);
@@ -123,7 +94,7 @@ static int parse_quoted(struct parser *parser, const char *what, const char **re
 	return 0;
 }
 
-static int parse_metric(struct parser *parser)
+static int parse_metric(struct allow_parser *parser)
 {
 	const char *metric;
 	TRY(parse_quoted(parser, "a metric", &metric));
@@ -131,7 +102,7 @@ static int parse_metric(struct parser *parser)
 	return 0;
 }
 
-static int parse_metrics(struct parser *parser)
+static int parse_metrics(struct allow_parser *parser)
 {
 	if (*after(parser->at, BLANKS) == '\'')
 		return parse_metric(parser);
@@ -143,7 +114,7 @@ static int parse_metrics(struct parser *parser)
 	return take(parser, SPACES, ']') ? 0 : malformed(parser, "the list of metrics is not closed with ]");
 }
 
-static int parse_ceiling(struct parser *parser, const char *text)
+static int parse_ceiling(struct allow_parser *parser, const char *text)
 {
 	quantity percent;
 	if (number_parse_percent(text, &percent) < 0)
@@ -160,7 +131,7 @@ enum {
 	OPTION_COUNT
 };
 
-static int parse_option(struct parser *parser, const char *values[OPTION_COUNT])
+static int parse_option(struct allow_parser *parser, const char *values[OPTION_COUNT])
 {
 	static const char *const keys[OPTION_COUNT] = { "way", "test_env", "up_to", "drift" };
 
@@ -180,7 +151,7 @@ static int parse_option(struct parser *parser, const char *values[OPTION_COUNT])
 			 (int)strnlen(key, length < 40 ? length : 40), key);
 }
 
-static int parse_options(struct parser *parser)
+static int parse_options(struct allow_parser *parser)
 {
 	const char *values[OPTION_COUNT] = { 0 };
 
@@ -200,7 +171,7 @@ static int parse_options(struct parser *parser)
 	return values[OPTION_UP_TO] ? parse_ceiling(parser, values[OPTION_UP_TO]) : 0;
 }
 
-static int parse_header(struct parser *parser)
+static int parse_header(struct allow_parser *parser)
 {
 	const char *end = after_keywords(parser->at);
 	const char *direction = after(parser->at + strlen("Metric"), BLANKS);
@@ -226,14 +197,14 @@ static bool is_not_a_name(const char *word, bool ends_its_line)
 		return !ends_its_line;
 	if (strchr("(#`", word[0]) || strpbrk(word, "'\"") || text_ends_with(word, ":") ||
 	    text_after_prefix(word, "way=") || text_after_prefix(word, "test_env=") ||
-	    text_after_prefix(word, "up_to="))
+	    text_after_prefix(word, "up_to=") || strstr(word, "<!--"))
 		return true;
 	if (word[0] == '[' && !strchr(word, ']'))
 		return true;
 	return *after(word, "-+=/\\;,.<>|&") == '\0';
 }
 
-static int parse_bare_name(struct parser *parser, struct allowance *ret)
+static int parse_bare_name(struct allow_parser *parser, struct allowance *ret)
 {
 	const char *start = parser->at;
 	size_t length = strcspn(start, SPACES);
@@ -251,7 +222,7 @@ static int parse_bare_name(struct parser *parser, struct allowance *ret)
 	return 0;
 }
 
-static int parse_names(struct parser *parser, bool first_line)
+static int parse_names(struct allow_parser *parser, bool first_line)
 {
 	while (!ends_line(parser->at = after(parser->at, BLANKS))) {
 		struct allowance allowance = { 0 };
@@ -276,11 +247,12 @@ static bool continues_block(const char *line, size_t header_indentation)
 {
 	const char *text = after(line, BLANKS);
 	bool is_blank_or_rule = ends_line(after(text, BLANKS "-="));
-	return indentation(line) > header_indentation && !is_blank_or_rule && !after_keywords(text);
+	return indentation(line) > header_indentation && !is_blank_or_rule && !after_keywords(text) &&
+	       !starts_fence(line);
 }
 
 /* Leaves parser->at on the block's last line. */
-static int parse_block(struct parser *parser, const char *line)
+static int parse_block(struct allow_parser *parser, const char *line)
 {
 	size_t header_indentation = indentation(line);
 
@@ -299,15 +271,13 @@ static int parse_block(struct parser *parser, const char *line)
 	return 0;
 }
 
-static void keep_block(struct parser *parser)
+static void keep_block(struct allow_parser *parser)
 {
 	struct arena *arena = &parser->set->arena;
 
 	parser->block.n_metrics = parser->metrics.count;
-	if (parser->metrics.count > 0) {
-		parser->block.metrics =
-			arena_copy(arena, parser->metrics.items, parser->metrics.count, sizeof(char *));
-	}
+	parser->block.metrics =
+		arena_copy(arena, parser->metrics.items, parser->metrics.count, sizeof(char *));
 	const struct allow_block *block = arena_copy(arena, &parser->block, 1, sizeof(*block));
 
 	ARRAY_FOREACH(allowance, &parser->tests) {
@@ -316,10 +286,10 @@ static void keep_block(struct parser *parser)
 	}
 }
 
-static void keep_problem(struct parser *parser)
+static void keep_problem(struct allow_parser *parser, const char *why, bool is_quoted)
 {
-	struct allow_problem problem = { parser->block.source, parser->block.line, parser->diag->cause };
-	arena_keep(&parser->set->arena, &problem.why);
+	struct allow_problem problem = { parser->block.source, parser->block.line,
+					 arena_strdup(&parser->set->arena, why), is_quoted };
 	ARRAY_PUSH(&parser->set->problems, problem);
 }
 
@@ -333,46 +303,64 @@ static bool starts_block(const char *text)
 	       text[strcspn(text, ":\n")] == ':';
 }
 
-/* Whether a block's first line stands behind something else, such as a bullet or a sentence. */
-static bool hides_block(const char *text)
+/* Whether a block's first line stands between text and end, behind something such as a bullet or a sentence.
+ */
+static bool hides_block(const char *text, const char *end)
 {
-	for (; !ends_line(text); text++) {
-		const char *end = *text == 'M' ? after_keywords(text) : NULL;
-		if (end && !ends_line(end = after(end, BLANKS)) && strchr(":'([", *end))
+	for (; text < end; text++) {
+		const char *rest = *text == 'M' ? after_keywords(text) : NULL;
+		if (rest && !ends_line(rest = after(rest, BLANKS)) && strchr(":'([", *rest))
 			return true;
 	}
 	return false;
 }
 
-/* Reads what starts on this line, and leaves parser->at on the last line of it. */
-static int parse_line(struct parser *parser, const char *line)
+/* Passes over a line of prose, and over the HTML comments that start on it. These hold the examples of a pull
+ * request's template, which its author does not even see, so they draw no warning. Returns whether a block is
+ * hidden in the rest. */
+static bool skip_prose(struct allow_parser *parser, const char *line)
 {
-	const char *text = after(line, BLANKS);
-	int result = 0;
-
-	parser->at = line;
-	if (starts_block(text)) {
-		parser->metrics.count = parser->tests.count = 0;
-		parser->quoted_on_first_line = false;
-		result = parse_block(parser, line);
-		if (result == 0) {
-			keep_block(parser);
-			return 0;
-		}
-		parser->at = line;
-	} else if (text_after_prefix(text, "<!--")) {
-		/* The example in a pull request's template, which its author does not even see. */
-		parser->at = strstr(text, "-->") ?: strchr(text, '\0');
-	} else if (hides_block(text)) {
-		result = malformed(parser, "'Metric' must be the first word of its line");
+	bool hides = false;
+	const char *end = strchrnul(line, '\n');
+	for (parser->at = line;;) {
+		const char *comment = memmem(parser->at, end - parser->at, "<!--", strlen("<!--"));
+		if (comment && !comment_is_closed(&parser->quotation, comment))
+			comment = NULL;
+		hides |= hides_block(parser->at, comment ?: end);
+		if (!comment)
+			return hides;
+		parser->at = strstr(comment, "-->");
+		end = parser->at < end ? end : strchrnul(parser->at, '\n');
 	}
-	if (result != MALFORMED)
-		return result;
-	keep_problem(parser);
-	return 0;
 }
 
-static void parser_free(struct parser *parser)
+/* Reads what starts on this line, and leaves parser->at on the last line of it. */
+static void parse_line(struct allow_parser *parser, const char *line)
+{
+	const char *text = after(line, BLANKS), *quoted_in = quotation_follow(&parser->quotation, line);
+	parser->at = line;
+	if (quoted_in) {
+		if (starts_block(text) || hides_block(text, strchrnul(text, '\n')))
+			keep_problem(parser, quoted_in, true);
+		return;
+	}
+	if (!starts_block(text)) {
+		if (skip_prose(parser, line))
+			keep_problem(parser, "'Metric' must be the first word of its line", false);
+		return;
+	}
+
+	parser->metrics.count = parser->tests.count = 0;
+	parser->quoted_on_first_line = false;
+	if (parse_block(parser, line) == 0) {
+		keep_block(parser);
+		return;
+	}
+	keep_problem(parser, parser->problem.cause, false);
+	skip_prose(parser, line);
+}
+
+static void parser_free(struct allow_parser *parser)
 {
 	array_free(&parser->metrics);
 	array_free(&parser->tests);
@@ -386,30 +374,29 @@ static void unify_line_ends(char *text)
 			*at = '\n';
 }
 
-int allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source,
-		struct diag *diag)
+void allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source)
 {
 	bool is_binary = strlen(text) != size;
 	if (!is_binary && !strcasestr(text, "metric"))
-		return 0;
+		return;
 
 	struct allow_source *kept = arena_copy(&set->arena, source, 1, sizeof(*source));
-	AUTO_FREE char *lines = text_copy(text_after_prefix(text, BYTE_ORDER_MARK) ?: text);
+	AUTO_FREE char *lines = text_copy(text);
 	arena_keep(&set->arena, &kept->name);
 	if (is_binary) {
 		struct allow_problem problem = { kept, 1, "the file holds NUL bytes; save it as UTF-8" };
 		ARRAY_PUSH(&set->problems, problem);
-		return 0;
+		return;
 	}
 	unify_line_ends(lines);
 
-	AUTO(parser_free) struct parser parser = { .set = set, .diag = diag };
-	const char *line = lines;
+	AUTO(parser_free) struct allow_parser parser = { .set = set };
+	const char *line = text_after_bom(lines);
+	parser.quotation = quotation_start(line);
 	for (int number = 1; *line;) {
 		parser.block = (struct allow_block){ .source = kept, .line = number, .up_to = INFINITY };
-		TRY(parse_line(&parser, line));
+		parse_line(&parser, line);
 		for (const char *end = next_line(parser.at); line < end; line = next_line(line))
 			number++;
 	}
-	return 0;
 }

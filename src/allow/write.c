@@ -1,4 +1,5 @@
-/* write.c: the blocks that allow a list of changes. */
+/* write.c: writes the blocks that allow a list of changes, for a report to show and for accept to record. Any
+ * name must survive a commit message and be read back as itself, so odd characters are spelled out. */
 #include <ctype.h>
 #include <math.h>
 #include <string.h>

@@ -1,350 +1,465 @@
-/* baseline.c: the search. In each env, the nearest measured commit is read whole: it settles most series, and
- * tells which are missing. The tests that are left ask the store's index where else they were measured. */
+/* baseline.c: in each env, the nearest measured candidate is read whole. That settles most series, and tells
+ * which are missing. For the tests that are left, the store's index says where else they were measured, so
+ * the search costs no more for a long history than for a short one. */
 #include "baseline/baseline.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
-#include "baseline/actual.h"
-#include "baseline/nearest.h"
-#include "baseline/tally.h"
-#include "store/revisions.h"
+#include "counter/counter.h"
 #include "store/samples.h"
 #include "util/text.h"
 
-struct search {
-	struct store *store;
-	struct comparison *comparison;
-	struct route route;
-	stop_index index;
-	int64_t ci_env; /* 0 for none */
-
-	/* Of the env in hand. */
-	size_t first_pair;
-	sought_list sought;     /* beside its pairs */
-	ARRAY(size_t) found_at; /* beside sought: the stop of its baseline, or SIZE_MAX */
-	ARRAY(struct sought_test) tests;
-
-	/* Of the scan in hand. */
-	size_t stop;
-	bool ci_only;
-	bool saw_samples;
+/* A test that has runs at the judged revision. */
+struct judged_test {
+	struct series name;
+	int64_t id;
+	size_t first, count; /* its comparisons, which are in the order of their metrics */
 };
 
-static void search_free(struct search *search)
+struct baseline_search {
+	const struct scan_ops *ops;
+	struct store *store;
+	const struct baseline_query *query;
+	struct comparisons *found;
+	struct test_readings readings;
+	ARRAY(const struct measured_commit *)
+	by_id; /* the candidates by the ids of their runs, once needed */
+
+	/* Of the env in hand. */
+	const char *env;
+	ARRAY(struct judged_test) tests;
+
+	/* Of the scan in hand. */
+	const struct measured_commit *candidate;
+	bool reads_whole; /* it is of all tests, so it tells which series are missing */
+	bool ci_only;
+	bool saw_a_value;
+};
+
+static void search_free(struct baseline_search *search)
 {
-	route_free(&search->route);
-	array_free(&search->index);
-	array_free(&search->sought);
-	array_free(&search->found_at);
+	test_readings_free(&search->readings);
+	array_free(&search->by_id);
 	array_free(&search->tests);
 }
 
-/* Of a test's runs on some revision, those that count. */
-static struct test_runs counted_runs(struct search *search, int64_t revision, const struct test_runs *test)
+int comparison_order(const void *left, const void *right)
 {
-	struct route *route = &search->route;
-	if (!route->options.runs || revision != route->judged.id)
-		return *test;
-	struct stored_run *runs = arena_alloc(&route->scratch, test->count, sizeof(*runs));
-	struct test_runs counted = { test->env, test->test, runs };
-	for (const struct stored_run *run = test->runs; run < test->runs + test->count; run++)
-		if (keyset_find_bytes(route->options.runs, &run->id, sizeof(run->id), NULL))
-			runs[counted.count++] = *run;
-	return counted;
+	return series_compare(&((const struct comparison *)left)->series,
+			      &((const struct comparison *)right)->series);
 }
 
-/* The pairs from first on are those that the test has without the runs that were left out. */
-static int note_left_out(struct search *search, const struct test_runs *all, size_t first, struct diag *diag)
+static int compare_tests(const void *left, const void *right)
 {
-	struct comparison *comparison = search->comparison;
-	AUTO_COMPARISON struct comparison whole = { 0 };
-	TRY(actual_add_test(search->store, all, &whole, diag));
-	ARRAY_FOREACH(pair, &whole.pairs) {
-		if (comparison->pairs.count > first &&
-		    bsearch(pair, comparison->pairs.items + first, comparison->pairs.count - first,
-			    sizeof(*pair), pair_compare))
-			continue;
-		comparison_keep_series(comparison, &pair->series);
-		keyset_share(&comparison->strings, &pair->series.metric);
-		ARRAY_PUSH(&comparison->left_out, pair->series);
-	}
-	return 0;
+	const struct judged_test *a = left, *b = right;
+	return strcmp(a->name.test, b->name.test) ?: strcmp(a->name.way, b->name.way);
 }
 
-static int take_actuals(void *context, const struct test_runs *all, struct diag *diag)
+static int compare_with_metric(const void *metric, const void *comparison)
 {
-	struct search *search = context;
-	struct comparison *comparison = search->comparison;
-	size_t first = comparison->pairs.count;
-	struct test_runs counted = counted_runs(search, search->route.judged.id, all), *test = &counted;
-	TRY(actual_add_test(search->store, test, comparison, diag));
-	if (counted.count < all->count)
-		TRY(note_left_out(search, all, first, diag));
-
-	struct sought_test entry = { test->env, test->test, search->sought.count,
-				     comparison->pairs.count - first };
-	for (size_t i = first; i < comparison->pairs.count; i++) {
-		const struct pair *pair = &comparison->pairs.items[i];
-		struct sought sought = { pair->series.metric, pair->unit, pair->user_only,
-					 pair->actual.from };
-		ARRAY_PUSH(&search->sought, sought);
-		ARRAY_PUSH(&search->found_at, SIZE_MAX);
-	}
-	ARRAY_PUSH(&search->tests, entry);
-	return 0;
+	return strcmp(metric, ((const struct comparison *)comparison)->series.metric);
 }
 
-static void take_tally(struct search *search, const struct tally *tally, struct pair *pair)
+/* NULL if the test, which may be NULL itself, has no comparison of the metric. */
+static const struct comparison *find_comparison(const struct baseline_search *search,
+						const struct judged_test *test, const char *metric)
 {
-	const struct timeline_commit *stop = &search->route.stops.items[search->stop];
-	struct baseline *baseline = &pair->baseline;
-
-	if (tally->from.n_samples == 0) {
-		baseline->passed_user_only |= tally->passed_user_only;
-		baseline->passed_unit = baseline->passed_unit ?: tally->passed_unit;
-		if (tally->passed_unit)
-			keyset_share(&search->comparison->strings, &baseline->passed_unit);
-		return;
-	}
-	baseline->value = tally_mean(tally);
-	baseline->commit = stop->commit;
-	baseline->measured_at = stop->measured_at;
-	baseline->depth = stop->depth;
-	baseline->from = tally->from;
-	comparison_keep_provenance(search->comparison, &baseline->from);
-}
-
-static int take_baselines(void *context, const struct test_runs *all, struct diag *diag)
-{
-	struct search *search = context;
-	struct test_runs counted = counted_runs(search, search->route.stops.items[search->stop].revision_id,
-						all),
-			 *runs = &counted;
-	const struct sought_test *test =
-		sought_find_test(search->tests.items, search->tests.count, runs->test);
 	if (!test || test->count == 0)
-		return 0;
+		return NULL;
+	return bsearch(metric, search->found->list.items + test->first, test->count,
+		       sizeof(struct comparison), compare_with_metric);
+}
 
-	TRY(tally_runs(search->store, runs, search->ci_only, search->sought.items + test->first, test->count,
-		       diag));
-	for (size_t i = test->first; i < test->first + test->count; i++) {
-		const struct tally *tally = &search->sought.items[i].tally;
-		if (search->found_at.items[i] <= search->stop)
+static const char *share(struct baseline_search *search, const char *text)
+{
+	keyset_share(&search->found->strings, &text);
+	return text;
+}
+
+/* Names the test, in the env that is being judged. Returns 1, or 0 if it is of another way than side's. */
+static int name_test(struct baseline_search *search, const struct test_runs *runs, const struct series *side,
+		     struct series *ret, struct diag *diag)
+{
+	TRY(search->ops->name_test(search->store, runs, ret, diag));
+	if (side->way && !text_equal(ret->way, side->way))
+		return 0;
+	search->env = search->env ?: share(search, ret->env);
+	ret->env = search->env;
+	ret->way = share(search, search->query->actual_side.way ?: ret->way);
+	return 1;
+}
+
+static int describe(struct baseline_search *search, const struct stored_run *run, const struct value *value,
+		    struct provenance *ret, struct diag *diag)
+{
+	struct machine machine;
+	TRY(search->ops->name_machine(search->store, run, &machine, diag));
+	*ret = (struct provenance){ share(search, run->shape->counter), share(search, machine.cpu),
+				    value->scaled, value->whole };
+	return 0;
+}
+
+static struct comparison start_comparison(struct baseline_search *search, struct series name,
+					  const char *metric, struct value_form form)
+{
+	name.metric = share(search, metric);
+	form.unit = share(search, form.unit);
+	return (struct comparison){ name, form, .actual.value = NAN, .baseline.value = NAN };
+}
+
+static void add_unavailable(struct baseline_search *search, const struct reading *reading)
+{
+	struct unavailable_event event = { share(search, reading->metric), share(search, reading->why) };
+	ARRAY_FOREACH(known, &search->found->unavailable)
+		if (known->metric == event.metric)
+			return;
+	ARRAY_PUSH(&search->found->unavailable, event);
+}
+
+/* An older value never stands in for a newest run that has none, or a test that has broken would pass. */
+static int add_actual(struct baseline_search *search, const struct series *name,
+		      const struct metric_readings *metric, struct diag *diag)
+{
+	const struct run_reading *newest = &metric->items[metric->count - 1];
+	const struct reading *reading = newest->reading;
+	if (reading->state == READING_UNAVAILABLE) {
+		add_unavailable(search, reading);
+		return 0;
+	}
+
+	struct value_form form = { reading->unit, reading->user_only };
+	struct comparison comparison = start_comparison(search, *name, metric->metric, form);
+	struct actual *actual = &comparison.actual;
+	const struct stored_run *run =
+		test_readings_failed_run(&search->readings, metric->metric) ?: newest->run;
+	struct value value = { .amount = NAN };
+	if (run->failed) {
+		actual->state = ACTUAL_FAILED;
+	} else if (reading->n_samples == 0) {
+		actual->state = ACTUAL_UNMEASURED;
+		actual->why = share(search, reading->why);
+	} else {
+		value = value_of(&search->readings, metric, &form);
+	}
+
+	actual->value = value.amount;
+	actual->status = run->status;
+	actual->first_repeat_stands_out = value.first_repeat_stands_out;
+	actual->n_attempts = value.n_attempts;
+	if (value.n_attempts > 1)
+		actual->attempts =
+			arena_copy(&search->found->arena, value.attempts, value.n_attempts, sizeof(quantity));
+	TRY(describe(search, run, &value, &actual->from, diag));
+	ARRAY_PUSH(&search->found->list, comparison);
+	return 0;
+}
+
+static void list_left_out(struct baseline_search *search, const struct test_runs *runs,
+			  const struct judged_test *test)
+{
+	test_readings_load(&search->readings, runs, (struct run_choice){ 0 });
+	ARRAY_FOREACH(metric, &search->readings.metrics) {
+		if (metric->items[metric->count - 1].reading->state == READING_UNAVAILABLE ||
+		    find_comparison(search, test, metric->metric))
 			continue;
-		take_tally(search, tally, &search->comparison->pairs.items[search->first_pair + i]);
-		if (tally->from.n_samples > 0)
-			search->found_at.items[i] = search->stop;
+		struct series series = test->name;
+		series.metric = share(search, metric->metric);
+		ARRAY_PUSH(&search->found->left_out, series);
+	}
+}
+
+static int take_actuals(void *context, const struct test_runs *runs, struct diag *diag)
+{
+	struct baseline_search *search = context;
+	struct judged_test test = { .id = runs->test, .first = search->found->list.count };
+	int is_of_side = name_test(search, runs, &search->query->actual_side, &test.name, diag);
+	if (is_of_side <= 0)
+		return is_of_side;
+	arena_keep(&search->found->arena, &test.name.test);
+
+	test_readings_load(&search->readings, runs, (struct run_choice){ .ids = search->query->runs });
+	ARRAY_FOREACH(metric, &search->readings.metrics)
+		TRY(add_actual(search, &test.name, metric, diag));
+	test.count = search->found->list.count - test.first;
+	ARRAY_PUSH(&search->tests, test);
+	if (search->query->runs)
+		list_left_out(search, runs, &test);
+	return 0;
+}
+
+/* Makes the value at the candidate in hand the baseline, or notes why there is none. */
+static int set_baseline(struct baseline_search *search, const struct value *value, struct baseline *baseline,
+			struct diag *diag)
+{
+	if (isnan(value->amount)) {
+		baseline->passed_user_only |= value->passed_user_only;
+		baseline->passed_unit = baseline->passed_unit ?: share(search, value->passed_unit);
+		return 0;
+	}
+	baseline->value = value->amount;
+	baseline->at = search->candidate;
+	return describe(search, value->run, value, &baseline->from, diag);
+}
+
+/* Offers the readings that are loaded to each series of the test that has no baseline as near. */
+static int offer_baselines(struct baseline_search *search, const struct judged_test *test, struct diag *diag)
+{
+	for (size_t i = test->first; i < test->first + test->count; i++) {
+		struct comparison *comparison = &search->found->list.items[i];
+		if (comparison->baseline.at && comparison->baseline.at >= search->candidate)
+			continue;
+		const struct metric_readings *metric =
+			test_readings_find(&search->readings, comparison->series.metric);
+		struct value value = value_of(&search->readings, metric, &comparison->form);
+		TRY(set_baseline(search, &value, &comparison->baseline, diag));
 	}
 	return 0;
 }
 
 /* A series that a failed run did not get to is unmeasured, not missing. */
-static struct actual absent_actual(const struct search *search, const struct sought_test *test,
+static struct actual absent_actual(const struct baseline_search *search, const struct judged_test *test,
 				   const char *metric)
 {
 	const struct actual missing = { .state = ACTUAL_MISSING, .value = NAN }, *actual = &missing;
 	for (size_t i = 0; test && i < test->count; i++) {
-		const struct pair *pair =
-			&search->comparison->pairs.items[search->first_pair + test->first + i];
-		if (!actual_same_phase(pair->series.metric, metric))
+		const struct comparison *other = &search->found->list.items[test->first + i];
+		if (metric_is_of_compilation(other->series.metric) != metric_is_of_compilation(metric))
 			continue;
-		if (pair->actual.state != ACTUAL_FAILED)
+		if (other->actual.state != ACTUAL_FAILED)
 			return missing;
-		actual = &pair->actual;
+		actual = &other->actual;
 	}
 	return *actual;
 }
 
-static int take_nearest(void *context, const struct test_runs *all, struct diag *diag)
+/* Adds the series that have a value in the readings that are loaded, and that the judged revision lacks. */
+static int add_missing(struct baseline_search *search, struct series name, const struct judged_test *test,
+		       struct diag *diag)
 {
-	struct search *search = context;
-	struct test_runs counted = counted_runs(search, search->route.stops.items[search->stop].revision_id,
-						all),
-			 *runs = &counted;
-	struct comparison *comparison = search->comparison;
-	const struct sought_test *test =
-		sought_find_test(search->tests.items, search->tests.count, runs->test);
-	AUTO_ARRAY sought_list offered = { 0 };
-	struct series series = { 0 };
-
-	TRY(take_baselines(search, runs, diag));
-	sought_list_all(runs, &offered);
-	search->saw_samples |= offered.count > 0;
-
-	ARRAY_FOREACH(sought, &offered) {
-		if (test && sought_find(search->sought.items + test->first, test->count, sought->metric))
+	name.test = test ? test->name.test : arena_strdup(&search->found->arena, name.test);
+	ARRAY_FOREACH(metric, &search->readings.metrics) {
+		bool is_judged = find_comparison(search, test, metric->metric);
+		if (is_judged && search->saw_a_value)
 			continue;
-		if (!series.test) {
-			TRY(tally_runs(search->store, runs, false, offered.items, offered.count, diag));
-			TRY(store_name_test(search->store, runs, &series, diag));
-			comparison_keep_series(comparison, &series);
-		}
-		series.metric = sought->metric;
-		struct pair pair = { series, sought->tally.unit, sought->user_only,
-				     absent_actual(search, test, sought->metric) };
-		keyset_share(&comparison->strings, &pair.series.metric);
-		keyset_share(&comparison->strings, &pair.unit);
-		take_tally(search, &sought->tally, &pair);
-		ARRAY_PUSH(&comparison->pairs, pair);
+		struct value value = value_of(&search->readings, metric, NULL);
+		search->saw_a_value |= !isnan(value.amount);
+		if (is_judged || isnan(value.amount))
+			continue;
+
+		struct comparison comparison = start_comparison(search, name, metric->metric, value.form);
+		comparison.actual = absent_actual(search, test, metric->metric);
+		TRY(set_baseline(search, &value, &comparison.baseline, diag));
+		ARRAY_PUSH(&search->found->list, comparison);
 	}
 	return 0;
 }
 
-/* Gives the furthest stop at which a run of this shape would still be a nearer baseline, plus one; 0 for
- * none. */
-static size_t reach_of(struct search *search, const struct sought_test *test, const struct shape *shape)
+/* Loads a test's runs at the candidate in hand, and offers them as baselines. */
+static int take_baselines(void *context, const struct test_runs *runs, struct diag *diag)
 {
-	size_t reach = 0;
-	for (const struct reading *reading = shape->readings; reading < shape->readings + shape->n_readings;
-	     reading++) {
-		const struct sought *sought =
-			sought_find(search->sought.items + test->first, test->count, reading->metric);
-		size_t found_at = sought ? search->found_at.items[sought - search->sought.items] : 0;
-		if (reading_has_samples(reading) && found_at > reach)
-			reach = found_at;
-	}
-	return reach;
+	struct baseline_search *search = context;
+	const struct baseline_query *query = search->query;
+	struct judged_test key = { 0 };
+	int is_of_side = name_test(search, runs, &query->baseline_side, &key.name, diag);
+	if (is_of_side <= 0)
+		return is_of_side;
+
+	bool is_judged_revision = search->candidate->runs.id == query->revision;
+	test_readings_load(&search->readings, runs,
+			   (struct run_choice){ is_judged_revision ? query->runs : NULL, search->ci_only });
+	const struct judged_test *test = ARRAY_FIND(&search->tests, &key, compare_tests);
+	if (test)
+		TRY(offer_baselines(search, test, diag));
+	return search->reads_whole ? add_missing(search, key.name, test, diag) : 0;
 }
 
-static int compare_sizes(const void *left, const void *right)
+static int compare_run_ids(const void *left, const void *right)
 {
-	size_t a = *(const size_t *)left, b = *(const size_t *)right;
+	int64_t a = (*(const struct measured_commit *const *)left)->runs.id;
+	int64_t b = (*(const struct measured_commit *const *)right)->runs.id;
 	return (a > b) - (a < b);
 }
 
-/* Whether a run can be a series' baseline depends on its shape alone, so the nearest of each shape are all
- * that need be read. */
-static int search_test(struct search *search, const struct sought_test *test, int64_t env, struct diag *diag)
+/* Looks for a candidate that is nearer than *nearest and answers the probe. If there is one, moves *nearest
+ * to the nearest such. Candidates are oldest first, so a nearer one has a higher index, and -1 stands for
+ * none.
+ *
+ * Two sorted lists, the candidates' revisions and the test's, are intersected by leaps. Each match rules out
+ * every candidate beyond it. Ids mostly rise with history, or fall if it was imported newest first, so taking
+ * the two ends in turn meets the nearest match at once. */
+static int probe_for_nearest(struct baseline_search *search, struct revision_probe probe, ptrdiff_t *nearest,
+			     struct diag *diag)
 {
-	AUTO_ARRAY ARRAY(size_t) stops = { 0 };
+	const commit_list *candidates = &search->query->candidates;
+	if (search->by_id.count == 0) {
+		ARRAY_FOREACH(candidate, candidates)
+			ARRAY_PUSH(&search->by_id, candidate);
+		ARRAY_SORT(&search->by_id, compare_run_ids);
+	}
+
+	const struct measured_commit **low = search->by_id.items, **end = low + search->by_id.count;
+	for (probe.from_highest = true;; probe.from_highest = !probe.from_highest) {
+		while (low < end && *low - candidates->items <= *nearest)
+			low++;
+		while (low < end && end[-1] - candidates->items <= *nearest)
+			end--;
+		if (low == end)
+			return 0;
+
+		int64_t id = 0;
+		probe.lowest = (*low)->runs.id;
+		probe.highest = end[-1]->runs.id;
+		int found = search->ops->probe(search->store, &probe, &id, diag);
+		if (found <= 0)
+			return found;
+
+		while (low < end && (probe.from_highest ? end[-1]->runs.id >= id : (*low)->runs.id <= id)) {
+			const struct measured_commit *passed = probe.from_highest ? *--end : *low++;
+			if (passed->runs.id == id && passed - candidates->items > *nearest)
+				*nearest = passed - candidates->items;
+		}
+	}
+}
+
+/* The index of the candidate that is the comparison's baseline so far, or -1. */
+static ptrdiff_t baseline_index(const struct baseline_search *search, const struct comparison *comparison)
+{
+	return comparison->baseline.at ? comparison->baseline.at - search->query->candidates.items : -1;
+}
+
+/* The index that a candidate must exceed for a run of this shape to give some series a nearer baseline. */
+static ptrdiff_t index_to_beat(const struct baseline_search *search, const struct judged_test *test,
+			       const struct shape *shape)
+{
+	ptrdiff_t furthest = PTRDIFF_MAX;
+	for (size_t i = 0; i < shape->n_readings; i++) {
+		const struct comparison *comparison =
+			find_comparison(search, test, shape->readings[i].metric);
+		if (comparison && reading_has_samples(&shape->readings[i]))
+			furthest = MIN(furthest, baseline_index(search, comparison));
+	}
+	return furthest;
+}
+
+static int nearest_first(const void *left, const void *right)
+{
+	ptrdiff_t a = *(const ptrdiff_t *)left, b = *(const ptrdiff_t *)right;
+	return (a < b) - (a > b);
+}
+
+/* Whether a run can give a series its baseline depends on the run's shape alone, so only the nearest
+ * candidate that has each shape need be read. */
+static int search_further(struct baseline_search *search, const struct judged_test *test, int64_t env,
+			  struct diag *diag)
+{
+	AUTO_ARRAY ARRAY(ptrdiff_t) to_read = { 0 };
 	const struct shape *shape = NULL;
 	int more;
 
-	search->ci_only = env != test->env;
-	while ((more = store_next_shape(search->store, env, test->test, &shape, diag)) > 0) {
-		if (search->ci_only && !run_is_from_ci(shape))
+	while ((more = search->ops->next_shape(search->store, env, test->id, &shape, diag)) > 0) {
+		ptrdiff_t to_beat = index_to_beat(search, test, shape), nearest = to_beat;
+		if (to_beat == PTRDIFF_MAX || (search->ci_only && !counter_is_ghc_ci(shape->counter)))
 			continue;
-		size_t reach = reach_of(search, test, shape), stop = reach;
-		TRY(nearest_find(search->store, &search->index,
-				 (struct revision_probe){ env, test->test, shape->id }, &stop, diag));
-		if (stop < reach)
-			ARRAY_PUSH(&stops, stop);
+		TRY(probe_for_nearest(search, (struct revision_probe){ env, test->id, shape->id }, &nearest,
+				      diag));
+		if (nearest > to_beat)
+			ARRAY_PUSH(&to_read, nearest);
 	}
 	TRY(more);
 
-	ARRAY_SORT(&stops, compare_sizes);
-	ARRAY_FOREACH(stop, &stops) {
-		struct scan_range range = { search->route.stops.items[*stop].revision_id, env, test->test,
-					    test->test };
-		search->stop = *stop;
-		TRY(store_scan(search->store, range, NULL, take_baselines, search, diag));
+	ARRAY_SORT(&to_read, nearest_first);
+	ARRAY_FOREACH(index, &to_read) {
+		search->candidate = &search->query->candidates.items[*index];
+		struct scan_range range = { search->candidate->runs.id, env, test->id, test->id };
+		TRY(search->ops->scan(search->store, range, NULL, take_baselines, search, diag));
 	}
 	return 0;
 }
 
-static bool is_settled(const struct search *search, const struct sought_test *test)
+static bool is_settled(const struct baseline_search *search, const struct judged_test *test)
 {
 	for (size_t i = test->first; i < test->first + test->count; i++)
-		if (search->found_at.items[i] == SIZE_MAX)
+		if (!search->found->list.items[i].baseline.at)
 			return false;
 	return true;
 }
 
-static int search_env(struct search *search, int64_t env, struct diag *diag)
+/* The envs are the store's ids: of the actual values, of their baselines, and of GHC's CI or 0. */
+static int search_env(struct baseline_search *search, int64_t env, int64_t baseline_env, int64_t ci_env,
+		      struct diag *diag)
 {
-	const struct route *route = &search->route;
-	search->first_pair = search->comparison->pairs.count;
-	search->sought.count = search->found_at.count = search->tests.count = 0;
-	search->saw_samples = search->ci_only = false;
-	TRY(store_scan(search->store, (struct scan_range){ route->judged.id, env }, NULL, take_actuals,
-		       search, diag));
+	const struct baseline_query *query = search->query;
+	struct scan_range range = { query->revision, env };
+	search->env = NULL;
+	search->tests.count = 0;
+	TRY(search->ops->scan(search->store, range, NULL, take_actuals, search, diag));
+	ARRAY_SORT(&search->tests, compare_tests);
 
-	for (search->stop = 0; search->stop < route->stops.count && !search->saw_samples; search->stop++) {
-		struct scan_range range = { route->stops.items[search->stop].revision_id, env };
-		TRY(store_scan(search->store, range, NULL, take_nearest, search, diag));
+	size_t n_further = query->candidates.count;
+	search->saw_a_value = search->ci_only = false;
+	search->reads_whole = true;
+	while (n_further > 0 && !search->saw_a_value) {
+		search->candidate = &query->candidates.items[--n_further];
+		range = (struct scan_range){ search->candidate->runs.id, baseline_env };
+		TRY(search->ops->scan(search->store, range, NULL, take_baselines, search, diag));
 	}
 
-	bool has_further = search->stop < route->stops.count;
+	search->reads_whole = false;
 	ARRAY_FOREACH(test, &search->tests) {
-		if (has_further && !is_settled(search, test))
-			TRY(search_test(search, test, env, diag));
-		if (search->ci_env != 0 && search->ci_env != env)
-			TRY(search_test(search, test, search->ci_env, diag));
+		search->ci_only = false;
+		if (n_further > 0 && !is_settled(search, test))
+			TRY(search_further(search, test, baseline_env, diag));
+		search->ci_only = true;
+		if (ci_env != 0 && ci_env != baseline_env)
+			TRY(search_further(search, test, ci_env, diag));
 	}
 	return 0;
 }
 
-static int note_other_changes(struct search *search, struct diag *diag)
+/* Gives 0 for no name, and for one that the store lacks. */
+static int find_env(const struct baseline_search *search, const char *name, int64_t *ret, struct diag *diag)
 {
-	const struct revision *revision = &search->route.revision;
-	struct stored_revisions revisions = { 0 };
-	TRY(store_revisions_of_commit(search->store, revision->commit, &search->route.scratch, &revisions,
-				      diag));
-	ARRAY_FOREACH(other, &revisions)
-		search->comparison->other_changes |= !text_equal(other->revision.changes, revision->changes);
-	return 0;
+	*ret = 0;
+	return name ? search->ops->env_id(search->store, name, ret, diag) : 0;
 }
 
-static int search_all(struct search *search, struct diag *diag)
+int baseline_search(const struct scan_ops *ops, struct store *store, const struct baseline_query *query,
+		    struct comparisons *ret, struct diag *diag)
 {
-	struct comparison *comparison = search->comparison;
-	struct route *route = &search->route;
-	TRY(route_find(route, diag));
-	nearest_index(route, &search->index);
-	TRY(note_other_changes(search, diag));
-	if (route->options.ci_env)
-		TRY(store_env_id(search->store, route->options.ci_env, &search->ci_env, diag));
+	AUTO(search_free) struct baseline_search search = { ops, store, query, ret };
+	int64_t env = 0, actual_env, baseline_env, ci_env;
+	TRY(find_env(&search, query->actual_side.env, &actual_env, diag));
+	TRY(find_env(&search, query->baseline_side.env, &baseline_env, diag));
+	TRY(find_env(&search, query->ci_env, &ci_env, diag));
 
-	comparison->search = route->search;
-	comparison->measured_at = route->judged.revision.commit;
-	arena_keep(&comparison->arena, &comparison->measured_at);
-
-	int64_t env = 0;
 	int more;
-	while ((more = store_next_env(search->store, route->judged.id, &env, diag)) > 0)
-		TRY(search_env(search, env, diag));
+	while ((more = ops->next_env(store, query->revision, &env, diag)) > 0)
+		if (!query->actual_side.env || env == actual_env)
+			TRY(search_env(&search, env, query->baseline_side.env ? baseline_env : env, ci_env,
+				       diag));
+	ARRAY_SORT(&ret->list, comparison_order);
 	return more;
 }
 
-int pair_compare(const void *left, const void *right)
+int baseline_compare(struct store *store, const struct baseline_query *query, struct comparisons *ret,
+		     struct diag *diag)
 {
-	return series_compare(&((const struct pair *)left)->series, &((const struct pair *)right)->series);
+	static const struct scan_ops ops = {
+		store_env_id, store_next_env,  store_scan,         store_next_shape,
+		store_probe,  store_name_test, store_name_machine,
+	};
+	TRY(store_begin_reading(store, diag));
+	return store_end(store, baseline_search(&ops, store, query, ret, diag), diag);
 }
 
-static int compare_along(struct route route, struct comparison *ret, struct diag *diag)
+void comparisons_free(struct comparisons *comparisons)
 {
-	AUTO(search_free) struct search search = { .store = route.store, .comparison = ret, .route = route };
-	search.route.arena = &ret->arena;
-	TRY(route_prepare(&search.route, diag));
-	TRY(store_begin_reading(search.store, diag));
-	TRY(store_end(search.store, search_all(&search, diag), diag));
-
-	ARRAY_SORT(&ret->pairs, pair_compare);
-	return 0;
-}
-
-int baseline_compare(struct store *store, const struct git *git, const struct revision *revision,
-		     const struct baseline_options *options, struct comparison *ret, struct diag *diag)
-{
-	struct route route = { .store = store, .git = git, .revision = *revision, .kind = ROUTE_BASELINE };
-	if (options)
-		route.options = *options;
-	return compare_along(route, ret, diag);
-}
-
-int baseline_actuals(struct store *store, const struct git *git, const struct revision *revision,
-		     struct comparison *ret, struct diag *diag)
-{
-	return compare_along(
-		(struct route){ .store = store, .git = git, .revision = *revision, .kind = ROUTE_NONE }, ret,
-		diag);
-}
-
-void comparison_free(struct comparison *comparison)
-{
-	array_free(&comparison->pairs);
-	array_free(&comparison->unavailable);
-	array_free(&comparison->left_out);
-	keyset_free(&comparison->strings);
-	arena_free(&comparison->arena);
+	array_free(&comparisons->list);
+	array_free(&comparisons->unavailable);
+	array_free(&comparisons->left_out);
+	keyset_free(&comparisons->strings);
+	arena_free(&comparisons->arena);
+	*comparisons = (struct comparisons){ 0 };
 }

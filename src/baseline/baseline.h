@@ -1,123 +1,105 @@
-/* baseline.h: each series' actual value on some revision, beside the value to compare it with.
- *
- * docs/baselines.md gives the rules. git is NULL outside a repository; a call starts it at most three times.
- */
+/* baseline.h: the one search for baselines. It sets each series' actual value at some revision beside its
+ * value at the nearest of a list of candidate commits that has one. check, compare and replay differ only in
+ * the candidates that they pass. docs/baselines.md gives the rules. */
 #pragma once
 
-#include "counter/counter.h"
-#include "git/git.h"
-#include "store/store.h"
-#include "util/keyset.h"
-
-enum {
-	BASELINE_DEFAULT_DEPTH = 1000
-};
-
-/* A zeroed one gives the defaults. */
-struct baseline_options {
-	const struct revision *start; /* --baseline, resolved: the first candidate. NULL for the usual one */
-	size_t max_depth;             /* how far back to look; 0 for the default */
-	bool start_only;              /* do not go on to the ancestors of start */
-	const char *ci_env;           /* COUNTER_GHC_CI runs of this env serve every env; may be NULL */
-	const struct keyset *runs;    /* the ids of the judged revision's runs that count; NULL for all */
-};
+#include "baseline/ancestry.h"
+#include "baseline/value.h"
 
 /* How a value was obtained. Strings are NULL if unknown. */
 struct provenance {
 	const char *counter;
 	const char *cpu;
 	bool scaled; /* multiplexed */
-	bool whole;  /* every sample is an integer, in the pair's unit */
-	size_t n_samples;
+	bool whole;  /* every sample is an integer, in the series' unit */
 };
 
 enum actual_state {
 	ACTUAL_MEASURED,
-	ACTUAL_UNMEASURED, /* the counter gave nothing usable */
+	ACTUAL_UNMEASURED, /* the counter gave the newest run nothing usable */
 	ACTUAL_FAILED,     /* the test's newest run failed, which makes the series unmeasured too */
 	ACTUAL_MISSING,    /* the baseline commit has the series, and this revision has not */
 };
 
 struct actual {
+	quantity value; /* NAN unless measured */
 	enum actual_state state;
-	quantity value;      /* NAN unless measured */
-	const char *why;     /* there is no value; may be NULL */
-	int status;          /* of the run */
-	const char *command; /* of the run; may be NULL */
+	int status;      /* of the run */
+	const char *why; /* there is no value; may be NULL */
 	struct provenance from;
-	const quantity *samples; /* from.n_samples of them, of all attempts, in no order */
-	/* The median of each attempt, oldest first; one if the test was not retried. value is their median:
-	 * of an even number, that of all but the first. */
-	const quantity *attempts;
+	const quantity *attempts; /* as in struct value, but NULL unless there are several */
 	size_t n_attempts;
+	bool first_repeat_stands_out;
 };
 
 struct baseline {
-	quantity value;          /* in the pair's unit; NAN if there is none, and then commit is NULL */
-	const char *commit;      /* the ancestor or label; equal commits are the same pointer */
-	const char *measured_at; /* the commit that has the runs: another one under the same-tree rule */
-	size_t depth;            /* first-parent steps from the revision's commit, or from options->start */
-	struct provenance from;  /* where the runs differ, that of one unlike the actual value's */
-	bool passed_user_only;   /* readings were passed over, as only one side was narrowed to user space */
-	const char
-		*passed_unit; /* readings in this unit were passed over, as it cannot be converted; or NULL */
+	quantity value;                   /* in the series' unit; NAN if there is none */
+	const struct measured_commit *at; /* one of the candidates; NULL if there is no value */
+	struct provenance from;
+	bool passed_user_only; /* these two are as in struct value, for commits nearer than the baseline */
+	const char *passed_unit;
 };
 
-struct pair {
+/* One series, with both of its values. */
+struct comparison {
 	struct series series;
-	const char *unit; /* may be NULL */
-	bool user_only;
+	struct value_form form;
 	struct actual actual;
 	struct baseline baseline;
 };
 
+typedef ARRAY(struct comparison) comparison_list;
+
 /* For qsort(): the order of series_compare(). */
-int pair_compare(const void *left, const void *right);
+int comparison_order(const void *left, const void *right);
 
 /* A default event that the machine lacks. */
-struct unavailable {
+struct unavailable_event {
 	const char *metric;
 	const char *why; /* may be NULL */
 };
 
-/* Where baselines were looked for. */
-struct baseline_search {
-	const char *first; /* the nearest candidate; NULL if there was none: a root commit, or no pin */
-	const char *last;  /* the furthest */
-	const char *nearest_measured; /* the nearest that has runs, of whatever series; or NULL */
-	size_t n_tried;
-	size_t n_measured; /* of those, how many have runs, of whatever series */
-	bool hit_limit;    /* history goes on past max_depth */
-	bool shallow;      /* the clone is */
-	bool past_edge;    /* last is known only as the parent of the clone's oldest commit */
-	bool pinned;       /* the candidate was the pin, and first is the label that was pinned */
-};
-
-/* Owns all that it points to, and outlives the store. */
-struct comparison {
-	ARRAY(struct pair) pairs;              /* in the order of series_compare() */
-	ARRAY(struct unavailable) unavailable; /* one for each metric */
-	ARRAY(struct series) left_out;         /* those that only runs outside options->runs have */
-	const char *measured_at; /* the commit whose runs are the actual values; NULL if this revision has no
-				    run at all */
-	bool other_changes; /* the commit has runs on files modified in another way, or on unmodified ones */
-	struct baseline_search search;
+/* Borrows the candidates, and owns all else that it points to. */
+struct comparisons {
+	comparison_list list;                        /* in the order of series_compare() */
+	ARRAY(struct unavailable_event) unavailable; /* one for each metric */
+	ARRAY(struct series) left_out;               /* those that only runs outside the query's runs have */
 	struct keyset strings;
 	struct arena arena;
 };
 
-/* Fills a zeroed comparison. With no run on revision it has no pairs. options may be NULL. */
-int baseline_compare(struct store *store, const struct git *git, const struct revision *revision,
-		     const struct baseline_options *options, struct comparison *ret, struct diag *diag);
+struct baseline_query {
+	int64_t revision;       /* the id of the runs that give the actual values */
+	commit_list candidates; /* oldest first; with none, only the actual values are read */
 
-/* The same with actual values only, and no search: call it for each side to set any two revisions side by
- * side.
- */
-int baseline_actuals(struct store *store, const struct git *git, const struct revision *revision,
-		     struct comparison *ret, struct diag *diag);
+	const struct keyset *runs; /* the ids of those runs of the revision that count; NULL for all */
+	const char *ci_env;        /* the runs of GHC's CI in this env serve every env; may be NULL */
 
-void comparison_free(struct comparison *comparison);
-#define AUTO_COMPARISON AUTO(comparison_free)
+	/* To compare two ways or two envs, name one in each of these, and leave their other fields NULL. */
+	struct series actual_side, baseline_side;
+};
+
+/* Fills zeroed comparisons. Envs in which the revision has no run are left out. */
+int baseline_compare(struct store *store, const struct baseline_query *query, struct comparisons *ret,
+		     struct diag *diag);
+
+void comparisons_free(struct comparisons *comparisons);
+#define AUTO_COMPARISONS AUTO(comparisons_free)
+
+/* All that the search asks of a store. A test fills this with functions that read runs from memory. */
+struct scan_ops {
+	typeof(store_env_id) *env_id;
+	typeof(store_next_env) *next_env;
+	typeof(store_scan) *scan;
+	typeof(store_next_shape) *next_shape;
+	typeof(store_probe) *probe;
+	typeof(store_name_test) *name_test;
+	typeof(store_name_machine) *name_machine;
+};
+
+/* baseline_compare() without its transaction. store is only passed on to ops. */
+int baseline_search(const struct scan_ops *ops, struct store *store, const struct baseline_query *query,
+		    struct comparisons *ret, struct diag *diag);
 
 /* Outside git: makes a copy of the label's actual values the baseline. A series that is unmeasured now, or of
  * an env that the label lacks, keeps what it had. Gives how many series were pinned; -ENOENT if the label has

@@ -1,29 +1,36 @@
-/* pin.c: the baseline outside git. It is a copy, because later runs go under the same label. */
+/* pin.c: the baseline outside git, which accept makes from a label's values. It is a copy, stored as runs of
+ * a revision of its own, because later runs go under the same label. */
+#include <math.h>
+
 #include "baseline/baseline.h"
-#include "baseline/route.h"
 #include "store/revisions.h"
-#include "store/scan.h"
 #include "util/clock.h"
 
 /* One run for each series, since a test's values may come from several runs. */
-static int pin_series(struct store *store, const struct pair *pair, uint64_t id, struct diag *diag)
+static int pin_series(struct store *store, const struct comparison *comparison, uint64_t id,
+		      struct diag *diag)
 {
-	bool is_measured = pair->actual.state == ACTUAL_MEASURED;
-	const struct provenance *from = is_measured ? &pair->actual.from : &pair->baseline.from;
+	bool is_measured = comparison->actual.state == ACTUAL_MEASURED;
+	const struct provenance *from = is_measured ? &comparison->actual.from : &comparison->baseline.from;
+	quantity value = is_measured ? comparison->actual.value : comparison->baseline.value;
+
+	/* The median of whole samples may end in a half. Its two neighbours have the same, and stay whole. */
+	bool is_halfway = from->whole && !number_is_whole(value);
+	quantity samples[] = { is_halfway ? floorl(value) : value, ceill(value) };
 	struct reading reading = {
-		.metric = pair->series.metric,
-		.unit = pair->unit,
+		.metric = comparison->series.metric,
+		.unit = comparison->form.unit,
 		.state = from->scaled ? READING_SCALED : READING_COUNTED,
-		.user_only = pair->user_only,
-		.samples = is_measured ? pair->actual.samples : &pair->baseline.value,
-		.n_samples = is_measured ? from->n_samples : 1,
+		.user_only = comparison->form.user_only,
+		.samples = samples,
+		.n_samples = is_halfway ? 2 : 1,
 	};
 	struct run run = {
 		.id = id,
 		.revision = STORE_PIN,
-		.env = pair->series.env,
-		.test = pair->series.test,
-		.way = pair->series.way,
+		.env = comparison->series.env,
+		.test = comparison->series.test,
+		.way = comparison->series.way,
 		.time_ms = clock_unix_ms(),
 		.counter = from->counter,
 		.machine.cpu = from->cpu,
@@ -33,32 +40,32 @@ static int pin_series(struct store *store, const struct pair *pair, uint64_t id,
 	return store_add(store, &run, STORE_AS_DATED, diag);
 }
 
-static int drop_measured_envs(struct store *store, const struct revision *label, struct diag *diag)
+static int drop_measured_envs(struct store *store, const struct ancestry *ancestry, struct diag *diag)
 {
-	AUTO_ARENA struct arena arena = { 0 };
-	struct stored_revision pin, measured;
-	TRY(store_find_revision(store, &STORE_PIN, &arena, &pin, diag));
-	TRY(store_find_revision(store, label, &arena, &measured, diag));
-
 	int64_t env = 0;
 	int more;
-	while ((more = store_next_env(store, measured.id, &env, diag)) > 0)
-		TRY(store_drop_env(store, pin.id, env, diag));
+	while ((more = store_next_env(store, ancestry->runs.id, &env, diag)) > 0)
+		TRY(store_drop_env(store, ancestry->label.runs.id, env, diag));
 	return more;
 }
 
 static int replace_pin(struct store *store, const struct revision *label, size_t *ret_count,
 		       struct diag *diag)
 {
-	AUTO_COMPARISON struct comparison comparison = { 0 };
-	TRY(baseline_compare(store, NULL, label, NULL, &comparison, diag));
-	TRY(drop_measured_envs(store, label, diag));
+	AUTO_ANCESTRY struct ancestry ancestry = { 0 };
+	AUTO_CANDIDATES struct candidates old_pin = { 0 };
+	AUTO_COMPARISONS struct comparisons comparisons = { 0 };
+	TRY(ancestry_open(store, NULL, label, &(struct ancestry_options){ 0 }, &ancestry, diag));
+	candidates_set(&old_pin, ancestry.label);
+	TRY(baseline_compare(store, &(struct baseline_query){ ancestry.runs.id, old_pin.measured },
+			     &comparisons, diag));
+	TRY(drop_measured_envs(store, &ancestry, diag));
 
 	*ret_count = 0;
-	ARRAY_FOREACH(pair, &comparison.pairs) {
-		bool is_measured = pair->actual.state == ACTUAL_MEASURED;
-		if (is_measured || (pair->actual.state != ACTUAL_MISSING && pair->baseline.commit))
-			TRY(pin_series(store, pair, pair - comparison.pairs.items, diag));
+	ARRAY_FOREACH(comparison, &comparisons.list) {
+		bool is_measured = comparison->actual.state == ACTUAL_MEASURED;
+		if (is_measured || (comparison->actual.state != ACTUAL_MISSING && comparison->baseline.at))
+			TRY(pin_series(store, comparison, comparison - comparisons.list.items, diag));
 		*ret_count += is_measured;
 	}
 	if (*ret_count == 0)

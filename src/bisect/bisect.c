@@ -1,9 +1,9 @@
-/* bisect.c: choosing the series and the two ends. */
+/* bisect.c: chooses the metric and the two ends of the search, from the options or else from what check fails
+ * and what the store has. */
 #include "bisect/bisect.h"
 
 #include <math.h>
 
-#include "baseline/baseline.h"
 #include "bisect/search.h"
 #include "util/text.h"
 
@@ -14,27 +14,27 @@ enum {
 /* How far an older stored value must be from the newest for it to be the default good end. */
 #define NOTICEABLE_FRACTION 0.01
 
-/* The line ends at good or, if that is on another branch, at the newest commit that good has too. */
-static int open_between(struct search *search, const char *good, const struct revision *bad,
+/* The search ends at good or, if that is on another branch, at the newest commit that good has too. */
+static int open_between(struct bisection *search, const char *good, const struct revision *bad,
 			struct diag *diag)
 {
-	struct line *line = search->line;
+	struct bisect_commits *commits = search->commits;
 	struct revision resolved;
 	AUTO_CAPTURE struct capture count = { 0 };
 
-	TRY(project_resolve(line->project, good, &resolved, diag));
+	TRY(project_resolve(commits->project, good, &resolved, diag));
 	struct git_call call = {
 		.words = WORDS("rev-list", "--first-parent", "--count", bad->commit, "--not", resolved.commit,
 			       "--"),
 	};
-	TRY(git_run(line->project->git, &call, &count, diag));
+	TRY(git_run(commits->project->git, &call, &count, diag));
 	search->good = strtoull(count.out, NULL, 10);
-	TRY(line_open(line, bad->commit, search->good + 1, diag));
-	if (search->good == 0 || line->history.commits.count <= search->good)
+	TRY(commits_open(commits, bad, search->good, diag));
+	if (search->good == 0 || commits->list.count <= search->good)
 		return diag_fail(diag, -EINVAL, "--good is the older end, whichever way the metric moved",
 				 "'%s' does not come before %.*s", good, GIT_SHORT_LENGTH, bad->commit);
 
-	const char *oldest = line->history.commits.items[search->good].name;
+	const char *oldest = commits->list.items[search->good].name;
 	if (!text_equal(oldest, resolved.commit))
 		diag_warn(NULL,
 			  "'%s' is not a first-parent ancestor of the bad end, so the search starts at %.*s",
@@ -43,44 +43,44 @@ static int open_between(struct search *search, const char *good, const struct re
 }
 
 /* The nearest stored value that differs from the bad end's, else the nearest of all. */
-static int find_good(struct search *search, struct diag *diag)
+static int find_good(struct bisection *search, struct diag *diag)
 {
-	const struct line *line = search->line;
+	const struct bisect_commits *commits = search->commits;
 
 	TRY(search_measure_bad(search, diag));
-	for (size_t place = 1; place < line->history.commits.count; place++) {
-		if (isnan(line_point(line, place)->value))
+	for (size_t depth = 1; depth < commits->list.count; depth++) {
+		if (isnan(commit_at(search, depth)->value))
 			continue;
-		bool differs = search_differs(search, place, 0, NOTICEABLE_FRACTION);
+		bool differs = search_differs(search, depth, 0, NOTICEABLE_FRACTION);
 		if (differs || search->good == 0)
-			search->good = place;
+			search->good = depth;
 		if (differs)
 			break;
 	}
 	if (search->good > 0)
 		return 0;
 	return diag_fail(diag, -ENOENT, "name a commit from before the change with --good",
-			 "no earlier commit has a stored value of %s", line->metric);
+			 "no earlier commit has a stored value of %s", commits->series.series.metric);
 }
 
 /* With nothing stored, only a run can tell which metrics the test has. */
-static int choose_metric(struct search *search, const char *glob, struct diag *diag)
+static int choose_metric(struct bisection *search, const char *glob, struct diag *diag)
 {
-	int found = line_choose_metric(search->line, glob, diag);
+	int found = commits_choose_metric(search->commits, glob, diag);
 	if (found == 0) {
 		TRY(search_measure_bad(search, diag));
-		found = line_choose_metric(search->line, glob, diag);
+		found = commits_choose_metric(search->commits, glob, diag);
 	}
 	if (found != 0)
 		return found;
 	return diag_fail(diag, -ENOENT, "'perfward check -v' lists its metrics",
-			 "test '%s' has no metric '%s'", search->line->subject->series.test, glob ?: "*");
+			 "test '%s' has no metric '%s'", search->commits->subject->series.test, glob ?: "*");
 }
 
-static int bisect(struct search *search, const struct bisect_options *options, struct diag *diag)
+static int bisect(struct bisection *search, const struct bisect_options *options, struct diag *diag)
 {
-	struct project *project = search->line->project;
-	const struct subject *subject = search->line->subject;
+	struct project *project = search->commits->project;
+	const struct subject *subject = search->commits->subject;
 	const char *good = options->good
 				   ?: subject->failing_metric && !options->bad ? subject->baseline
 									       : NULL;
@@ -96,12 +96,12 @@ static int bisect(struct search *search, const struct bisect_options *options, s
 		diag_warn(NULL, "the modified files are left out: the search ends at HEAD");
 
 	TRY(good ? open_between(search, good, &bad, diag)
-		 : line_open(search->line, bad.commit, BASELINE_DEFAULT_DEPTH + 1, diag));
+		 : commits_open(search->commits, &bad, BASELINE_DEFAULT_DEPTH, diag));
 	TRY(choose_metric(search, options->metric, diag));
 	if (!good)
 		TRY(find_good(search, diag));
 	TRY(search_run(search, diag));
-	TRY(line_note_skipped(search->line, true, diag));
+	TRY(commits_remember_skipped(search->commits, true, diag));
 	search_write(search, options->format, stdout);
 	return 0;
 }
@@ -109,9 +109,9 @@ static int bisect(struct search *search, const struct bisect_options *options, s
 int bisect_test(struct project *project, const struct subject *subject, const struct bisect_options *options,
 		struct diag *diag)
 {
-	AUTO(line_free) struct line line = { .project = project, .subject = subject };
-	struct search search = { .line = &line,
-				 .most_samples = options->most_samples ?: DEFAULT_MOST_SAMPLES };
+	AUTO(commits_free) struct bisect_commits commits = { .project = project, .subject = subject };
+	struct bisection search = { .commits = &commits,
+				    .most_samples = options->most_samples ?: DEFAULT_MOST_SAMPLES };
 
 	int result = bisect(&search, options, diag);
 	array_free(&search.steps);

@@ -1,4 +1,5 @@
-/* bisect.h: finding the commit that moved a metric, along first-parent history. */
+/* bisect.h: finds the commit that moved a metric, along the first parents between two commits. It uses stored
+ * values where there are any, and has the other commits built and measured. */
 #pragma once
 
 #include "config/project.h"

@@ -1,9 +1,11 @@
-/* output.c: what a search found, as text and JSON. */
+/* output.c: writes what a search found, as text or as JSON. Both end with the explain command for the largest
+ * step. */
 #include <math.h>
 #include <sys/param.h>
 
 #include "bisect/search.h"
 #include "display/human.h"
+#include "model/verdict.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -18,43 +20,43 @@ static const char *const outcome_names[] = {
 	[BISECT_SAME] = "unchanged",
 };
 
-static const struct git_commit *commit_at(const struct search *search, size_t place)
+static quantity value_at(const struct bisection *search, size_t depth)
 {
-	return &search->line->history.commits.items[place];
+	return commit_at(search, depth)->value;
 }
 
-static quantity value_at(const struct search *search, size_t place)
+static bool is_skipped(const struct bisection *search, size_t depth)
 {
-	return line_point(search->line, place)->value;
+	return commit_at(search, depth)->tree->skipped && isnan(value_at(search, depth));
 }
 
-static char *explain_command(const struct search *search, const struct gap *step)
+static char *explain_command(const struct bisection *search, const struct bisect_step *step)
 {
-	const struct subject *subject = search->line->subject;
+	const struct subject *subject = search->commits->subject;
 	return text_printf("perfward explain --baseline %.*s --at %.*s%s%s", GIT_SHORT_LENGTH,
 			   commit_at(search, step->older)->name, GIT_SHORT_LENGTH,
 			   commit_at(search, step->newer)->name, subject->options, subject->driver);
 }
 
-static void write_change(const struct search *search, const struct gap *gap, FILE *out)
+static void write_change(const struct bisection *search, const struct bisect_step *step, FILE *out)
 {
 	char texts[3][HUMAN_TEXT_MAX];
-	quantity before = value_at(search, gap->older);
-	quantity after = value_at(search, gap->newer);
+	quantity before = value_at(search, step->older);
+	quantity after = value_at(search, step->newer);
 
-	fprintf(out, "%s to %s (%s)\n", human_quantity(texts[0], before, search->line->unit),
-		human_quantity(texts[1], after, search->line->unit),
-		human_percent(texts[2], after == before ? 0 : (double)((after - before) / fabsl(before))));
+	fprintf(out, "%s to %s (%s)\n", human_quantity(texts[0], before, search->commits->series.form.unit),
+		human_quantity(texts[1], after, search->commits->series.form.unit),
+		human_percent(texts[2], change_fraction(before, after)));
 }
 
-static void write_commit(const struct search *search, size_t place, FILE *out)
+static void write_commit(const struct bisection *search, size_t depth, FILE *out)
 {
-	fprintf(out, "  %s ", commit_at(search, place)->name);
-	text_write_safe(out, commit_at(search, place)->subject);
-	fputs(line_point(search->line, place)->skipped ? " (skipped)\n" : "\n", out);
+	fprintf(out, "  %s ", commit_at(search, depth)->name);
+	text_write_safe(out, commit_at(search, depth)->subject);
+	fputs(is_skipped(search, depth) ? " (skipped)\n" : "\n", out);
 }
 
-static void write_step(const struct search *search, const struct gap *step, FILE *out)
+static void write_step(const struct bisection *search, const struct bisect_step *step, FILE *out)
 {
 	size_t count = step->older - step->newer;
 	if (search->outcome == BISECT_SPREAD && count > 1)
@@ -62,13 +64,13 @@ static void write_step(const struct search *search, const struct gap *step, FILE
 			commit_at(search, step->older)->name, GIT_SHORT_LENGTH,
 			commit_at(search, step->newer)->name);
 	else
-		for (size_t place = step->older; place-- > step->newer;)
-			write_commit(search, place, out);
+		for (size_t depth = step->older; depth-- > step->newer;)
+			write_commit(search, depth, out);
 	fputs("    ", out);
 	write_change(search, step, out);
 }
 
-static void write_text(const struct search *search, const char *command, FILE *out)
+static void write_text(const struct bisection *search, const char *command, FILE *out)
 {
 	static const char *const headings[] = {
 		[BISECT_FOUND] = "The commit that moved it:",
@@ -78,12 +80,12 @@ static void write_text(const struct search *search, const char *command, FILE *o
 			"The two ends do not differ, so there is nothing to find. --good and --bad name others.",
 	};
 
-	text_write_safe(out, search->line->subject->series.test);
+	text_write_safe(out, search->commits->subject->series.test);
 	fputc(' ', out);
-	text_write_safe(out, search->line->metric);
+	text_write_safe(out, search->commits->series.series.metric);
 	fprintf(out, ", %.*s..%.*s: ", GIT_SHORT_LENGTH, commit_at(search, search->good)->name,
 		GIT_SHORT_LENGTH, commit_at(search, 0)->name);
-	write_change(search, &(struct gap){ .older = search->good }, out);
+	write_change(search, &(struct bisect_step){ .older = search->good }, out);
 	fprintf(out, "\n%s\n", headings[search->outcome]);
 	for (size_t i = 0; i < MIN(search->steps.count, (size_t)MOST_STEPS_SHOWN); i++)
 		write_step(search, &search->steps.items[i], out);
@@ -94,60 +96,53 @@ static void write_text(const struct search *search, const char *command, FILE *o
 	fputc('\n', out);
 }
 
-static json_t *json_of_gap(const struct search *search, const struct gap *gap)
+static json_t *json_of_step(const struct bisection *search, const struct bisect_step *step)
 {
-	return json_pack("{s:s, s:s, s:o, s:I, s:o, s:o}", "from", commit_at(search, gap->older)->name, "to",
-			 commit_at(search, gap->newer)->name, "subject",
-			 json_of_text(commit_at(search, gap->newer)->subject), "commits",
-			 (json_int_t)(gap->older - gap->newer), "before",
-			 json_of_quantity(value_at(search, gap->older)), "after",
-			 json_of_quantity(value_at(search, gap->newer)));
+	return json_pack("{s:s, s:s, s:o, s:I, s:o, s:o}", "from", commit_at(search, step->older)->name, "to",
+			 commit_at(search, step->newer)->name, "subject",
+			 json_of_text(commit_at(search, step->newer)->subject), "commits",
+			 (json_int_t)(step->older - step->newer), "before",
+			 json_of_quantity(value_at(search, step->older)), "after",
+			 json_of_quantity(value_at(search, step->newer)));
 }
 
-static void write_json(const struct search *search, const char *command, FILE *out)
+static void write_json(const struct bisection *search, const char *command, FILE *out)
 {
-	const struct line *line = search->line;
-	const struct gap *first = search->steps.items;
+	const struct bisect_commits *commits = search->commits;
+	const struct bisect_step *first = search->steps.items;
 	AUTO_JSON json_t *steps = json_array();
 	AUTO_JSON json_t *skipped = json_array();
 	AUTO_JSON json_t *candidates = json_array();
-	int failed = 0;
 
 	ARRAY_FOREACH(step, &search->steps)
-		failed |= json_array_append_new(steps, json_of_gap(search, step));
-	for (size_t place = search->good; place-- > 0;) {
-		const char *name = commit_at(search, place)->name;
-		if (line_point(line, place)->skipped)
-			failed |= json_array_append_new(skipped, json_string(name));
-		if (first && search->outcome != BISECT_SPREAD && place < first->older &&
-		    place >= first->newer)
-			failed |= json_array_append_new(candidates, json_string(name));
+		json_appended(steps, json_of_step(search, step));
+	for (size_t depth = search->good; depth-- > 0;) {
+		const char *name = commit_at(search, depth)->name;
+		if (is_skipped(search, depth))
+			json_appended(skipped, json_string(name));
+		if (first && search->outcome != BISECT_SPREAD && depth < first->older &&
+		    depth >= first->newer)
+			json_appended(candidates, json_string(name));
 	}
-	if (failed)
-		memory_exhausted();
 
 	json_t *root = json_pack(
 		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:O, s:O, s:O, s:I, s:o}", "test",
-		json_of_text(line->subject->series.test), "way", json_of_text(line->subject->series.way),
-		"metric", json_of_text(line->metric), "unit", json_of_text(line->unit), "good",
-		commit_at(search, search->good)->name, "bad", commit_at(search, 0)->name, "before",
+		json_of_text(commits->subject->series.test), "way",
+		json_of_text(commits->subject->series.way), "metric",
+		json_of_text(commits->series.series.metric), "unit", json_of_text(commits->series.form.unit),
+		"good", commit_at(search, search->good)->name, "bad", commit_at(search, 0)->name, "before",
 		json_of_quantity(value_at(search, search->good)), "after",
 		json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome], "commit",
 		first && search->outcome == BISECT_FOUND ? commit_at(search, first->newer)->name : NULL,
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
-		(json_int_t)line->n_built, "explain", json_of_text(command));
+		(json_int_t)commits->n_built, "explain", json_of_text(command));
 	json_write(out, root, JSON_INDENT(2));
 	fputc('\n', out);
 }
 
-void search_write(const struct search *search, const char *format, FILE *out)
+void search_write(const struct bisection *search, const char *format, FILE *out)
 {
-	AUTO_FREE char *command = NULL;
-	if (search->steps.count > 0 && !(command = explain_command(search, search->steps.items)))
-		memory_exhausted();
-	if (text_equal(format, "json")) {
-		write_json(search, command, out);
-		return;
-	}
-	write_text(search, command, out);
+	AUTO_FREE char *command =
+		search->steps.count > 0 ? explain_command(search, search->steps.items) : NULL;
+	(text_equal(format, "json") ? write_json : write_text)(search, command, out);
 }

@@ -1,12 +1,13 @@
-/* search.h: narrowing a change down, and telling of it. Places are as in struct line. */
+/* search.h: narrows a change down to the commit that made it, and writes what was found. Commits are given by
+ * their depth, as in commits.h. */
 #pragma once
 
 #include <stdio.h>
 
-#include "bisect/line.h"
+#include "bisect/commits.h"
 
 /* From one measured commit to a later one, with none measured between them. */
-struct gap {
+struct bisect_step {
 	size_t older, newer;
 	quantity change;
 };
@@ -18,23 +19,28 @@ enum bisect_outcome {
 	BISECT_SAME,   /* the ends do not differ */
 };
 
-/* Fill in the first three fields of a zeroed one. The bad end is place 0. */
-struct search {
-	struct line *line;
+/* Fill in the first three fields of a zeroed one. The bad end is depth 0. */
+struct bisection {
+	struct bisect_commits *commits;
 	size_t good;
 	size_t most_samples;
 
 	enum bisect_outcome outcome;
-	ARRAY(struct gap) steps; /* largest first; at least one, unless the ends do not differ */
+	ARRAY(struct bisect_step) steps; /* largest first; at least one, unless the ends do not differ */
 };
 
-int search_run(struct search *search, struct diag *diag);
+static inline struct bisect_commit *commit_at(const struct bisection *search, size_t depth)
+{
+	return &search->commits->list.items[depth];
+}
+
+int search_run(struct bisection *search, struct diag *diag);
 
 /* Measures the bad end, unless it has a value. */
-int search_measure_bad(struct search *search, struct diag *diag);
+int search_measure_bad(struct bisection *search, struct diag *diag);
 
-/* Whether two places differ by more than their noise, and by more than that fraction. */
-bool search_differs(const struct search *search, size_t a, size_t b, double fraction);
+/* Whether two commits differ by more than their noise, and by more than that fraction. */
+bool search_differs(const struct bisection *search, size_t a, size_t b, double fraction);
 
 /* format is one of BISECT_FORMATS, or NULL for text. */
-void search_write(const struct search *search, const char *format, FILE *out);
+void search_write(const struct bisection *search, const char *format, FILE *out);

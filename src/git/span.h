@@ -21,6 +21,7 @@ struct git_text {
 	size_t size;           /* a file may hold NULs */
 	size_t first_baseline; /* it came after this one of the baselines, and so after all that follow it */
 	bool removed;
+	size_t removed_after; /* the newest of the baselines that still has a file that was removed */
 };
 
 /* A zeroed one is empty. */

@@ -18,6 +18,7 @@ struct added_file {
 	const char *blob; /* NULL once the work tree has the last word */
 	size_t first_baseline;
 	bool removed;
+	size_t removed_after;
 };
 
 /* Its strings point into the output of git. */
@@ -77,6 +78,7 @@ static void apply(struct additions *additions, const struct change *change)
 	if (!file)
 		return;
 	file->removed = change->status == 'D';
+	file->removed_after = change->step;
 	if (!file->removed)
 		file->blob = change->blob;
 	set_path(additions, file, change->path);
@@ -190,6 +192,7 @@ static void keep(struct git_texts *texts, const struct added_file *file, const c
 		.size = size,
 		.first_baseline = file->first_baseline,
 		.removed = file->removed,
+		.removed_after = file->removed_after,
 	};
 	ARRAY_PUSH(&texts->list, text);
 }

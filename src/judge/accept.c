@@ -1,3 +1,5 @@
+/* accept.c: amending a commit gives it a new name, so its runs are copied to that name. An allowance file is
+ * named after the commit and its content, so writing it twice gives one file. */
 #include "judge/accept.h"
 
 #include <inttypes.h>
@@ -9,17 +11,17 @@
 #include "util/hash.h"
 #include "util/text.h"
 
-struct move {
+struct run_copier {
 	struct store *store;
 	struct revision to;
 };
 
 static int copy_run(void *context, const struct run *run, struct diag *diag)
 {
-	const struct move *move = context;
+	const struct run_copier *copier = context;
 	struct run copy = *run;
-	copy.revision = move->to;
-	return store_add(move->store, &copy, STORE_AS_DATED, diag);
+	copy.revision = copier->to;
+	return store_add(copier->store, &copy, STORE_AS_DATED, diag);
 }
 
 static int refuse_other_revision(struct project *project, struct diag *diag)
@@ -43,15 +45,15 @@ int accept_amend(struct project *project, const char *allowance, const char **re
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(project->store_path, STORE_WRITE, &store, diag));
 
-	struct move move = { .store = store };
+	struct run_copier copier = { .store = store };
 	TRY(git_amend_message(project->git, allowance, diag));
-	TRY(project_resolve(project, "HEAD", &move.to, diag));
-	*ret_commit = move.to.commit;
+	TRY(project_resolve(project, "HEAD", &copier.to, diag));
+	*ret_commit = copier.to.commit;
 
 	/* The same-tree rule would find them, but not surely these if other commits share the tree. */
 	struct run_filter filter = { .commit = project->revision.commit, .unmodified_only = true };
 	TRY(store_begin(store, diag));
-	TRY(store_each_run(store, &filter, &(struct run_sink){ copy_run, &move }, diag));
+	TRY(store_each_run(store, &filter, &(struct run_sink){ copy_run, &copier }, diag));
 	return store_commit(store, diag);
 }
 
@@ -60,10 +62,10 @@ int accept_file(struct project *project, const char *allowance, const char **ret
 	/* Two branches never pick one name, so these files do not conflict. The comment keeps git from taking
 	 * the file for an old one that was renamed. */
 	const char *commit = project->revision.commit;
-	uint32_t mark =
+	uint32_t digest =
 		(uint32_t)hash_text(hash_text(HASH_START, project->revision.changes ?: ""), allowance);
 	*ret_path = arena_printf(&project->arena, ALLOWANCE_DIR "/%.*s-%08" PRIx32 ".txt", GIT_SHORT_LENGTH,
-				 commit, mark);
+				 commit, digest);
 	AUTO_FREE char *folder = text_printf("%s/" ALLOWANCE_DIR, project->root);
 	AUTO_FREE char *path = text_printf("%s/%s", project->root, *ret_path);
 

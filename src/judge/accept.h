@@ -1,4 +1,5 @@
-/* accept.h: recording that what fails is meant. */
+/* accept.h: records that what fails is meant: in the message of HEAD, in a file under perf-allow/ or, outside
+ * git, by pinning the values. */
 #pragma once
 
 #include "judge/check.h"

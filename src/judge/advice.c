@@ -1,4 +1,5 @@
-/* advice.c: what to do about a failure: the allowance that lets it pass, and the command that explains it. */
+/* advice.c: says what to do about a failure. It writes the allowance that would let the failing series pass,
+ * and the explain command for the worst of them. */
 #include <math.h>
 
 #include "judge/judging.h"
@@ -11,7 +12,7 @@ static bool can_be_allowed(const struct result *result)
 
 static double change_of(const struct result *result)
 {
-	return result->drift ? result->drift->fraction : judging_change(result);
+	return result->drift ? result->drift->fraction : result_change_to_allow(result);
 }
 
 /* A block names the way or the env only where there is a choice. Naming a laptop's env would not serve in CI.
@@ -65,7 +66,7 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 	string_list_extend(&words, WORDS("perfward", "explain"));
 	if (!text_equal(worst->series.way, DEFAULT_WAY))
 		string_list_extend(&words, WORDS("--way", worst->series.way));
-	if (text_after_prefix(worst->series.metric, PHASE_COMPILE "/"))
+	if (metric_is_of_compilation(worst->series.metric))
 		string_list_add(&words, "--compile");
 	if (baseline)
 		string_list_extend(&words, WORDS("--baseline", baseline));
@@ -75,23 +76,21 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 	judging->judgement->explain_command = arena_strdup(&judging->judgement->arena, line);
 }
 
-int judging_advise(struct judging *judging, struct diag *diag)
+void judging_advise(struct judging *judging)
 {
-	(void)diag;
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results)
 		if (can_be_allowed(result) && (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
 			worst = result;
 	if (!worst || judging->judgement->expected_label)
-		return 0;
+		return;
 
 	advise_allowance(judging);
 	if (!judging->project->git) {
 		judgement_remark(judging->judgement, "outside-git",
 				 "'perfward accept' makes these values the baseline",
 				 "outside git, an allowance counts only in --allow-file");
-		return 0;
+		return;
 	}
 	advise_explain(judging, worst);
-	return 0;
 }

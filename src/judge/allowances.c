@@ -1,123 +1,127 @@
-/* allowances.c: finding the allowances that count, and after which baseline each stands. */
+/* allowances.c: reads allowances from commit messages, from the files under perf-allow/ and from
+ * --allow-file. git is told the commits at which steps may start, and answers after which of them each text
+ * was added. */
 #include "git/span.h"
 #include "judge/judging.h"
 #include "util/file.h"
 #include "util/text.h"
 
-struct dated_commit {
-	size_t depth;
-	const char *commit;
+/* The ancestors at which a step may start. */
+struct step_starts {
+	string_list commits;     /* nearest first */
+	ARRAY(ptrdiff_t) depths; /* of the same commits */
 };
 
-static int compare_depths(const void *left, const void *right)
+static void starts_free(struct step_starts *starts)
 {
-	const struct dated_commit *a = left, *b = right;
-	return (a->depth > b->depth) - (a->depth < b->depth);
+	array_free(&starts->commits);
+	array_free(&starts->depths);
 }
 
-const struct baseline *judging_newest_baseline(const struct judging *judging)
+static void add_start(struct step_starts *starts, const struct ancestry *ancestry, size_t depth)
 {
-	const struct baseline *newest = NULL;
-	ARRAY_FOREACH(subject, &judging->subjects)
-		if (subject->pair->baseline.commit &&
-		    (!newest || subject->pair->baseline.depth < newest->depth))
-			newest = &subject->pair->baseline;
-	return newest;
+	string_list_add(&starts->commits, ancestry->ancestors.items[depth].commit.name);
+	ARRAY_PUSH(&starts->depths, (ptrdiff_t)depth);
 }
 
-/* Only a series outside its window needs its own baseline here, so one stale series costs nothing.
- * The newest baseline bounds the change under review, whose allowances are always looked at. */
-static void number_baselines(struct judging *judging)
+/* span needs only its head and its flags. A root commit has no starts, and its texts come after first_depth.
+ */
+static int read_from_git(struct judging *judging, struct git_span span, const struct step_starts *starts,
+			 size_t first_depth, struct diag *diag)
 {
-	AUTO_ARRAY ARRAY(struct dated_commit) commits = { 0 };
-	const struct baseline *newest = judging_newest_baseline(judging);
-
-	for (size_t i = 0; i < judging->subjects.count; i++) {
-		const struct baseline *baseline = &judging->subjects.items[i].pair->baseline;
-		bool is_needed = (newest && baseline == newest) ||
-				 is_outside_window(&judging->judgement->results.items[i]);
-		if (baseline->commit && is_needed)
-			ARRAY_PUSH(&commits, ((struct dated_commit){ baseline->depth, baseline->commit }));
-	}
-	ARRAY_FOREACH(point, &judging->drift_span.commits)
-		ARRAY_PUSH(&commits, ((struct dated_commit){ point->depth, point->commit }));
-	ARRAY_SORT(&commits, compare_depths);
-
-	if (judging->comparison.search.first)
-		keyset_add(&judging->baselines, judging->comparison.search.first, NULL);
-	ARRAY_FOREACH(dated, &commits)
-		keyset_add(&judging->baselines, dated->commit, NULL);
-}
-
-size_t judging_baseline_number(const struct judging *judging, const char *commit)
-{
-	size_t number;
-	return commit && keyset_find(&judging->baselines, commit, &number) ? number : 0;
-}
-
-int judging_parse_allowances(struct judging *judging, const struct git_text *text, struct diag *diag)
-{
-	char commit[sizeof("commit ") + GIT_SHORT_LENGTH];
-	snprintf(commit, sizeof(commit), "commit %s", text->commit ?: "");
-	struct allow_source source = {
-		.name = text->path ?: commit,
-		.first_baseline = text->first_baseline,
-		.withdrawn = text->removed,
-	};
-	return allow_parse(&judging->allowances, text->text, text->size, &source, diag);
-}
-
-static int read_from_git(struct judging *judging, struct diag *diag)
-{
-	AUTO_ARRAY string_list baselines = { 0 };
-	ARRAY_FOREACH(key, &judging->baselines.keys)
-		string_list_add(&baselines, key->bytes);
-
-	const struct project *project = judging->project;
-	struct git_span span = {
-		.head = judging->revision.commit,
-		.baselines = baselines.items,
-		.n_baselines = baselines.count,
-		.checked_out = !project->revision_is_given &&
-			       text_equal(judging->revision.commit, project->revision.commit),
-		.removed_files = judging->drift_span.commits.count > 0,
-	};
+	const struct ancestry *ancestry = &judging->ancestry;
+	const ptrdiff_t *depths = starts->depths.items;
 	AUTO_GIT_TEXTS struct git_texts texts = { 0 };
-	TRY(git_span_messages(project->git, &span, &texts, diag));
+	span.baselines = starts->commits.items;
+	span.n_baselines = starts->commits.count;
+	TRY(git_span_messages(judging->project->git, &span, &texts, diag));
 
-	/* Without the baseline's tree, no file is known to be newer than it. */
-	const struct baseline_search *search = &judging->comparison.search;
-	if (search->past_edge && span.n_baselines > 0 &&
-	    text_equal(span.baselines[span.n_baselines - 1], search->last))
+	/* Without the tree of the commit past a shallow clone's edge, no file is known to be newer than it.
+	 */
+	if (ancestry->past_edge && depths &&
+	    (size_t)depths[span.n_baselines - 1] + 1 == ancestry->ancestors.count)
 		span.n_baselines--;
-	TRY(git_span_files(project->git, &span, ALLOW_MAX_BYTES, &texts, diag));
-	ARRAY_FOREACH(text, &texts.list)
-		TRY(judging_parse_allowances(judging, text, diag));
+	TRY(git_span_files(judging->project->git, &span, ALLOW_MAX_BYTES, &texts, diag));
+
+	ARRAY_FOREACH(text, &texts.list) {
+		char commit[sizeof("commit ") + GIT_SHORT_LENGTH];
+		snprintf(commit, sizeof(commit), "commit %s", text->commit ?: "");
+		struct allow_source source = {
+			.name = text->path ?: commit,
+			.added_after = depths ? depths[text->first_baseline] : (ptrdiff_t)first_depth,
+			.removed = text->removed,
+			.removed_after = depths ? depths[text->removed_after] : (ptrdiff_t)first_depth,
+		};
+		allow_parse(&judging->allowances, text->text, text->size, &source);
+	}
 	return 0;
 }
 
+int judging_read_allowances_between(struct judging *judging, size_t first, size_t last, struct diag *diag)
+{
+	const struct ancestry *ancestry = &judging->ancestry;
+	AUTO(starts_free) struct step_starts starts = { 0 };
+	if (!judging->project->git)
+		return 0;
+
+	for (size_t depth = first + 1; depth <= last && depth < ancestry->ancestors.count; depth++)
+		add_start(&starts, ancestry, depth);
+	struct git_span span = { ancestry->ancestors.items[first].commit.name, .removed_files = true };
+	return read_from_git(judging, span, &starts, first + 1, diag);
+}
+
+/* Only a series outside its window needs its own baseline here, so one stale series costs nothing. The
+ * nearest baseline bounds the change under review, whose allowances are always looked at. */
+static void list_starts(const struct judging *judging, struct step_starts *ret)
+{
+	const struct measured_commit *nearest = judging_nearest_baseline(judging);
+	size_t count = judging->ancestry.ancestors.count;
+	AUTO_FREE bool *is_start = memory_alloc(count + 1, sizeof(*is_start));
+
+	is_start[judging->candidates.first_depth] = true;
+	ARRAY_FOREACH(series, &judging->series) {
+		const struct measured_commit *baseline = series->comparison->baseline.at;
+		if (baseline && (baseline == nearest || result_is_outside_window(series->result)))
+			is_start[baseline->depth] = true;
+	}
+	ARRAY_FOREACH(commit, &judging->drift_span.measured)
+		is_start[commit->depth] = true;
+
+	for (size_t depth = 0; depth < count; depth++)
+		if (is_start[depth])
+			add_start(ret, &judging->ancestry, depth);
+}
+
+/* It belongs to the revision that is judged, so it comes after every commit. */
 static int read_given_file(struct judging *judging, const char *path, struct diag *diag)
 {
-	AUTO_FREE char *bytes = NULL;
-	struct git_text text = { .path = path };
-	if (text_equal(path, "-")) {
-		text.path = "standard input";
-		TRY(file_read_fd(STDIN_FILENO, text.path, ALLOW_MAX_BYTES, &bytes, &text.size, diag));
-	} else {
-		TRY(file_read(path, ALLOW_MAX_BYTES, &bytes, &text.size, diag));
-	}
-	text.text = bytes;
-	return judging_parse_allowances(judging, &text, diag);
+	struct allow_source source = { text_equal(path, "-") ? "standard input" : path };
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	TRY(text_equal(path, "-")
+		    ? file_read_fd(STDIN_FILENO, source.name, ALLOW_MAX_BYTES, &text, &size, diag)
+		    : file_read(path, ALLOW_MAX_BYTES, &text, &size, diag));
+	allow_parse(&judging->allowances, text, size, &source);
+	return 0;
 }
 
 int judging_read_allowances(struct judging *judging, struct diag *diag)
 {
-	if (judging->subjects.count == 0)
+	const struct project *project = judging->project;
+	if (judging->series.count == 0)
 		return 0;
 	ARRAY_FOREACH(path, &judging->options->allow_files)
 		TRY(read_given_file(judging, *path, diag));
-	if (!judging->has_history)
+	if (!project->git || judging->ancestry.ancestors.count == 0)
 		return 0;
-	number_baselines(judging);
-	return judging->project->git ? read_from_git(judging, diag) : 0;
+
+	AUTO(starts_free) struct step_starts starts = { 0 };
+	list_starts(judging, &starts);
+	struct git_span span = {
+		.head = judging->revision.commit,
+		.checked_out = !project->revision_is_given &&
+			       text_equal(judging->revision.commit, project->revision.commit),
+		.removed_files = judging->drift_span.measured.count > 0,
+	};
+	return read_from_git(judging, span, &starts, judging->candidates.first_depth, diag);
 }

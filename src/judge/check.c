@@ -1,8 +1,8 @@
-/* check.c: judging the revision checked out against its baselines. */
+/* check.c: the candidates of a check are the first parents of the revision, or of --baseline. Outside git
+ * there is only one: the pin, or the label that --baseline names. */
 #include "judge/check.h"
 
 #include "judge/judging.h"
-#include "judge/publish.h"
 #include "util/text.h"
 
 static int resolve_baseline(struct project *project, const char *rev, struct revision *ret, struct diag *diag)
@@ -20,7 +20,7 @@ int check_validate(struct project *project, const struct check_options *options,
 	AUTO_POLICY struct policy policy = { 0 };
 	TRY(policy_load(&policy, options, project->root, diag));
 	if (outputs)
-		TRY(publish_validate(outputs, diag));
+		TRY(check_validate_outputs(outputs, diag));
 
 	/* Not read yet, as it may be a pipe. */
 	ARRAY_FOREACH(path, &options->allow_files)
@@ -31,27 +31,31 @@ int check_validate(struct project *project, const struct check_options *options,
 	return options->baseline ? resolve_baseline(project, options->baseline, &start, diag) : 0;
 }
 
-int judging_compare(struct judging *judging, struct revision *start, struct diag *diag)
+int judging_compare(struct judging *judging, struct diag *diag)
 {
-	judging_settle_env(judging);
-	if (judging->options->baseline) {
-		TRY(resolve_baseline(judging->project, judging->options->baseline, start, diag));
-		judging->search.start = start;
-	}
-	return baseline_compare(judging->store, judging->project->git, &judging->revision, &judging->search,
-				&judging->comparison, diag);
+	const char *rev = judging->options->baseline;
+	struct revision start;
+	if (rev)
+		TRY(resolve_baseline(judging->project, rev, &start, diag));
+	TRY(judging_open_ancestry(judging, rev ? &start : NULL, diag));
+
+	if (judging->project->git)
+		judging_list_earlier(judging, judging->policy.baseline_depth, true, &judging->candidates);
+	else
+		candidates_set(&judging->candidates, judging->ancestry.label);
+	struct baseline_query query = judging_query(judging);
+	return baseline_compare(judging->values.store, &query, &judging->comparisons, diag);
 }
 
 int check_judge(struct project *project, const struct check_options *options,
 		const struct check_selection *selection, struct judgement *ret, struct diag *diag)
 {
-	struct revision start;
-	AUTO_JUDGING struct judging judging = { .has_history = true };
+	AUTO_JUDGING struct judging judging = { 0 };
 	TRY(judging_open(&judging, project, options, selection, ret, diag));
-	TRY(judging_compare(&judging, &start, diag));
+	TRY(judging_compare(&judging, diag));
 
 	/* A label has no ancestors to fall back on, so this is what an unknown revision is in git. */
-	if (options->baseline && !project->git && judging.comparison.search.n_measured == 0)
+	if (options->baseline && !project->git && judging.candidates.measured.count == 0)
 		return diag_fail(diag, -ENOENT,
 				 "outside git, --baseline takes a label that 'run --commit' was given",
 				 "the baseline: no run has the label '%s'", options->baseline);

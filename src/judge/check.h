@@ -1,4 +1,5 @@
-/* check.h: judging the revision checked out, and, apart from that, writing the reports of a judgement. */
+/* check.h: judges the revision checked out against its baselines, and writes the reports of a judgement. The
+ * two are apart, so that gate can retry in between. check, gate, accept and report all start here. */
 #pragma once
 
 #include <stdio.h>
@@ -27,6 +28,7 @@ struct check_selection {
 	const char *env;          /* NULL for every env that has a run on the revision */
 	const char *way;          /* NULL for all */
 	const char *phase;        /* PHASE_RUN or PHASE_COMPILE; NULL for both */
+	const char *metric;       /* a glob; NULL for all */
 	bool literal;             /* the tests are names, never globs */
 	bool measured_only;       /* part of a suite was run: leave out the missing series */
 
@@ -48,8 +50,11 @@ struct check_outputs {
 int check_validate(struct project *project, const struct check_options *options,
 		   const struct check_outputs *outputs, struct diag *diag);
 
+/* The same check of the outputs alone. */
+int check_validate_outputs(const struct check_outputs *outputs, struct diag *diag);
+
 /* Fills a zeroed judgement of project->revision. Prints nothing and writes nothing. A regression is no error,
- * and nor is revision without measurements, which sets nothing_measured. */
+ * and nor is a revision without measurements, which sets nothing_measured. */
 int check_judge(struct project *project, const struct check_options *options,
 		const struct check_selection *selection, struct judgement *ret, struct diag *diag);
 

@@ -1,126 +1,125 @@
-/* judging.h: the state of one judgement in the making, and the steps that work on it. Private to this room.
- */
+/* judging.h: the state of one judgement in the making, and the stages that work on it. check, compare and
+ * replay all go through the same stages, which judging.c puts in order. Only judge/ and history/ include
+ * this. */
 #pragma once
 
 #include "allow/allow.h"
-#include "baseline/timeline.h"
+#include "baseline/baseline.h"
+#include "baseline/value_reader.h"
 #include "judge/policy.h"
 
-/* What stands behind one result. */
-struct subject {
-	const struct pair *pair;
+/* One series that is being judged. */
+struct judged_series {
+	const struct comparison *comparison;
 	const struct window *window;
-	bool counts; /* as in struct window_basis */
+	bool counts;                          /* as in struct window_basis */
+	const struct learned_bounds *learned; /* NULL unless the window needs them, and there is a baseline */
+	struct result *result;                /* in the judgement; NULL until the windows are applied */
 };
-
-static inline bool subject_learns(const struct subject *subject)
-{
-	return subject->window->kind->needs_history && subject->pair->baseline.commit;
-}
-
-static inline bool is_outside_window(const struct result *result)
-{
-	return result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;
-}
 
 struct judging {
 	struct project *project;
 	const struct check_options *options;
 	struct check_selection selection;
+	struct keyset test_names; /* all that the selection gives */
+	string_list test_globs;   /* those of them that are globs */
 	struct policy policy;
-	struct store *store;
-
-	struct revision revision; /* that is judged */
-	struct baseline_options search;
-	bool has_history; /* false when both sides are of one commit */
-	struct comparison comparison;
-
-	struct timeline drift_span; /* empty unless drift is judged */
+	struct value_reader values; /* has the store */
+	struct ancestry ancestry;
 	struct allowances allowances;
-	struct keyset baselines; /* the commits, numbered as struct allow_source counts them */
 
+	/* The rest is of the revision that is judged. replay changes it from commit to commit. */
+	struct revision revision;
+	ptrdiff_t depth;              /* in the ancestry; ALLOW_NOW unless it is replayed */
+	int64_t runs_id;              /* of the runs that stand for it */
+	struct candidates candidates; /* for its baselines */
+	struct comparisons comparisons;
+	ARRAY(struct judged_series) series; /* the selected comparisons */
+	bool judges_drift;
+	struct candidates drift_span;
 	struct judgement *judgement;
-	ARRAY(struct subject) subjects; /* beside judgement->results */
 };
 
-/* Settles the policy and opens the store. Start from a zeroed judging. */
+/* judging.c. Settles the policy and opens the store. Start from a zeroed judging. */
 int judging_open(struct judging *judging, struct project *project, const struct check_options *options,
 		 const struct check_selection *selection, struct judgement *judgement, struct diag *diag);
 
-/* Turns the comparison into the judgement, by the steps below. */
+/* Opens the ancestry of the revision, as far back as the policy looks. start may be NULL. */
+int judging_open_ancestry(struct judging *judging, const struct revision *start, struct diag *diag);
+
+/* Lists the commits before the revision, at most so many back. past_edge is as in struct depth_range. */
+void judging_list_earlier(const struct judging *judging, size_t most, bool past_edge, struct candidates *ret);
+
+/* The query that compares the revision's runs with its candidates. */
+struct baseline_query judging_query(const struct judging *judging);
+
+/* The two halves of judging the comparisons. The first selects the series, and gives each its result by its
+ * window. That tells how far back the allowances must be read for the second, which applies them and the
+ * drift budget. The strings of the results are borrowed. */
+int judging_apply_windows(struct judging *judging, struct diag *diag);
+int judging_apply_allowances(struct judging *judging, struct diag *diag);
+
+/* Makes a whole judgement of the comparisons: both halves, then the outcome, the notices and the advice. */
 int judging_finish(struct judging *judging, struct diag *diag);
 
 void judging_free(struct judging *judging);
 #define AUTO_JUDGING AUTO(judging_free)
 
-/* Takes the env from GHC's TEST_ENV or the settings, unless one was given. */
-void judging_settle_env(struct judging *judging);
+/* check.c. Compares the revision with its baselines, as the options ask. */
+int judging_compare(struct judging *judging, struct diag *diag);
 
-/* withheld.c: adds to the comparison, as missing, what a window names and a run under Valgrind cannot give.
+/* uncounted.c. Adds to the comparisons, as missing, what a window names and a run under Valgrind cannot give.
  */
-void judging_add_withheld(struct judging *judging);
-bool pair_is_withheld(const struct pair *pair);
-bool pair_is_from_valgrind(const struct pair *pair);
+void judging_add_uncounted(struct judging *judging);
+bool comparison_is_uncounted(const struct comparison *comparison);
 
-/* select.c: fills subjects. A test that was asked for and matches nothing is an error. */
-int judging_select(struct judging *judging, struct diag *diag);
+/* select.c. Indexes the tests that the selection names, once. */
+void judging_index_tests(struct judging *judging);
 
-/* Says so if runs that selection.runs leaves out have series that would have been judged. */
-int judging_notice_left_out(struct judging *judging, struct diag *diag);
+/* Whether the selection takes a series; and whether it would, were it not for the tests that it names. */
+bool judging_selects(const struct judging *judging, const struct series *series);
+bool check_selects_siblings(const struct check_selection *selection, const struct series *series);
 
-/* The pair under its window. */
-struct subject judging_subject(struct judging *judging, const struct pair *pair);
+/* Fills judging->series. The second fails if a test that was asked for is not among them. */
+void judging_select(struct judging *judging);
+int judging_refuse_unknown_tests(const struct judging *judging, struct diag *diag);
 
 /* Whether tests or ways were left out. */
-bool judging_is_partial(const struct judging *judging);
+bool check_is_partial(const struct check_selection *selection);
 
-/* results.c: gives each subject its result by its window alone. */
-int judging_apply_windows(struct judging *judging, struct diag *diag);
+/* learning.c. Sets the learned bounds of each series that needs them. Reads nothing if none does. */
+int judging_learn(struct judging *judging, struct diag *diag);
 
-/* The same for one subject. The strings of the result are borrowed until result_keep_strings(). */
-struct result judging_result(const struct judging *judging, const struct subject *subject,
-			     const struct window_basis *basis);
-void result_keep_strings(struct result *result, struct arena *arena);
+/* verdicts.c. Gives each series its result by its window, --ignore and --strict. */
+void judging_give_verdicts(struct judging *judging);
 
-/* allowances.c: reads those that can count. */
-int judging_read_allowances(struct judging *judging, struct diag *diag);
+/* Lets the results pass that an allowance covers. */
+void judging_allow_steps(struct judging *judging);
 
-/* Adds those of one commit message or file. */
-struct git_text;
-int judging_parse_allowances(struct judging *judging, const struct git_text *text, struct diag *diag);
-
-/* The nearest baseline of any subject, which bounds the change under review; NULL if there is none. */
-const struct baseline *judging_newest_baseline(const struct judging *judging);
-
-/* The number of a baseline commit; for NULL, that of the nearest candidate. */
-size_t judging_baseline_number(const struct judging *judging, const char *commit);
-
-/* excuses.c: lets the results pass that an allowance covers, and points out the allowances of no use. */
-void judging_apply_allowances(struct judging *judging);
-void judging_review_allowances(struct judging *judging);
+/* The step from a baseline, which may be NULL, to the revision. Its change is left at zero. */
+struct allow_step judging_step_from(const struct judging *judging, const struct measured_commit *baseline);
 
 /* The change that an allowance has to cover for a result outside its window, as a fraction. */
-double judging_change(const struct result *result);
+double result_change_to_allow(const struct result *result);
 
-/* drift.c: the first comes before the allowances are read, as they must reach back as far. */
-int judging_open_drift_span(struct judging *judging, struct diag *diag);
+/* The nearest baseline of any series, which bounds the change under review; NULL if there is none. */
+const struct measured_commit *judging_nearest_baseline(const struct judging *judging);
+
+/* allowances.c. Reads the allowances that can count for the results. */
+int judging_read_allowances(struct judging *judging, struct diag *diag);
+
+/* Reads those of the ancestors from depth first to last, for judging any step between them. */
+int judging_read_allowances_between(struct judging *judging, size_t first, size_t last, struct diag *diag);
+
+/* drift.c. The first comes before the allowances are read, as they must reach back as far. */
+void judging_list_drift_span(struct judging *judging);
 int judging_apply_drift(struct judging *judging, struct diag *diag);
 
-/* check.c: fills the comparison, from start if the options name a baseline. start must outlive the judging.
- */
-int judging_compare(struct judging *judging, struct revision *start, struct diag *diag);
-
-/* reach.c: warns when a shallow clone hides where the allowances of a changed series would stand. */
-int judging_notice_cut_span(struct judging *judging, struct diag *diag);
-
-/* idle.c: points out a window that judged nothing, which --strict can make a failure, and a drift budget that
- * saw too little history. */
-int judging_notice_idle_windows(struct judging *judging, struct diag *diag);
-int judging_notice_short_drift(struct judging *judging, struct diag *diag);
-
-/* notices.c */
-void judging_say_nothing_measured(struct judging *judging);
+/* notices.c, and the files that add notices for it: shallow.c, window_notices.c and allowance_notices.c. */
 int judging_add_notices(struct judging *judging, struct diag *diag);
+int judging_notice_shallow_allowances(struct judging *judging, struct diag *diag);
+void judging_notice_windows(struct judging *judging);
+void judging_notice_allowances(struct judging *judging);
 
-/* advice.c: the allowance to paste and the command to run. */
-int judging_advise(struct judging *judging, struct diag *diag);
+/* advice.c. Adds the allowance to paste and the command to run. */
+void judging_advise(struct judging *judging);

@@ -1,7 +1,10 @@
+/* policy.c: window rules from all three places go into one list, weakest first, in which the last match wins.
+ * For every other setting the strongest place that has it decides. */
 #include "judge/policy.h"
 
 #include <string.h>
 
+#include "baseline/ancestry.h"
 #include "util/cleanup.h"
 #include "util/number.h"
 #include "util/text.h"
@@ -25,7 +28,7 @@ static int add_configured_windows(struct policy *policy, struct diag *diag)
 }
 
 /* Metrics hold spaces and a SPEC holds commas, so semicolons and newlines part the rules. */
-static int add_environment_windows(struct policy *policy, struct diag *diag)
+static int add_variable_windows(struct policy *policy, struct diag *diag)
 {
 	AUTO_FREE char *rules = text_copy(text_getenv(WINDOW_VARIABLE) ?: "");
 	for (char *rest = rules; rest;) {
@@ -58,9 +61,8 @@ int policy_load(struct policy *policy, const struct check_options *options, cons
 	TRY(config_load(&policy->config, &options->config, root, diag));
 	const struct config_settings *settings = &policy->config.settings;
 
-	/* Weakest first, as the last match wins. */
 	TRY(add_configured_windows(policy, diag));
-	TRY(add_environment_windows(policy, diag));
+	TRY(add_variable_windows(policy, diag));
 	ARRAY_FOREACH(rule, &options->windows)
 		TRY(window_rules_parse(&policy->windows, *rule, diag));
 
@@ -69,9 +71,21 @@ int policy_load(struct policy *policy, const struct check_options *options, cons
 	policy->ignore_decreases = text_equal(ignore, "all") || text_equal(ignore, "decreases");
 	policy->strict = options->strict || settings->strict;
 
+	policy->baseline_depth = settings->baseline_depth ?: BASELINE_DEFAULT_DEPTH;
 	policy->drift_span = options->drift_span ?: settings->drift_span ?: DEFAULT_DRIFT_SPAN;
 	policy->drift = settings->drift_pct / 100;
 	return options->drift ? parse_drift(options->drift, &policy->drift, diag) : 0;
+}
+
+bool policy_ignores(const struct policy *policy, bool is_increase)
+{
+	return is_increase ? policy->ignore_increases : policy->ignore_decreases;
+}
+
+size_t policy_reach(const struct policy *policy)
+{
+	bool drift_goes_further = policy->drift > 0 && policy->drift_span > policy->baseline_depth;
+	return drift_goes_further ? policy->drift_span : policy->baseline_depth;
 }
 
 void policy_free(struct policy *policy)

@@ -1,8 +1,8 @@
-/* publish.c: writing one judgement in each format that was asked for. */
-#include "judge/publish.h"
-
+/* publish.c: writes one judgement in each format that was asked for: the main report to a stream, and one
+ * more for each --output FORMAT=FILE. */
 #include <string.h>
 
+#include "judge/check.h"
 #include "report/report.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -33,7 +33,7 @@ static int parse_destination(const struct check_outputs *outputs, const char *te
 	return 0;
 }
 
-int publish_validate(const struct check_outputs *outputs, struct diag *diag)
+int check_validate_outputs(const struct check_outputs *outputs, struct diag *diag)
 {
 	AUTO_ARRAY string_list paths = { 0 };
 	ARRAY_FOREACH(file, &outputs->files) {
@@ -47,21 +47,17 @@ int publish_validate(const struct check_outputs *outputs, struct diag *diag)
 	return 0;
 }
 
-static bool is_document(const char *format)
-{
-	return format && !text_equal(format, "text") && !text_equal(format, "github");
-}
-
 bool check_prints_document(const struct check_outputs *outputs)
 {
 	const char *format = outputs->format;
+	struct diag ignored;
 	ARRAY_FOREACH(file, &outputs->files) {
-		struct diag ignored;
 		struct destination destination;
 		if (parse_destination(outputs, *file, &destination, &ignored) == 0 && destination.is_main)
 			format = text_equal(destination.path, "-") ? destination.format : NULL;
 	}
-	return is_document(format);
+	const struct report_format *found;
+	return report_find(format, &found, &ignored) == 0 && !found->shares_stream;
 }
 
 static int write_file(const struct judgement *judgement, const struct destination *destination,
@@ -78,7 +74,7 @@ int check_publish(const struct judgement *judgement, const struct check_outputs 
 {
 	const struct report_options options = { .verbose = outputs->verbose };
 	struct destination destination;
-	TRY(publish_validate(outputs, diag));
+	TRY(check_validate_outputs(outputs, diag));
 
 	/* The stream comes first, so that a file that cannot be written does not hide the verdicts. */
 	bool to_stream = true;

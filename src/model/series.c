@@ -1,3 +1,5 @@
+/* series.c: a metric's name is PHASE/NAME. Imported metrics may lack the phase, so every function here
+ * accepts both forms. */
 #include "model/series.h"
 
 #include <string.h>
@@ -12,6 +14,14 @@ int series_compare(const struct series *a, const struct series *b)
 	if (order == 0)
 		order = strcmp(a->metric, b->metric);
 	return order != 0 ? order : strcmp(a->env, b->env);
+}
+
+void series_keep(struct series *series, struct arena *arena)
+{
+	arena_keep(arena, &series->env);
+	arena_keep(arena, &series->test);
+	arena_keep(arena, &series->way);
+	arena_keep(arena, &series->metric);
 }
 
 static bool field_matches(const char *glob, const char *text)
@@ -29,6 +39,11 @@ bool series_matches(const struct series *pattern, const struct series *series)
 const char *metric_name(const char *metric)
 {
 	return text_after_prefix(metric, PHASE_RUN "/") ?: text_after_prefix(metric, PHASE_COMPILE "/") ?: metric;
+}
+
+bool metric_is_of_compilation(const char *metric)
+{
+	return text_after_prefix(metric, PHASE_COMPILE "/");
 }
 
 bool metric_matches(const char *glob, const char *metric)

@@ -1,7 +1,10 @@
-/* series.h: the key under which values are compared, and patterns over such keys. */
+/* series.h: a series is the key under which values are compared: an env, a test, a way and a metric. This
+ * also has the patterns that select series, and what can be told from the name of a metric. */
 #pragma once
 
 #include <stdbool.h>
+
+#include "util/arena.h"
 
 #define PHASE_RUN "runtime"
 #define PHASE_COMPILE "compile_time"
@@ -19,11 +22,17 @@ struct series {
 /* Orders by test, way, metric, then env. */
 int series_compare(const struct series *a, const struct series *b);
 
+/* Replaces the four names with copies in the arena. */
+void series_keep(struct series *series, struct arena *arena);
+
 /* Each field of pattern is a glob, or NULL for any. The metric's glob may leave out the phase. */
 bool series_matches(const struct series *pattern, const struct series *series);
 
 /* The metric without its phase. */
 const char *metric_name(const char *metric);
+
+/* Whether the phase is PHASE_COMPILE. A metric without a phase counts as one of the run. */
+bool metric_is_of_compilation(const char *metric);
 
 /* Whether glob matches the metric, with or without its phase. */
 bool metric_matches(const char *glob, const char *metric);

@@ -1,3 +1,5 @@
+/* unit.c: one table lists the spellings that other tools use. A unit such as "ns/iter" converts by the part
+ * before its slash, and the rest must be the same on both sides. */
 #include "model/unit.h"
 
 #include <string.h>

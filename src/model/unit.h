@@ -1,4 +1,5 @@
-/* unit.h: converting between units of time, and between units of size. */
+/* unit.h: converts values between units of time, and between units of size, so that runs from different tools
+ * can be compared. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,5 @@
+/* verdict.c: the names of the verdicts, the arithmetic of a change, and the copying of notices into a
+ * judgement's own memory. */
 #include "model/verdict.h"
 
 #include <math.h>
@@ -20,11 +22,29 @@ bool verdict_can_be_allowed(enum verdict verdict)
 	return verdict == VERDICT_INCREASE || verdict == VERDICT_DECREASE || verdict == VERDICT_DRIFT;
 }
 
+bool result_is_outside_window(const struct result *result)
+{
+	return result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;
+}
+
+double change_fraction(quantity before, quantity after)
+{
+	return after == before ? 0 : (double)((after - before) / fabsl(before));
+}
+
 double result_deviation(const struct result *result)
 {
-	if (result->actual == result->expected)
-		return 0;
-	return (double)((result->actual - result->expected) / fabsl(result->expected));
+	return change_fraction(result->expected, result->actual);
+}
+
+void result_keep(struct result *result, struct arena *arena)
+{
+	const char **strings[] = { &result->unit,       &result->counter,
+				   &result->window,     &result->baseline_commit,
+				   &result->allowed_by, &result->why };
+	series_keep(&result->series, arena);
+	for (size_t i = 0; i < LENGTH(strings); i++)
+		arena_keep(arena, strings[i]);
 }
 
 static __attribute__((format(printf, 3, 0))) void

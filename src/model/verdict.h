@@ -1,4 +1,5 @@
-/* verdict.h: a judgement, as plain data: what check and compare find, and what every report shows. */
+/* verdict.h: a judgement as plain data. check and compare fill one in, and every report is written from it
+ * alone. */
 #pragma once
 
 #include <stdbool.h>
@@ -87,7 +88,7 @@ struct notice {
 
 /* A zeroed one is empty. Everything in it lives until judgement_free(). */
 struct judgement {
-	const char *commit; /* or label, of the code judged; for compare, of side B */
+	const char *commit; /* or label, of the revision judged; for compare, of side B */
 	bool modified;      /* tracked files differed from that commit */
 
 	/* Set by compare alone: what to call the expected (A) and the actual (B) side. */
@@ -112,9 +113,18 @@ const char *verdict_name(enum verdict verdict);
 /* Whether an allowance can make a failure with this verdict pass. */
 bool verdict_can_be_allowed(enum verdict verdict);
 
-/* Actual against expected, as a fraction of its size: 0.02 is 2% up. NAN if either is absent,
- * and infinite for a change from zero. */
+/* Whether the verdict is an increase or a decrease. */
+bool result_is_outside_window(const struct result *result);
+
+/* A change as a fraction of the size of before: 0.02 is 2% up. NAN if either value is absent, and infinite
+ * for a change from zero. */
+double change_fraction(quantity before, quantity after);
+
+/* The change from the expected value to the actual one. */
 double result_deviation(const struct result *result);
+
+/* Replaces the strings of a result, but for those of its drift, with copies in the arena. */
+void result_keep(struct result *result, struct arena *arena);
 
 /* Adds a notice with a copy of the hint, which may be NULL. kind is borrowed. */
 void judgement_remark(struct judgement *judgement, const char *kind, const char *hint, const char *format,

@@ -1,3 +1,5 @@
+/* columns.c: columns that would say the same in every row are hidden, and a metric's phase is left out where
+ * all are of the run. */
 #include "report/columns.h"
 
 #include <string.h>
@@ -42,7 +44,7 @@ void columns_of_series(struct table_column columns[SERIES_COLUMNS], const struct
 	}
 }
 
-void columns_fill_series(struct row *row, const struct digest *digest, const struct result *result)
+void columns_fill_series(struct report_row *row, const struct digest *digest, const struct result *result)
 {
 	const struct series *series = &result->series;
 	bool phase_is_plain = !digest->several_phases && text_after_prefix(series->metric, PHASE_RUN "/");
@@ -67,7 +69,7 @@ void columns_fill_series(struct row *row, const struct digest *digest, const str
 	}
 }
 
-void columns_fill_metric(struct row *row, const struct metric_summary *summary)
+void columns_fill_metric(struct report_row *row, const struct metric_summary *summary)
 {
 	const char *texts[METRIC_COLUMNS] = {
 		number_format_grouped(row->texts[0], summary->compared),

@@ -1,4 +1,5 @@
-/* columns.h: the two tables of a report, for text and Markdown alike. */
+/* columns.h: the columns and cells of the two tables in a report: one of series, and one of metrics. The text
+ * and Markdown reports share them. */
 #pragma once
 
 #include "display/table.h"
@@ -23,14 +24,14 @@ enum {
 };
 
 /* cells points into texts, and into the judgement. */
-struct row {
+struct report_row {
 	struct table_cell cells[SERIES_COLUMNS];
 	char texts[SERIES_COLUMNS][HUMAN_TEXT_MAX];
 };
 
 /* Hides the columns in which all series would agree. */
 void columns_of_series(struct table_column columns[SERIES_COLUMNS], const struct digest *digest, bool bounds);
-void columns_fill_series(struct row *row, const struct digest *digest, const struct result *result);
+void columns_fill_series(struct report_row *row, const struct digest *digest, const struct result *result);
 
 extern const struct table_column columns_of_metrics[METRIC_COLUMNS];
-void columns_fill_metric(struct row *row, const struct metric_summary *summary);
+void columns_fill_metric(struct report_row *row, const struct metric_summary *summary);

@@ -1,3 +1,5 @@
+/* digest.c: one pass over the results ranks each series and adds it to the totals. Within a rank, regressions
+ * come first, and larger changes before smaller ones. */
 #include "report/digest.h"
 
 #include <math.h>
@@ -80,11 +82,9 @@ static void add_to_summary(struct digest *digest, struct keyset *metrics, const 
 		return;
 
 	size_t index;
-	keyset_add(metrics, result->series.metric, &index);
-	if (index >= digest->metrics.count) {
+	if (keyset_add(metrics, result->series.metric, &index)) {
 		struct metric_summary first = { result->series.metric, .minimum = deviation,
 						.maximum = deviation };
-		index = digest->metrics.count;
 		ARRAY_PUSH(&digest->metrics, first);
 	}
 
@@ -107,7 +107,7 @@ static void add_distinct(string_list *list, struct keyset *seen, const char *tex
 		string_list_add(list, text);
 }
 
-static void note_variety(struct digest *digest, const struct series *first, const struct series *series)
+static void compare_names(struct digest *digest, const struct series *first, const struct series *series)
 {
 	size_t phase_length = metric_name(first->metric) - first->metric;
 
@@ -138,8 +138,8 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		double size = size_of_change(result);
 		struct ranked ranked = { result, rank_of(result, size), verdict_order[result->verdict],
 					 size };
-		ranked.echo = result->pass && shares_reason(result, unmeasured);
-		if (ranked.echo)
+		ranked.repeats_reason = result->pass && shares_reason(result, unmeasured);
+		if (ranked.repeats_reason)
 			ranked.rank = RANK_ONE_SIDED;
 		if (result->verdict == VERDICT_UNMEASURED)
 			unmeasured = result;
@@ -150,7 +150,7 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		digest->compared += digest_is_compared(result);
 		digest->ungated += result->verdict == VERDICT_UNCHANGED && !result->gated;
 		digest->allowed += result->allowed;
-		note_variety(digest, &judgement->results.items[0].series, &result->series);
+		compare_names(digest, &judgement->results.items[0].series, &result->series);
 		add_to_summary(digest, &metrics, result);
 		add_distinct(&digest->counters, &counters, result->counter);
 		add_distinct(&digest->baselines, &baselines, result->baseline_commit);

@@ -1,4 +1,5 @@
-/* digest.h: what every report works out from a judgement: the order of its series, and their totals. */
+/* digest.h: what every report format needs to work out from a judgement: which series most need a look, and
+ * the totals by verdict and by metric. */
 #pragma once
 
 #include "model/verdict.h"
@@ -8,7 +9,7 @@ enum rank {
 	RANK_FAILED,
 	RANK_NOTED,     /* passes, but is outside its window, flaky or unmeasured */
 	RANK_MOVED,     /* inside its window */
-	RANK_ONE_SIDED, /* new, missing or an echo */
+	RANK_ONE_SIDED, /* new, missing, or repeating a reason */
 	RANK_UNGATED,   /* moved, under a window that never fails */
 	RANK_STILL,
 	RANK_COUNT,
@@ -17,9 +18,9 @@ enum rank {
 struct ranked {
 	const struct result *result;
 	enum rank rank;
-	int order;   /* within the rank */
-	double size; /* of the change, as a fraction */
-	bool echo;   /* passes, and is unmeasured for the same reason as another series of its test */
+	int order;           /* within the rank */
+	double size;         /* of the change, as a fraction */
+	bool repeats_reason; /* passes, and is unmeasured for the same reason as another series of its test */
 };
 
 /* Over the series of one metric that have both values. Fractions as result_deviation() gives them. */

@@ -18,19 +18,19 @@ enum {
 };
 
 /* The annotations of one level. When there are too many, the last counts the rest. */
-struct level {
+struct annotation_level {
 	FILE *out;
 	const char *name;
 	size_t wanted;
 	size_t written;
 };
 
-static bool has_room(const struct level *level)
+static bool has_room(const struct annotation_level *level)
 {
 	return level->written < (level->wanted > MOST_A_LEVEL ? MOST_A_LEVEL - 1 : MOST_A_LEVEL);
 }
 
-static void start_annotation(struct level *level, const char *title)
+static void start_annotation(struct annotation_level *level, const char *title)
 {
 	fprintf(level->out, "::%s title=", level->name);
 	workflow_write_property(level->out, title);
@@ -38,13 +38,13 @@ static void start_annotation(struct level *level, const char *title)
 	level->written++;
 }
 
-static void write_message(const struct level *level, const char *separator, const char *line)
+static void write_message(const struct annotation_level *level, const char *separator, const char *line)
 {
 	fputs(separator, level->out);
 	workflow_write_text(level->out, line);
 }
 
-static void end_level(struct level *level)
+static void end_level(struct annotation_level *level)
 {
 	size_t left = level->wanted - level->written;
 	if (left == 0)
@@ -53,7 +53,7 @@ static void end_level(struct level *level)
 	fprintf(level->out, "%s more: see the step summary\n", HUMAN_COUNT(left));
 }
 
-static void annotate_result(struct level *level, const struct result *result)
+static void annotate_result(struct annotation_level *level, const struct result *result)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
@@ -70,14 +70,14 @@ static void annotate_result(struct level *level, const struct result *result)
 	fputc('\n', level->out);
 }
 
-static void annotate_results(struct level *level, const struct digest *digest, enum rank rank)
+static void annotate_results(struct annotation_level *level, const struct digest *digest, enum rank rank)
 {
 	ARRAY_FOREACH(ranked, &digest->worst_first)
 		if (ranked->rank == rank && has_room(level))
 			annotate_result(level, ranked->result);
 }
 
-static void annotate_notices(struct level *level, const struct digest *digest, bool warnings)
+static void annotate_notices(struct annotation_level *level, const struct digest *digest, bool warnings)
 {
 	ARRAY_FOREACH(notice, &digest->judgement->notices)
 		level->wanted += notice->warning == warnings;
@@ -95,9 +95,9 @@ static void annotate_notices(struct level *level, const struct digest *digest, b
 static void write_annotations(FILE *out, const struct digest *digest)
 {
 	char outcome[HUMAN_TEXT_MAX];
-	struct level errors = { out, "error", digest->by_rank[RANK_FAILED] };
-	struct level warnings = { out, "warning" };
-	struct level notices = { out, "notice", digest->by_rank[RANK_NOTED] };
+	struct annotation_level errors = { out, "error", digest->by_rank[RANK_FAILED] };
+	struct annotation_level warnings = { out, "warning" };
+	struct annotation_level notices = { out, "notice", digest->by_rank[RANK_NOTED] };
 
 	if (!digest->judgement->pass && errors.wanted == 0) {
 		errors.wanted++;
@@ -146,4 +146,4 @@ static int github_write(FILE *out, const struct digest *digest, const struct rep
 	return summary_path ? append_summary(summary_path, digest, options->verbose, diag) : 0;
 }
 
-const struct report_format report_github = { "github", github_write };
+const struct report_format report_github = { "github", github_write, .shares_stream = true };

@@ -1,7 +1,8 @@
-/* json.c: the report for programs, as schema/check.schema.json describes it.
+/* json.c: writes the report for programs, as schema/check.schema.json describes it.
  *
- * It is streamed, one result a line. A jansson tree would take many times the time and memory, and its
- * integers end at 2^63, short of a 64-bit count. jansson spells the strings that need escapes. */
+ * It is streamed, one result a line, and not built with jansson as our other JSON is. jansson's integers end
+ * at 2^63, short of a 64-bit count, and building its values would take longer than all the rest of a large
+ * check. jansson still spells the strings that need escapes. */
 #include "util/json.h"
 
 #include <math.h>
@@ -10,22 +11,20 @@
 #include "report/digest.h"
 #include "report/report.h"
 
-struct writer {
+struct json_report {
 	FILE *out;
 	char pending[BUFSIZ]; /* a call of stdio for each of the many small pieces would double the time */
 	size_t n_pending;
 	bool needs_comma;
-	int error; /* the first */
-	struct diag *diag;
 };
 
-static void flush(struct writer *writer)
+static void flush(struct json_report *writer)
 {
 	fwrite(writer->pending, 1, writer->n_pending, writer->out);
 	writer->n_pending = 0;
 }
 
-static inline void put(struct writer *writer, const char *text)
+static inline void put(struct json_report *writer, const char *text)
 {
 	size_t length = strlen(text);
 	if (writer->n_pending + length > sizeof(writer->pending)) {
@@ -38,7 +37,7 @@ static inline void put(struct writer *writer, const char *text)
 }
 
 /* Starts a member or, with a NULL key, an item on a line of its own. */
-static void start(struct writer *writer, const char *key)
+static void start(struct json_report *writer, const char *key)
 {
 	if (!key) {
 		put(writer, writer->needs_comma ? ",\n  " : "\n  ");
@@ -52,37 +51,37 @@ static void start(struct writer *writer, const char *key)
 	writer->needs_comma = true;
 }
 
-static void open_nest(struct writer *writer, const char *key, const char *bracket)
+static void open_nest(struct json_report *writer, const char *key, const char *bracket)
 {
 	start(writer, key);
 	put(writer, bracket);
 	writer->needs_comma = false;
 }
 
-static void close_nest(struct writer *writer, const char *bracket)
+static void close_nest(struct json_report *writer, const char *bracket)
 {
 	put(writer, bracket);
 	writer->needs_comma = true;
 }
 
-static void put_literal(struct writer *writer, const char *key, const char *literal)
+static void put_literal(struct json_report *writer, const char *key, const char *literal)
 {
 	start(writer, key);
 	put(writer, literal);
 }
 
-static void put_bool(struct writer *writer, const char *key, bool value)
+static void put_bool(struct json_report *writer, const char *key, bool value)
 {
 	put_literal(writer, key, value ? "true" : "false");
 }
 
-static void put_number(struct writer *writer, const char *key, quantity value)
+static void put_number(struct json_report *writer, const char *key, quantity value)
 {
 	char text[NUMBER_TEXT_MAX];
 	put_literal(writer, key, isfinite((double)value) ? number_format(text, value) : "null");
 }
 
-static void put_fraction(struct writer *writer, const char *key, double fraction)
+static void put_fraction(struct json_report *writer, const char *key, double fraction)
 {
 	char text[NUMBER_TEXT_MAX];
 	snprintf(text, sizeof(text), "%.10g", fraction);
@@ -97,7 +96,7 @@ static bool needs_no_escapes(const char *text)
 	return true;
 }
 
-static void put_text(struct writer *writer, const char *key, const char *text)
+static void put_text(struct json_report *writer, const char *key, const char *text)
 {
 	start(writer, key);
 	if (!text) {
@@ -106,14 +105,14 @@ static void put_text(struct writer *writer, const char *key, const char *text)
 		put(writer, "\"");
 		put(writer, text);
 		put(writer, "\"");
-	} else if (writer->error == 0) {
+	} else {
 		flush(writer);
 		/* As ASCII, since UTF-8 has control characters too, and this may reach a terminal. */
 		json_write(writer->out, json_of_text(text), JSON_ENSURE_ASCII);
 	}
 }
 
-static void put_learned(struct writer *writer, const struct learned_basis *learned)
+static void put_learned(struct json_report *writer, const struct learned_basis *learned)
 {
 	if (!learned) {
 		put_literal(writer, "learned", "null");
@@ -128,7 +127,7 @@ static void put_learned(struct writer *writer, const struct learned_basis *learn
 	close_nest(writer, "}");
 }
 
-static void put_drift(struct writer *writer, const struct drift_finding *drift)
+static void put_drift(struct json_report *writer, const struct drift_finding *drift)
 {
 	if (!drift) {
 		put_literal(writer, "drift", "null");
@@ -151,7 +150,7 @@ static void put_drift(struct writer *writer, const struct drift_finding *drift)
 	close_nest(writer, "]}");
 }
 
-static void put_result(struct writer *writer, const struct result *result)
+static void put_result(struct json_report *writer, const struct result *result)
 {
 	open_nest(writer, NULL, "{");
 	put_text(writer, "env", result->series.env);
@@ -182,7 +181,7 @@ static void put_result(struct writer *writer, const struct result *result)
 	close_nest(writer, "}");
 }
 
-static void put_totals(struct writer *writer, const struct digest *digest)
+static void put_totals(struct json_report *writer, const struct digest *digest)
 {
 	open_nest(writer, "counts", "{");
 	put_number(writer, "series", digest->worst_first.count);
@@ -204,7 +203,7 @@ static void put_totals(struct writer *writer, const struct digest *digest)
 	close_nest(writer, "]");
 }
 
-static void put_notices(struct writer *writer, const struct judgement *judgement)
+static void put_notices(struct json_report *writer, const struct judgement *judgement)
 {
 	open_nest(writer, "notices", "[");
 	ARRAY_FOREACH(notice, &judgement->notices) {
@@ -218,12 +217,12 @@ static void put_notices(struct writer *writer, const struct judgement *judgement
 	close_nest(writer, "]");
 }
 
-static int json_report(FILE *out, const struct digest *digest, const struct report_options *options,
-		       struct diag *diag)
+static int write_report(FILE *out, const struct digest *digest, const struct report_options *options,
+			struct diag *diag)
 {
-	(void)options;
+	(void)options, (void)diag;
 	const struct judgement *judgement = digest->judgement;
-	struct writer writer = { .out = out, .diag = diag };
+	struct json_report writer = { .out = out };
 
 	put(&writer, "{");
 	put_text(&writer, "commit", judgement->commit);
@@ -242,7 +241,7 @@ static int json_report(FILE *out, const struct digest *digest, const struct repo
 	put_text(&writer, "explain_command", judgement->explain_command);
 	put(&writer, "}\n");
 	flush(&writer);
-	return writer.error;
+	return 0;
 }
 
-const struct report_format report_json = { "json", json_report };
+const struct report_format report_json = { "json", write_report };

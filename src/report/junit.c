@@ -1,4 +1,5 @@
-/* junit.c: one test case for each series, in the form that both Jenkins and GitLab read. */
+/* junit.c: writes the JUnit report, with one test case for each series, in the form that both Jenkins and
+ * GitLab read. */
 #include "display/escape.h"
 #include "report/report.h"
 #include "report/wording.h"
@@ -112,9 +113,9 @@ static void write_suite_output(FILE *out, const struct digest *digest)
 {
 	const struct judgement *judgement = digest->judgement;
 	AUTO_WORDING struct wording wording = { 0 };
-	const char *subject = wording_subject(&wording, digest);
+	const char *sides = wording_sides(&wording, digest);
 
-	write_line(out, "    <system-out>", subject);
+	write_line(out, "    <system-out>", sides);
 	write_notices(out, digest);
 	if (judgement->explain_command)
 		write_line(out, WORDING_EXPLAIN ": ", judgement->explain_command);

@@ -24,7 +24,7 @@ enum {
 	RESERVE_BYTES = 1024
 };
 
-struct draft {
+struct markdown_draft {
 	struct text_buffer *text; /* where out writes to */
 	FILE *out;
 	const struct digest *digest;
@@ -35,7 +35,7 @@ struct draft {
 };
 
 /* Gives the next part one in so many bytes of what is left. */
-static void start_part(struct draft *draft, long one_in)
+static void start_part(struct markdown_draft *draft, long one_in)
 {
 	text_buffer_flush(draft->text);
 	draft->kept = (long)draft->text->size;
@@ -43,7 +43,7 @@ static void start_part(struct draft *draft, long one_in)
 }
 
 /* Keeps what was written since the last call if it fits, and takes it back otherwise. */
-static bool keep(struct draft *draft)
+static bool keep(struct markdown_draft *draft)
 {
 	text_buffer_flush(draft->text);
 	long end = (long)draft->text->size;
@@ -55,12 +55,12 @@ static bool keep(struct draft *draft)
 	return true;
 }
 
-static size_t at_most(const struct draft *draft, size_t count, size_t most)
+static size_t at_most(const struct markdown_draft *draft, size_t count, size_t most)
 {
 	return draft->verbose ? count : MIN(count, most);
 }
 
-static void end_part(struct draft *draft, size_t shown, size_t all, const char *what)
+static void end_part(struct markdown_draft *draft, size_t shown, size_t all, const char *what)
 {
 	if (shown > 0)
 		fputc('\n', draft->out);
@@ -68,34 +68,34 @@ static void end_part(struct draft *draft, size_t shown, size_t all, const char *
 		fprintf(draft->out, "… and %s more %s.\n\n", HUMAN_COUNT(all - shown), what);
 }
 
-static void write_heading(struct draft *draft)
+static void write_heading(struct markdown_draft *draft)
 {
 	const struct digest *digest = draft->digest;
 	AUTO_WORDING struct wording wording = { 0 };
 	char outcome[HUMAN_TEXT_MAX];
-	char tally[WORDING_TALLY_MAX];
+	char totals[WORDING_TOTALS_MAX];
 
 	fprintf(draft->out, "### %s perfward: %s\n\n", digest->judgement->pass ? "✅" : "❌",
 		wording_outcome(outcome, digest));
-	if (*wording_tally(tally, digest))
-		fprintf(draft->out, "%s. ", tally);
+	if (*wording_totals(totals, digest))
+		fprintf(draft->out, "%s. ", totals);
 
-	const char *subject = wording_subject(&wording, digest);
+	const char *sides = wording_sides(&wording, digest);
 	start_part(draft, 4);
-	markdown_write_text(draft->out, subject);
+	markdown_write_text(draft->out, sides);
 	keep(draft);
 	fputs("\n\n", draft->out);
 }
 
 /* Writes up to count series from first on, and returns how many fitted. */
-static size_t write_rows(struct draft *draft, size_t first, size_t count, bool bounds)
+static size_t write_rows(struct markdown_draft *draft, size_t first, size_t count, bool bounds)
 {
 	struct table_column columns[SERIES_COLUMNS];
 	size_t shown = 0;
 
 	columns_of_series(columns, draft->digest, bounds);
 	for (; shown < count; shown++) {
-		struct row row;
+		struct report_row row;
 		if (shown == 0)
 			table_write_markdown_head(draft->out, columns, SERIES_COLUMNS);
 		columns_fill_series(&row, draft->digest,
@@ -107,7 +107,7 @@ static size_t write_rows(struct draft *draft, size_t first, size_t count, bool b
 	return shown;
 }
 
-static void write_remark(struct draft *draft, const struct result *result)
+static void write_remark(struct markdown_draft *draft, const struct result *result)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
@@ -128,7 +128,7 @@ static void write_remark(struct draft *draft, const struct result *result)
 }
 
 /* The series that fail or pass on a condition, then what there is to say of single series. */
-static void write_needing(struct draft *draft, size_t needing)
+static void write_needing(struct markdown_draft *draft, size_t needing)
 {
 	size_t failed = draft->digest->by_rank[RANK_FAILED];
 
@@ -144,7 +144,7 @@ static void write_needing(struct draft *draft, size_t needing)
 	size_t remarked = digest_worth_listing(draft->digest, draft->verbose ? MOST_ROWS : MOST_REMARKS);
 	for (size_t i = 0; i < remarked; i++) {
 		const struct ranked *ranked = &draft->digest->worst_first.items[i];
-		if (!ranked->echo)
+		if (!ranked->repeats_reason)
 			write_remark(draft, ranked->result);
 		keep(draft);
 	}
@@ -152,7 +152,7 @@ static void write_needing(struct draft *draft, size_t needing)
 		fputc('\n', draft->out);
 }
 
-static void write_notices(struct draft *draft)
+static void write_notices(struct markdown_draft *draft)
 {
 	const struct digest *digest = draft->digest;
 	size_t shown = 0;
@@ -173,14 +173,14 @@ static void write_notices(struct draft *draft)
 	end_part(draft, shown, digest->notices.count, "notices");
 }
 
-static void write_metrics(struct draft *draft)
+static void write_metrics(struct markdown_draft *draft)
 {
 	const struct digest *digest = draft->digest;
 	size_t shown = 0;
 
 	start_part(draft, 4);
 	for (; shown < at_most(draft, digest->metrics.count, MOST_METRICS); shown++) {
-		struct row row;
+		struct report_row row;
 		if (shown == 0)
 			table_write_markdown_head(draft->out, columns_of_metrics, METRIC_COLUMNS);
 		columns_fill_metric(&row, &digest->metrics.items[shown]);
@@ -191,7 +191,7 @@ static void write_metrics(struct draft *draft)
 	end_part(draft, shown, digest->metrics.count, "metrics");
 }
 
-static bool write_step(struct draft *draft, const char *introduction, const char *block)
+static bool write_advice(struct markdown_draft *draft, const char *introduction, const char *block)
 {
 	start_part(draft, 1);
 	fprintf(draft->out, "%s:\n\n", introduction);
@@ -200,17 +200,17 @@ static bool write_step(struct draft *draft, const char *introduction, const char
 	return keep(draft);
 }
 
-static void write_next_steps(struct draft *draft)
+static void write_all_advice(struct markdown_draft *draft)
 {
 	const struct judgement *judgement = draft->digest->judgement;
 
 	if (judgement->explain_command)
-		write_step(draft, WORDING_EXPLAIN, judgement->explain_command);
-	if (judgement->allowance && !write_step(draft, WORDING_ALLOWANCE, judgement->allowance))
+		write_advice(draft, WORDING_EXPLAIN, judgement->explain_command);
+	if (judgement->allowance && !write_advice(draft, WORDING_ALLOWANCE, judgement->allowance))
 		fputs("The allowance is too long to show here: `perfward accept` prints it.\n\n", draft->out);
 }
 
-static void write_others(struct draft *draft, size_t needing)
+static void write_others(struct markdown_draft *draft, size_t needing)
 {
 	size_t others = draft->digest->worst_first.count - needing;
 	if (others == 0)
@@ -224,7 +224,7 @@ static void write_others(struct draft *draft, size_t needing)
 	fputs("</details>\n", draft->out);
 }
 
-static void write_draft(struct draft *draft)
+static void write_draft(struct markdown_draft *draft)
 {
 	size_t needing = draft->digest->by_rank[RANK_FAILED] + draft->digest->by_rank[RANK_NOTED];
 
@@ -232,15 +232,15 @@ static void write_draft(struct draft *draft)
 	write_needing(draft, needing);
 	write_notices(draft);
 	write_metrics(draft);
-	write_next_steps(draft);
+	write_all_advice(draft);
 	write_others(draft, needing);
 }
 
 void markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose)
 {
 	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
-	struct draft draft = { &text, text_buffer_open(&text), digest, verbose,
-			       .room = (long)most_bytes - RESERVE_BYTES };
+	struct markdown_draft draft = { &text, text_buffer_open(&text), digest, verbose,
+					.room = (long)most_bytes - RESERVE_BYTES };
 	write_draft(&draft);
 	fputs(text_buffer_flush(&text), out);
 }

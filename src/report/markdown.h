@@ -1,4 +1,5 @@
-/* markdown.h: the Markdown report, to fit a given size. */
+/* markdown.h: writes the Markdown report so that it fits a given size. The github format uses this too, for a
+ * step's summary. */
 #pragma once
 
 #include <stdio.h>

@@ -1,3 +1,5 @@
+/* report.c: finds a format by its name, and hands it the digest of the judgement, which every format writes
+ * from. */
 #include "report/report.h"
 
 #include "report/digest.h"

@@ -1,4 +1,4 @@
-/* report.h: writing a judgement for people and for machines.
+/* report.h: writes a judgement in one of the report formats, for people or for programs.
  *
  * To add a format, write its file and list it in REPORT_FORMATS. */
 #pragma once
@@ -28,6 +28,8 @@ struct report_format {
 	/* Errors of writing to out stay in the stream, for whoever closes it. */
 	int (*write)(FILE *out, const struct digest *digest, const struct report_options *options,
 		     struct diag *diag);
+
+	bool shares_stream; /* it is lines for a log, which other output between them does not spoil */
 };
 
 /* Gives the format of that name; NULL is text. -EINVAL, with the nearest name, if there is none. */

@@ -1,3 +1,5 @@
+/* wording.c: short phrases that hold no text of the user's go into fixed buffers. Those that hold names,
+ * which can be long, go into the arena of a struct wording. */
 #include "report/wording.h"
 
 #include <math.h>
@@ -9,10 +11,10 @@
 
 #define PERCENT(fraction) human_percent((char[HUMAN_TEXT_MAX]){ 0 }, fraction)
 #define SHORT(commit) human_commit_length(commit), (commit)
-#define ADD(wording, ...) add_line(wording, arena_printf(&(wording)->arena, __VA_ARGS__))
+#define ADD(wording, ...) string_list_add(&(wording)->lines, arena_printf(&(wording)->arena, __VA_ARGS__))
 
 static const struct verdict_words {
-	const char *tally;
+	const char *totals;
 	const char *change;
 } verdict_words[VERDICT_COUNT] = {
 	[VERDICT_UNCHANGED] = { "unchanged", "is unchanged" },
@@ -28,11 +30,6 @@ void wording_free(struct wording *wording)
 {
 	array_free(&wording->lines);
 	arena_free(&wording->arena);
-}
-
-static void add_line(struct wording *wording, const char *line)
-{
-	string_list_add(&wording->lines, line);
 }
 
 const char *wording_name(struct wording *wording, const struct result *result)
@@ -54,7 +51,7 @@ char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 {
 	const char *change = verdict_words[result->verdict].change;
 	double deviation = result_deviation(result);
-	bool outside = result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;
+	bool outside = result_is_outside_window(result);
 	bool moved_that_way = result->verdict == VERDICT_INCREASE ? deviation > 0 : deviation < 0;
 
 	if (result->drift)
@@ -76,17 +73,17 @@ char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 {
 	const char *name = verdict_name(result->verdict);
-	const char *excuse = "";
+	const char *suffix = "";
 
 	if (result->verdict == VERDICT_UNCHANGED && !result->gated)
 		name = "not gated";
 	else if (result->allowed)
-		excuse = ", allowed";
+		suffix = ", allowed";
 	else if (result->ignored)
-		excuse = ", ignored";
+		suffix = ", ignored";
 	else if (result->improved)
 		name = "improved";
-	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, excuse,
+	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, suffix,
 		 result->flaky ? ", flaky" : "");
 	return buffer;
 }
@@ -183,7 +180,7 @@ static void add_drift(struct wording *wording, const struct drift_finding *drift
 void wording_add_remarks(struct wording *wording, const struct result *result)
 {
 	if (result->why)
-		add_line(wording, result->why);
+		string_list_add(&wording->lines, result->why);
 	if (result->allowed_by)
 		ADD(wording, "allowed by %s", result->allowed_by);
 	if (result->flaky)
@@ -227,7 +224,7 @@ char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
 	return buffer;
 }
 
-char *wording_tally(char buffer[WORDING_TALLY_MAX], const struct digest *digest)
+char *wording_totals(char buffer[WORDING_TOTALS_MAX], const struct digest *digest)
 {
 	static const enum verdict order[] = { VERDICT_INCREASE,   VERDICT_DECREASE,  VERDICT_DRIFT,
 					      VERDICT_UNMEASURED, VERDICT_UNCHANGED, VERDICT_NEW,
@@ -242,18 +239,19 @@ char *wording_tally(char buffer[WORDING_TALLY_MAX], const struct digest *digest)
 	*buffer = '\0';
 	for (size_t i = 0; i < LENGTH(order); i++)
 		if (counts[order[i]] > 0)
-			used += snprintf(buffer + used, WORDING_TALLY_MAX - used, "%s%s %s", used ? ", " : "",
-					 HUMAN_COUNT(counts[order[i]]), verdict_words[order[i]].tally);
+			used += snprintf(buffer + used, WORDING_TOTALS_MAX - used, "%s%s %s",
+					 used ? ", " : "", HUMAN_COUNT(counts[order[i]]),
+					 verdict_words[order[i]].totals);
 	if (digest->ungated > 0)
-		used += snprintf(buffer + used, WORDING_TALLY_MAX - used, "%s%s not gated", used ? ", " : "",
+		used += snprintf(buffer + used, WORDING_TOTALS_MAX - used, "%s%s not gated", used ? ", " : "",
 				 HUMAN_COUNT(digest->ungated));
 	if (digest->allowed > 0)
-		snprintf(buffer + used, WORDING_TALLY_MAX - used, "; %s allowed",
+		snprintf(buffer + used, WORDING_TOTALS_MAX - used, "; %s allowed",
 			 HUMAN_COUNT(digest->allowed));
 	return buffer;
 }
 
-static const char *word_sides(struct arena *arena, const struct digest *digest)
+static const char *name_sides(struct arena *arena, const struct digest *digest)
 {
 	const struct judgement *judgement = digest->judgement;
 	const char *commit = judgement->commit ?: DEFAULT_LABEL;
@@ -272,19 +270,19 @@ static const char *word_sides(struct arena *arena, const struct digest *digest)
 	return arena_printf(arena, "Checked %.*s%s", SHORT(commit), modified);
 }
 
-const char *wording_subject(struct wording *wording, const struct digest *digest)
+const char *wording_sides(struct wording *wording, const struct digest *digest)
 {
 	enum {
 		COUNTERS_NAMED = 8
 	};
 	struct arena *arena = &wording->arena;
-	const char *text = word_sides(arena, digest);
+	const char *text = name_sides(arena, digest);
 	bool one_env = !digest->several_envs && digest->judgement->results.count > 0;
 
-	if (text && one_env)
+	if (one_env)
 		text = arena_printf(arena, "%s, env %s", text,
 				    digest->judgement->results.items[0].series.env);
-	for (size_t i = 0; text && i < MIN(digest->counters.count, COUNTERS_NAMED); i++)
+	for (size_t i = 0; i < MIN(digest->counters.count, COUNTERS_NAMED); i++)
 		text = arena_printf(arena, "%s%s %s", text, i == 0 ? ", counter" : " and",
 				    digest->counters.items[i]);
 	return arena_printf(arena, "%s.", text);

@@ -1,4 +1,5 @@
-/* wording.h: the words that all reports share. They come as plain text, for each format to escape. */
+/* wording.h: the sentences and phrases that all reports share, so that they agree. They come as plain text,
+ * for each format to escape in its own way. */
 #pragma once
 
 #include "display/human.h"
@@ -35,12 +36,12 @@ char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest);
 
 /* "2 increased, 37 unchanged, 1 new"; the same holds. Returns buffer. */
 enum {
-	WORDING_TALLY_MAX = 512
+	WORDING_TOTALS_MAX = 512
 };
-char *wording_tally(char buffer[WORDING_TALLY_MAX], const struct digest *digest);
+char *wording_totals(char buffer[WORDING_TOTALS_MAX], const struct digest *digest);
 
 /* "Checked 1a2b3c4d5e against 9f8e7d6c5b, env local, counter perf." */
-const char *wording_subject(struct wording *wording, const struct digest *digest);
+const char *wording_sides(struct wording *wording, const struct digest *digest);
 
 #define WORDING_ALLOWANCE "If the change is intended, put this in the commit message"
 #define WORDING_EXPLAIN "To find the functions behind it"

@@ -6,9 +6,10 @@
 #include <stddef.h>
 
 enum {
-	LEARNED_HISTORY = 30,      /* older commits are not looked at */
-	LEARNED_MIN_POINTS = 8,    /* with fewer, the window is a fixed one */
-	LEARNED_FIXED_PERCENT = 5, /* around the newest point */
+	LEARNED_HISTORY = 30,         /* older commits are not looked at */
+	LEARNED_SPARSE_HISTORY = 300, /* commits among which to find that many, for a series with many gaps */
+	LEARNED_MIN_POINTS = 8,       /* with fewer, the window is a fixed one */
+	LEARNED_FIXED_PERCENT = 5,    /* around the newest point */
 };
 
 /* Series that one machine measures together: the same env, way and metric, in the order of their

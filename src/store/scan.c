@@ -8,7 +8,7 @@ enum {
 	TESTS_PER_SCRATCH = 32
 };
 
-/* Of QUERY_SCAN_RUNS. QUERY_SCAN_VALUES has the first three. */
+/* Of QUERY_SCAN_RUNS. QUERY_SCAN_VALUES has those up to AT_ATTEMPT. */
 enum {
 	AT_TEST,
 	AT_SHAPE,
@@ -22,17 +22,20 @@ enum {
 	AT_COMMAND
 };
 
-static struct stored_run read_details(sqlite3_stmt *row)
+static struct stored_run read_details(sqlite3_stmt *row, bool values_only)
 {
-	return (struct stored_run){
+	struct stored_run run = {
 		.id = (uint64_t)sqlite3_column_int64(row, AT_ID),
 		.time_ms = sqlite3_column_int64(row, AT_TIME),
 		.attempt = sqlite3_column_int(row, AT_ATTEMPT),
-		.status = sqlite3_column_int(row, AT_STATUS),
-		.failed = sqlite3_column_int(row, AT_FAILED) != 0,
-		.machine = sqlite3_column_int64(row, AT_MACHINE),
-		.command = sqlite3_column_int64(row, AT_COMMAND),
 	};
+	if (values_only)
+		return run;
+	run.status = sqlite3_column_int(row, AT_STATUS);
+	run.failed = sqlite3_column_int(row, AT_FAILED) != 0;
+	run.machine = sqlite3_column_int64(row, AT_MACHINE);
+	run.command = sqlite3_column_int64(row, AT_COMMAND);
+	return run;
 }
 
 static int read_values(struct store *store, sqlite3_stmt *row, struct arena *arena, struct stored_run *ret,
@@ -82,7 +85,7 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 		do {
 			ARRAY_RESERVE(&runs, runs.count + 1);
 			struct stored_run *run = &runs.items[runs.count++];
-			*run = range.values_only ? (struct stored_run){ 0 } : read_details(rows);
+			*run = read_details(rows, range.values_only);
 			TRY(read_values(store, rows, keep ?: &scratch, run, diag));
 			more = query_next(store, rows, diag);
 		} while (more > 0 && sqlite3_column_int64(rows, AT_TEST) == test.test);

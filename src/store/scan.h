@@ -47,7 +47,7 @@ struct scan_range {
 	int64_t env;
 	int64_t first_test;
 	int64_t last_test; /* included; 0 for no limit */
-	bool values_only; /* quicker: successful runs alone, in any order, with only shape and readings set */
+	bool values_only;  /* quicker: successful runs alone, without their machine and command */
 };
 
 /* A negative result stops the scan. It may not start another scan. */

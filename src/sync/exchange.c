@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "baseline/baseline.h"
+#include "counter/counter.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "baseline/baseline.h"
+#include "baseline/ancestry.h"
 
 enum {
 	PRUNE_DEFAULT_KEEP = 100,

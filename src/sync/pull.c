@@ -1,6 +1,6 @@
 #include "sync/pull.h"
 
-#include "baseline/baseline.h"
+#include "baseline/ancestry.h"
 #include "git/history.h"
 #include "git/shallow.h"
 #include "store/revisions.h"

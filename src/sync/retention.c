@@ -2,12 +2,13 @@
 
 #include <string.h>
 
-#include "baseline/timeline.h"
+#include "baseline/ancestry.h"
 #include "git/history.h"
 #include "git/tips.h"
 #include "store/scan.h"
 #include "util/clock.h"
 #include "util/hash.h"
+#include "util/keyset.h"
 #include "util/term.h"
 
 #define MS_PER_DAY INT64_C(86400000)
@@ -118,15 +119,20 @@ static int is_nearest(struct planner *planner, size_t revision, struct walk *wal
 static int keep_along(struct planner *planner, const char *tip, bool with_tip, size_t n_recent,
 		      struct diag *diag)
 {
-	struct timeline_options options = { .search.max_depth = planner->options->baseline_depth,
+	struct ancestry_options options = { .max_depth = planner->options->baseline_depth
+								 ?: BASELINE_DEFAULT_DEPTH,
 					    .with_revision = with_tip };
 	AUTO(walk_free) struct walk walk = { 0 };
-	AUTO_TIMELINE struct timeline timeline = { 0 };
-	TRY(timeline_open(planner->store, planner->git, &(struct revision){ .commit = tip }, &options,
-			  &timeline, diag));
+	AUTO_ANCESTRY struct ancestry ancestry = { 0 };
+	AUTO_CANDIDATES struct candidates used = { 0 };
+	TRY(ancestry_open(planner->store, planner->git, &(struct revision){ .commit = tip }, &options,
+			  &ancestry, diag));
+	candidates_list(
+		&used, &ancestry,
+		(struct depth_range){ ancestry.first, options.max_depth, with_tip ? 0 : ancestry.runs.id });
 
-	for (size_t back = 0; back < timeline.commits.count; back++) {
-		const int64_t *id = &timeline.commits.items[timeline.commits.count - 1 - back].revision_id;
+	for (size_t back = 0; back < used.measured.count; back++) {
+		const int64_t *id = &used.measured.items[used.measured.count - 1 - back].runs.id;
 		size_t revision = 0;
 		if (!keyset_find_bytes(&planner->revision_ids, id, sizeof(*id), &revision))
 			continue; /* added since the plan was begun */

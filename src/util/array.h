@@ -38,11 +38,18 @@
 #define ARRAY_SORT(array, compare) \
 	array_sort((array)->items, (array)->count, sizeof(*(array)->items), compare)
 
+/* The element of a sorted array that matches key, or NULL. compare is as for bsearch(). */
+#define ARRAY_FIND(array, key, compare)                                                                   \
+	((typeof((array)->items))array_find(key, (array)->items, (array)->count, sizeof(*(array)->items), \
+					    compare))
+
 /* Frees an array when it leaves scope. */
 #define AUTO_ARRAY __attribute__((cleanup(array_free)))
 
 void array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
+void *array_find(const void *key, const void *items, size_t count, size_t item_size,
+		 int (*compare)(const void *, const void *));
 
 /* Frees the items of any ARRAY, not what they point to, and leaves it empty. */
 void array_free(void *array);

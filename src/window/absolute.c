@@ -1,4 +1,5 @@
-/* absolute.c: baseline ± N, for metrics near zero, where a percentage means little. */
+/* absolute.c: the window abs=N, which accepts the baseline ± N in the unit of the series. It suits metrics
+ * near zero, where a percentage means little. */
 #include "util/text.h"
 #include "window/window.h"
 
@@ -14,7 +15,6 @@ static struct bounds absolute_bounds(const struct window *window, const struct w
 }
 
 const struct window_kind window_absolute = {
-	.syntax = "abs=N",
 	.parse = absolute_parse,
 	.bounds = absolute_bounds,
 };

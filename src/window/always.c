@@ -1,4 +1,5 @@
-/* always.c: any value is recorded and shown, and none fails. */
+/* always.c: the window "always", under which any value is recorded and shown, and none fails. It is the
+ * default for all but counts of instructions. */
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,6 @@ static struct bounds always_bounds(const struct window *window, const struct win
 }
 
 const struct window_kind window_always = {
-	.syntax = "always",
 	.standalone = true,
 	.never_fails = true,
 	.parse = always_parse,

@@ -1,4 +1,5 @@
-/* budget.c: a fixed limit from above or from below, which needs no baseline. */
+/* budget.c: the windows max=N and min=N. Each is a fixed limit, from above or from below, and so needs no
+ * baseline. */
 #include <math.h>
 
 #include "util/text.h"
@@ -37,14 +38,12 @@ static struct bounds minimum_bounds(const struct window *window, const struct wi
 }
 
 const struct window_kind window_maximum = {
-	.syntax = "max=N",
 	.standalone = true,
 	.parse = maximum_parse,
 	.bounds = maximum_bounds,
 };
 
 const struct window_kind window_minimum = {
-	.syntax = "min=N",
 	.standalone = true,
 	.parse = minimum_parse,
 	.bounds = minimum_bounds,

@@ -1,4 +1,5 @@
-/* learned.c: the band that the series' history gives. stats/learned.h has the rule. */
+/* learned.c: the window "learned", whose bounds come from the series' history by the rule of stats/learned.h.
+ * With too little history it is a fixed percentage around the baseline. */
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +21,6 @@ static struct bounds bounds_from_history(const struct window *window, const stru
 }
 
 const struct window_kind window_learned = {
-	.syntax = "learned",
 	.needs_history = true,
 	.parse = learned_parse,
 	.bounds = bounds_from_history,

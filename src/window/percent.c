@@ -1,4 +1,5 @@
-/* percent.c: baseline ± N%, with the bounds of GHC's test driver for counts. */
+/* percent.c: the window N%, which accepts the baseline ± N%. Counts get whole bounds, rounded exactly as
+ * GHC's test driver rounds them. */
 #include <math.h>
 #include <string.h>
 
@@ -76,7 +77,6 @@ static struct bounds percent_bounds(const struct window *window, const struct wi
 }
 
 const struct window_kind window_percent = {
-	.syntax = "N%",
 	.parse = percent_window_parse,
 	.bounds = percent_bounds,
 };

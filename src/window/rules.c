@@ -1,3 +1,5 @@
+/* rules.c: rules that name one test are chained by its name, and the others are tried from the last one back.
+ * This also splits GLOB=SPEC, in which both sides may hold an equals sign. */
 #include "window/rules.h"
 
 #include <string.h>
@@ -15,8 +17,7 @@ int window_rules_add(struct window_rules *rules, const struct series *pattern, c
 		ARRAY_PUSH(&rules->general, rules->list.count);
 	} else {
 		size_t test;
-		keyset_add(&rules->tests, pattern->test, &test);
-		if (test == rules->last_of_test.count)
+		if (keyset_add(&rules->tests, pattern->test, &test))
 			ARRAY_PUSH(&rules->last_of_test, 0);
 		rule.same_test = rules->last_of_test.items[test];
 		rules->last_of_test.items[test] = rules->list.count + 1;

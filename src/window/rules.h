@@ -1,4 +1,5 @@
-/* rules.h: which window applies to a series. The last rule that matches wins, and without one the default. */
+/* rules.h: says which window applies to a series. A rule is a pattern and a window; the last rule that
+ * matches wins, and without one the default applies. */
 #pragma once
 
 #include "util/keyset.h"
@@ -18,7 +19,7 @@ struct window_rules {
 
 	/* A suite may have a rule for each of its series, so those that name one test are indexed. */
 	struct keyset tests;
-	ARRAY(size_t) last_of_test; /* beside tests */
+	ARRAY(size_t) last_of_test; /* for each of tests, as same_test */
 	ARRAY(size_t) general;
 	struct arena arena;
 };

@@ -1,3 +1,5 @@
+/* window.c: the sign and the floor of a SPEC are the same for every kind of window, so they are read and
+ * applied here. A kind reads only the body, and draws only the bounds before the floor widens them. */
 #include "window/window.h"
 
 #include <math.h>
@@ -13,8 +15,11 @@ enum {
 /* Above this, a double's sure digits no longer reach the fraction. */
 #define TIDY_BELOW 1e13
 
-#define ADDRESS(name) &window_##name,
-static const struct window_kind *const kinds[] = { WINDOW_KINDS(ADDRESS) };
+#define KIND_ROW(name, syntax) { &window_##name, syntax },
+static const struct {
+	const struct window_kind *kind;
+	const char *syntax;
+} kinds[] = { WINDOW_KINDS(KIND_ROW) };
 
 int window_parse_width(const char *number, const char *example, quantity *ret, struct diag *diag)
 {
@@ -26,21 +31,17 @@ int window_parse_width(const char *number, const char *example, quantity *ret, s
 	return -EINVAL;
 }
 
+/* Returns the index of the kind. */
 static int parse_body(const char *body, struct window *window, struct diag *diag)
 {
-	char known[SPEC_MAX_BYTES] = "";
-
 	for (size_t i = 0; i < LENGTH(kinds); i++) {
-		window->kind = kinds[i];
-		int result = kinds[i]->parse(body, window, diag);
+		window->kind = kinds[i].kind;
+		int result = window->kind->parse(body, window, diag);
 		if (result != 0)
-			return result;
-		size_t used = strlen(known);
-		snprintf(known + used, sizeof(known) - used, "%s%s", used ? ", " : "", kinds[i]->syntax);
+			return result < 0 ? result : (int)i;
 	}
-	diag_set(diag, NULL, "no such kind of window");
-	diag_hint(diag, "use one of %s; for example +2%%,floor=5000", known);
-	return -EINVAL;
+	return diag_fail(diag, -EINVAL, "use one of" WINDOW_SYNTAXES " for example +2%,floor=5000",
+			 "no such kind of window");
 }
 
 static int parse_parts(char *text, struct window *window, struct diag *diag)
@@ -48,12 +49,13 @@ static int parse_parts(char *text, struct window *window, struct diag *diag)
 	char *body = text_trim(strsep(&text, ","));
 	if (*body == '+' || *body == '-')
 		window->sides = *body++ == '+' ? WINDOW_INCREASES : WINDOW_DECREASES;
-	TRY(parse_body(body, window, diag));
+	int kind = parse_body(body, window, diag);
+	TRY(kind);
 
 	if (window->kind->standalone && (text || window->sides != WINDOW_BOTH))
 		return diag_fail(diag, -EINVAL,
 				 text ? "write a number without commas, as in max=1.2e6" : NULL,
-				 "%s takes no sign and no floor", window->kind->syntax);
+				 "%s takes no sign and no floor", kinds[kind].syntax);
 	if (!text)
 		return 0;
 	const char *least = text_after_prefix(text_trim(text), "floor=");

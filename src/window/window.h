@@ -1,5 +1,5 @@
-/* window.h: the range of values that a baseline accepts, and the rule for one value. No I/O, no allocation.
- */
+/* window.h: a window is a rule for how far a value may move from its baseline. This reads one from its SPEC,
+ * draws its bounds, and gives the verdict on one value. Nothing here reads a file or allocates. */
 #pragma once
 
 #include <stdbool.h>
@@ -43,7 +43,6 @@ struct window_basis {
 
 /* One kind of window. To add one, write its file and list it in WINDOW_KINDS. */
 struct window_kind {
-	const char *syntax; /* as messages show it */
 	bool standalone;    /* needs no baseline, and takes neither sign nor floor */
 	bool needs_history; /* wants basis->learned, whose level then stands in for the baseline */
 	bool never_fails;
@@ -54,11 +53,22 @@ struct window_kind {
 	struct bounds (*bounds)(const struct window *window, const struct window_basis *basis);
 };
 
-/* Each is a struct window_kind window_NAME. A SPEC is offered to them in this order. */
-#define WINDOW_KINDS(X) X(percent) X(absolute) X(maximum) X(minimum) X(learned) X(always)
+/* Each is a struct window_kind window_NAME, with its syntax as --help and messages show it. A SPEC is offered
+ * to them in this order. */
+#define WINDOW_KINDS(X)       \
+	X(percent, "N%")      \
+	X(absolute, "abs=N")  \
+	X(maximum, "max=N")   \
+	X(minimum, "min=N")   \
+	X(learned, "learned") \
+	X(always, "always")
 
-#define WINDOW_DECLARE(name) extern const struct window_kind window_##name;
+#define WINDOW_DECLARE(name, syntax) extern const struct window_kind window_##name;
 WINDOW_KINDS(WINDOW_DECLARE)
+
+/* " N%, abs=N, …, always,", to go inside a sentence. */
+#define WINDOW_SYNTAX_ITEM(name, syntax) " " syntax ","
+#define WINDOW_SYNTAXES WINDOW_KINDS(WINDOW_SYNTAX_ITEM)
 
 /* -EINVAL, with a message that quotes spec, if it is malformed. */
 int window_parse(const char *spec, struct window *ret, struct diag *diag);
@@ -71,8 +81,7 @@ const char *window_default_spec(const char *metric);
 bool window_counts(const char *metric, const char *unit, quantity baseline, bool whole_samples);
 
 struct window_outcome {
-	enum verdict
-		verdict; /* unchanged, increase, decrease, new, or unmeasured for an actual value of NAN */
+	enum verdict verdict; /* never missing or drift; unmeasured for an actual value of NAN */
 	quantity expected;
 	struct bounds bounds; /* NAN if they need a baseline that is absent */
 	bool pass;            /* before allowances, --ignore and --strict have their say */

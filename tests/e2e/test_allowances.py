@@ -78,13 +78,28 @@ def test_texts_as_people_save_them(place):
     for text in (
         "\ufeff" + BLOCK,
         BLOCK.replace("\n", "\r"),
-        f"<!--\nMetric Increase: u\n-->\n```\n{BLOCK}```\n",
+        f"<!--\nMetric Increase: u\n-->\n{BLOCK}",
     ):
         assert judge(text) == (expand("t", "increase"), []), text
     for text in (BLOCK.encode("utf-16"), "Metric Increase:\n  * t\n", "- Metric Increase: t\n"):
         allowed, malformed = judge(text)
         assert not allowed
         assert "is malformed and allows nothing" in malformed[0]
+
+
+@pytest.mark.parametrize("where", ["message", "file", "option"])
+def test_quoted_allowance_is_passed_over_with_a_warning(repo, where):
+    text = f"Document the syntax\n\n```\n{BLOCK}```\n\n~~~\n{BLOCK}~~~\n\n> Metric Increase: t\n\n<!--\n{BLOCK}-->\n"
+    change(repo, BEFORE, AFTER, text if where == "message" else "Change")
+    if where == "file":
+        repo.write("perf-allow/example", text)
+    report = repo.check(*(["--allow-file", "-"] if where == "option" else []), input=text, status=1)
+    warnings = [notice.split(", line ")[1].split(" / ")[0] for notice in said(report, "quoted-allowance")]
+    assert warnings == [
+        "4, was passed over, as it stands in a code fence",
+        "9, was passed over, as it stands in a code fence",
+        "13, was passed over, as it stands in a block quote",
+    ]
 
 
 def test_commit_message_allows_only_what_it_names(repo):

@@ -1,9 +1,10 @@
 """Which runs are the actual value, and which the baseline."""
 
+import json
 import random
-import statistics
 
 import pytest
+from checking import said
 from histories import METRIC, grow, load, results, row
 
 FAILED = {"failed": "true", "exit_status": 1}
@@ -20,14 +21,92 @@ def found(place, *words):
     return result["expected"], result["baseline_commit"]
 
 
-def test_baseline_is_the_mean_and_actual_the_median_of_the_newest_run(repo):
+def test_both_sides_are_the_median_of_their_newest_run(repo):
     base = repo.head()
-    repo.record({"t": [100, 100, 400]})
     repo.record({"t": 600})
+    repo.record({"t": [100, 110, 400]})
     repo.commit()
     repo.record({"t": 7})
     repo.record({"t": [1, 300, 9000]})
-    assert (only(repo)["actual"], *found(repo)) == (300, 300, base)
+    assert (only(repo)["actual"], *found(repo)) == (300, 110, base)
+
+
+def random_runs(dice, commit, factor):
+    """Rows of a few runs, each of a few attempts, each of a few skewed samples."""
+    rows = []
+    for _ in range(dice.randint(1, 3)):
+        for attempt in range(dice.choice([1, 1, 2, 3, 4])):
+            run = row(commit, 0, attempt=attempt)
+            rows += [
+                run | {"value": factor * int(1000 * dice.paretovariate(2))} for _ in range(dice.randint(1, 6))
+            ]
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_verb_sees_no_change_in_the_same_samples_and_20_percent_in_samples_20_percent_higher(
+    repo, seed
+):
+    def output(*words):
+        return json.loads(repo.perfward(*words, "--format", "json", status=(0, 1)).stdout)
+
+    first, same, higher = grow(repo, "abc")
+    tests = [f"t{n:02}" for n in range(40)]
+    rows = [
+        fields | {"test": test}
+        for commit, factor in ((first, 5), (same, 5), (higher, 6))
+        for test in tests
+        for fields in random_runs(random.Random(f"{seed}{test}"), commit, factor)
+    ]
+    load(repo, rows)
+
+    values = {series["test"]: series["values"] for series in output("log")["series"]}
+    assert [(b / a, c / a) for a, b, c in values.values()] == [(1, pytest.approx(1.2))] * len(tests)
+    unchanged = [(test, a, a) for test, (a, _, _) in values.items()]
+    risen = [(test, a, c) for test, (a, _, c) in values.items()]
+    (replayed,) = output("replay", "--window=0%")["failures"]
+    for report, wanted in [
+        (output("check", "--commit", same), unchanged),
+        (output("compare", first, same), unchanged),
+        (output("check"), risen),
+        (output("compare", first, higher), risen),
+        (replayed, risen),
+    ]:
+        assert [(r["test"], r["expected"], r["actual"]) for r in report["results"]] == wanted
+    bisected = output("bisect", "t00", "--good", first)
+    assert (bisected["test"], bisected["before"], bisected["after"]) == risen[0]
+
+
+def test_the_pin_is_the_value_that_was_accepted(place):
+    dice = random.Random(1)
+    rows = [fields | {"test": f"whole{n}"} for n in range(20) for fields in random_runs(dice, "work", 1)]
+    rows += [fields | {"test": f"part{n}"} for n in range(20) for fields in random_runs(dice, "work", 0.1)]
+    load(place, rows)
+    place.perfward("accept")
+    for window in ("0%", "10%"):
+        pinned = place.check("--window", window, status=0)["results"]
+        assert pinned == place.check("--window", window, "--baseline", "work")["results"]
+
+
+def test_a_failed_run_takes_no_value_from_a_baseline(repo):
+    old, base, head = grow(repo, "abc")
+    load(repo, [row(old, 1), row(base, 5), row(base, 9, **FAILED), row(head, 5)])
+    assert found(repo) == (5, base)
+
+
+def test_lines_of_ghcs_notes_are_samples_whenever_they_were_pulled(repo):
+    base, head = grow(repo, "ab")
+    load(repo, [*(row(base, value, counter="ghc-notes") for value in (10, 20, 90)), row(head, 20)])
+    assert found(repo) == (20, base)
+
+
+def test_repeats_that_did_unlike_work_draw_a_warning(repo):
+    repo.record(
+        {"cached": [9000, 100, 100], "pair": [9000, 100], "even": [190, 100, 100], "late": [100, 100, 9000]}
+    )
+    repo.record({"cached": [9000, 100, 100]}, metric="runtime/wall-time")
+    (notice,) = said(repo.check(), "unlike-repeats")
+    assert "the median of 2 series hides a first repeat" in notice and "of 'cached'" in notice
 
 
 def test_a_new_import_is_newest_even_with_an_earlier_value(repo):
@@ -79,7 +158,7 @@ def test_retries_give_the_median_of_an_odd_number_of_attempts(repo, attempts, ac
 
 def test_units_are_converted_and_what_cannot_be_compared_is_passed_over(repo):
     good, other_unit, narrowed, head = grow(repo, "abcd")
-    load(repo, [row(good, 2, unit="s"), row(good, 4000, unit="ms"), row(other_unit, 9, unit="bytes")])
+    load(repo, [row(good, 4000, unit="ms"), row(good, 3, unit="s"), row(other_unit, 9, unit="bytes")])
     load(repo, [row(narrowed, 9, unit="ms", user_only="true"), row(head, 3000, unit="ms")])
     assert found(repo) == (3000, good)
 
@@ -191,7 +270,7 @@ def naive_baseline(key, ancestors, trees, rows, judged):
             if r["commit"] == source and (r["env"], r["test"], r["metric"]) == key and not r.get("failed")
         ]
         if values:
-            return statistics.mean(values)
+            return values[-1]
     return None
 
 

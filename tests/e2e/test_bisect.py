@@ -95,7 +95,12 @@ def test_a_noisy_series_is_repeated(repo):
         'echo >> "$HOME/n"; echo cost=$(( $(cat t.cost) + $(wc -l < "$HOME/n") * 37 % 61 )) > $PERFWARD_STATS'
     )
     commits = history(repo, [1000] * 5 + [1050] * 4, settings=SETTINGS.replace("./work t", noise))
-    assert between(repo, commits)["commit"] == commits[5]
+    report = between(repo, commits)
+    assert report["commit"] == commits[5]
+    checked = repo.check("--commit", commits[5], status=None)["results"]
+    [cost] = [result for result in checked if result["metric"] == "runtime/cost"]
+    assert (cost["expected"], cost["actual"]) == (report["steps"][0]["before"], report["steps"][0]["after"])
+    assert cost["attempts"] >= 5
     assert sum(row["commit"] == commits[5] and row["metric"] == "runtime/cost" for row in repo.samples()) >= 5
 
 

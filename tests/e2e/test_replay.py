@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from histories import grow, load, row
@@ -48,21 +49,51 @@ def make_rough_history(repo):
     return commits
 
 
-@pytest.mark.parametrize(
-    "words", [["--window=2%", "--strict"], ["--window=learned"], ["--window=abs=9000", "--ignore=decreases"]]
-)
-def test_replay_agrees_with_check_at_every_commit(repo, words):
+def compare_with_check(repo, commits, *words):
+    """Asserts that replay fails at each commit what check fails there, and returns the replay."""
+
     def essence(results):
         return [[result[field] for field in FIELDS] for result in results]
 
-    commits = make_rough_history(repo)
     found = replay(repo, *words)
-    assert found["failures"] and found["allowed"] >= 3
     replayed = {failure["commit"]: essence(failure["results"]) for failure in found["failures"]}
     for commit in commits:
         repo.git("checkout", "-q", commit)
         checked = [result for result in repo.check(*words, status=None)["results"] if not result["pass"]]
         assert sorted(replayed.get(commit, [])) == sorted(essence(checked)), commits.index(commit)
+    return found
+
+
+@pytest.mark.parametrize(
+    "words", [["--window=2%", "--strict"], ["--window=learned"], ["--window=abs=9000", "--ignore=decreases"]]
+)
+def test_replay_agrees_with_check_at_every_commit(repo, words):
+    found = compare_with_check(repo, make_rough_history(repo), *words)
+    assert found["failures"] and found["allowed"] >= 3
+
+
+def test_replay_judges_drift_as_check_does(repo):
+    commits = make_rough_history(repo)
+    repo.write("perfward.ini", "[settings]\ndrift = 10%\ndrift-span = 12\n[window]\nwindow = 25%\n")
+    found = compare_with_check(repo, commits)
+    assert "drift" in {result["verdict"] for failure in found["failures"] for result in failure["results"]}
+    assert re.search(r"t5: runtime/instructions:u drifted by \+[12]\d\.\d\d%", repo.perfward("replay").stdout)
+
+
+def test_replay_agrees_with_check_on_borrowed_runs_changed_forms_and_removed_files(repo):
+    (side,) = grow(repo, "s", branch="side")
+    commits = grow(repo, [*range(10), "s", "s", 3, *range(20, 32)])
+    repo.commit("Allow", {"perf-allow/a": "Metric Increase: t\n"})
+    repo.git("rm", "-q", "perf-allow/a")
+    commits.append(repo.commit("Regret"))
+    rows = [row(side, 1500), row(commits[-1], 9000)]
+    for i, commit in enumerate(commits[:-1]):
+        if i not in (10, 11, 12):
+            rows.append(row(commit, 1000 + i % 3))
+            rows.append(row(commit, 1000 + 30 * (i == 9) + i % 2, "narrowed", user_only=str(i > 15).lower()))
+    load(repo, rows)
+    found = compare_with_check(repo, commits[:11] + commits[12:], "--window=learned")
+    assert {commits[9], commits[10], commits[-1]} <= {failure["commit"] for failure in found["failures"]}
 
 
 def test_windows_come_from_flags_then_the_variable_then_the_file(repo):

@@ -27,10 +27,10 @@ static void require_wish_is_granted(const struct allowance *allowance)
 
 	AUTO_ALLOWANCES struct allowances set = { 0 };
 	AUTO_ARRAY allowance_list found = { 0 };
-	struct diag diag;
-	REQUIRE(allow_parse(&set, draft.text, draft.size, &source, &diag) == 0);
+	struct allow_step step = { 0, ALLOW_NOW, wish.change };
+	allow_parse(&set, draft.text, draft.size, &source);
 	allow_find(&set, &wish.series, &found);
-	if (set.problems.count > 0 || found.count != 1 || !allow_covers(found.items[0]->block, wish.change))
+	if (set.problems.count > 0 || found.count != 1 || !allow_covers(found.items[0]->block, step))
 		target_fail("this allows nothing:\n%s", draft.text);
 }
 
@@ -38,7 +38,8 @@ int try_allowances(const struct trial *trial, struct diag *diag)
 {
 	AUTO_ALLOWANCES struct allowances set = { 0 };
 	AUTO_ARRAY allowance_list found = { 0 };
-	TRY(allow_parse(&set, trial->bytes, trial->size, &source, diag));
+	(void)diag;
+	allow_parse(&set, trial->bytes, trial->size, &source);
 
 	ARRAY_FOREACH(each, &set.all) {
 		const struct allow_block *block = (*each)->block;

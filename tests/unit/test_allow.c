@@ -44,9 +44,7 @@ static void make_text(struct seeded *random, char text[TEXT_BYTES], int most_pie
 
 static void parse(struct allowances *set, const char *text)
 {
-	struct diag diag;
-	assert_int_equal(
-		allow_parse(set, text, strlen(text), &(struct allow_source){ .name = "test" }, &diag), 0);
+	allow_parse(set, text, strlen(text), &(struct allow_source){ .name = "test" });
 }
 
 static void what_is_written_is_read_back_exactly(void **state)
@@ -77,8 +75,8 @@ static void what_is_written_is_read_back_exactly(void **state)
 		assert_string_equal(read->block->env, wish.series.env);
 		assert_string_equal(read->block->way, wish.series.way);
 		assert_string_equal(read->block->metrics[0], wish.series.metric);
-		assert_true(allow_covers(read->block, wish.change));
-		assert_false(allow_covers(read->block, -wish.change));
+		assert_true(allow_covers(read->block, (struct allow_step){ 0, ALLOW_NOW, wish.change }));
+		assert_false(allow_covers(read->block, (struct allow_step){ 0, ALLOW_NOW, -wish.change }));
 	}
 }
 
@@ -112,12 +110,110 @@ static void problem_names_its_line_and_spares_the_next_block(void **state)
 	assert_string_equal(set.problems.items[0].why, "up_to='5' is not a percentage such as '5%'");
 }
 
+#define EXAMPLE "Metric Increase:\n    example\n"
+#define MEANT "\nMetric Increase: meant\n"
+
+static void quoted_block_allows_nothing_and_is_reported(void **state)
+{
+	static const struct {
+		const char *text, *stands_in;
+		size_t n_allowed;
+	} cases[] = {
+		{ "```\n" EXAMPLE "```\n" MEANT, "a code fence", 1 },
+		{ "For example:\n~~~\n" EXAMPLE "~~~\n" MEANT, "a code fence", 1 },
+		{ "```text\r\nMetric Increase: example\r\n```  \r\n" MEANT, "a code fence", 1 },
+		{ "    ```\n    Metric Increase: example\n    ```\n" MEANT, "a code fence", 1 },
+		{ "1. ```\n   Metric Increase: example\n   ```\n" MEANT, "a code fence", 1 },
+		{ "````\n```\n" EXAMPLE "```\n````\n" MEANT, "a code fence", 1 },
+		{ "```\n~~~\n" EXAMPLE "```\n" MEANT, "a code fence", 1 },
+		{ "```\n        ```\n" EXAMPLE "```\n" MEANT, "a code fence", 1 },
+		{ "```\n<!--\n" EXAMPLE "```\n" MEANT "-->", "a code fence", 1 },
+		{ MEANT "    ~~~\n" EXAMPLE, "a code fence", 1 },
+		{ "```\nnever closed\n\n" EXAMPLE, "a code fence", 0 },
+		{ "> Metric Increase:\n>     example\n" MEANT, "a block quote", 1 },
+		{ "> You wrote:\n" EXAMPLE MEANT, "a block quote", 1 },
+		{ ">>>\n\n" EXAMPLE ">>>\n" MEANT, "a block quote", 1 },
+		{ "<blockquote>\n\n" EXAMPLE "</blockquote>\n" MEANT, "a block quote", 1 },
+		{ "<pre lang=x>\n" EXAMPLE "</pre>\n" MEANT, "a <pre> element", 1 },
+		{ "<!--\n" EXAMPLE, "an HTML comment that is not closed", 0 },
+	};
+	(void)state;
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		AUTO_ALLOWANCES struct allowances set = { 0 };
+		parse(&set, cases[i].text);
+		assert_int_equal(set.all.count, cases[i].n_allowed);
+		ARRAY_FOREACH(allowance, &set.all)
+			assert_string_equal((*allowance)->test, "meant");
+		assert_int_equal(set.problems.count, 1);
+		assert_true(set.problems.items->is_quoted);
+		assert_string_equal(set.problems.items->why, cases[i].stands_in);
+	}
+}
+
+static void comments_and_what_only_looks_like_a_quotation_spare_the_block_after_them(void **state)
+{
+	static const char *const texts[] = {
+		"<!--\n" EXAMPLE "-->" MEANT,
+		"Fill this in. <!-- like so:\n" EXAMPLE "--> Thanks." MEANT,
+		"<!-- one --> <!-- two\n" EXAMPLE "-->" MEANT,
+		"<!--\n```\n-->" MEANT,
+		"The lexer now skips <!-- too." MEANT,
+		"```inline``` code" MEANT,
+		"Note [Inlining]\n~~~~~~~~~~~~~~~~~\nText." MEANT,
+		"Results\n~~~~~~~" MEANT,
+		"    f(a + b);\n      ~~~^~~\n" MEANT,
+		"> ghci> main\n-------------------------" MEANT,
+		"<prefix> is gone" MEANT,
+	};
+	(void)state;
+
+	for (size_t i = 0; i < LENGTH(texts); i++) {
+		AUTO_ALLOWANCES struct allowances set = { 0 };
+		parse(&set, texts[i]);
+		assert_int_equal(set.problems.count, 0);
+		assert_int_equal(set.all.count, 1);
+		assert_string_equal(set.all.items[0]->test, "meant");
+	}
+}
+
+static void comment_among_the_names_makes_the_block_malformed(void **state)
+{
+	AUTO_ALLOWANCES struct allowances set = { 0 };
+	(void)state;
+
+	parse(&set, "Metric Increase: a <!--\n    b\n" EXAMPLE "-->\n");
+	assert_int_equal(set.all.count, 0);
+	assert_int_equal(set.problems.count, 1);
+}
+
+static void allowance_covers_only_the_steps_that_it_came_with(void **state)
+{
+	/* The commits at depths 4, 3 and 2 have the file. */
+	const struct allow_source source = { "file", .added_after = 5, .removed = true, .removed_after = 2 };
+	const struct allow_block block = { &source, .increase = true, .up_to = 0.1 };
+	(void)state;
+
+	assert_true(allow_covers(&block, (struct allow_step){ 5, 4, 0.1 }));
+	assert_true(allow_covers(&block, (struct allow_step){ 9, 2, 0.1 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 6, 5, 0.1 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 4, 3, 0.1 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 5, 1, 0.1 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 5, ALLOW_NOW, 0.1 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 5, 4, 0.11 }));
+	assert_false(allow_covers(&block, (struct allow_step){ 5, 4, -0.1 }));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_written_is_read_back_exactly),
 		cmocka_unit_test(any_block_is_read_or_reported),
 		cmocka_unit_test(problem_names_its_line_and_spares_the_next_block),
+		cmocka_unit_test(quoted_block_allows_nothing_and_is_reported),
+		cmocka_unit_test(comments_and_what_only_looks_like_a_quotation_spare_the_block_after_them),
+		cmocka_unit_test(comment_among_the_names_makes_the_block_malformed),
+		cmocka_unit_test(allowance_covers_only_the_steps_that_it_came_with),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,78 @@
+/* value.h: the one definition of a series' value at a revision, which every verb uses on both sides of a
+ * comparison. It is the median of the newest run that has samples of the series, pooled with that run's
+ * retries. docs/baselines.md gives the corner cases. This works on runs in memory. */
+#pragma once
+
+#include "store/scan.h"
+#include "util/keyset.h"
+
+/* How a value is expressed. Two can be compared if their units convert and user_only is the same. */
+struct value_form {
+	const char *unit; /* NULL stands for any */
+	bool user_only;
+};
+
+/* Its pointers hold until the runs go, or the next value is taken from them. */
+struct value {
+	quantity
+		amount; /* NAN if there is no value, and then only passed_user_only and passed_unit are set */
+	struct value_form form;
+	const struct stored_run *run; /* the newest of those behind it */
+	const quantity *samples;      /* of all attempts, in no order */
+	size_t n_samples;
+	const quantity *attempts; /* the median of each, oldest first; one if the test was not retried */
+	size_t n_attempts;
+	bool whole;                   /* every sample is an integer */
+	bool scaled;                  /* some were multiplexed */
+	bool first_repeat_stands_out; /* in some attempt, it is over twice most of the others */
+
+	bool passed_user_only;   /* readings were passed over, as only one side was narrowed to user space */
+	const char *passed_unit; /* readings were passed over, as this unit cannot be converted; or NULL */
+};
+
+struct run_reading {
+	const struct reading *reading;
+	const struct stored_run *run;
+	int precedence; /* a lower one gives way to a higher one, however new it is */
+};
+
+/* All readings of one metric. Each counts for more than the one before it. */
+struct metric_readings {
+	const char *metric;
+	const struct run_reading *items;
+	size_t count;
+};
+
+/* Which of a test's runs count. A zeroed one takes all. */
+struct run_choice {
+	const struct keyset *ids; /* unless NULL, only the runs with these ids */
+	bool ci_only;             /* only those from the notes of GHC's CI */
+};
+
+/* The readings of one test at one revision in one env. Start from a zeroed one, and reuse it for test after
+ * test within one transaction. */
+struct test_readings {
+	ARRAY(struct metric_readings) metrics; /* in the order of strcmp() */
+
+	ARRAY(struct run_reading) all;
+	const struct stored_run *newest[2]; /* of the test's run, and of its compilation */
+	const struct shape *sorted_shape;   /* set if all holds a single successful run */
+	ARRAY(size_t) sorted_order;         /* of that shape's readings */
+	ARRAY(quantity) samples, attempts;
+};
+
+void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_choice choice);
+
+/* NULL if no run has the metric. */
+const struct metric_readings *test_readings_find(const struct test_readings *test, const char *metric);
+
+/* The newest run of the metric's phase, if that run failed; else NULL. */
+const struct stored_run *test_readings_failed_run(const struct test_readings *test, const char *metric);
+
+/* The value in a form that is comparable with like or, if that is NULL, in its newest form. Failed runs have
+ * no part in it. metric may be NULL. */
+struct value value_of(struct test_readings *test, const struct metric_readings *metric,
+		      const struct value_form *like);
+
+void test_readings_free(struct test_readings *test);
+#define AUTO_TEST_READINGS AUTO(test_readings_free)

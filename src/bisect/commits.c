@@ -1,0 +1,196 @@
+/* commits.c: further measurements of a commit are stored as attempts of the run that it has, so they are
+ * pooled into its value as retries are. After each measurement the values are read from the store again,
+ * since other commits with that tree now borrow the new runs. */
+#include "bisect/commits.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "stats/basic.h"
+#include "util/text.h"
+
+/* Other options may build what these could not. */
+static char *skipped_key(const struct bisect_commits *commits)
+{
+	return text_printf("bisect\t%s%s", commits->subject->options, commits->subject->driver);
+}
+
+int commits_remember_skipped(const struct bisect_commits *commits, bool forget, struct diag *diag)
+{
+	AUTO_STORE struct store *store = NULL;
+	AUTO_FREE char *key = skipped_key(commits);
+	AUTO_TEXT_BUFFER struct text_buffer trees = { 0 };
+	FILE *out = text_buffer_open(&trees);
+
+	for (size_t i = 0; i < commits->trees.keys.count; i++)
+		if (commits->tree_states[i].skipped)
+			fprintf(out, "%s\n", commits->trees.keys.items[i].bytes);
+	if (!*text_buffer_flush(&trees))
+		return 0;
+	TRY(store_open(commits->project->store_path, STORE_WRITE, &store, diag));
+	return store_set(store, key, forget ? NULL : trees.bytes, diag);
+}
+
+static int open_ancestry(struct bisect_commits *commits, struct store *store, const struct revision *newest,
+			 size_t max_depth, struct diag *diag)
+{
+	struct ancestry_options options = { .max_depth = max_depth, .with_revision = true };
+	ancestry_free(&commits->ancestry);
+	commits->ancestry = (struct ancestry){ 0 };
+	return ancestry_open(store, commits->project->git, newest, &options, &commits->ancestry, diag);
+}
+
+int commits_open(struct bisect_commits *commits, const struct revision *newest, size_t max_depth,
+		 struct diag *diag)
+{
+	AUTO_STORE struct store *store = NULL;
+	AUTO_FREE char *key = skipped_key(commits);
+	const char *skipped;
+	TRY(store_open(commits->project->store_path, STORE_READ, &store, diag));
+	TRY(store_get(store, key, &commits->arena, &skipped, diag));
+	TRY(open_ancestry(commits, store, newest, max_depth, diag));
+
+	const struct git_history *history = &commits->ancestry.history;
+	commits->tree_states =
+		arena_alloc(&commits->arena, history->commits.count, sizeof(struct tree_state));
+	for (size_t depth = 0; depth < history->commits.count && depth <= max_depth; depth++) {
+		const struct git_commit *found = &history->commits.items[depth];
+		size_t tree;
+		keyset_add(&commits->trees, found->tree, &tree);
+		struct bisect_commit commit = { arena_strdup(&commits->arena, found->name),
+						arena_strdup(&commits->arena, found->subject), NAN,
+						.tree = &commits->tree_states[tree] };
+		commit.tree->skipped = skipped && strstr(skipped, found->tree);
+		ARRAY_PUSH(&commits->list, commit);
+	}
+	return 0;
+}
+
+static void take_value(void *context, size_t series, size_t depth, const struct value *value)
+{
+	(void)series;
+	struct bisect_commit *commit = &((struct bisect_commits *)context)->list.items[depth];
+	commit->value = value->amount;
+	commit->n_samples = value->n_samples;
+	commit->n_attempts = value->n_attempts;
+	commit->deviation = stats_standard_error(value->samples, value->n_samples) * sqrtl(value->n_samples);
+	commit->tree->skipped = false;
+}
+
+/* A commit keeps a value that it borrowed, even if a failed run of its own now hides the lender. */
+static int read_values(struct bisect_commits *commits, struct diag *diag)
+{
+	AUTO_STORE struct store *store = NULL;
+	TRY(store_open(commits->project->store_path, STORE_READ, &store, diag));
+	TRY(open_ancestry(commits, store, &(struct revision){ commits->list.items->name },
+			  commits->list.count, diag));
+
+	AUTO_ARRAY commit_list measured = { 0 };
+	for (size_t depth = 0; depth < commits->list.count; depth++)
+		ARRAY_PUSH(&measured, ancestry_at(&commits->ancestry, depth));
+	TRY(values_visit(&(struct value_reader){ store }, &(series_list){ &commits->series, 1 }, &measured,
+			 take_value, commits, diag));
+
+	AUTO_ARRAY ARRAY(quantity) deviations = { 0 };
+	ARRAY_FOREACH(commit, &commits->list)
+		if (commit->n_samples > 1)
+			ARRAY_PUSH(&deviations, commit->deviation);
+	commits->noise = stats_median(deviations.items, deviations.count);
+	return 0;
+}
+
+struct metric_choice {
+	struct bisect_commits *commits;
+	const char *glob;
+	int rank;
+	int64_t time_ms;
+};
+
+/* What check fails, then what is steady, then times, which every run has. */
+static int rank_metric(const struct subject *subject, const struct reading *reading)
+{
+	if (text_equal(reading->metric, subject->failing_metric))
+		return 5;
+	if (metric_counts_instructions(reading->metric))
+		return 4;
+	if (!reading->unit)
+		return 3;
+	return text_equal(metric_name(reading->metric), "wall-time") ? 2 : 1;
+}
+
+static int consider_metrics(void *context, const struct run *run, struct diag *diag)
+{
+	(void)diag;
+	struct metric_choice *choice = context;
+	struct bisect_commits *commits = choice->commits;
+	const struct subject *subject = commits->subject;
+	if (run->failed || !text_equal(run->test, subject->series.test) ||
+	    !text_equal(run->way, subject->series.way))
+		return 0;
+
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++) {
+		int rank = rank_metric(subject, reading);
+		if (reading->n_samples == 0 || !text_after_prefix(reading->metric, subject_phase(subject)) ||
+		    (choice->glob && !metric_matches(choice->glob, reading->metric)) || rank < choice->rank ||
+		    (rank == choice->rank && run->time_ms <= choice->time_ms))
+			continue;
+		choice->rank = rank;
+		choice->time_ms = run->time_ms;
+		commits->series = (struct series_in_form){ { run->env, run->test, run->way, reading->metric },
+							   { reading->unit, reading->user_only } };
+		series_keep(&commits->series.series, &commits->arena);
+		arena_keep(&commits->arena, &commits->series.form.unit);
+	}
+	return 0;
+}
+
+int commits_choose_metric(struct bisect_commits *commits, const char *glob, struct diag *diag)
+{
+	struct metric_choice choice = { commits, glob };
+	struct run_filter filter = { .pattern = commits->subject->series, .unmodified_only = true };
+	AUTO_STORE struct store *store = NULL;
+	TRY(store_open(commits->project->store_path, STORE_READ, &store, diag));
+	TRY(store_each_run(store, &filter, &(struct run_sink){ consider_metrics, &choice }, diag));
+	if (!commits->series.series.metric)
+		return 0;
+	TRY(read_values(commits, diag));
+	return 1;
+}
+
+int commits_measure(struct bisect_commits *commits, size_t depth, int times, bool silent, struct diag *diag)
+{
+	struct bisect_commit *commit = &commits->list.items[depth];
+	const struct ancestor *ancestor = &commits->ancestry.ancestors.items[depth];
+	const char *metric = commits->series.series.metric;
+
+	/* Borrowed runs stop counting once the commit has its own, so there is nothing to add attempts to. */
+	bool has_own_runs = ancestor->own.id != 0;
+	size_t had = has_own_runs ? commit->n_samples : 0;
+	struct rerun rerun = {
+		.at = &(struct revision){ commit->name, ancestor->commit.tree },
+		.times = times,
+		.attempt = has_own_runs ? (int)commit->n_attempts : 0,
+		.metric = metric,
+		.silent = silent,
+	};
+
+	commits->n_built += !commit->tree->was_built;
+	commit->tree->was_built = true;
+	TRY(commits->subject->rerun(commits->subject->context, &rerun, diag));
+	if (!metric)
+		return 0;
+	TRY(read_values(commits, diag));
+	if (commit->n_samples > had && commits->ancestry.ancestors.items[depth].own.id != 0)
+		return 0;
+	return diag_fail(diag, -ENOEXEC, "--counter and --events say what is counted",
+			 "the test gives no value for %s", metric);
+}
+
+void commits_free(struct bisect_commits *commits)
+{
+	array_free(&commits->list);
+	keyset_free(&commits->trees);
+	ancestry_free(&commits->ancestry);
+	arena_free(&commits->arena);
+}

@@ -1,0 +1,55 @@
+/* commits.h: the commits that bisect searches, with the value of one series at each. The values are those
+ * that check would see, and a commit that lacks one can be built and measured. A commit is given by its
+ * depth: 0 is the newest. */
+#pragma once
+
+#include "baseline/value_reader.h"
+#include "config/project.h"
+#include "model/subject.h"
+
+/* What was learned from building. It holds for all commits that have one tree. */
+struct tree_state {
+	bool skipped;   /* it has no value, as it does not build or the test fails there */
+	bool exhausted; /* it cannot give more samples */
+	bool was_built; /* by this search */
+};
+
+struct bisect_commit {
+	const char *name, *subject;
+	quantity value; /* NAN if there is none */
+	size_t n_samples, n_attempts;
+	quantity deviation; /* the standard deviation of the samples */
+	struct tree_state *tree;
+};
+
+/* Fill in the first two fields of a zeroed one. */
+struct bisect_commits {
+	struct project *project;
+	const struct subject *subject;
+
+	ARRAY(struct bisect_commit) list;
+	struct series_in_form series; /* its metric is NULL until one is chosen */
+	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
+	size_t n_built;
+
+	struct ancestry ancestry;
+	struct keyset trees;
+	struct tree_state *tree_states; /* one for each of trees */
+	struct arena arena;
+};
+
+/* Takes a commit and its first parents down to max_depth, and what an interrupted search had to skip. */
+int commits_open(struct bisect_commits *commits, const struct revision *newest, size_t max_depth,
+		 struct diag *diag);
+
+/* Of the test's stored metrics that match glob, which may be NULL, takes the most telling, and reads its
+ * values. Returns 1, or 0 if there is none. */
+int commits_choose_metric(struct bisect_commits *commits, const char *glob, struct diag *diag);
+
+/* Builds the commit, runs the test so many times, and stores the runs. -ENOEXEC if that gives no sample. */
+int commits_measure(struct bisect_commits *commits, size_t depth, int times, bool silent, struct diag *diag);
+
+/* Records in the store which commits were skipped, for a search that is started again; or forgets them. */
+int commits_remember_skipped(const struct bisect_commits *commits, bool forget, struct diag *diag);
+
+void commits_free(struct bisect_commits *commits);

@@ -1,0 +1,33 @@
+/* history.c: look-ups in a history. Its series are sorted by name, and the steps of each by commit. */
+#include "history/history.h"
+
+double step_fraction(const struct history_step *step)
+{
+	return change_fraction(step->before, step->after);
+}
+
+const struct history_step *history_step_at(const struct history_series *series, size_t at)
+{
+	for (size_t i = 0; i < series->n_steps && series->steps[i].at <= at; i++)
+		if (series->steps[i].at == at)
+			return &series->steps[i];
+	return NULL;
+}
+
+static int compare_with_series(const void *name, const void *series)
+{
+	return series_compare(name, &((const struct history_series *)series)->name);
+}
+
+struct history_series *history_find(const struct history *history, const struct series *name)
+{
+	return ARRAY_FIND(&history->series, name, compare_with_series);
+}
+
+void history_free(struct history *history)
+{
+	array_free(&history->commits);
+	array_free(&history->series);
+	array_free(&history->failures);
+	arena_free(&history->arena);
+}

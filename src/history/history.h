@@ -1,0 +1,91 @@
+/* history.h: series along the first parents of a commit, as plain data. read.h fills this in, and views.h
+ * writes it as log, replay and the HTML page show it. A position such as "at" is an index of the commits. */
+#pragma once
+
+#include <stdint.h>
+
+#include "model/verdict.h"
+
+struct history_commit {
+	const char *commit;  /* or label */
+	const char *subject; /* "" for a label */
+	int64_t time;        /* in seconds since 1970 */
+};
+
+/* A step that starts a lasting new level. */
+struct history_step {
+	size_t at;              /* the first commit of the new level */
+	double before, after;   /* the medians of the two levels */
+	const char *allowed_by; /* NULL unless an allowance covers it */
+};
+
+/* An allowance that names a series, at the first commit from its own on that has a value. */
+struct history_allowance {
+	size_t at;
+	const char *source;
+};
+
+/* What the replay found for one series at one commit. */
+struct replayed {
+	double lower, upper; /* NAN without a baseline */
+	bool failed;
+};
+
+/* Windows in percent, as SPECs. NULL if no value of the series had a baseline. */
+struct suggestion {
+	const char *quiet;    /* the tightest that fails no commit */
+	const char *catching; /* the tightest that fails only at the steps set aside */
+	const struct history_step *set_aside;
+	size_t n_set_aside;
+	size_t n_unmeasured; /* commits that fail under any window but "always" */
+};
+
+struct history_series {
+	struct series name;
+	const char *unit;     /* may be NULL */
+	const double *values; /* one for each commit; NAN is a gap */
+	size_t n_points;
+	size_t first, last; /* the commits of the oldest and the newest point */
+	double noise;       /* as a fraction; NAN with too few points */
+	const struct history_step *steps;
+	size_t n_steps;
+	const struct history_allowance *allowances;
+	size_t n_allowances;
+
+	/* Set by a replay. */
+	const char *window;
+	struct replayed *replayed; /* one for each commit; NULL unless the bounds were asked for */
+	struct suggestion suggestion;
+};
+
+struct replayed_failure {
+	size_t at;
+	struct result result; /* without its learned basis, and with only the size of its drift */
+};
+
+/* A zeroed one is empty. Everything in it lives until history_free(). */
+struct history {
+	ARRAY(struct history_commit) commits; /* the measured ones, oldest first */
+	ARRAY(struct history_series) series;  /* in the order of series_compare(); each has a point */
+	bool head_unmeasured;                 /* the newest of the commits is not the one checked out */
+	bool goes_on;                         /* older measured commits were left out */
+
+	/* Set by a replay. */
+	ARRAY(struct replayed_failure) failures; /* oldest first */
+	size_t n_compared, n_gated, n_allowed;   /* values; the last two are among the first */
+	const char *unmatched_window;            /* the first typed window that matched no series, or NULL */
+	const char *config;                      /* the suggestions, as text for perfward.ini */
+
+	struct arena arena;
+};
+
+/* The size of a step, as change_fraction() gives it. */
+double step_fraction(const struct history_step *step);
+
+/* NULL if no step starts at that commit. */
+const struct history_step *history_step_at(const struct history_series *series, size_t at);
+
+/* NULL if the history lacks the series. */
+struct history_series *history_find(const struct history *history, const struct series *name);
+
+void history_free(struct history *history);

@@ -1,0 +1,130 @@
+/* replay.c: finds what check would have said at each commit of a history, by running check's own search and
+ * stages on it. What they ask about earlier commits is answered from the ancestry, the allowances and the
+ * table of values, which were each read once for all. */
+#include <math.h>
+
+#include "history/builder.h"
+#include "model/unit.h"
+
+static int judge_commit(struct judging *judging, const struct measured_commit *commit, struct diag *diag)
+{
+	judging->revision = (struct revision){ .commit = commit->commit };
+	judging->depth = (ptrdiff_t)commit->depth;
+	judging->runs_id = commit->runs.id;
+	comparisons_free(&judging->comparisons);
+	arena_free(&judging->judgement->arena);
+
+	judging_list_earlier(judging, judging->policy.baseline_depth, true, &judging->candidates);
+	struct baseline_query query = judging_query(judging);
+	TRY(baseline_compare(judging->values.store, &query, &judging->comparisons, diag));
+	TRY(judging_apply_windows(judging, diag));
+	return judging_apply_allowances(judging, diag);
+}
+
+static void keep_bounds(const struct result *result, const char *unit, struct replayed *ret)
+{
+	quantity factor = 1;
+	ret->failed = !result->pass;
+	if (!result->gated || !unit_convert(&factor, result->unit, unit))
+		return;
+	ret->lower = (double)(result->lower * factor);
+	ret->upper = (double)(result->upper * factor);
+}
+
+static void count_result(struct history *history, const struct result *result, size_t at)
+{
+	bool compared = !isnan(result->actual) && result->verdict != VERDICT_NEW;
+	history->n_compared += compared;
+	history->n_gated += compared && result->gated;
+	history->n_allowed += result->allowed && !result->improved;
+	if (result->pass)
+		return;
+
+	struct replayed_failure failure = { at, *result };
+	result_keep(&failure.result, &history->arena);
+	failure.result.learned = NULL;
+	if (result->drift) {
+		struct drift_finding size = { result->drift->fraction, result->drift->budget };
+		failure.result.drift = arena_copy(&history->arena, &size, 1, sizeof(size));
+	}
+	ARRAY_PUSH(&history->failures, failure);
+}
+
+/* A change that is allowed or ignored passes under any window, so it widens none. */
+static void fit_value(struct history_builder *builder, const struct judged_series *judged,
+		      struct history_series *series, size_t at)
+{
+	const struct judging *judging = &builder->judging;
+	const struct comparison *comparison = judged->comparison;
+	struct window_fit *fit = &builder->fits.items[series - builder->history->series.items];
+	if (comparison->actual.state == ACTUAL_UNMEASURED || comparison->actual.state == ACTUAL_FAILED)
+		series->suggestion.n_unmeasured++;
+
+	struct allow_step step = judging_step_from(judging, comparison->baseline.at);
+	step.change = change_fraction(comparison->baseline.value, comparison->actual.value);
+	if (isnan(step.change))
+		return;
+	fit->compared = true;
+
+	AUTO_ARRAY allowance_list naming = { 0 };
+	allow_find(&judging->allowances, &series->name, &naming);
+	if (!allow_apply(&naming, step).covering && !policy_ignores(&judging->policy, step.change > 0))
+		fit_admit(fit, &(struct window_basis){ comparison->baseline.value, judged->counts },
+			  comparison->actual.value, history_step_at(series, at));
+}
+
+static void keep_result(struct history_builder *builder, const struct judged_series *judged, size_t at)
+{
+	struct history_series *series = history_find(builder->history, &judged->comparison->series);
+	if (builder->detail == HISTORY_BOUNDS) {
+		if (series)
+			keep_bounds(judged->result, series->unit, &series->replayed[at]);
+		return;
+	}
+	count_result(builder->history, judged->result, at);
+	if (series)
+		fit_value(builder, judged, series, at);
+}
+
+static void prepare_series(struct history_builder *builder, struct history_series *series)
+{
+	struct history *history = builder->history;
+	const struct window *window = window_rules_find(&builder->judging.policy.windows, &series->name);
+	series->window = arena_strdup(&history->arena, window->spec);
+
+	if (builder->detail == HISTORY_SUGGESTIONS) {
+		ARRAY_PUSH(&builder->fits, fit_start(window));
+		return;
+	}
+	series->replayed = arena_alloc(&history->arena, history->commits.count, sizeof(*series->replayed));
+	for (size_t i = 0; i < history->commits.count; i++)
+		series->replayed[i] = (struct replayed){ NAN, NAN };
+}
+
+static const char *find_unmatched_window(const struct window_rules *rules, struct history *history)
+{
+	ARRAY_FOREACH(rule, &rules->list) {
+		bool is_unmatched = rule->text != NULL;
+		for (size_t i = 0; is_unmatched && i < history->series.count; i++)
+			is_unmatched = !series_matches(&rule->pattern, &history->series.items[i].name);
+		if (is_unmatched)
+			return arena_strdup(&history->arena, rule->text);
+	}
+	return NULL;
+}
+
+int builder_replay(struct history_builder *builder, struct diag *diag)
+{
+	struct history *history = builder->history;
+	history->unmatched_window = find_unmatched_window(&builder->judging.policy.windows, history);
+	ARRAY_FOREACH(series, &history->series)
+		prepare_series(builder, series);
+
+	for (size_t at = 0; at < history->commits.count; at++) {
+		TRY(judge_commit(&builder->judging, &builder->commits.items[builder->first_shown + at],
+				 diag));
+		ARRAY_FOREACH(judged, &builder->judging.series)
+			keep_result(builder, judged, at);
+	}
+	return 0;
+}

@@ -1,0 +1,114 @@
+/* series.c: makes a history's series from the table of values. Each gets its noise, its change points, and
+ * the allowances that name it. */
+#include <math.h>
+
+#include "history/builder.h"
+#include "stats/changes.h"
+#include "stats/noise.h"
+
+/* The step between two of the builder's commits. */
+static struct allow_step step_between(const struct history_builder *builder, size_t from, size_t to)
+{
+	const struct measured_commit *commits = builder->commits.items;
+	return (struct allow_step){ (ptrdiff_t)commits[from].depth, (ptrdiff_t)commits[to].depth };
+}
+
+static void add_steps(struct history_builder *builder, struct history_series *series,
+		      const allowance_list *naming)
+{
+	struct arena *arena = &builder->history->arena;
+	AUTO_FREE struct change_point *changes = NULL;
+	changes_find(series->values, builder->history->commits.count, &changes, &series->n_steps);
+	struct history_step *steps = arena_alloc(arena, series->n_steps, sizeof(*steps));
+	series->steps = steps;
+
+	for (size_t i = 0; i < series->n_steps; i++) {
+		size_t at = changes[i].index, before = at - 1;
+		while (before > 0 && isnan(series->values[before]))
+			before--;
+
+		/* An allowance is judged by the two points, as check judges it, and not by the levels. */
+		struct allow_step step =
+			step_between(builder, builder->first_shown + before, builder->first_shown + at);
+		step.change = change_fraction(series->values[before], series->values[at]);
+		const struct allow_block *covering = allow_apply(naming, step).covering;
+		steps[i] = (struct history_step){ at, changes[i].before, changes[i].after,
+						  covering ? arena_strdup(arena, covering->source->name)
+							   : NULL };
+	}
+}
+
+/* The first of the builder's commits that is newer than the text's addition, or their count. */
+static size_t first_commit_with(const struct history_builder *builder, const struct allow_source *source)
+{
+	size_t low = 0, end = builder->commits.count;
+	while (low < end) {
+		size_t middle = (low + end) / 2;
+		if ((ptrdiff_t)builder->commits.items[middle].depth < source->added_after)
+			end = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static int compare_allowances(const void *left, const void *right)
+{
+	const struct history_allowance *a = left, *b = right;
+	return (a->at > b->at) - (a->at < b->at);
+}
+
+static void add_allowances(struct history_builder *builder, struct history_series *series,
+			   const allowance_list *naming)
+{
+	struct arena *arena = &builder->history->arena;
+	struct history_allowance *added = arena_alloc(arena, naming->count, sizeof(*added));
+	series->allowances = added;
+
+	ARRAY_FOREACH(allowance, naming) {
+		const struct allow_source *source = (*allowance)->block->source;
+		size_t commit = first_commit_with(builder, source), at = commit - builder->first_shown;
+		if (commit == 0 || commit < builder->first_shown + series->first || at > series->last ||
+		    !allow_came_with(source, step_between(builder, commit - 1, commit)))
+			continue;
+		while (isnan(series->values[at]))
+			at++;
+		added[series->n_allowances++] =
+			(struct history_allowance){ at, arena_strdup(arena, source->name) };
+	}
+	array_sort(added, series->n_allowances, sizeof(*added), compare_allowances);
+}
+
+static void add_series(struct history_builder *builder, const struct series_in_form *item,
+		       const double *values)
+{
+	struct history *history = builder->history;
+	size_t count = history->commits.count;
+	struct history_series series = { item->series, item->form.unit };
+	for (size_t i = 0; i < count; i++) {
+		if (isnan(values[i]))
+			continue;
+		if (series.n_points++ == 0)
+			series.first = i;
+		series.last = i;
+	}
+	if (series.n_points == 0)
+		return;
+
+	AUTO_ARRAY allowance_list naming = { 0 };
+	allow_find(&builder->judging.allowances, &series.name, &naming);
+	series.values = arena_copy(&history->arena, values, count, sizeof(*values));
+	series.noise = noise_level(values, count);
+	add_steps(builder, &series, &naming);
+	add_allowances(builder, &series, &naming);
+	ARRAY_PUSH(&history->series, series);
+}
+
+void builder_add_series(struct history_builder *builder)
+{
+	const struct value_table *table = &builder->judging.values.table;
+	for (size_t i = 0; i < table->series.count; i++)
+		if (judging_selects(&builder->judging, &table->series.items[i].series))
+			add_series(builder, &table->series.items[i],
+				   table->values + i * table->n_commits + builder->first_shown);
+}

@@ -1,0 +1,78 @@
+/* uncounted.c: finds the series that a window names, and that a run under Valgrind cannot give. Any machine
+ * can measure them with another counter, so such a window is never meant for some other machine. They are
+ * reported as missing, which --strict fails. */
+#include <math.h>
+
+#include "counter/counter.h"
+#include "judge/judging.h"
+#include "util/text.h"
+
+#define WHY "under Valgrind only instructions are counted"
+
+bool comparison_is_uncounted(const struct comparison *comparison)
+{
+	return comparison->actual.state == ACTUAL_MISSING && comparison->actual.why;
+}
+
+/* A window for every metric, or for a glob that takes in the instructions too, asks for none in particular.
+ */
+static bool is_asked_for(struct judging *judging, const struct series *series,
+			 const struct comparison *counted)
+{
+	const struct window_rule *rule = window_rules_match(&judging->policy.windows, series);
+	return rule && !rule->window.kind->never_fails && rule->pattern.metric &&
+	       !metric_matches(rule->pattern.metric, counted->series.metric);
+}
+
+/* counted is a test's instructions. */
+static void find_uncounted(struct judging *judging, const struct comparison *counted, comparison_list *absent)
+{
+	struct comparisons *comparisons = &judging->comparisons;
+	const char *like = counted->series.metric;
+
+	for (const struct counter_metric *native = counter_native_metrics; native->name; native++) {
+		char metric[64];
+		snprintf(metric, sizeof(metric), "%.*s%s%s", (int)(metric_name(like) - like), like,
+			 native->name, text_ends_with(like, REGION_SUFFIX) ? REGION_SUFFIX : "");
+		struct comparison comparison = {
+			.series = counted->series,
+			.form.unit = native->unit,
+			.actual = { .state = ACTUAL_MISSING, .value = NAN, .why = WHY },
+			.baseline.value = NAN,
+		};
+		comparison.series.metric = metric;
+		if (!is_asked_for(judging, &comparison.series, counted))
+			continue;
+
+		struct comparison *known = ARRAY_FIND(&comparisons->list, &comparison, comparison_order);
+		if (!known) {
+			keyset_share(&comparisons->strings, &comparison.series.metric);
+			ARRAY_PUSH(absent, comparison);
+		} else if (known->actual.state == ACTUAL_MISSING) {
+			known->actual.why = WHY;
+		}
+	}
+}
+
+void judging_add_uncounted(struct judging *judging)
+{
+	comparison_list *all = &judging->comparisons.list;
+	AUTO_ARRAY comparison_list absent = { 0 };
+	if (judging->policy.windows.list.count == 0)
+		return;
+
+	ARRAY_FOREACH(comparison, all)
+		if (comparison->actual.state == ACTUAL_MEASURED &&
+		    counter_slows(comparison->actual.from.counter) &&
+		    metric_counts_instructions(comparison->series.metric))
+			find_uncounted(judging, comparison, &absent);
+	if (absent.count == 0)
+		return;
+
+	/* A test that both of Valgrind's counters measured gives each series twice. */
+	ARRAY_SORT(&absent, comparison_order);
+	ARRAY_FOREACH(comparison, &absent)
+		if (comparison == absent.items || comparison_order(comparison - 1, comparison) != 0)
+			ARRAY_PUSH(all, *comparison);
+	ARRAY_SORT(all, comparison_order);
+}

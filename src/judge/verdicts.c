@@ -1,0 +1,151 @@
+/* verdicts.c: turns each selected comparison into a result. Its window gives the verdict; --ignore, --strict
+ * and the allowances then decide whether that verdict passes. All of it works on data in memory. */
+#include "judge/judging.h"
+
+static const struct learned_basis *describe_learned(const struct learned_bounds *bounds, struct arena *arena)
+{
+	struct learned_basis basis = { bounds->width, bounds->common, bounds->points, bounds->siblings,
+				       bounds->fixed };
+	return arena_copy(arena, &basis, 1, sizeof(basis));
+}
+
+static bool is_flaky(const struct judged_series *series, const struct window_basis *basis)
+{
+	const struct actual *actual = &series->comparison->actual;
+	size_t passes = 0;
+	if (actual->n_attempts < 2)
+		return false;
+	for (size_t i = 0; i < actual->n_attempts; i++)
+		passes += window_judge(series->window, basis, actual->attempts[i]).pass;
+	return passes > 0 && passes < actual->n_attempts;
+}
+
+static const char *give_reason(const struct comparison *comparison, struct arena *arena)
+{
+	const struct actual *actual = &comparison->actual;
+	const struct baseline *baseline = &comparison->baseline;
+	if (actual->state == ACTUAL_FAILED)
+		return arena_printf(arena, "the command failed with status %d", actual->status);
+	if (actual->state == ACTUAL_UNMEASURED)
+		return actual->why ?: "the counter gave nothing usable";
+	if (actual->why || baseline->at)
+		return actual->why;
+	if (baseline->passed_unit)
+		return arena_printf(arena, "earlier values are in '%s', which cannot be converted",
+				    baseline->passed_unit);
+	return baseline->passed_user_only ? "only one side was narrowed to user space" : NULL;
+}
+
+static void apply_policy(const struct policy *policy, struct result *result)
+{
+	if (result->verdict == VERDICT_NEW || result->verdict == VERDICT_MISSING)
+		result->pass = !policy->strict;
+	if (!result_is_outside_window(result))
+		return;
+
+	result->improved = result->pass;
+	result->ignored = !result->pass && policy_ignores(policy, result->verdict == VERDICT_INCREASE);
+	result->pass |= result->ignored;
+}
+
+static struct result result_of(const struct judging *judging, const struct judged_series *series)
+{
+	const struct comparison *comparison = series->comparison;
+	struct arena *arena = &judging->judgement->arena;
+	struct window_basis basis = { comparison->baseline.value, series->counts, series->learned };
+	struct window_outcome outcome = window_judge(series->window, &basis, comparison->actual.value);
+	struct result result = {
+		.series = comparison->series,
+		.unit = comparison->form.unit,
+		.counter = comparison->actual.from.counter,
+		.window = series->window->spec,
+		.baseline_commit = comparison->baseline.at ? comparison->baseline.at->commit : NULL,
+		.why = give_reason(comparison, arena),
+		.learned = series->learned ? describe_learned(series->learned, arena) : NULL,
+		.actual = comparison->actual.value,
+		.expected = outcome.expected,
+		.lower = outcome.bounds.lower,
+		.upper = outcome.bounds.upper,
+		.verdict = comparison->actual.state == ACTUAL_MISSING ? VERDICT_MISSING : outcome.verdict,
+		.pass = outcome.pass,
+		.gated = !series->window->kind->never_fails,
+		.flaky = is_flaky(series, &basis),
+		.attempts = (int)comparison->actual.n_attempts,
+	};
+	apply_policy(&judging->policy, &result);
+	return result;
+}
+
+void judging_give_verdicts(struct judging *judging)
+{
+	struct judgement *judgement = judging->judgement;
+	ARRAY_RESERVE(&judgement->results, judging->series.count);
+	judgement->results.count = 0;
+	ARRAY_FOREACH(series, &judging->series) {
+		series->result = &judgement->results.items[judgement->results.count++];
+		*series->result = result_of(judging, series);
+	}
+}
+
+struct allow_step judging_step_from(const struct judging *judging, const struct measured_commit *baseline)
+{
+	size_t from = baseline ? baseline->depth : judging->candidates.first_depth;
+	return (struct allow_step){ (ptrdiff_t)from, judging->depth };
+}
+
+double result_change_to_allow(const struct result *result)
+{
+	/* Past a fixed budget there may be no baseline, or one that is further past it. */
+	bool rose = result->verdict == VERDICT_INCREASE;
+	double change = result_deviation(result);
+	if (rose ? change > 0 : change < 0)
+		return change;
+	return change_fraction(rose ? result->upper : result->lower, result->actual);
+}
+
+static const char *say_why_not(const struct result *result, const struct allow_block *block,
+			       struct arena *arena)
+{
+	if (block->increase == (result->verdict == VERDICT_INCREASE))
+		return arena_printf(arena, "%s allows only up to %g%%", block->source->name,
+				    block->up_to * 100);
+	return arena_printf(arena, "%s allows only %s", block->source->name,
+			    block->increase ? "an increase" : "a decrease");
+}
+
+void judging_allow_steps(struct judging *judging)
+{
+	AUTO_ARRAY allowance_list naming = { 0 };
+	if (judging->allowances.all.count == 0)
+		return;
+
+	ARRAY_FOREACH(series, &judging->series) {
+		struct result *result = series->result;
+		allow_find(&judging->allowances, &result->series, &naming);
+		ARRAY_FOREACH(allowance, &naming)
+			(*allowance)->named_a_series = true;
+		if (!result_is_outside_window(result))
+			continue;
+
+		struct allow_step step = judging_step_from(judging, series->comparison->baseline.at);
+		step.change = result_change_to_allow(result);
+		struct allow_outcome outcome = allow_apply(&naming, step);
+		if (outcome.covering) {
+			result->allowed = result->pass = true;
+			result->allowed_by = outcome.covering->source->name;
+		} else if (outcome.falls_short && !result->pass) {
+			result->why = say_why_not(result, outcome.falls_short, &judging->judgement->arena);
+		}
+	}
+}
+
+const struct measured_commit *judging_nearest_baseline(const struct judging *judging)
+{
+	const struct measured_commit *nearest = NULL;
+	ARRAY_FOREACH(series, &judging->series) {
+		const struct measured_commit *baseline = series->comparison->baseline.at;
+		if (baseline && (!nearest || baseline->depth < nearest->depth))
+			nearest = baseline;
+	}
+	return nearest;
+}
