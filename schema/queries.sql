@@ -150,8 +150,22 @@ INSERT OR REPLACE INTO memo (key, value) VALUES (?1, ?2);
 -- name: drop_memo
 DELETE FROM memo WHERE key = ?1;
 
--- What an imported file held for a revision, by its digest (src/store/parts.h)
+-- Batches (src/store/batch.c)
 
+-- The bundles of samples wait here to be sorted. Large pages mean fewer system calls.
+-- name: prepare_bundles
+PRAGMA temp_store = FILE;
+PRAGMA temp.page_size = 32768;
+PRAGMA temp.cache_size = 16;
+CREATE TEMP TABLE IF NOT EXISTS bundle (revision_and_test INTEGER, bytes BLOB);
+DELETE FROM temp.bundle;
+-- name: add_bundle
+INSERT INTO temp.bundle VALUES (?1, ?2);
+-- SQLite sorts fastest when the first key is one integer. The other keys are at the start of the bytes.
+-- name: sorted_bundles
+SELECT bytes FROM temp.bundle ORDER BY revision_and_test, bytes;
+
+-- A part is what one imported file held for a revision, and is known by its digest.
 -- name: has_part
 SELECT EXISTS (SELECT * FROM run WHERE code = ?1 AND env = ?3 AND test = ?4 AND id = ?2)
 OR EXISTS (SELECT * FROM memo WHERE key = 'part/' || ?1 || '/' || ?2);

@@ -83,8 +83,7 @@ rooms = {
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'sibling',
   ],
   'store': [
-    'add', 'batch', 'each_run', 'journal', 'names', 'parts', 'query', 'revisions', 'samples', 'scan',
-    'sorter', 'store',
+    'add', 'batch', 'each_run', 'names', 'query', 'revisions', 'samples', 'scan', 'store',
   ],
   'suite': [
     'ini_tests', 'spool', 'suite', 'under_driver', 'wrapper',

@@ -14,7 +14,9 @@ struct csv_input {
 	const struct csv_row_sink *sink;
 	struct fields row;
 	size_t line; /* where the row starts */
+	char separator;
 	bool after_cr;
+	bool inside_row; /* libcsv has been given the start of one */
 	struct diag *diag;
 	int result; /* libcsv cannot be stopped, so after a failure its calls are ignored */
 };
@@ -67,6 +69,7 @@ static void take_row_end(int terminator, void *context)
 		input->line += 1 + count_quoted_newlines(&input->row);
 	else if (terminator != '\n' || !input->after_cr)
 		input->line++;
+	input->inside_row = false;
 	input->after_cr = terminator == '\r';
 	fields_clear(&input->row);
 }
@@ -76,31 +79,48 @@ static int refuse_syntax(struct csv_input *input, const char *cause)
 	if (csv_error(&input->parser) == CSV_EPARSE)
 		return diag_fail(input->diag, -EINVAL,
 				 "put quotes around the cell, and double those inside it", "%s", cause);
-	{
-		if (csv_get_buffer_size(&input->parser) < LINE_MAX_BYTES)
-			memory_exhausted();
-		return refuse_long_row(input->diag);
-	}
+	if (csv_get_buffer_size(&input->parser) < LINE_MAX_BYTES)
+		memory_exhausted();
+	return refuse_long_row(input->diag);
 }
 
+/* Takes text up to and including its first quote or line end, and gives the length of that. */
+static int feed_some(struct csv_input *input, const char *text, size_t *ret_length)
+{
+	size_t plain = strcspn(text, "\"\r\n");
+	*ret_length = plain + (text[plain] != '\0');
+
+	/* Most rows have no quotes, and libcsv would take four times as long to split them. */
+	if (!input->inside_row && plain > 0 && (text[plain] == '\n' || text[plain] == '\r')) {
+		TRY(fields_split(&input->row, text, plain, input->separator, input->diag));
+		take_row_end(text[plain], input);
+		return input->result;
+	}
+	input->inside_row = true;
+	size_t parsed = csv_parse(&input->parser, text, *ret_length, take_field, take_row_end, input);
+	TRY(input->result);
+	return parsed < *ret_length ? refuse_syntax(input, "a quote stands in the middle of a cell") : 0;
+}
+
+/* A NUL must follow the bytes. */
 static int feed(struct csv_input *input, const char *bytes, size_t size)
 {
-	size_t text_size = strnlen(bytes, size);
-	size_t parsed = csv_parse(&input->parser, bytes, text_size, take_field, take_row_end, input);
-	TRY(input->result);
-	if (parsed < text_size)
-		return refuse_syntax(input, "a quote stands in the middle of a cell");
-	return text_size < size ? refuse_binary(input->diag) : 0;
+	size_t at = 0;
+	for (size_t length; bytes[at]; at += length)
+		TRY(feed_some(input, bytes + at, &length));
+	return at < size ? refuse_binary(input->diag) : 0;
 }
 
 static int feed_all(struct csv_input *input, const struct lines *lines)
 {
-	AUTO_FREE char *block = memory_alloc(1, BLOCK_BYTES);
+	AUTO_FREE char *block = memory_alloc(1, BLOCK_BYTES + 1);
 
 	TRY(feed(input, lines->text, strlen(lines->text)));
 	TRY(feed(input, lines->after_cr ? "\r" : "\n", 1));
-	for (size_t size; (size = fread(block, 1, BLOCK_BYTES, lines->in)) > 0;)
+	for (size_t size; (size = fread(block, 1, BLOCK_BYTES, lines->in)) > 0;) {
+		block[size] = '\0';
 		TRY(feed(input, block, size));
+	}
 	if (ferror(lines->in))
 		return diag_errno(input->diag, NULL, "cannot read");
 	if (csv_fini(&input->parser, take_field, take_row_end, input) != 0)
@@ -111,7 +131,9 @@ static int feed_all(struct csv_input *input, const struct lines *lines)
 int csv_read_rows(const struct lines *lines, char separator, const struct csv_row_sink *sink,
 		  struct diag *diag)
 {
-	struct csv_input input = { .sink = sink, .line = lines->number, .diag = diag };
+	struct csv_input input = {
+		.sink = sink, .line = lines->number, .separator = separator, .diag = diag
+	};
 
 	csv_init(&input.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL | CSV_REPALL_NL);
 	csv_set_delim(&input.parser, separator);

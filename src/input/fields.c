@@ -1,38 +1,25 @@
 #include "input/fields.h"
 
-#include <csv.h>
 #include <string.h>
 
-struct splitting {
-	struct fields *fields;
-	struct diag *diag;
-	int result;
-};
-
-static void take_field(void *text, size_t length, void *context)
+static bool is_blank(char byte)
 {
-	struct splitting *splitting = context;
-	if (splitting->result == 0)
-		splitting->result = fields_add(splitting->fields, text, length, splitting->diag);
+	return byte == ' ' || byte == '\t';
 }
 
-int fields_split(struct fields *fields, const char *line, char separator, struct diag *diag)
+int fields_split(struct fields *fields, const char *line, size_t length, char separator, struct diag *diag)
 {
-	struct splitting splitting = { .fields = fields, .diag = diag };
-	size_t length = strlen(line);
-	struct csv_parser parser;
-
 	fields_clear(fields);
-	csv_init(&parser, CSV_APPEND_NULL);
-	csv_set_delim(&parser, separator);
-	csv_set_quote(&parser, '\0');
-	csv_set_blk_size(&parser, length + 2);
-	bool parsed = csv_parse(&parser, line, length, take_field, NULL, &splitting) == length &&
-		      csv_fini(&parser, take_field, NULL, &splitting) == 0;
-	csv_free(&parser);
-	if (!parsed)
-		memory_exhausted();
-	return splitting.result;
+	for (const char *start = line, *next; start <= line + length; start = next) {
+		const char *end = memchr(start, separator, line + length - start) ?: line + length;
+		next = end + 1;
+		while (start < end && is_blank(*start))
+			start++;
+		while (start < end && is_blank(end[-1]))
+			end--;
+		TRY(fields_add(fields, start, end - start, diag));
+	}
+	return 0;
 }
 
 int fields_add(struct fields *fields, const char *text, size_t length, struct diag *diag)

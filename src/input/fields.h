@@ -13,7 +13,7 @@ struct fields {
 };
 
 /* Replaces the fields with those of a line in which nothing is quoted. Blanks around a field go. */
-int fields_split(struct fields *fields, const char *line, char separator, struct diag *diag);
+int fields_split(struct fields *fields, const char *line, size_t length, char separator, struct diag *diag);
 
 /* -EINVAL past FIELDS_MAX. */
 int fields_add(struct fields *fields, const char *text, size_t length, struct diag *diag);

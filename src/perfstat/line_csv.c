@@ -402,7 +402,7 @@ static int try_layouts(const char *text, struct perf_dialect *dialect, struct fi
 		for (const char *separator = PERF_PLAIN_SEPARATORS; *separator; separator++) {
 			if (dialect->separator ? *separator != dialect->separator : !strchr(text, *separator))
 				continue;
-			TRY(fields_split(fields, text, *separator, diag));
+			TRY(fields_split(fields, text, strlen(text), *separator, diag));
 
 			struct match start = { .fields = fields, .separator = *separator };
 			struct match match;

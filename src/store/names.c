@@ -101,6 +101,15 @@ int names_add_reading(struct store *store, const struct reading *reading, int64_
 			 ret, diag);
 }
 
+/* An import writes an id for each of its samples, and would spend a twentieth of its time in sprintf(). */
+static char *write_id(char *to, uint64_t id)
+{
+	if (id >= 10)
+		to = write_id(to, id / 10);
+	*to = (char)('0' + id % 10);
+	return to + 1;
+}
+
 int names_add_shape(struct store *store, const struct run *run, int64_t *ret, struct diag *diag)
 {
 	enum {
@@ -112,7 +121,9 @@ int names_add_shape(struct store *store, const struct run *run, int64_t *ret, st
 	for (size_t i = 0; i < run->n_readings; i++) {
 		int64_t id = 0;
 		TRY(names_add_reading(store, &run->readings[i], &id, diag));
-		end += snprintf(end, ID_TEXT_MAX, "%s%lld", i > 0 ? "," : "", (long long)id);
+		if (i > 0)
+			*end++ = ',';
+		end = write_id(end, id);
 	}
 	stpcpy(end, "]");
 	const char *fields[NAMES_MAX_FIELDS] = { store->names.list.items, run->counter };

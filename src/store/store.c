@@ -6,11 +6,11 @@
 #include "store/store.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "store/journal.h"
 #include "store/query.h"
 #include "store/scan.h"
 #include "util/file.h"
@@ -80,6 +80,22 @@ static int refuse_foreign(struct store *store, struct diag *diag)
 	return 0;
 }
 
+/* Call it before the first statement. A store may come from a stranger, with a journal that names the journal
+ * of a transaction over several databases: SQLite would remove that file, wherever it is. Ours never do. */
+static int refuse_foreign_journal(sqlite3 *db, struct diag *diag)
+{
+	/* A journal starts with these bytes, and ends with them only after such a name. */
+	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
+	unsigned char end[sizeof(magic)];
+
+	const char *path = sqlite3_filename_journal(sqlite3_db_filename(db, "main"));
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || lseek(fd, -(off_t)sizeof(end), SEEK_END) < 0 ||
+	    read(fd, end, sizeof(end)) != sizeof(end) || memcmp(end, magic, sizeof(magic)) != 0)
+		return 0;
+	return diag_fail(diag, -EBADMSG, "remove it", "'%s' is a journal that perfward did not write", path);
+}
+
 static int read_version(struct store *store, int64_t *ret, struct diag *diag)
 {
 	TRY(query_integer(store, QUERY_VERSION, NULL, ret, diag));
@@ -125,6 +141,9 @@ static void disconnect(struct store *store)
  * it where it must. */
 static int connect_to(struct store *store, const char *name, int flags, struct diag *diag)
 {
+	/* Counting its memory would cost SQLite a lock for each allocation. Only the first call has effect.
+	 */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	int result =
 		sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 	if (result != SQLITE_OK)
@@ -177,7 +196,7 @@ static int open_file(struct store *store, enum store_mode mode, int64_t *ret_ver
 	if (result < 0)
 		return explain_long_path(store, name, result, diag);
 	TRY(refuse_foreign(store, diag));
-	TRY(journal_refuse_foreign(store->db, diag));
+	TRY(refuse_foreign_journal(store->db, diag));
 	TRY(read_version(store, ret_version, diag));
 	return query_run(store, QUERY_CONFIGURE, NULL, diag);
 }

@@ -7,7 +7,6 @@
 
 #include "seeded.h"
 #include "store/batch.h"
-#include "store/sorter.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -255,36 +254,6 @@ static void memos_are_set_and_removed(void **state)
 	assert_int_equal(store_get(f->store, "key", &arena, &value, &f->diag), 0);
 }
 
-static int compare_ints(const void *a, const void *b)
-{
-	return *(const int *)a - *(const int *)b;
-}
-
-static void the_sorter_agrees_with_qsort_at_every_size(void **state)
-{
-	struct fixture *f = *state;
-	struct seeded random = seeded_from(1);
-	enum {
-		CHUNK = 16
-	};
-	int numbers[CHUNK * CHUNK];
-
-	for (size_t count = 0; count <= LENGTH(numbers); count++) {
-		AUTO(sorter_free) struct sorter sorter = { sizeof(int), CHUNK, compare_ints, f->path };
-		const void *next;
-		for (size_t i = 0; i < count; i++) {
-			numbers[i] = (int)(seeded_uniform(&random) * 100);
-			assert_int_equal(sorter_add(&sorter, &numbers[i], &f->diag), 0);
-		}
-		qsort(numbers, count, sizeof(int), compare_ints);
-		for (size_t i = 0; i < count; i++) {
-			assert_int_equal(sorter_take(&sorter, &next, &f->diag), 1);
-			assert_int_equal(*(const int *)next, numbers[i]);
-		}
-		assert_int_equal(sorter_take(&sorter, &next, &f->diag), 0);
-	}
-}
-
 #define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -300,7 +269,6 @@ int main(void)
 		STORE_TEST(a_run_in_two_sources_is_not_doubled),
 		STORE_TEST(a_batch_with_clashing_units_stores_nothing),
 		STORE_TEST(memos_are_set_and_removed),
-		STORE_TEST(the_sorter_agrees_with_qsort_at_every_size),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
