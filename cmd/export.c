@@ -13,7 +13,7 @@ struct arguments {
 
 static const struct option_spec option_specs[] = {
 	{ "format", 0, "FORMAT", "by default that of the output's name, else csv", FIELD(format),
-	  .choices = WRITER_FORMAT_NAMES },
+	  .choices = EXPORTER_NAMES },
 	{ "output", 'o', "FILE", "write here, not to standard output", FIELD(output) },
 	{ "commit", 0, "REV", "only the runs of this commit or label", FIELD(commit) },
 	{ "way", 'w', "GLOB", "only these ways", FIELD(way) },

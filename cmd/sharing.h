@@ -23,11 +23,11 @@ extern const struct option_spec ghc_option_specs[];
 int sharing_choose_remote(struct project *project, const struct config_options *options, const char **remote,
 			  struct diag *diag);
 
-/* With --pull, fetches the runs, and revision too if that is not NULL. */
+/* With --pull, fetches the runs, and the commit that rev names unless that is NULL. */
 int sharing_pull(struct sharing *sharing, struct project *project, const struct config_options *config,
 		 const char *rev, struct diag *diag);
 
-/* With --pull, deepens a shallow clone until the code's runs can be judged as in a whole one. */
+/* With --pull, deepens a shallow clone until the revision's runs can be judged as in a whole one. */
 int sharing_deepen(const struct sharing *sharing, struct project *project,
 		   const struct check_options *options, const struct check_selection *selection,
 		   struct diag *diag);

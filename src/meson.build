@@ -39,13 +39,12 @@ rooms = {
     'flame', 'stacks',
   ],
   'format': [
-    'exporter', 'ghc_notes', 'ghc_perf', 'ghc_perf_source', 'github_action_benchmark', 'google_benchmark',
-    'hyperfine', 'importer', 'perf', 'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json',
-    'statistics',
+    'exporter', 'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'google_benchmark', 'hyperfine',
+    'importer', 'perf', 'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json', 'statistics',
   ],
   'git': [
-    'amend', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
-    'span_messages', 'status', 'tips', 'worktree',
+    'amend', 'blobs', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
+    'span_messages', 'status', 'worktree',
   ],
   'history': [
     'history', 'json', 'log', 'page', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',

@@ -148,7 +148,7 @@ static int take_cores(const char *name, const char *text, size_t size, struct co
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
 	AUTO_FCLOSE FILE *in = MEMORY_CHECK(fmemopen((void *)text, size, "r"));
 
-	perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows }, &reader);
+	reader = perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows });
 	TRY(perf_reader_stream(reader, in, diag));
 	if (!rows.any_unfolded)
 		return 0;

@@ -5,25 +5,24 @@
 
 #include "model/run.h"
 
-/* Set out and format, and leave the rest zeroed. Write errors stay in the stream, for whoever closes it. */
-struct writer {
-	const struct writer_format *format;
+/* An export that is being written. Write errors stay in the stream, for whoever closes it. */
+struct export_stream {
 	FILE *out;
-	size_t rows;
+	size_t rows; /* so far */
 };
 
-struct writer_format {
+struct exporter {
 	const char *name;
-	const char *extension;                /* of a file that is taken to want it */
-	bool one_commit;                      /* its rows do not say which commit they belong to */
-	void (*begin)(struct writer *writer); /* may be NULL */
-	int (*write)(struct writer *writer, const struct run *run, struct diag *diag);
-	void (*end)(struct writer *writer); /* may be NULL */
+	const char *extension;                       /* of a file that is taken to want it */
+	bool one_commit;                             /* its rows do not say which commit they belong to */
+	void (*begin)(struct export_stream *stream); /* may be NULL */
+	int (*write)(struct export_stream *stream, const struct run *run, struct diag *diag);
+	void (*end)(struct export_stream *stream); /* may be NULL */
 };
 
-#define WRITER_FORMAT_NAMES "csv|json|notes"
+#define EXPORTER_NAMES "csv|json|notes"
 
-extern const struct writer_format writer_csv, writer_json, writer_notes;
+extern const struct exporter exporter_csv, exporter_json, exporter_ghc_notes;
 
 /* The format of that name; without one, that of path's extension; else CSV. Either may be NULL. */
-const struct writer_format *writer_format_find(const char *name, const char *path);
+const struct exporter *exporter_find(const char *name, const char *path);

@@ -14,16 +14,16 @@ enum {
 	WAY,
 	METRIC,
 	VALUE,
-	NOTE_FIELDS
+	N_FIELDS
 };
 
-struct note {
-	char *fields[NOTE_FIELDS];
+struct ghc_line {
+	char *fields[N_FIELDS];
 	quantity value;
 };
 
 /* Returns 1, or 0 for a blank line or a comment. */
-static int parse_line(char *line, bool from_git, struct numeral_style *style, struct note *ret,
+static int parse_line(char *line, bool from_git, struct numeral_style *style, struct ghc_line *ret,
 		      struct diag *diag)
 {
 	static const char *const names[] = { "env", "test", "way", "metric", "value" };
@@ -31,9 +31,9 @@ static int parse_line(char *line, bool from_git, struct numeral_style *style, st
 	if (!line[strspn(line, " \t")] || (*line == '#' && !strchr(line, '\t')))
 		return 0;
 	size_t count = 0;
-	for (; line && count < NOTE_FIELDS; count++)
+	for (; line && count < N_FIELDS; count++)
 		ret->fields[count] = text_trim(strsep(&line, "\t"));
-	if (count < NOTE_FIELDS || (line && *text_trim(line)))
+	if (count < N_FIELDS || (line && *text_trim(line)))
 		return diag_fail(diag, -EINVAL,
 				 "a line is env, test, way, metric and value, with tabs between",
 				 "the line has %s than 5 fields", line ? "more" : "fewer");
@@ -43,7 +43,7 @@ static int parse_line(char *line, bool from_git, struct numeral_style *style, st
 
 	/* Some of GHC's CI jobs quoted their env, and a spreadsheet quotes every field. */
 	bool all_quoted = *ret->fields[VALUE] == '"';
-	for (size_t i = 0; i < NOTE_FIELDS; i++) {
+	for (size_t i = 0; i < N_FIELDS; i++) {
 		if (all_quoted || i == ENV)
 			ret->fields[i] = field_unquote(ret->fields[i]);
 		TRY(name_check(names[i], ret->fields[i], diag));
@@ -52,22 +52,22 @@ static int parse_line(char *line, bool from_git, struct numeral_style *style, st
 	return 1;
 }
 
-static int give_note(const struct note *note, const struct revision *revision, const struct run_sink *sink,
-		     struct diag *diag)
+static int give_line(const struct ghc_line *line, const struct revision *revision,
+		     const struct run_sink *sink, struct diag *diag)
 {
-	struct reading reading = { .metric = note->fields[METRIC], .samples = &note->value, .n_samples = 1 };
+	struct reading reading = { .metric = line->fields[METRIC], .samples = &line->value, .n_samples = 1 };
 	struct run run = {
 		.revision = *revision,
-		.env = note->fields[ENV],
-		.test = note->fields[TEST],
-		.way = note->fields[WAY],
+		.env = line->fields[ENV],
+		.test = line->fields[TEST],
+		.way = line->fields[WAY],
 		.readings = &reading,
 		.n_readings = 1,
 	};
 	return sink->take(sink->context, &run, diag);
 }
 
-int notes_read(const struct notes_input *input, const struct run_sink *sink, struct diag *diag)
+int ghc_notes_read(const struct ghc_notes_input *input, const struct run_sink *sink, struct diag *diag)
 {
 	AUTO_LINES struct lines lines = { .in = input->in, .name = input->name };
 	struct numeral_style style = input->style;
@@ -75,19 +75,18 @@ int notes_read(const struct notes_input *input, const struct run_sink *sink, str
 	int result;
 
 	while ((result = lines_next(&lines, diag)) != 0) {
-		struct note note;
+		struct ghc_line line;
 		if (result > 0)
 			result = at_line(lines.name, lines.number,
-					 parse_line(lines.text, input->skip_bad_lines, &style, &note, diag),
-					 diag);
-		if (result == -EINVAL && input->skip_bad_lines) {
+					 parse_line(lines.text, input->from_git, &style, &line, diag), diag);
+		if (result == -EINVAL && input->from_git) {
 			diag_warn(NULL, "%s; the line is skipped", diag->cause);
 			skipped++;
 			continue;
 		}
 		TRY(result);
 		if (result > 0)
-			TRY(at_line(lines.name, lines.number, give_note(&note, &input->revision, sink, diag),
+			TRY(at_line(lines.name, lines.number, give_line(&line, &input->revision, sink, diag),
 				    diag));
 	}
 	return skipped;
@@ -101,7 +100,7 @@ static int check_field(const char *text, struct diag *diag)
 	return 0;
 }
 
-int notes_write(FILE *out, const struct run *run, struct diag *diag)
+int ghc_notes_write(FILE *out, const struct run *run, struct diag *diag)
 {
 	if (run->failed)
 		return 0;
@@ -124,30 +123,30 @@ int notes_write(FILE *out, const struct run *run, struct diag *diag)
 static bool recognise(const char *head)
 {
 	size_t tabs = 0;
-	for (; *head && tabs < NOTE_FIELDS - 1; head++)
+	for (; *head && tabs < N_FIELDS - 1; head++)
 		tabs = *head == '\n' ? 0 : tabs + (*head == '\t');
-	return tabs == NOTE_FIELDS - 1;
+	return tabs == N_FIELDS - 1;
 }
 
 static int read_source(const struct source *source, struct diag *diag)
 {
-	struct notes_input input = {
+	struct ghc_notes_input input = {
 		.in = source->in,
 		.name = source->name,
 		.revision = source->revision,
 		.style = numeral_style_named(source->options.decimal),
 	};
-	return notes_read(&input, &source->sink, diag);
+	return ghc_notes_read(&input, &source->sink, diag);
 }
 
-const struct source_format format_notes = { "notes", recognise, read_source };
+const struct importer importer_ghc_notes = { recognise, read_source };
 
-static int write_run(struct writer *writer, const struct run *run, struct diag *diag)
+static int write_run(struct export_stream *stream, const struct run *run, struct diag *diag)
 {
-	return notes_write(writer->out, run, diag);
+	return ghc_notes_write(stream->out, run, diag);
 }
 
-const struct writer_format writer_notes = {
+const struct exporter exporter_ghc_notes = {
 	.name = "notes",
 	.extension = ".notes",
 	.one_commit = true,

@@ -6,18 +6,21 @@
 #include "input/numeral.h"
 #include "model/run.h"
 
-struct notes_input {
+struct ghc_notes_input {
 	FILE *in;                 /* lines.h opens bytes as a stream */
 	const char *name;         /* for messages */
 	struct revision revision; /* that the lines belong to */
 	struct numeral_style style;
-	bool skip_bad_lines; /* warn of each on stderr, and read the rest */
+	/* Nobody can mend a git note or comments out its lines, so a bad line is skipped with a warning, and
+	 * a
+	 * '#' is part of a name. */
+	bool from_git;
 };
 
 /* Gives the sink a run of one sample for each line, with an id and a time of 0.
  * Returns how many lines were skipped. A failure of the sink is never skipped. */
-int notes_read(const struct notes_input *input, const struct run_sink *sink, struct diag *diag);
+int ghc_notes_read(const struct ghc_notes_input *input, const struct run_sink *sink, struct diag *diag);
 
-/* Writes a line for each sample. A note cannot mark a run as failed, so such a run gives none.
+/* Writes a line for each sample. A line cannot mark a run as failed, so such a run gives none.
  * -EINVAL, with nothing written, if a name holds a tab or a line break. */
-int notes_write(FILE *out, const struct run *run, struct diag *diag);
+int ghc_notes_write(FILE *out, const struct run *run, struct diag *diag);

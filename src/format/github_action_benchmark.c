@@ -87,5 +87,4 @@ static int read_source(const struct source *source, struct diag *diag)
 	return result;
 }
 
-const struct source_format format_github_action_benchmark = { "github-action-benchmark", recognise,
-							      read_source };
+const struct importer importer_github_action_benchmark = { recognise, read_source };

@@ -144,4 +144,4 @@ static int read_source(const struct source *source, struct diag *diag)
 	return result;
 }
 
-const struct source_format format_google_benchmark = { "google-benchmark", recognise, read_source };
+const struct importer importer_google_benchmark = { recognise, read_source };

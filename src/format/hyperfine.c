@@ -30,10 +30,10 @@ static bool recognise(const char *head)
 /* A command that a signal ended has a code of null. */
 static void read_status(const json_t *result, struct run *piece)
 {
-	const json_t *revisions = json_object_get(result, "exit_codes");
-	for (size_t i = 0; i < json_array_size(revisions) && !piece->failed; i++) {
-		quantity revision = json_to_quantity(json_array_get(revisions, i));
-		piece->status = fabsl(revision) <= INT_MAX ? (int)revision : 128;
+	const json_t *codes = json_object_get(result, "exit_codes");
+	for (size_t i = 0; i < json_array_size(codes) && !piece->failed; i++) {
+		quantity code = json_to_quantity(json_array_get(codes, i));
+		piece->status = fabsl(code) <= INT_MAX ? (int)code : 128;
 		piece->failed = piece->status != 0;
 	}
 }
@@ -58,8 +58,7 @@ static int give_result(const struct source *source, const json_t *result, bool a
 {
 	const char *command;
 	TRY(json_need_text(result, "command", &command, diag));
-	bool is_new = keyset_add(seen, command, NULL);
-	if (!is_new)
+	if (!keyset_add(seen, command, NULL))
 		return diag_fail(diag, -EINVAL, "tell them apart with hyperfine's --command-name",
 				 "an earlier result is called '%.100s' too", command);
 
@@ -101,4 +100,4 @@ static int read_source(const struct source *source, struct diag *diag)
 	return 0;
 }
 
-const struct source_format format_hyperfine = { "hyperfine", recognise, read_source };
+const struct importer importer_hyperfine = { recognise, read_source };

@@ -13,16 +13,13 @@ enum {
 	SHOWN_BYTES = 80
 };
 
-/* The first that recognises a file reads it, so the looser tests come last. */
-static const struct source_format *const formats[] = {
-	&format_hyperfine,     &format_google_benchmark,
-	&format_json,          &format_github_action_benchmark,
-	&format_ghc_perf_json, &format_perf,
-	&format_csv,           &format_rts,
-	&format_ghc_perf_tsv,  &format_notes,
-};
+#define TABLE_ROW(symbol, name) { name, &(symbol) },
+static const struct {
+	const char *name;
+	const struct importer *importer;
+} formats[] = { IMPORTERS(TABLE_ROW) };
 
-static int recognise(const struct source *source, const struct source_format **ret, struct diag *diag)
+static int recognise(const struct source *source, const struct importer **ret, struct diag *diag)
 {
 	AUTO_FREE char *bytes = memory_alloc(1, HEAD_BYTES + 1);
 	size_t size = fread(bytes, 1, HEAD_BYTES, source->in);
@@ -32,12 +29,9 @@ static int recognise(const struct source *source, const struct source_format **r
 
 	const char *head = text_after_bom(bytes);
 	for (size_t i = 0; i < LENGTH(formats); i++) {
-		*ret = formats[i];
-		errno = 0;
-		if (formats[i]->recognise(head))
+		*ret = formats[i].importer;
+		if ((*ret)->recognise(head))
 			return 0;
-		if (errno == ENOMEM)
-			memory_exhausted();
 	}
 
 	if (strlen(bytes) < size)
@@ -54,15 +48,14 @@ static int recognise(const struct source *source, const struct source_format **r
 int source_read(const struct source *source, const char *format, struct diag *diag)
 {
 	if (!format) {
-		const struct source_format *found = NULL;
+		const struct importer *found = NULL;
 		TRY(recognise(source, &found, diag));
 		return found->read(source, diag);
 	}
 	for (size_t i = 0; i < LENGTH(formats); i++)
-		if (strcmp(formats[i]->name, format) == 0)
-			return formats[i]->read(source, diag);
-	return diag_fail(diag, -EINVAL, "the formats are " SOURCE_FORMAT_NAMES, "there is no format '%s'",
-			 format);
+		if (strcmp(formats[i].name, format) == 0)
+			return formats[i].importer->read(source, diag);
+	return diag_fail(diag, -EINVAL, NULL, "there is no format '%s'", format);
 }
 
 struct run source_piece(const struct source *source, const char *test)

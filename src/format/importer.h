@@ -30,27 +30,32 @@ struct source {
 	void (*next_file)(void *context);
 };
 
-/* To add a format, write its file and list it in source.c and in SOURCE_FORMAT_NAMES. */
-struct source_format {
-	const char *name;
-
-	/* head is the start of the file, after any byte-order mark. False with errno ENOMEM ends the search.
-	 */
-	bool (*recognise)(const char *head);
+struct importer {
+	bool (*recognise)(const char *head); /* gets the start of the file, after any byte-order mark */
 	int (*read)(const struct source *source, struct diag *diag);
 };
 
-#define SOURCE_FORMAT_NAMES \
-	"csv|json|notes|perf|rts|ghc-perf-json|ghc-perf-tsv|hyperfine|google-benchmark|github-action-benchmark"
+/* To add a format, define its importer in a file of its own, and give it a row here with its name for
+ * --format. The first that recognises a file reads it, so the looser tests come last. */
+#define IMPORTERS(ROW)                                                   \
+	ROW(importer_hyperfine, "hyperfine")                             \
+	ROW(importer_google_benchmark, "google-benchmark")               \
+	ROW(importer_json, "json")                                       \
+	ROW(importer_github_action_benchmark, "github-action-benchmark") \
+	ROW(importer_ghc_perf_json, "ghc-perf-json")                     \
+	ROW(importer_perf, "perf")                                       \
+	ROW(importer_csv, "csv")                                         \
+	ROW(importer_rts, "rts")                                         \
+	ROW(importer_ghc_perf_tsv, "ghc-perf-tsv")                       \
+	ROW(importer_ghc_notes, "notes")
 
-extern const struct source_format format_csv, format_json, format_notes, format_perf, format_rts,
-	format_ghc_perf_json, format_ghc_perf_tsv, format_hyperfine, format_google_benchmark,
-	format_github_action_benchmark;
+#define DECLARE_IMPORTER(symbol, name) extern const struct importer symbol;
+IMPORTERS(DECLARE_IMPORTER)
 
 /* Reads the source in the format of that name or, given NULL, in the one that its content shows. */
 int source_read(const struct source *source, const char *format, struct diag *diag);
 
-/* The rest is for the formats' readers. */
+/* The rest is for the importers. */
 
 /* A piece without readings, with the source's revision, env and way. */
 struct run source_piece(const struct source *source, const char *test);

@@ -98,4 +98,4 @@ static int read_source(const struct source *source, struct diag *diag)
 	return result;
 }
 
-const struct source_format format_perf = { "perf", recognise, read_source };
+const struct importer importer_perf = { recognise, read_source };

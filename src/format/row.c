@@ -64,26 +64,27 @@ const char *column_stand_in(enum column column, const struct source *source)
 
 /* Reading. */
 
-static const char *optional(const struct row *row, enum column column)
+static const char *optional(const struct sample_row *row, enum column column)
 {
 	const char *cell = row->cells[column];
 	return cell && *cell ? cell : NULL;
 }
 
-static int refuse_cell(const struct row *row, enum column column, const char *wanted, struct diag *diag)
+static int refuse_cell(const struct sample_row *row, enum column column, const char *wanted,
+		       struct diag *diag)
 {
 	return diag_fail(diag, -EINVAL, "if that column means something else, rename it",
 			 "the %s '%.60s' is not %s", columns[column].name, row->cells[column], wanted);
 }
 
-static int read_name(const struct row *row, enum column column, const struct source *source, const char **ret,
-		     struct diag *diag)
+static int read_name(const struct sample_row *row, enum column column, const struct source *source,
+		     const char **ret, struct diag *diag)
 {
 	*ret = row->cells[column] ?: column_stand_in(column, source) ?: "";
 	return name_check(columns[column].name, *ret, diag);
 }
 
-static int read_flag(const struct row *row, enum column column, bool *ret, struct diag *diag)
+static int read_flag(const struct sample_row *row, enum column column, bool *ret, struct diag *diag)
 {
 	static const char *const no_and_yes[] = { "false", "true", "0", "1", "no", "yes" };
 
@@ -97,7 +98,7 @@ static int read_flag(const struct row *row, enum column column, bool *ret, struc
 	return cell ? refuse_cell(row, column, "true or false", diag) : 0;
 }
 
-static int read_integer(const struct row *row, enum column column, int64_t most, int64_t *ret,
+static int read_integer(const struct sample_row *row, enum column column, int64_t most, int64_t *ret,
 			struct diag *diag)
 {
 	const char *cell = optional(row, column);
@@ -116,13 +117,13 @@ static bool is_64_bits(const char *text)
 	return strlen(text) == 16 && strspn(text, "0123456789abcdef") == 16;
 }
 
-bool row_has_foreign_id(const struct row *row)
+bool row_has_foreign_id(const struct sample_row *row)
 {
 	const char *cell = optional(row, COLUMN_RUN_ID);
 	return cell && (tolower((unsigned char)*cell) != 'r' || !isxdigit((unsigned char)cell[1]));
 }
 
-static int read_id(const struct row *row, uint64_t *ret, struct diag *diag)
+static int read_id(const struct sample_row *row, uint64_t *ret, struct diag *diag)
 {
 	const char *cell = optional(row, COLUMN_RUN_ID);
 	if (!cell || row_has_foreign_id(row))
@@ -133,7 +134,8 @@ static int read_id(const struct row *row, uint64_t *ret, struct diag *diag)
 	return 0;
 }
 
-static int read_run(const struct row *row, const struct source *source, struct run *run, struct diag *diag)
+static int read_run(const struct sample_row *row, const struct source *source, struct run *run,
+		    struct diag *diag)
 {
 	int64_t attempt;
 	int64_t status;
@@ -168,7 +170,7 @@ static int read_run(const struct row *row, const struct source *source, struct r
 	return 0;
 }
 
-static int give_reading(const struct row *row, struct run piece, const struct source *source,
+static int give_reading(const struct sample_row *row, struct run piece, const struct source *source,
 			struct numeral_style *style, struct diag *diag)
 {
 	struct reading reading = { .unit = optional(row, COLUMN_UNIT), .why = optional(row, COLUMN_WHY) };
@@ -192,7 +194,8 @@ static int give_reading(const struct row *row, struct run piece, const struct so
 	if (!wants_value && value)
 		return diag_fail(diag, -EINVAL, NULL, "the row is %s, and yet has a value", state);
 	if (value) {
-		TRY(numeral_parse(value, style, &sample, diag));
+		struct numeral_style of_json = { .mark = '.' };
+		TRY(numeral_parse(value, row->value_is_json ? &of_json : style, &sample, diag));
 		reading.samples = &sample;
 		reading.n_samples = 1;
 	}
@@ -201,8 +204,8 @@ static int give_reading(const struct row *row, struct run piece, const struct so
 	return source->sink.take(source->sink.context, &piece, diag);
 }
 
-static int give_not_measured(const struct row *row, const struct run *piece, const struct source *source,
-			     struct numeral_style *style, struct diag *diag)
+static int give_not_measured(const struct sample_row *row, const struct run *piece,
+			     const struct source *source, struct numeral_style *style, struct diag *diag)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_JSON json_t *list = NULL;
@@ -211,14 +214,14 @@ static int give_not_measured(const struct row *row, const struct run *piece, con
 		return refuse_cell(row, COLUMN_NOT_MEASURED, "a JSON array", diag);
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct row part;
+		struct sample_row part;
 		TRY(row_from_json(json_array_get(list, i), &arena, &part, diag));
 		TRY(give_reading(&part, *piece, source, style, diag));
 	}
 	return 0;
 }
 
-int row_give(const struct row *row, const struct source *source, struct numeral_style *style,
+int row_give(const struct sample_row *row, const struct source *source, struct numeral_style *style,
 	     struct diag *diag)
 {
 	struct run piece;
@@ -238,7 +241,7 @@ static const char *flag_text(bool flag)
 	return flag ? "true" : "false";
 }
 
-static void fill_reading(struct row *row, const struct reading *reading)
+static void fill_reading(struct sample_row *row, const struct reading *reading)
 {
 	row->cells[COLUMN_METRIC] = reading->metric;
 	row->cells[COLUMN_UNIT] = reading->unit;
@@ -247,53 +250,46 @@ static void fill_reading(struct row *row, const struct reading *reading)
 	row->cells[COLUMN_WHY] = reading->why;
 }
 
-/* Leaves *ret NULL if every reading has samples. */
-static void list_not_measured(const struct run *run, char **ret)
+/* Gives NULL if every reading has samples. */
+static json_t *list_not_measured(const struct run *run)
 {
-	AUTO_JSON json_t *list = json_array();
-	if (!list)
-		memory_exhausted();
-
+	json_t *list = NULL;
 	for (size_t i = 0; i < run->n_readings; i++) {
-		struct row row = { 0 };
+		struct sample_row row = { 0 };
 		fill_reading(&row, &run->readings[i]);
-		if (run->readings[i].n_samples == 0 &&
-		    json_array_append_new(list, row_to_json(&row, COLUMN_METRIC, COLUMN_WHY)) < 0)
-			memory_exhausted();
+		if (run->readings[i].n_samples == 0)
+			list = json_appended(list ?: json_array(),
+					     row_to_json(&row, COLUMN_METRIC, COLUMN_WHY));
 	}
-	if (json_array_size(list) == 0)
-		return;
-	*ret = json_to_text(list, JSON_COMPACT);
-	if (!*ret)
-		memory_exhausted();
+	return list;
 }
 
-int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag *diag)
+void rows_write(struct export_stream *stream, const struct run *run, row_writer *write_row)
 {
-	AUTO_FREE char *not_measured = NULL;
-	list_not_measured(run, &not_measured);
-
+	AUTO_JSON json_t *list = list_not_measured(run);
+	AUTO_FREE char *not_measured = list ? json_to_text(list, JSON_COMPACT) : NULL;
 	char id[NUMBER_TEXT_MAX], time[NUMBER_TEXT_MAX], attempt[NUMBER_TEXT_MAX], status[NUMBER_TEXT_MAX];
 	snprintf(id, sizeof(id), RUN_ID_FORMAT, run->id);
-	struct row row = { {
-		[COLUMN_COMMIT] = run->revision.commit,
-		[COLUMN_ENV] = run->env,
-		[COLUMN_TEST] = run->test,
-		[COLUMN_WAY] = run->way,
-		[COLUMN_RUN_ID] = id,
-		[COLUMN_TIME_MS] = number_format(time, run->time_ms),
-		[COLUMN_ATTEMPT] = number_format(attempt, run->attempt),
-		[COLUMN_FAILED] = flag_text(run->failed),
-		[COLUMN_EXIT_STATUS] = number_format(status, run->status),
-		[COLUMN_TREE] = run->revision.tree,
-		[COLUMN_MODIFIED_FILES] = run->revision.changes,
-		[COLUMN_COUNTER] = run->counter,
-		[COLUMN_CPU] = run->machine.cpu,
-		[COLUMN_KERNEL] = run->machine.kernel,
-		[COLUMN_TOOLS] = run->machine.tools,
-		[COLUMN_COMMAND] = run->command,
-		[COLUMN_NOT_MEASURED] = not_measured,
-	} };
+	struct sample_row row = { {
+					  [COLUMN_COMMIT] = run->revision.commit,
+					  [COLUMN_ENV] = run->env,
+					  [COLUMN_TEST] = run->test,
+					  [COLUMN_WAY] = run->way,
+					  [COLUMN_RUN_ID] = id,
+					  [COLUMN_TIME_MS] = number_format(time, run->time_ms),
+					  [COLUMN_ATTEMPT] = number_format(attempt, run->attempt),
+					  [COLUMN_FAILED] = flag_text(run->failed),
+					  [COLUMN_EXIT_STATUS] = number_format(status, run->status),
+					  [COLUMN_TREE] = run->revision.tree,
+					  [COLUMN_MODIFIED_FILES] = run->revision.changes,
+					  [COLUMN_COUNTER] = run->counter,
+					  [COLUMN_CPU] = run->machine.cpu,
+					  [COLUMN_KERNEL] = run->machine.kernel,
+					  [COLUMN_TOOLS] = run->machine.tools,
+					  [COLUMN_COMMAND] = run->command,
+					  [COLUMN_NOT_MEASURED] = not_measured,
+				  },
+				  list };
 
 	char value[NUMBER_TEXT_MAX];
 	for (size_t i = 0; i < run->n_readings; i++) {
@@ -301,9 +297,10 @@ int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag 
 		for (size_t j = 0; j < reading->n_samples; j++) {
 			fill_reading(&row, reading);
 			row.cells[COLUMN_VALUE] = number_format(value, reading->samples[j]);
-			TRY(sink->take(sink->context, &row, diag));
+			write_row(stream, &row);
 			row.cells[COLUMN_NOT_MEASURED] = NULL;
 		}
 	}
-	return row.cells[COLUMN_VALUE] ? 0 : sink->take(sink->context, &row, diag);
+	if (!row.cells[COLUMN_VALUE])
+		write_row(stream, &row);
 }

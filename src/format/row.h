@@ -1,6 +1,7 @@
 /* row.h: a sample row as text, cell by cell. CSV and JSON are two spellings of it. */
 #pragma once
 
+#include "format/exporter.h"
 #include "format/importer.h"
 #include "input/numeral.h"
 #include "util/arena.h"
@@ -55,28 +56,27 @@ int column_find(const char *name);
 const char *column_stand_in(enum column column, const struct source *source);
 
 /* A cell is NULL if its column is absent, and "" if it is empty. */
-struct row {
+struct sample_row {
 	const char *cells[COLUMN_COUNT];
+	json_t *not_measured; /* for writing JSON: what that cell spells */
+	bool value_is_json;   /* it was a JSON number, and so is not in the file's style of numerals */
 };
 
 /* Whether its run_id is another tool's, such as a CI job's number. That is no part of the sample. */
-bool row_has_foreign_id(const struct row *row);
+bool row_has_foreign_id(const struct sample_row *row);
 
 /* Gives the source's sink what the row holds. */
-int row_give(const struct row *row, const struct source *source, struct numeral_style *style,
+int row_give(const struct sample_row *row, const struct source *source, struct numeral_style *style,
 	     struct diag *diag);
 
-struct row_sink {
-	int (*take)(void *context, const struct row *row, struct diag *diag);
-	void *context;
-};
+typedef void row_writer(struct export_stream *stream, const struct sample_row *row);
 
-/* Gives a row for each sample of run. A run without any gives one row, which has no metric and no value. */
-int rows_of_run(const struct run *run, const struct row_sink *sink, struct diag *diag);
+/* Writes a row for each sample of run. A run without any gets one row, which has no metric and no value. */
+void rows_write(struct export_stream *stream, const struct run *run, row_writer *write_row);
 
 /* An object with the columns from first to last. What JSON cannot hold, text that is not UTF-8 and counts
- * from 2^63, is there as nearly as can be, and exactly under "raw". NULL when memory runs out. */
-json_t *row_to_json(const struct row *row, enum column first, enum column last);
+ * from 2^63, is there as nearly as can be, and exactly under "raw". */
+json_t *row_to_json(const struct sample_row *row, enum column first, enum column last);
 
 /* The reverse. The cells point into object and arena. */
-int row_from_json(const json_t *object, struct arena *arena, struct row *ret, struct diag *diag);
+int row_from_json(const json_t *object, struct arena *arena, struct sample_row *ret, struct diag *diag);

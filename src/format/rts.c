@@ -24,4 +24,4 @@ static int read_source(const struct source *source, struct diag *diag)
 	return 0;
 }
 
-const struct source_format format_rts = { "rts", recognise, read_source };
+const struct importer importer_rts = { recognise, read_source };

@@ -104,14 +104,14 @@ static bool next_line(struct note_text *rest, struct note_text *line, size_t *nu
 }
 
 /* What one line's run points into. */
-struct parser {
+struct note_parser {
 	ARRAY(char) text;
 	ARRAY(char *) fields;
 	ARRAY(struct reading) readings;
 	ARRAY(quantity) samples;
 };
 
-static void parser_free(struct parser *parser)
+static void parser_free(struct note_parser *parser)
 {
 	array_free(&parser->text);
 	array_free(&parser->fields);
@@ -152,7 +152,7 @@ static int unescape(char **field, struct diag *diag)
 	return 0;
 }
 
-static int split(struct parser *parser, struct note_text line, struct diag *diag)
+static int split(struct note_parser *parser, struct note_text line, struct diag *diag)
 {
 	if (memchr(line.bytes, '\0', line.size))
 		return diag_fail(diag, -EINVAL, NULL, "it holds a NUL byte");
@@ -191,7 +191,7 @@ static int parse_integer(const char *field, int64_t most, int64_t *ret, struct d
 	return 0;
 }
 
-static int parse_reading(struct parser *parser, char **fields, struct diag *diag)
+static int parse_reading(struct note_parser *parser, char **fields, struct diag *diag)
 {
 	struct reading reading = { .metric = fields[METRIC] ?: "", .unit = fields[UNIT], .why = fields[WHY] };
 	TRY(name_check("metric", reading.metric, diag));
@@ -214,7 +214,7 @@ static int parse_reading(struct parser *parser, char **fields, struct diag *diag
 	return 0;
 }
 
-static int parse_readings(struct parser *parser, struct run *run, struct diag *diag)
+static int parse_readings(struct note_parser *parser, struct run *run, struct diag *diag)
 {
 	parser->readings.count = parser->samples.count = 0;
 	for (size_t i = RUN_FIELDS; i < parser->fields.count; i += READING_FIELDS)
@@ -230,7 +230,7 @@ static int parse_readings(struct parser *parser, struct run *run, struct diag *d
 	return 0;
 }
 
-static int read_line(struct parser *parser, struct note_text line, const struct run_note_reader *reader,
+static int read_line(struct note_parser *parser, struct note_text line, const struct run_note_reader *reader,
 		     struct diag *diag)
 {
 	TRY(split(parser, line, diag));
@@ -264,7 +264,7 @@ static int read_line(struct parser *parser, struct note_text line, const struct 
 
 int run_note_read(struct note_text note, const struct run_note_reader *reader, struct diag *diag)
 {
-	AUTO(parser_free) struct parser parser = { 0 };
+	AUTO(parser_free) struct note_parser parser = { 0 };
 	struct note_text line;
 
 	for (size_t number = 0; next_line(&note, &line, &number);) {

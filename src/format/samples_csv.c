@@ -16,7 +16,7 @@ enum {
 	HEADER_LEAST_NAMES = 4
 };
 
-struct reader {
+struct csv_reader {
 	const struct source *source;
 	struct numeral_style style;
 	size_t width; /* of the header, up to its last name; 0 until it is read */
@@ -77,7 +77,7 @@ static bool recognise(const char *head)
 	return false;
 }
 
-static int take_header(struct reader *reader, const struct fields *fields, struct diag *diag)
+static int take_header(struct csv_reader *reader, const struct fields *fields, struct diag *diag)
 {
 	bool present[COLUMN_COUNT] = { 0 };
 
@@ -122,8 +122,8 @@ static bool is_number(const char *cell)
 	return number_parse(cell, &ignored) == 0;
 }
 
-static int check_width(const struct reader *reader, const struct fields *fields, const struct row *row,
-		       bool may_be_short, struct diag *diag)
+static int check_width(const struct csv_reader *reader, const struct fields *fields,
+		       const struct sample_row *row, bool may_be_short, struct diag *diag)
 {
 	size_t count = fields_count(fields);
 	if (!fields_are_empty(fields, reader->width))
@@ -141,7 +141,7 @@ static int check_width(const struct reader *reader, const struct fields *fields,
 }
 
 /* Another encoding would silently start series of its own. An export holds whatever bytes were stored. */
-static int check_encoding(const struct row *row, const struct fields *fields, struct diag *diag)
+static int check_encoding(const struct sample_row *row, const struct fields *fields, struct diag *diag)
 {
 	unsigned char bits = 0;
 	for (size_t i = 0; i < fields->text.count; i++)
@@ -156,7 +156,7 @@ static int check_encoding(const struct row *row, const struct fields *fields, st
 }
 
 /* A comment may hold separators, but neither a value nor a run's id. */
-static bool is_comment(const struct row *row, const struct fields *fields)
+static bool is_comment(const struct sample_row *row, const struct fields *fields)
 {
 	if (*fields_at(fields, 0) != '#')
 		return false;
@@ -166,11 +166,11 @@ static bool is_comment(const struct row *row, const struct fields *fields)
 
 static int take_row(void *context, const struct fields *fields, bool ended, struct diag *diag)
 {
-	struct reader *reader = context;
+	struct csv_reader *reader = context;
 	if (reader->width == 0)
 		return take_header(reader, fields, diag);
 
-	struct row row = { .cells = { [COLUMN_METRIC] = "", [COLUMN_VALUE] = "" } };
+	struct sample_row row = { .cells = { [COLUMN_METRIC] = "", [COLUMN_VALUE] = "" } };
 	for (size_t i = 0; i < reader->n_known; i++) {
 		const char *cell = fields_at(fields, reader->known[i].index);
 		row.cells[reader->known[i].column] = cell + (*cell == '\'' && looks_like_formula(cell));
@@ -197,7 +197,8 @@ static int take_row(void *context, const struct fields *fields, bool ended, stru
 static int read_source(const struct source *source, struct diag *diag)
 {
 	AUTO_LINES struct lines lines = { .in = source->in, .name = source->name };
-	struct reader reader = { .source = source, .style = numeral_style_named(source->options.decimal) };
+	struct csv_reader reader = { .source = source,
+				     .style = numeral_style_named(source->options.decimal) };
 	int more;
 
 	for (size_t titles = 0; (more = lines_next(&lines, diag)) > 0 && titles < TITLE_MAX_LINES;) {
@@ -212,20 +213,19 @@ static int read_source(const struct source *source, struct diag *diag)
 	return diag_fail(diag, -EINVAL, HEADER_HINT, "%s:1: the file has no header", source->name);
 }
 
-const struct source_format format_csv = { "csv", recognise, read_source };
+const struct importer importer_csv = { recognise, read_source };
 
-static void begin(struct writer *writer)
+static void begin(struct export_stream *stream)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++)
-		fprintf(writer->out, "%s%c", columns[column].name, column + 1 < COLUMN_COUNT ? ',' : '\n');
+		fprintf(stream->out, "%s%c", columns[column].name, column + 1 < COLUMN_COUNT ? ',' : '\n');
 }
 
 static void write_text(FILE *out, const char *cell)
 {
-	AUTO_FREE char *guarded = NULL;
-	if (looks_like_formula(cell)) {
-		cell = guarded = text_printf("'%s", cell);
-	}
+	AUTO_FREE char *quoted = NULL;
+	if (looks_like_formula(cell))
+		cell = quoted = text_printf("'%s", cell);
 
 	/* Semicolons and tabs too: a spreadsheet in another locale would start a cell after them. */
 	if (strpbrk(cell, SEPARATORS "\"\r\n") || *cell == ' ' || text_ends_with(cell, " "))
@@ -234,27 +234,25 @@ static void write_text(FILE *out, const char *cell)
 		fputs_unlocked(cell, out);
 }
 
-static int write_row(void *context, const struct row *row, struct diag *diag)
+static void write_row(struct export_stream *stream, const struct sample_row *row)
 {
-	(void)diag;
-	struct writer *writer = context;
 
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
 		if (row->cells[column] && columns[column].type == CELL_NUMBER)
-			fputs_unlocked(row->cells[column], writer->out);
+			fputs_unlocked(row->cells[column], stream->out);
 		else if (row->cells[column])
-			write_text(writer->out, row->cells[column]);
-		putc_unlocked(column + 1 < COLUMN_COUNT ? ',' : '\n', writer->out);
+			write_text(stream->out, row->cells[column]);
+		putc_unlocked(column + 1 < COLUMN_COUNT ? ',' : '\n', stream->out);
 	}
-	writer->rows++;
+}
+
+static int write_run(struct export_stream *stream, const struct run *run, struct diag *diag)
+{
+	(void)diag;
+	rows_write(stream, run, write_row);
 	return 0;
 }
 
-static int write_run(struct writer *writer, const struct run *run, struct diag *diag)
-{
-	return rows_of_run(run, &(struct row_sink){ write_row, writer }, diag);
-}
-
-const struct writer_format writer_csv = {
+const struct exporter exporter_csv = {
 	.name = "csv", .extension = ".csv", .begin = begin, .write = write_run
 };

@@ -47,7 +47,7 @@ static int ask_git(struct arena *arena, struct git *ret, struct diag *diag)
 static mode_t entry_type(const char *dir, const char *name)
 {
 	struct stat status;
-	char path[PATH_MAX]; /* not allocated: a failure would pass for absence, and pick another store */
+	char path[PATH_MAX];
 	bool fits = snprintf(path, sizeof(path), "%s/%s", dir, name) < (int)sizeof(path);
 	return fits && stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
@@ -64,11 +64,10 @@ static int follow_pointer(const char *dir, const char *name, const char *prefix,
 	if (!target)
 		return diag_fail(diag, -EINVAL, NULL, "'%s' does not name a git folder", file);
 	const char *joined = *target == '/' ? target : arena_printf(arena, "%s/%s", dir, target);
-	AUTO_FREE char *resolved = joined ? realpath(joined, NULL) : NULL;
+	AUTO_FREE char *resolved = realpath(joined, NULL);
 	if (!resolved)
 		return diag_errno(diag, NULL, "cannot follow '%s' to '%s'", file, target);
-	*ret = resolved;
-	arena_keep(arena, ret);
+	*ret = arena_strdup(arena, resolved);
 	return 0;
 }
 
@@ -137,9 +136,8 @@ int git_discover(struct arena *arena, struct git *ret, struct diag *diag)
 		if (found != 0)
 			return found;
 		if (!bare && entry_type(dir, "HEAD") &&
-		    (entry_type(dir, "objects") || entry_type(dir, "commondir"))) {
+		    (entry_type(dir, "objects") || entry_type(dir, "commondir")))
 			bare = text_printf("%s/HEAD", dir);
-		}
 
 		char *slash = strrchr(dir, '/');
 		if (!slash)

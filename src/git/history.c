@@ -64,10 +64,8 @@ int git_resolve(const struct git *git, const char *rev, struct arena *arena, str
 	AUTO_HISTORY struct git_history history = { 0 };
 	TRY(git_first_parents(git, rev, 1, &history, diag));
 
-	*ret = (struct revision){ .commit = history.commits.items[0].name,
-				  .tree = history.commits.items[0].tree };
-	arena_keep(arena, &ret->commit);
-	arena_keep(arena, &ret->tree);
+	*ret = (struct revision){ .commit = arena_strdup(arena, history.commits.items[0].name),
+				  .tree = arena_strdup(arena, history.commits.items[0].tree) };
 	return 0;
 }
 
@@ -98,10 +96,24 @@ int git_find_trees(const struct git *git, struct revision *revisions, size_t cou
 	char *rest = answers.out;
 	for (size_t i = 0; i < count && rest; i++) {
 		const char *tree = git_is_object_name(revisions[i].commit) ? strsep(&rest, "\n") : "";
-		if (git_is_object_name(tree)) {
-			arena_keep(arena, &tree);
-			revisions[i].tree = tree;
-		}
+		if (git_is_object_name(tree))
+			revisions[i].tree = arena_strdup(arena, tree);
 	}
+	return 0;
+}
+
+int git_list_tips(const struct git *git, bool with_tags, struct arena *arena, string_list *tips,
+		  struct diag *diag)
+{
+	/* Only --all takes in the other worktrees. */
+	AUTO_CAPTURE struct capture listing = { 0 };
+	struct git_call call = {
+		.words = WORDS("rev-list", "--no-walk", "--exclude=refs/notes/*", "--exclude=refs/tags/*",
+			       "--exclude=refs/perfward/*", "--all", with_tags ? "--tags" : NULL),
+	};
+	TRY(git_run(git, &call, &listing, diag));
+
+	for (char *rest = listing.out; rest && *rest;)
+		string_list_add(tips, arena_strdup(arena, strsep(&rest, "\n")));
 	return 0;
 }

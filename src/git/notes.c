@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "git/blobs.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -37,7 +38,6 @@ static void add_entry(struct git_notes *notes, char *entry)
 		ARRAY_PUSH(&notes->list, note);
 	else
 		ARRAY_PUSH(&notes->doubles, note);
-	return;
 }
 
 int git_notes_list(const struct git *git, const char *tip, struct git_notes *ret, struct diag *diag)
@@ -70,58 +70,21 @@ void git_notes_free(struct git_notes *notes)
 	arena_free(&notes->arena);
 }
 
-static int ask_for_blobs(const struct git *git, const struct git_note *notes, size_t count,
-			 struct capture *child, FILE **ret_answers, struct diag *diag)
-{
-	AUTO_FREE char *names = memory_alloc(count + 1, NAME_MAX_LENGTH + 1);
-	char *end = names;
-	for (size_t i = 0; i < count; i++)
-		if (notes[i].blob)
-			end += sprintf(end, "%.*s\n", NAME_MAX_LENGTH, notes[i].blob);
-	if (end == names)
-		return 0;
-
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return diag_errno(diag, NULL, "cannot create a pipe");
-	AUTO_CLOSE int theirs = ends[1];
-	*ret_answers = fdopen(ends[0], "r");
-	if (!*ret_answers) {
-		close(ends[0]);
-		memory_exhausted();
-	}
-	struct git_call call = {
-		.words = WORDS("cat-file", "--batch=%(objectsize)", "--buffer"),
-		.input = names,
-		.input_size = end - names,
-		.out = SPAWN_TO(theirs),
-	};
-	return git_start(git, &call, child, diag);
-}
-
 int git_notes_read(const struct git *git, const struct git_note *notes, size_t count, git_note_visitor *visit,
 		   void *context, struct diag *diag)
 {
-	AUTO_CAPTURE struct capture child = { 0 };
-	AUTO_FCLOSE FILE *answers = NULL;
-	AUTO_ARRAY ARRAY(char) text = { 0 };
-	TRY(ask_for_blobs(git, notes, count, &child, &answers, diag));
+	AUTO_GIT_BLOBS struct git_blobs blobs = { 0 };
+	for (const struct git_note *note = notes; note < notes + count; note++)
+		if (note->blob)
+			git_blobs_ask(&blobs, note->blob);
+	TRY(git_blobs_start(&blobs, git, diag));
 
 	for (const struct git_note *note = notes; note < notes + count; note++) {
-		if (!note->blob) {
-			TRY(visit(context, note, "", 0, diag));
-			continue;
-		}
-		/* The size on a line, the text, and a newline. */
-		char header[2 * NAME_MAX_LENGTH] = "", *end = header;
-		size_t size =
-			answers && fgets(header, sizeof(header), answers) ? strtoull(header, &end, 10) : 0;
-		if (*end == '\n')
-			ARRAY_RESERVE(&text, size + 1);
-		if (*end != '\n' || fread(text.items, 1, size + 1, answers) != size + 1)
+		if (note->blob && git_blobs_next(&blobs, SIZE_MAX) < 0)
 			return diag_fail(diag, -EIO, "'git fsck' checks the repository",
 					 "git cannot read the note of %s", note->commit);
-		TRY(visit(context, note, text.items, size, diag));
+		TRY(visit(context, note, note->blob ? blobs.text.items : "",
+			  note->blob ? blobs.text.count : 0, diag));
 	}
 	return 0;
 }
@@ -181,4 +144,5 @@ int git_notes_draft_commit(struct git_notes_draft *draft, const struct git *git,
 void git_notes_draft_free(struct git_notes_draft *draft)
 {
 	fclosep(&draft->stream);
+	*draft = (struct git_notes_draft){ 0 };
 }

@@ -33,7 +33,7 @@ static int start(struct git_resolver *resolver, struct diag *diag)
 	return spawn_start(&spawn, &resolver->pid, diag);
 }
 
-/* Leaves *ret NULL if revision names nothing of that type. */
+/* Leaves *ret NULL if rev names nothing of that type. */
 static int ask(struct git_resolver *resolver, const char *rev, const char *type, const char **ret,
 	       struct diag *diag)
 {
@@ -77,9 +77,8 @@ int git_resolver_find(struct git_resolver *resolver, const char *rev, struct rev
 	if (!keyset_find(&resolver->revs, rev, &index)) {
 		struct revision revision = { 0 };
 		TRY(resolve(resolver, rev, &revision, diag));
-		ARRAY_RESERVE(&resolver->revisions, resolver->revisions.count + 1);
 		keyset_add(&resolver->revs, rev, &index);
-		resolver->revisions.items[resolver->revisions.count++] = revision;
+		ARRAY_PUSH(&resolver->revisions, revision);
 	}
 	ret->commit = resolver->revisions.items[index].commit;
 	ret->tree = resolver->revisions.items[index].tree;
@@ -90,8 +89,7 @@ void git_resolver_close(struct git_resolver *resolver)
 {
 	struct diag ignored;
 
-	if (resolver->channel)
-		fclose(resolver->channel);
+	fclosep(&resolver->channel);
 	if (resolver->pid > 0)
 		spawn_wait(resolver->pid, &ignored);
 	keyset_free(&resolver->revs);

@@ -14,7 +14,7 @@ struct git_resolver {
 	pid_t pid;
 	FILE *channel;
 	struct keyset revs;
-	ARRAY(struct revision) revisions; /* beside revisions */
+	ARRAY(struct revision) revisions; /* indexed like revs */
 	struct arena arena;
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "git/blobs.h"
 #include "git/span.h"
 #include "git/status.h"
 #include "util/cleanup.h"
@@ -50,15 +51,14 @@ static struct added_file *find_file(const struct additions *additions, const cha
 static void set_path(struct additions *additions, struct added_file *file, const char *path)
 {
 	size_t index;
-	keyset_add(&additions->paths, path, &index);
-	if (index == additions->file_at_path.count)
+	if (keyset_add(&additions->paths, path, &index))
 		ARRAY_PUSH(&additions->file_at_path, 0);
 	additions->file_at_path.items[index] = file - additions->files.items;
 	file->path = path;
 }
 
 /* What one step did to one file. */
-struct change {
+struct file_change {
 	char status;          /* git's letter */
 	const char *old_path; /* the same as path, unless it was renamed */
 	const char *path;
@@ -66,7 +66,7 @@ struct change {
 	size_t step;
 };
 
-static void apply(struct additions *additions, const struct change *change)
+static void apply(struct additions *additions, const struct file_change *change)
 {
 	if (change->status == 'A') {
 		struct added_file added = { .blob = change->blob, .first_baseline = change->step };
@@ -113,7 +113,7 @@ static void read_steps(struct additions *additions, size_t n_steps)
 		}
 		bool is_regular = text_after_prefix(skip_words(field, 1), "100");
 		char *blob = skip_words(field, 3), *status = skip_words(blob, 1);
-		struct change change = { .status = *status, .blob = strsep(&blob, " "), .step = step };
+		struct file_change change = { .status = *status, .blob = strsep(&blob, " "), .step = step };
 		change.old_path = change.path = next_field(&additions->steps, &at);
 		if (change.status == 'R')
 			change.path = next_field(&additions->steps, &at);
@@ -175,7 +175,8 @@ static int follow_work_tree(const struct git *git, const struct git_span *span, 
 
 		bool is_new = *field == '?' || field[2] == 'A' || field[3] == 'A';
 		int words = *field == '?' ? 1 : *field == '1' ? WORDS_OF_CHANGED : WORDS_OF_RENAMED;
-		struct change change = { .status = is_new ? 'A' : 'M', .path = skip_words(field, words) };
+		struct file_change change = { .status = is_new ? 'A' : 'M',
+					      .path = skip_words(field, words) };
 		change.old_path = *field == '2' ? next_field(&additions->status, &at) : change.path;
 		if (*field != '?' && (field[2] == 'D' || field[3] == 'D'))
 			change.status = 'D';
@@ -212,68 +213,32 @@ static int read_from_disk(const struct git *git, const struct added_file *file, 
 	return 0;
 }
 
-/* Takes "NAME blob SIZE", a newline, the content and a newline from git's output. */
-static int read_blob(const struct capture *blobs, char **at, const struct added_file *file,
+static int read_blob(struct git_blobs *blobs, const struct added_file *file, size_t max_bytes,
 		     struct git_texts *texts, struct diag *diag)
 {
-	char *content;
-	size_t size = strtoull(skip_words(*at, 2), &content, 10);
-	if (*content++ != '\n' || size >= (size_t)(blobs->out + blobs->out_size - content))
-		return diag_fail(diag, -EIO, NULL, "git cannot read '%s'", file->path);
-	*at = content + size + 1;
-	keep(texts, file, content, size);
-	return 0;
-}
-
-static bool wants_blob(const struct git_span *span, const struct added_file *file)
-{
-	return file->blob && (span->removed_files || !file->removed);
-}
-
-/* Asks for the sizes alone, as all that git prints is held in memory. */
-static int refuse_large_blobs(const struct git *git, struct git_call call, const struct git_span *span,
-			      const struct additions *additions, size_t max_bytes, struct diag *diag)
-{
-	AUTO_CAPTURE struct capture sizes = { 0 };
-	call.words = WORDS("cat-file", "--batch-check=%(objectsize)");
-	TRY(git_run(git, &call, &sizes, diag));
-
-	char *rest = sizes.out;
-	ARRAY_FOREACH(file, &additions->files)
-		if (rest && wants_blob(span, file) && strtoull(strsep(&rest, "\n"), NULL, 10) > max_bytes)
-			return diag_fail(diag, -EFBIG, NULL, "'%s' is over the limit of %zu bytes",
-					 file->path, max_bytes);
+	int result = git_blobs_next(blobs, max_bytes);
+	if (result == -EFBIG)
+		return diag_fail(diag, result, NULL, "'%s' is over the limit of %zu bytes", file->path,
+				 max_bytes);
+	if (result < 0)
+		return diag_fail(diag, result, NULL, "git cannot read '%s'", file->path);
+	keep(texts, file, blobs->text.items, blobs->text.count);
 	return 0;
 }
 
 static int read_files(const struct git *git, const struct git_span *span, const struct additions *additions,
 		      size_t max_bytes, struct git_texts *texts, struct diag *diag)
 {
-	size_t name_length = strlen(span->head);
-	AUTO_FREE char *names = memory_alloc(additions->files.count + 1, name_length + 1);
-	char *end = names;
+	AUTO_GIT_BLOBS struct git_blobs blobs = { 0 };
 	ARRAY_FOREACH(file, &additions->files)
-		if (wants_blob(span, file))
-			end += sprintf(end, "%.*s\n", (int)name_length, file->blob);
+		if (file->blob && (span->removed_files || !file->removed))
+			git_blobs_ask(&blobs, file->blob);
+	TRY(git_blobs_start(&blobs, git, diag));
 
-	AUTO_CAPTURE struct capture blobs = { 0 };
-	struct git_call call = { .words = WORDS("cat-file", "--batch"),
-				 .input = names,
-				 .input_size = end - names };
-	if (call.input_size > 0) {
-		TRY(refuse_large_blobs(git, call, span, additions, max_bytes, diag));
-		TRY(git_run(git, &call, &blobs, diag));
-	}
-
-	char *at = blobs.out;
-	ARRAY_FOREACH(file, &additions->files) {
-		if (file->removed && !span->removed_files)
-			continue;
-		if (!file->blob)
-			TRY(read_from_disk(git, file, max_bytes, texts, diag));
-		else if (at)
-			TRY(read_blob(&blobs, &at, file, texts, diag));
-	}
+	ARRAY_FOREACH(file, &additions->files)
+		if (span->removed_files || !file->removed)
+			TRY(file->blob ? read_blob(&blobs, file, max_bytes, texts, diag)
+				       : read_from_disk(git, file, max_bytes, texts, diag));
 	return 0;
 }
 

@@ -38,8 +38,7 @@ static void read_graph(struct graph *graph, struct capture *output)
 			continue;
 
 		struct node node = { .parents = strchrnul(name, ' '), .message = message };
-		bool added = keyset_add_bytes(&graph->names, name, node.parents - name, NULL);
-		if (added)
+		if (keyset_add_bytes(&graph->names, name, node.parents - name, NULL))
 			ARRAY_PUSH(&graph->nodes, node);
 	}
 }
@@ -108,13 +107,11 @@ int git_span_messages(const struct git *git, const struct git_span *span, struct
 		if (!node->in_head)
 			continue;
 		struct git_text text = {
-			.commit = graph.names.keys.items[i].bytes,
-			.text = node->message,
+			.commit = arena_strdup(&texts->arena, graph.names.keys.items[i].bytes),
+			.text = arena_strdup(&texts->arena, node->message),
 			.size = strlen(node->message),
 			.first_baseline = node->first_baseline,
 		};
-		arena_keep(&texts->arena, &text.commit);
-		arena_keep(&texts->arena, &text.text);
 		ARRAY_PUSH(&texts->list, text);
 	}
 	return 0;

@@ -4,7 +4,7 @@
 #include "git/git.h"
 #include "model/run.h"
 
-/* Files here are allowances, not revision: changing them does not make the tree count as modified. */
+/* Files here are allowances, not code: changing them does not make the tree count as modified. */
 #define ALLOWANCE_DIR "perf-allow"
 
 /* Start from a zeroed one. */

@@ -1,17 +1,15 @@
 #include "input/json.h"
 
 #include <ctype.h>
-#include <setjmp.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "input/lines.h"
-#include "util/text.h"
+#include "util/cleanup.h"
 
 #define JSON_BLANKS " \t\r\n"
 
-/* Feeds jansson a byte at a time, so that it reads nothing past the end of a value. */
 struct feed {
 	FILE *in;
 	size_t line;
@@ -19,79 +17,9 @@ struct feed {
 	size_t parts_left;   /* an empty object of two bytes takes hundreds in memory */
 	const char *pending; /* what is still to be fed in place of a NaN */
 	bool in_string, escaped;
+	size_t token_bytes, longest_token;
+	bool may_grow; /* the last byte made its token the longest so far */
 };
-
-/* When its token buffer cannot grow, jansson drops a character and goes on, to a wrong value or past the end
- * of the buffer. So a failed allocation leaves the parser at once, and a ledger tells what it had built. */
-static jmp_buf out_of_memory;
-static ARRAY(void *) ledger; /* a block is entered when it is allocated, and again when it is freed */
-static size_t blocks_in_use;
-
-static void *parser_malloc(size_t size)
-{
-	ARRAY_RESERVE(&ledger, ledger.count + blocks_in_use + 2);
-	void *block = malloc(size);
-	if (!block)
-		longjmp(out_of_memory, 1);
-	ledger.items[ledger.count++] = block;
-	blocks_in_use++;
-	return block;
-}
-
-static void parser_free(void *block)
-{
-	ledger.items[ledger.count++] = block;
-	blocks_in_use--;
-	free(block);
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(void *));
-}
-
-static void free_abandoned_blocks(void)
-{
-	ARRAY_SORT(&ledger, compare_addresses);
-	for (size_t i = 0; i < ledger.count; i++) {
-		if (i + 1 < ledger.count && ledger.items[i] == ledger.items[i + 1])
-			i++;
-		else
-			free(ledger.items[i]);
-	}
-}
-
-static int end_parse(int result)
-{
-	json_set_alloc_funcs(malloc, free);
-	if (result == -ENOMEM)
-		free_abandoned_blocks();
-	array_free(&ledger);
-	blocks_in_use = 0;
-	return result;
-}
-
-/* Parses text or, if that is NULL, what callback gives. Returns 0, -ENOMEM, or -EINVAL with *error filled. */
-static int load(const char *text, json_load_callback_t callback, void *context, json_t **ret,
-		json_error_t *error)
-{
-	if (setjmp(out_of_memory))
-		memory_exhausted();
-	json_set_alloc_funcs(parser_malloc, parser_free);
-	*ret = text ? json_loads(text, 0, error)
-		    : json_load_callback(callback, context, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES,
-					 error);
-	return end_parse(*ret ? 0 : -EINVAL);
-}
-
-int json_read_text(const char *text, json_t **ret, struct diag *diag)
-{
-	json_error_t error;
-	int result = load(text, NULL, NULL, ret, &error);
-	if (result == -ENOMEM)
-		memory_exhausted();
-	return result < 0 ? diag_fail(diag, result, NULL, "bad JSON: %s", error.text) : 0;
-}
 
 static int next_byte(struct feed *feed)
 {
@@ -134,6 +62,11 @@ static size_t feed_byte(void *buffer, size_t size, void *context)
 	struct feed *feed = context;
 	(void)size;
 
+	/* If jansson cannot grow its buffer for tokens, it drops a byte and goes on. Only errno tells, and
+	 * that is not asked at other times, since an allocation that succeeds can set it too. */
+	if (feed->may_grow && errno == ENOMEM)
+		memory_exhausted();
+	errno = 0;
 	if (feed->bytes_left == 0 || feed->parts_left == 0)
 		return 0;
 	int byte = *feed->pending ? *feed->pending++ : next_byte(feed);
@@ -145,6 +78,10 @@ static size_t feed_byte(void *buffer, size_t size, void *context)
 	}
 	feed->in_string ^= byte == '"' && !feed->escaped;
 	feed->escaped = byte == '\\' && !feed->escaped;
+	feed->may_grow = ++feed->token_bytes > feed->longest_token;
+	feed->longest_token += feed->may_grow;
+	if (!feed->in_string && strchr("\",:[]{}" JSON_BLANKS, byte))
+		feed->token_bytes = 0;
 	feed->bytes_left--;
 	feed->parts_left -= !feed->in_string && (byte == ',' || byte == '[' || byte == '{');
 	*(char *)buffer = (char)byte;
@@ -158,6 +95,25 @@ static struct feed start_feed(FILE *in)
 	return feed;
 }
 
+/* Gives NULL if the JSON is bad, and not for lack of memory. */
+static json_t *load(struct feed *feed, size_t limit, size_t flags, json_error_t *error)
+{
+	feed->bytes_left = limit;
+	json_t *json = json_load_callback(feed_byte, feed, flags, error);
+	if (!json && errno == ENOMEM)
+		memory_exhausted();
+	return json;
+}
+
+int json_read_text(const char *text, json_t **ret, struct diag *diag)
+{
+	AUTO_FCLOSE FILE *in = open_bytes(text, strlen(text));
+	struct feed feed = start_feed(in);
+	json_error_t error;
+	*ret = load(&feed, SIZE_MAX, 0, &error);
+	return *ret ? 0 : diag_fail(diag, -EINVAL, NULL, "bad JSON: %s", error.text);
+}
+
 static int refuse_large(size_t limit, struct diag *diag)
 {
 	return diag_fail(diag, -EINVAL, NULL, "a JSON value is over the limit of %zu bytes", limit);
@@ -166,10 +122,8 @@ static int refuse_large(size_t limit, struct diag *diag)
 static int read_value(struct feed *feed, size_t limit, json_t **ret, struct diag *diag)
 {
 	json_error_t error;
-
-	feed->bytes_left = limit;
-	int result = load(NULL, feed_byte, feed, ret, &error);
-	if (result != -EINVAL)
+	*ret = load(feed, limit, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
+	if (*ret)
 		return 0;
 	if (ferror(feed->in))
 		return diag_errno(diag, NULL, "cannot read");

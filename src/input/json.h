@@ -11,6 +11,7 @@ enum {
 	JSON_DOCUMENT_MAX_BYTES = 256 << 20,
 };
 
+/* Reads text, which must be one array or object. */
 int json_read_text(const char *text, json_t **ret, struct diag *diag);
 
 /* Reads one value, which must be all that is left of the stream. prefix, if not NULL, may stand before it.

@@ -81,9 +81,9 @@ int refuse_commented_out(const char *cell, struct diag *diag)
 			 "'%.60s' is ambiguous: a sample that is commented out, or a name", cell);
 }
 
-void open_bytes(const char *bytes, size_t size, FILE **ret)
+FILE *open_bytes(const char *bytes, size_t size)
 {
-	*ret = MEMORY_CHECK(fmemopen((void *)(size ? bytes : ""), size, "r"));
+	return MEMORY_CHECK(fmemopen((void *)(size ? bytes : ""), size, "r"));
 }
 
 int open_input(const char *path, FILE **ret, struct diag *diag)

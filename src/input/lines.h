@@ -39,7 +39,7 @@ int refuse_binary(struct diag *diag);
 int refuse_commented_out(const char *cell, struct diag *diag);
 
 /* Opens bytes for reading. They must outlive the stream. */
-void open_bytes(const char *bytes, size_t size, FILE **ret);
+FILE *open_bytes(const char *bytes, size_t size);
 
 /* Opens a file for reading; "-" gives a copy of standard input. */
 int open_input(const char *path, FILE **ret, struct diag *diag);

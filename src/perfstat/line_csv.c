@@ -24,7 +24,7 @@ struct span {
 	size_t first, count;
 };
 
-/* An attempt to read the line. It is copied at each choice, so a failed attempt leaves no trace. */
+/* One way to read the line. It is copied at each choice, so a choice that fails leaves no trace. */
 struct match {
 	const struct fields *fields;
 	char separator;
@@ -429,9 +429,8 @@ int perf_line_from_csv(const char *text, struct perf_dialect *dialect, struct fi
 		dialect->has_percent = true;
 	}
 	AUTO_FREE char *tabbed = NULL;
-	if (*dialect->odd_separator) {
+	if (*dialect->odd_separator)
 		tabbed = perf_separator_to_tabs(text, dialect->odd_separator);
-	}
 
 	int fits = try_layouts(tabbed ?: text, dialect, fields, ret, diag);
 	TRY(fits);

@@ -61,10 +61,8 @@ int perf_line_from_json(const char *text, json_t **object, struct perf_line *ret
 	mend(mended, text);
 
 	json_decref(TAKE(*object));
-	int result = json_read_text(mended, object, diag);
-	if (result == -EINVAL)
-		diag_prefix(diag, "not a whole row of perf stat -j");
-	TRY(result);
+	if (json_read_text(mended, object, diag) < 0)
+		return diag_fail(diag, -EINVAL, NULL, "not a whole row of perf stat -j: %s", diag->cause);
 
 	*ret = (struct perf_line){
 		.time = member(*object, "interval") ?: member(*object, "timestamp"),

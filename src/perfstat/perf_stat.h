@@ -54,7 +54,7 @@ struct perf_row_sink {
 
 /* Reads line by line, so it can follow a live perf. name is for messages, and is borrowed. */
 struct perf_reader;
-void perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret);
+struct perf_reader *perf_reader_new(const char *name, struct perf_row_sink sink);
 
 /* Takes one whole line, with or without its newline, and gives the sink its row, if it has one, at once. */
 int perf_reader_line(struct perf_reader *reader, const char *line, struct diag *diag);

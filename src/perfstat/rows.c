@@ -188,11 +188,11 @@ static int read_line(struct perf_reader *reader, const char *text, bool ended, s
 	return line.event ? give_row(reader, &line, diag) : 0;
 }
 
-void perf_reader_new(const char *name, struct perf_row_sink sink, struct perf_reader **ret)
+struct perf_reader *perf_reader_new(const char *name, struct perf_row_sink sink)
 {
-	*ret = memory_alloc(1, sizeof(**ret));
-	(*ret)->name = name;
-	(*ret)->sink = sink;
+	struct perf_reader *reader = memory_alloc(1, sizeof(*reader));
+	*reader = (struct perf_reader){ .name = name, .sink = sink };
+	return reader;
 }
 
 int perf_reader_line(struct perf_reader *reader, const char *line, struct diag *diag)
@@ -223,8 +223,6 @@ int perf_reader_stream(struct perf_reader *reader, FILE *in, struct diag *diag)
 
 void perf_reader_free(struct perf_reader *reader)
 {
-	if (!reader)
-		return;
 	fields_free(&reader->fields);
 	json_decref(reader->object);
 	free(reader);

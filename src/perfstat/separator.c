@@ -9,7 +9,7 @@
 #define MODIFIERS "ukhIGHpPSDWeb"
 #define PART_OF_NAMES "-_./=%<>"
 
-struct gap {
+struct separator_gap {
 	const char *text;
 	size_t length;
 };
@@ -27,7 +27,7 @@ static const char *start_of_digits(const char *row, const char *end)
 }
 
 /* Whether mark is that of the percent in "GAP run-time GAP percent", with GAP or nothing after it. */
-static bool find_gap(const char *row, const char *mark, struct gap *ret)
+static bool find_gap(const char *row, const char *mark, struct separator_gap *ret)
 {
 	const char *percent = start_of_digits(row, mark);
 	if (percent == mark || !is_digit(mark[1]) || !is_digit(mark[2]))
@@ -40,7 +40,7 @@ static bool find_gap(const char *row, const char *mark, struct gap *ret)
 	const char *run_time = start_of_digits(row, gap);
 	const char *after = mark + strlen(".00");
 
-	*ret = (struct gap){ gap, length };
+	*ret = (struct separator_gap){ gap, length };
 	return length > 0 && length <= PERF_SEPARATOR_MAX_BYTES && run_time < gap &&
 	       (size_t)(run_time - row) > length && strncmp(run_time - length, gap, length) == 0 &&
 	       (!*after || strncmp(after, gap, length) == 0);
@@ -57,7 +57,7 @@ bool perf_separator_find(const char *row, char ret[PERF_SEPARATOR_MAX_BYTES + 1]
 	char found[PERF_SEPARATOR_MAX_BYTES + 1] = "";
 
 	for (const char *mark = row; (mark = strpbrk(mark, ".,")); mark++) {
-		struct gap gap;
+		struct separator_gap gap;
 		if (!find_gap(row, mark, &gap))
 			continue;
 		*(char *)mempcpy(found, gap.text, gap.length) = '\0';
@@ -91,9 +91,6 @@ static const char *after_padding(const char *row)
 char *perf_separator_to_tabs(const char *row, const char *separator)
 {
 	char *tabbed = text_copy(row);
-	if (!tabbed)
-		return NULL;
-
 	char *to = tabbed;
 	for (const char *at = after_padding(row); *at;) {
 		const char *rest = text_after_prefix(at, separator);

@@ -80,25 +80,23 @@ static void finish_run(struct summing *summing)
 	ARRAY_PUSH(&summing->file->runs, run);
 }
 
-/* Returns 1 if the key is new. */
-static int add_key(struct keyset *set, const char *event, const struct perf_row *row, size_t *ret_index)
+/* Returns whether the key is new. */
+static bool add_key(struct keyset *set, const char *event, const struct perf_row *row, size_t *ret_index)
 {
 	AUTO_FREE char *key = text_printf("%s\n%s\n%s", event, row->place ?: "", row->cgroup ?: "");
 	return keyset_add(set, key, ret_index);
 }
 
-static int add_share(struct summing *summing, const struct perf_row *row)
+static void add_share(struct summing *summing, const struct perf_row *row)
 {
 	struct moment *moment = &summing->moment;
 	size_t index;
 
-	TRY(add_key(&moment->hybrids, row->event, row, &index));
-	if (index == moment->shares.count)
+	if (add_key(&moment->hybrids, row->event, row, &index))
 		ARRAY_PUSH(&moment->shares, 0);
 	moment->shares.items[index] += row->exact_percent;
 	if (row->per_cpu || moment->shares.items[index] > SHARES_OF_ONE_TASK)
 		summing->system_wide = true;
-	return 0;
 }
 
 static int add_value(struct summing *summing, struct sum *sum, const struct perf_row *row, struct diag *diag)
@@ -122,16 +120,15 @@ static int add_value(struct summing *summing, struct sum *sum, const struct perf
 	return 0;
 }
 
-static void find_sum(struct summing *summing, const char *event, struct sum **ret)
+static struct sum *find_sum(struct summing *summing, const char *event)
 {
 	size_t index;
-	keyset_add(&summing->events, event, &index);
-	if (index == summing->sums.count) {
+	if (keyset_add(&summing->events, event, &index)) {
 		struct sum sum = { .total.event = summing->events.keys.items[index].bytes,
 				   .total.status = PERF_NOT_SUPPORTED };
 		ARRAY_PUSH(&summing->sums, sum);
 	}
-	*ret = &summing->sums.items[index];
+	return &summing->sums.items[index];
 }
 
 static int take_row(void *context, const struct perf_row *row, struct diag *diag)
@@ -152,28 +149,25 @@ static int take_row(void *context, const struct perf_row *row, struct diag *diag
 		forget_moment(&summing->moment);
 	summing->moment.time_s = row->time_s;
 
-	struct sum *sum;
-	find_sum(summing, row->event, &sum);
+	struct sum *sum = find_sum(summing, row->event);
 	if (!has_number(row->status)) {
 		if (row->status == PERF_NOT_COUNTED && sum->total.status == PERF_NOT_SUPPORTED)
 			sum->total.status = PERF_NOT_COUNTED;
 		return 0;
 	}
 
-	int is_new = add_key(&summing->moment.rows, row->printed, row, NULL);
-	TRY(is_new);
+	bool is_new = add_key(&summing->moment.rows, row->printed, row, NULL);
 	sum->total.repeated |= !is_new;
 	if (row->hybrid && is_new)
-		TRY(add_share(summing, row));
+		add_share(summing, row);
 	return add_value(summing, sum, row, diag);
 }
 
 int perf_file_read(FILE *in, const char *name, struct perf_file *ret, struct diag *diag)
 {
 	AUTO(forget_run) struct summing summing = { .file = ret };
-	AUTO_PERF_READER struct perf_reader *reader = NULL;
-
-	perf_reader_new(name, (struct perf_row_sink){ take_row, &summing }, &reader);
+	AUTO_PERF_READER struct perf_reader *reader =
+		perf_reader_new(name, (struct perf_row_sink){ take_row, &summing });
 	TRY(perf_reader_stream(reader, in, diag));
 	finish_run(&summing);
 	return 0;
@@ -189,8 +183,7 @@ int perf_file_load(const char *path, struct perf_file *ret, struct diag *diag)
 int perf_file_parse(const char *bytes, size_t size, const char *name, struct perf_file *ret,
 		    struct diag *diag)
 {
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(bytes, size, &in);
+	AUTO_FCLOSE FILE *in = open_bytes(bytes, size);
 	return perf_file_read(in, name, ret, diag);
 }
 

@@ -36,12 +36,10 @@ int add_check(const struct run *run, struct diag *diag)
 static int check_distinct_metrics(const struct run *run, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset metrics = { 0 };
-	for (size_t i = 0; i < run->n_readings; i++) {
-		keyset_add(&metrics, run->readings[i].metric, NULL);
-		if (metrics.keys.count == i)
+	for (size_t i = 0; i < run->n_readings; i++)
+		if (!keyset_add(&metrics, run->readings[i].metric, NULL))
 			return diag_fail(diag, -EINVAL, NULL, "a run of test '%s' has metric '%s' twice",
 					 run->test, run->readings[i].metric);
-	}
 	return 0;
 }
 

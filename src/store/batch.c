@@ -127,7 +127,7 @@ static const char *counter_of(const struct batch *batch, const struct piece_head
 static uint64_t hash_sample(const struct batch *batch, const struct piece_head *head,
 			    const struct bundled_sample *sample)
 {
-	const struct names *names = &batch->store->names;
+	const struct store_names *names = &batch->store->names;
 	uint64_t terms[] = {
 		names_last_hash(names, NAMES_ENV),
 		names_last_hash(names, NAMES_TEST),

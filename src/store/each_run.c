@@ -1,5 +1,5 @@
-/* each_run.c: store_each_run(). It reads a page of runs, lets go of the store, and only then calls the sink, so
- * that "perfward export | less" holds up no test. */
+/* each_run.c: store_each_run(). It reads a page of runs, lets go of the store, and only then calls the sink,
+ * so that "perfward export | less" holds up no test. */
 #include "store/query.h"
 #include "store/revisions.h"
 #include "store/scan.h"
@@ -14,13 +14,13 @@ struct agenda {
 	size_t next;
 };
 
-struct page {
+struct run_page {
 	struct store *store;
 	const struct series *pattern;
 	const struct revision *revision;
 	ARRAY(struct run) runs;
 	struct arena arena;
-	struct names names; /* taken over from the store, as the runs point into it */
+	struct store_names names; /* taken over from the store, as the runs point into it */
 };
 
 static void agenda_free(struct agenda *agenda)
@@ -28,7 +28,7 @@ static void agenda_free(struct agenda *agenda)
 	array_free(&agenda->tests);
 }
 
-static void page_free(struct page *page)
+static void page_free(struct run_page *page)
 {
 	array_free(&page->runs);
 	arena_free(&page->arena);
@@ -45,7 +45,7 @@ static bool has_metric(const struct stored_run *run, const char *glob)
 
 static int collect(void *context, const struct test_runs *test, struct diag *diag)
 {
-	struct page *page = context;
+	struct run_page *page = context;
 	struct series series, pattern = *page->pattern;
 	TRY(store_name_test(page->store, test, &series, diag));
 	pattern.metric = NULL;
@@ -89,7 +89,7 @@ static int read_agenda(struct store *store, int64_t revision, struct agenda *age
 	return more;
 }
 
-static int read_page(struct page *page, struct agenda *agenda, struct diag *diag)
+static int read_page(struct run_page *page, struct agenda *agenda, struct diag *diag)
 {
 	/* Since the revision was listed, it may have been pruned and its id given to another. */
 	struct stored_revision revision;
@@ -112,12 +112,12 @@ static int each_run_of_revision(struct store *store, const struct revision *revi
 	AUTO(agenda_free) struct agenda agenda = { 0 };
 	do {
 		AUTO(page_free)
-		struct page page = { .store = store, .pattern = pattern, .revision = revision };
+		struct run_page page = { .store = store, .pattern = pattern, .revision = revision };
 		TRY(store_begin_reading(store, diag));
 		TRY(store_end(store, read_page(&page, &agenda, diag), diag));
 
 		page.names = store->names;
-		store->names = (struct names){ 0 };
+		store->names = (struct store_names){ 0 };
 		ARRAY_FOREACH(run, &page.runs)
 			TRY(sink->take(sink->context, run, diag));
 	} while (agenda.next < agenda.tests.count);

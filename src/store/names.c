@@ -11,7 +11,7 @@ enum {
 	MAX_CACHED_ROWS = 1 << 18
 };
 
-static const struct table {
+static const struct name_queries {
 	int n_fields;
 	int n_required; /* the first so many are never NULL */
 	enum query find, add, load;
@@ -26,7 +26,7 @@ static const struct table {
 };
 
 /* Makes one key of the fields, in which NULL and "" differ. */
-static void pack(struct names *names, const char *const *fields, int n_fields)
+static void pack(struct store_names *names, const char *const *fields, int n_fields)
 {
 	names->packed.count = 0;
 	for (int i = 0; i < n_fields; i++) {
@@ -49,7 +49,7 @@ static bool find_cached(struct name_cache *cache, const char *key, size_t size)
 	return keyset_find_bytes(&cache->rows, key, size, &cache->last);
 }
 
-static int find_or_add(struct store *store, const struct table *table, const char *const *fields,
+static int find_or_add(struct store *store, const struct name_queries *table, const char *const *fields,
 		       int64_t *ret, struct diag *diag)
 {
 	struct parameter parameters[NAMES_MAX_FIELDS + 1] = { 0 };
@@ -67,7 +67,7 @@ static int find_or_add(struct store *store, const struct table *table, const cha
 int names_add(struct store *store, enum name_table table, const char *const *fields, int64_t *ret,
 	      struct diag *diag)
 {
-	struct names *names = &store->names;
+	struct store_names *names = &store->names;
 	struct name_cache *cache = &names->tables[table];
 
 	pack(names, fields, tables[table].n_fields);
@@ -87,7 +87,7 @@ int names_add(struct store *store, enum name_table table, const char *const *fie
 	return 0;
 }
 
-uint64_t names_last_hash(const struct names *names, enum name_table table)
+uint64_t names_last_hash(const struct store_names *names, enum name_table table)
 {
 	const struct name_cache *cache = &names->tables[table];
 	return cache->added.items[cache->last].hash;
@@ -130,7 +130,7 @@ int names_add_shape(struct store *store, const struct run *run, int64_t *ret, st
 	return names_add(store, NAMES_SHAPE, fields, ret, diag);
 }
 
-static int read_fields(struct store *store, const struct table *table, int64_t id, const char **fields,
+static int read_fields(struct store *store, const struct name_queries *table, int64_t id, const char **fields,
 		       struct diag *diag)
 {
 	AUTO_ROWS sqlite3_stmt *rows = NULL;
@@ -140,7 +140,7 @@ static int read_fields(struct store *store, const struct table *table, int64_t i
 		return found < 0 ? found : store_fail_damaged(store, diag);
 
 	for (int i = 0; i < table->n_fields; i++) {
-		query_text(rows, i, &store->names.arena, &fields[i]);
+		fields[i] = query_text(rows, i, &store->names.arena);
 		if (!fields[i] && i < table->n_required)
 			return store_fail_damaged(store, diag);
 	}
@@ -218,7 +218,7 @@ int names_load_shape(struct store *store, int64_t id, const struct shape **ret, 
 	return 0;
 }
 
-void names_free(struct names *names)
+void names_free(struct store_names *names)
 {
 	for (struct name_cache *cache = names->tables; cache < names->tables + N_NAME_TABLES; cache++) {
 		keyset_free(&cache->rows);

@@ -25,7 +25,7 @@ enum {
 struct shape;
 
 /* What the store has been asked already. A zeroed one is empty. */
-struct names {
+struct store_names {
 	struct name_cache {
 		struct keyset rows;             /* packed fields */
 		ARRAY(struct added_name) added; /* beside rows */
@@ -55,11 +55,11 @@ int names_add_reading(struct store *store, const struct reading *reading, int64_
 int names_add_shape(struct store *store, const struct run *run, int64_t *ret, struct diag *diag);
 
 /* A hash, the same in every store, of the row that was last added to the table. */
-uint64_t names_last_hash(const struct names *names, enum name_table table);
+uint64_t names_last_hash(const struct store_names *names, enum name_table table);
 
 int names_load(struct store *store, enum name_table table, int64_t id, const char *const **ret_fields,
 	       struct diag *diag);
 int names_load_reading(struct store *store, int64_t id, struct reading *ret, struct diag *diag);
 int names_load_shape(struct store *store, int64_t id, const struct shape **ret, struct diag *diag);
 
-void names_free(struct names *names);
+void names_free(struct store_names *names);

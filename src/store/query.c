@@ -8,7 +8,7 @@ const char *const query_texts[N_QUERIES] = { QUERY_TEXTS };
 	"move it away to start afresh (perfward pull brings back what was pushed), or use another --db"
 #define HINT_RIGHTS "the file and its folder must both be writable; or choose another place with --db"
 
-static const struct failure {
+static const struct sqlite_failure {
 	int code;
 	int error;
 	const char *cause;
@@ -31,7 +31,8 @@ int store_fail(struct store *store, int code, struct diag *diag)
 	if (primary == SQLITE_NOMEM)
 		memory_exhausted();
 
-	for (const struct failure *failure = failures; failure < failures + LENGTH(failures); failure++)
+	for (const struct sqlite_failure *failure = failures; failure < failures + LENGTH(failures);
+	     failure++)
 		if (failure->code == primary)
 			return diag_fail(diag, -failure->error, failure->hint, "store '%s' %s", store->path,
 					 failure->cause);
@@ -98,13 +99,11 @@ int query_integer(struct store *store, enum query query, const struct parameter 
 	return found;
 }
 
-void query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret)
+const char *query_text(sqlite3_stmt *rows, int column, struct arena *arena)
 {
-	bool is_null = sqlite3_column_type(rows, column) == SQLITE_NULL;
-	*ret = (const char *)sqlite3_column_text(rows, column);
-	if (!*ret && !is_null)
-		memory_exhausted();
-	arena_keep(arena, ret);
+	if (sqlite3_column_type(rows, column) == SQLITE_NULL)
+		return NULL;
+	return arena_strdup(arena, (const char *)MEMORY_CHECK(sqlite3_column_text(rows, column)));
 }
 
 int query_script(struct store *store, const char *script, struct diag *diag)

@@ -12,7 +12,7 @@ struct store {
 	sqlite3_stmt *statements[N_QUERIES]; /* each prepared when first used */
 	int depth;                           /* of nested transactions */
 	int lock_timeout_ms;
-	struct names names;
+	struct store_names names;
 };
 
 struct parameter {
@@ -50,7 +50,7 @@ int query_integer(struct store *store, enum query query, const struct parameter 
 		  struct diag *diag);
 
 /* Copies a column of the current row; NULL stays NULL. */
-void query_text(sqlite3_stmt *rows, int column, struct arena *arena, const char **ret);
+const char *query_text(sqlite3_stmt *rows, int column, struct arena *arena);
 
 /* For any number of statements without parameters. */
 int query_script(struct store *store, const char *script, struct diag *diag);

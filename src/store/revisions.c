@@ -24,9 +24,9 @@ static int next_revision(struct store *store, sqlite3_stmt *rows, struct arena *
 	ret->id = sqlite3_column_int64(rows, AT_ID);
 	ret->newest_ms = sqlite3_column_int64(rows, AT_NEWEST);
 	ret->generation = sqlite3_column_int64(rows, AT_GENERATION);
-	query_text(rows, AT_NAME, arena, &ret->revision.commit);
-	query_text(rows, AT_CHANGES, arena, &ret->revision.changes);
-	query_text(rows, AT_TREE, arena, &ret->revision.tree);
+	ret->revision.commit = query_text(rows, AT_NAME, arena);
+	ret->revision.changes = query_text(rows, AT_CHANGES, arena);
+	ret->revision.tree = query_text(rows, AT_TREE, arena);
 	return ret->revision.commit ? 1 : store_fail_damaged(store, diag);
 }
 

@@ -10,9 +10,8 @@
 int store_find_revision(struct store *store, const struct revision *revision, struct arena *arena,
 			struct stored_revision *ret, struct diag *diag);
 
-/* Of the revisions with this tree and changes, but for except_id, the one with the newest run. Returns the
- * same.
- */
+/* Of the revisions with this tree and changes, but for except_id, the one with the newest run. Returns
+ * 1 or 0 in the same way. */
 int store_find_same_tree(struct store *store, const struct revision *revision, int64_t except_id,
 			 struct arena *arena, struct stored_revision *ret, struct diag *diag);
 
@@ -21,7 +20,7 @@ int store_revisions_of_commit(struct store *store, const char *commit, struct ar
 int store_revisions_without_tree(struct store *store, struct arena *arena, struct stored_revisions *ret,
 				 struct diag *diag);
 
-/* Notes the trees that revisions have, to save asking again. Does nothing if the store is read-only or in
+/* Stores the trees of revisions, to save asking git again. Does nothing if the store is read-only or in
  * use. */
 void store_remember_trees(struct store *store, const struct revision *revisions, size_t count);
 

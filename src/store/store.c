@@ -283,7 +283,7 @@ int store_get(struct store *store, const char *key, struct arena *arena, const c
 	TRY(query_start(store, QUERY_GET_MEMO, WITH(TEXT(key)), &rows, diag));
 	int found = query_next(store, rows, diag);
 	if (found > 0)
-		query_text(rows, 0, arena, ret);
+		*ret = query_text(rows, 0, arena);
 	return found;
 }
 

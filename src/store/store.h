@@ -76,8 +76,8 @@ struct stored_revisions {
 int store_list_revisions(struct store *store, struct arena *arena, struct stored_revisions *ret,
 			 struct diag *diag);
 
-/* Notes that belong to this store alone, and are not exported. store_get() returns 1, or 0 and NULL if the
- * key is not there. Setting NULL removes the key. */
+/* Memos are facts that this store keeps for itself, and never shares. store_get() returns 1, or 0 and NULL if
+ * the key is not there. Setting NULL removes the key. */
 int store_get(struct store *store, const char *key, struct arena *arena, const char **ret, struct diag *diag);
 int store_set(struct store *store, const char *key, const char *value, struct diag *diag);
 

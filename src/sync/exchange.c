@@ -54,8 +54,7 @@ int exchange_connect(struct exchange *exchange, const char *remote, struct diag 
 		ref->copy =
 			arena_printf(&exchange->arena, COPIES "%s/%s", found.id, channels[ref->channel].name);
 		/* Nobody else writes the copies, so a lock on one was left by a git that was killed. */
-		AUTO_FREE char *stale =
-			ref->copy ? text_printf("%s/%s.lock", exchange->git->common_dir, ref->copy) : NULL;
+		AUTO_FREE char *stale = text_printf("%s/%s.lock", exchange->git->common_dir, ref->copy);
 		unlink(stale);
 	}
 	return exchange_read_tips(exchange, diag);
@@ -86,8 +85,7 @@ int exchange_read_tips(struct exchange *exchange, struct diag *diag)
 
 int exchange_fetch(struct exchange *exchange, bool with_ghc, struct diag *diag)
 {
-	/* Patterns, as a plain name that the remote lacks is an error. The second matches both of GHC's refs.
-	 */
+	/* Patterns, since git fails on a plain name that the remote lacks. The second covers GHC's two. */
 	AUTO_FREE char *runs = text_printf("+" NOTES "*perfward:" COPIES "%s/*perfward", exchange->remote.id);
 	AUTO_FREE char *ghc = text_printf("+" NOTES "*perf:" COPIES "%s/*perf", exchange->remote.id);
 

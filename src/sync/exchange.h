@@ -1,5 +1,5 @@
-/* exchange.h: what push and pull share: the remote's notes refs, our copies of them, and the store's memory of
- * what has gone each way. For the files of this room only. */
+/* exchange.h: what push and pull share: the remote's notes refs, our copies of them, and the store's memory
+ * of what has gone each way. For the files of this room only. */
 #pragma once
 
 #include "config/project.h"
@@ -87,7 +87,7 @@ struct note_counts {
 int pull_ref(struct exchange *exchange, const struct notes_ref *ref, struct note_counts *counts,
 	     struct diag *diag);
 
-/* notes_ghc.c. GHC's lines have no identity, so each side takes from the other the samples that it lacks,
+/* ghc_notes.c. GHC's lines have no identity, so each side takes from the other the samples that it lacks,
  * equal ones counted. Both add to counts. */
 int ghc_note_take(struct store *store, const struct notes_ref *ref, const struct git_note *note,
 		  struct note_text text, struct note_counts *counts, struct diag *diag);

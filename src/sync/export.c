@@ -6,11 +6,17 @@
 #include "store/store.h"
 #include "util/file.h"
 
+struct export
+{
+	const struct exporter *format;
+	struct export_stream stream;
+};
+
 static int write_run(void *context, const struct run *run, struct diag *diag)
 {
-	struct writer *writer = context;
-	TRY(writer->format->write(writer, run, diag));
-	return ferror(writer->out) ? diag_errno(diag, NULL, "cannot write the export") : 0;
+	struct export *export = context;
+	TRY(export->format->write(&export->stream, run, diag));
+	return ferror(export->stream.out) ? diag_errno(diag, NULL, "cannot write the export") : 0;
 }
 
 static int choose_commit(struct project *project, const char *rev, const char **ret, struct diag *diag)
@@ -36,7 +42,7 @@ static bool is_same_file(const char *a, const char *b)
 
 int export_runs(struct project *project, const struct export_options *options, struct diag *diag)
 {
-	const struct writer_format *format = writer_format_find(options->format, options->output);
+	const struct exporter *format = exporter_find(options->format, options->output);
 	struct run_filter filter = {
 		.pattern = { .env = options->env, .test = options->test, .way = options->way },
 		.unmodified_only = format->one_commit,
@@ -52,11 +58,11 @@ int export_runs(struct project *project, const struct export_options *options, s
 	TRY(store_open(project->store_path, STORE_READ, &store, diag));
 	TRY(output_open(&output, options->output ?: "-", diag));
 
-	struct writer writer = { .format = format, .out = output.stream };
+	struct export export = { format, { output.stream } };
 	if (format->begin)
-		format->begin(&writer);
-	TRY(store_each_run(store, &filter, &(struct run_sink){ write_run, &writer }, diag));
+		format->begin(&export.stream);
+	TRY(store_each_run(store, &filter, &(struct run_sink){ write_run, &export }, diag));
 	if (format->end)
-		format->end(&writer);
+		format->end(&export.stream);
 	return output_commit(&output, diag);
 }

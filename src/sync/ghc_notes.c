@@ -34,17 +34,16 @@ static void transfer_free(struct transfer *transfer)
 }
 
 /* Gives the place where the bag counts this sample. */
-static void bag_find(struct bag *bag, const struct run *run, const struct reading *reading, quantity sample,
-		     size_t **ret)
+static size_t *bag_find(struct bag *bag, const struct run *run, const struct reading *reading,
+			quantity sample)
 {
 	char number[NUMBER_TEXT_MAX];
 	AUTO_FREE char *key = text_printf("%s\t%s\t%s\t%s\t%s", run->env, run->test, run->way,
 					  reading->metric, number_format(number, sample));
 	size_t index = 0;
-	keyset_add(&bag->samples, key, &index);
-	if (index == bag->counts.count)
+	if (keyset_add(&bag->samples, key, &index))
 		ARRAY_PUSH(&bag->counts, 0);
-	*ret = &bag->counts.items[index];
+	return &bag->counts.items[index];
 }
 
 static int put_in_bag(void *context, const struct run *run, struct diag *diag)
@@ -52,23 +51,19 @@ static int put_in_bag(void *context, const struct run *run, struct diag *diag)
 	(void)diag;
 	struct transfer *transfer = context;
 	for (size_t i = 0; i < run->n_readings; i++)
-		for (size_t j = 0; j < run->readings[i].n_samples; j++) {
-			size_t *count;
-			bag_find(&transfer->bag, run, &run->readings[i], run->readings[i].samples[j], &count);
-			++*count;
-		}
+		for (size_t j = 0; j < run->readings[i].n_samples; j++)
+			++*bag_find(&transfer->bag, run, &run->readings[i], run->readings[i].samples[j]);
 	return 0;
 }
 
-/* Takes the one sample of piece out of the bag. Returns 1, or 0 if it is not there. */
-static int take_from_bag(struct bag *bag, const struct run *piece)
+/* Takes the one sample of piece out of the bag, and returns whether it was there. */
+static bool take_from_bag(struct bag *bag, const struct run *piece)
 {
-	size_t *count;
-	bag_find(bag, piece, piece->readings, piece->readings->samples[0], &count);
+	size_t *count = bag_find(bag, piece, piece->readings, piece->readings->samples[0]);
 	if (*count == 0)
-		return 0;
+		return false;
 	--*count;
-	return 1;
+	return true;
 }
 
 /* Returns how many lines were skipped. */
@@ -78,19 +73,18 @@ static int read_note(const char *ref, const char *commit, struct note_text text,
 	if (text.size == 0)
 		return 0;
 	AUTO_FREE char *name = text_printf("%s, note of %.*s", ref, GIT_SHORT_LENGTH, commit);
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(text.bytes, text.size, &in);
-	struct notes_input input = {
+	AUTO_FCLOSE FILE *in = open_bytes(text.bytes, text.size);
+	struct ghc_notes_input input = {
 		.in = in,
 		.name = name,
 		.revision = { .commit = commit },
 		.style = numeral_style_named("point"),
-		.skip_bad_lines = true,
+		.from_git = true,
 	};
-	return notes_read(&input, sink, diag);
+	return ghc_notes_read(&input, sink, diag);
 }
 
-static int note_stored_run(void *context, const struct run *run, struct diag *diag)
+static int count_stored_run(void *context, const struct run *run, struct diag *diag)
 {
 	struct transfer *transfer = context;
 	if (run->failed || (run_is_from_ghc(run) && !text_equal(run->counter, transfer->counter)))
@@ -104,9 +98,8 @@ static int note_stored_run(void *context, const struct run *run, struct diag *di
 static int take_line(void *context, const struct run *line, struct diag *diag)
 {
 	struct transfer *transfer = context;
-	int known = take_from_bag(&transfer->bag, line);
-	if (known != 0)
-		return known;
+	if (take_from_bag(&transfer->bag, line))
+		return 0;
 
 	struct run piece = *line;
 	piece.id = transfer->id;
@@ -128,7 +121,7 @@ int ghc_note_take(struct store *store, const struct notes_ref *ref, const struct
 		.store = store,
 	};
 	struct run_filter filter = { .commit = note->commit, .unmodified_only = true };
-	TRY(store_each_run(store, &filter, &(struct run_sink){ note_stored_run, &transfer }, diag));
+	TRY(store_each_run(store, &filter, &(struct run_sink){ count_stored_run, &transfer }, diag));
 
 	int skipped =
 		read_note(ref->name, note->commit, text, &(struct run_sink){ take_line, &transfer }, diag);
@@ -170,9 +163,10 @@ static int write_missing(void *context, const struct run *run, struct diag *diag
 		}
 		for (size_t j = 0; j < run->readings[i].n_samples; j++) {
 			one.samples = &run->readings[i].samples[j];
-			int known = take_from_bag(&transfer->bag, &piece);
-			TRY(known ?: notes_write(transfer->out, &piece, diag));
-			wrote |= !known;
+			if (take_from_bag(&transfer->bag, &piece))
+				continue;
+			TRY(ghc_notes_write(transfer->out, &piece, diag));
+			wrote = true;
 		}
 	}
 	transfer->counts->runs += wrote;

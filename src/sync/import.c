@@ -40,8 +40,7 @@ struct import {
 static void import_free(struct import *import)
 {
 	progress_clear(&import->progress);
-	if (import->batch)
-		batch_free(import->batch);
+	batch_freep(&import->batch);
 	store_closep(&import->store);
 	git_resolver_close(&import->resolver);
 	ARRAY_FOREACH(input, &import->inputs)
@@ -89,8 +88,8 @@ static int copy_stream(struct import *import, FILE *in, struct input *input, str
 	return 0;
 }
 
-/* Returns whether the file is a new one. */
-static int note_identity(struct import *import, const struct stat *status)
+/* Remembers the file, and returns whether it had not been seen before. */
+static bool is_new_file(struct import *import, const struct stat *status)
 {
 	uint64_t identity[] = { status->st_dev, status->st_ino };
 	return keyset_add_bytes(&import->identities, identity, sizeof(identity), NULL);
@@ -109,9 +108,8 @@ static int add_input(struct import *import, const char *path, struct diag *diag)
 	}
 
 	/* Overlapping globs name a file twice. */
-	int is_new = note_identity(import, &status);
-	if (is_new <= 0)
-		return is_new;
+	if (!is_new_file(import, &status))
+		return 0;
 	input.path = path;
 	input.size = status.st_size;
 	import->bytes_total += input.size;
@@ -217,7 +215,7 @@ int import_files(struct project *project, const struct import_options *options, 
 	 * that this process holds on it, in the middle of the transaction. */
 	struct stat own;
 	if (stat(project->store_path, &own) == 0)
-		TRY(note_identity(&import, &own));
+		is_new_file(&import, &own);
 
 	for (; *paths; paths++)
 		TRY(add_input(&import, *paths, diag));

@@ -6,7 +6,8 @@
 #include "store/batch.h"
 
 #define IMPORT_FORMAT_STORE "store"
-#define IMPORT_FORMAT_NAMES SOURCE_FORMAT_NAMES "|" IMPORT_FORMAT_STORE
+#define IMPORT_FORMAT_CHOICE(symbol, name) name "|"
+#define IMPORT_FORMAT_NAMES IMPORTERS(IMPORT_FORMAT_CHOICE) IMPORT_FORMAT_STORE
 
 struct import_options {
 	const char *format; /* NULL to recognise each file by its content */

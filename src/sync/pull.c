@@ -187,9 +187,9 @@ int pull(const struct project *project, const struct pull_options *options, FILE
 	return 0;
 }
 
-/* The notes may have a repository of their own, and then the revision is origin's. */
-static int open_revision_remote(const struct git *git, const char *remote, struct arena *arena,
-				struct git_remote *ret, struct diag *diag)
+/* The notes may have a repository of their own, and then the code is origin's. */
+static int open_code_remote(const struct git *git, const char *remote, struct arena *arena,
+			    struct git_remote *ret, struct diag *diag)
 {
 	int result = git_remote_open(git, GIT_DEFAULT_REMOTE, arena, ret, diag);
 	return result == -ENOENT && remote ? git_remote_open(git, remote, arena, ret, diag) : result;
@@ -203,7 +203,7 @@ int pull_history(const struct project *project, const char *remote, const char *
 	TRY(exchange_open(&exchange, project, diag));
 	if (!git_is_shallow(exchange.git))
 		return 0;
-	TRY(open_revision_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
+	TRY(open_code_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
 	int result = git_deepen(&exchange.remote, tips, count, diag);
 	if (result < 0)
 		diag_prefix(diag, "deepening this shallow clone");
@@ -223,6 +223,6 @@ int pull_commit(struct project *project, const char *remote, const char *rev, st
 
 	AUTO_EXCHANGE struct exchange exchange = { 0 };
 	TRY(exchange_open(&exchange, project, diag));
-	TRY(open_revision_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
+	TRY(open_code_remote(exchange.git, remote, &exchange.arena, &exchange.remote, diag));
 	return git_remote_fetch(&exchange.remote, WORDS("--depth=1"), WORDS(rev), diag);
 }

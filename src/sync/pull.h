@@ -18,5 +18,5 @@ int pull(const struct project *project, const struct pull_options *options, FILE
 int pull_history(const struct project *project, const char *remote, const char *const *tips, size_t count,
 		 struct diag *diag);
 
-/* In a shallow clone that lacks revision, tries to fetch it. It may still name nothing afterwards. */
+/* In a shallow clone that lacks rev, tries to fetch it. It may still name nothing afterwards. */
 int pull_commit(struct project *project, const char *remote, const char *rev, struct diag *diag);

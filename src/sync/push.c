@@ -11,8 +11,8 @@
 #include "util/text.h"
 
 enum {
-	MOST_ATTEMPTS = 100, /* each that is lost was won by another writer */
-	MOST_STALLS = 6,     /* lost attempts in a row that nobody won */
+	MOST_TRIES = 100, /* each that is lost was won by another writer */
+	MOST_STALLS = 6,  /* lost tries in a row that nobody won */
 	FIRST_PAUSE_MS = 50,
 	MOST_DOUBLINGS = 6
 };
@@ -24,15 +24,12 @@ struct pushing {
 	const struct notes_ref *ref;
 	ARRAY(struct stored_revision) due; /* the commits that may have runs which the ref lacks */
 	size_t n_private;                  /* labels, and revisions with modified files */
+
+	/* Of the current try, which builds on the remote's tip. */
+	ARRAY(struct git_note) notes; /* indexed like due */
+	struct git_notes_draft draft;
 	struct note_counts counts;
 	size_t n_trimmed;
-};
-
-/* One try, on top of the remote's tip. */
-struct attempt {
-	struct pushing *pushing;
-	ARRAY(struct git_note) notes; /* beside pushing->due */
-	struct git_notes_draft draft;
 };
 
 /* The runs of one commit that its note lacks. */
@@ -46,12 +43,8 @@ struct addition {
 static void pushing_free(struct pushing *pushing)
 {
 	array_free(&pushing->due);
-}
-
-static void attempt_free(struct attempt *attempt)
-{
-	array_free(&attempt->notes);
-	git_notes_draft_free(&attempt->draft);
+	array_free(&pushing->notes);
+	git_notes_draft_free(&pushing->draft);
 }
 
 static void addition_free(struct addition *addition)
@@ -60,7 +53,8 @@ static void addition_free(struct addition *addition)
 	text_buffer_free(&addition->lines);
 }
 
-/* Returns 1 if the run was not present. Not by its line: one import has another time in each store. */
+/* Returns 1 if the run was not present. Lines cannot be compared, as an import has another time in each
+ * store. */
 static int mark_present(void *context, const struct run *run, struct diag *diag)
 {
 	(void)diag;
@@ -102,10 +96,9 @@ static int extend_note(struct store *store, const struct revision *revision, str
 static int draft_note(void *context, const struct git_note *note, const char *bytes, size_t size,
 		      struct diag *diag)
 {
-	struct attempt *attempt = context;
-	struct pushing *pushing = attempt->pushing;
+	struct pushing *pushing = context;
 	struct store *store = pushing->exchange->store;
-	const struct revision *revision = &pushing->due.items[note - attempt->notes.items].revision;
+	const struct revision *revision = &pushing->due.items[note - pushing->notes.items].revision;
 	struct note_text old = { bytes, size };
 	size_t runs_before = pushing->counts.runs;
 	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
@@ -118,16 +111,15 @@ static int draft_note(void *context, const struct git_note *note, const char *by
 	text_buffer_flush(&text);
 
 	if (pushing->counts.runs > runs_before) {
-		git_notes_draft_set(&attempt->draft, note, text.bytes, text.size);
+		git_notes_draft_set(&pushing->draft, note, text.bytes, text.size);
 		pushing->counts.commits++;
 	}
 	return 0;
 }
 
 /* A note that has grown since it was read, or that could not be read whole, stays. */
-static int draft_trim(struct attempt *attempt, const struct git_notes *notes, struct diag *diag)
+static int draft_trim(struct pushing *pushing, const struct git_notes *notes, struct diag *diag)
 {
-	struct pushing *pushing = attempt->pushing;
 	ARRAY_FOREACH(note, &notes->list) {
 		AUTO_ARENA struct arena arena = { 0 };
 		struct stored_revision stored;
@@ -137,7 +129,7 @@ static int draft_trim(struct attempt *attempt, const struct git_notes *notes, st
 		TRY(store_find_revision(pushing->exchange->store,
 					&(struct revision){ .commit = note->commit }, &arena, &stored, diag));
 		if (was_read && stored.id == 0) {
-			git_notes_draft_remove(&attempt->draft, note);
+			git_notes_draft_remove(&pushing->draft, note);
 			pushing->n_trimmed++;
 		}
 	}
@@ -150,29 +142,29 @@ static int commit_notes(struct pushing *pushing, struct diag *diag)
 	struct exchange *exchange = pushing->exchange;
 	const struct notes_ref *ref = pushing->ref;
 	AUTO_GIT_NOTES struct git_notes notes = { 0 };
-	AUTO(attempt_free) struct attempt attempt = { .pushing = pushing };
 
 	pushing->counts = (struct note_counts){ 0 };
-	pushing->n_trimmed = 0;
+	pushing->n_trimmed = pushing->notes.count = 0;
+	git_notes_draft_free(&pushing->draft);
 	TRY(git_notes_list(exchange->git, ref->tip, &notes, diag));
 	ARRAY_FOREACH(due, &pushing->due)
-		ARRAY_PUSH(&attempt.notes, git_notes_find(&notes, due->revision.commit));
+		ARRAY_PUSH(&pushing->notes, git_notes_find(&notes, due->revision.commit));
 
-	TRY(git_notes_draft_open(&attempt.draft, exchange->folder, ref->copy, ref->tip, diag));
-	TRY(git_notes_read(exchange->git, attempt.notes.items, attempt.notes.count, draft_note, &attempt,
+	TRY(git_notes_draft_open(&pushing->draft, exchange->folder, ref->copy, ref->tip, diag));
+	TRY(git_notes_read(exchange->git, pushing->notes.items, pushing->notes.count, draft_note, pushing,
 			   diag));
 	if (pushing->options->trim && ref->channel == CHANNEL_RUNS)
-		TRY(draft_trim(&attempt, &notes, diag));
-	if (attempt.draft.n_changes == 0)
+		TRY(draft_trim(pushing, &notes, diag));
+	if (pushing->draft.n_changes == 0)
 		return 0;
-	TRY(git_notes_draft_commit(&attempt.draft, exchange->git, diag));
+	TRY(git_notes_draft_commit(&pushing->draft, exchange->git, diag));
 	return 1;
 }
 
 /* For a random part of a span that doubles, so that writers who collided once do not again. */
-static void back_off(int attempt)
+static void back_off(int tries)
 {
-	uint64_t span_ms = (uint64_t)FIRST_PAUSE_MS << (attempt < MOST_DOUBLINGS ? attempt : MOST_DOUBLINGS);
+	uint64_t span_ms = (uint64_t)FIRST_PAUSE_MS << (tries < MOST_DOUBLINGS ? tries : MOST_DOUBLINGS);
 	usleep(clock_monotonic_ns() % (span_ms * 1000));
 }
 
@@ -181,7 +173,7 @@ static int send_notes(struct pushing *pushing, struct diag *diag)
 	struct exchange *exchange = pushing->exchange;
 	const struct notes_ref *ref = pushing->ref;
 
-	for (int attempt = 1, stalls = 0; attempt <= MOST_ATTEMPTS && stalls < MOST_STALLS; attempt++) {
+	for (int tries = 1, stalls = 0; tries <= MOST_TRIES && stalls < MOST_STALLS; tries++) {
 		const char *base = ref->tip;
 		int result = commit_notes(pushing, diag);
 		if (result <= 0)
@@ -192,7 +184,7 @@ static int send_notes(struct pushing *pushing, struct diag *diag)
 
 		/* Servers word a lost race in many ways, so the proof of a refusal is a ref that has not
 		 * moved. */
-		back_off(attempt);
+		back_off(tries);
 		TRY(exchange_fetch(exchange, ref->channel != CHANNEL_RUNS, diag));
 		stalls = text_equal(base, ref->tip) ? stalls + 1 : 0;
 		if (result == -EACCES && stalls > 0)

@@ -4,7 +4,6 @@
 
 #include "baseline/ancestry.h"
 #include "git/history.h"
-#include "git/tips.h"
 #include "store/scan.h"
 #include "util/clock.h"
 #include "util/hash.h"

@@ -150,7 +150,7 @@ static int read_file(const struct watch_options *options, struct watch *watch, s
 	AUTO_PERF_READER struct perf_reader *reader = NULL;
 	const char *name = input_name(options->from);
 	TRY(open_input(options->from, &in, diag));
-	perf_reader_new(name, intervals_sink(&watch->intervals), &reader);
+	reader = perf_reader_new(name, intervals_sink(&watch->intervals));
 	TRY(perf_reader_stream(reader, in, diag));
 	if (watch->intervals.stamps.count == 0)
 		return diag_fail(diag, -ENODATA, "make it with perf stat -I 1000 -x';'",
@@ -253,8 +253,8 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 	watch->machine =
 		(struct machine){ cpuinfo_model(facts->cpuinfo, &watch->arena), facts->kernel, facts->tools };
 
-	AUTO_PERF_READER struct perf_reader *reader = NULL;
-	perf_reader_new("perf's output", intervals_sink(&watch->intervals), &reader);
+	AUTO_PERF_READER struct perf_reader *reader =
+		perf_reader_new("perf's output", intervals_sink(&watch->intervals));
 	return run_perf(
 		options,
 		&(struct follower){ .watch = watch, .target = target, .reader = reader, .live = live }, diag);

@@ -36,8 +36,7 @@ int try_perf(const struct trial *trial, struct diag *diag)
 int try_statistics(const struct trial *trial, struct diag *diag)
 {
 	AUTO_STATISTICS struct statistics statistics = { 0 };
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(trial->bytes, trial->size, &in);
+	AUTO_FCLOSE FILE *in = open_bytes(trial->bytes, trial->size);
 
 	bool is_rts = strchr(trial->bytes, '[');
 	int result =
@@ -58,8 +57,7 @@ int try_statistics(const struct trial *trial, struct diag *diag)
 int try_stacks(const struct trial *trial, struct diag *diag)
 {
 	AUTO_STACKS struct stacks stacks = { 0 };
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(trial->bytes, trial->size, &in);
+	AUTO_FCLOSE FILE *in = open_bytes(trial->bytes, trial->size);
 	TRY(stacks_read_perf_script(&stacks, in, diag));
 	REQUIRE(stacks.costs.count == stacks.paths.keys.count);
 	ARRAY_FOREACH(path, &stacks.paths.keys)

@@ -78,8 +78,7 @@ void require_same(struct draft *before, struct draft *after)
 static int read_as(const char *format, const char *bytes, size_t size, struct run_sink sink,
 		   struct diag *diag)
 {
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(bytes, size, &in);
+	AUTO_FCLOSE FILE *in = open_bytes(bytes, size);
 	struct source source = { .in = in,
 				 .name = INPUT_NAME,
 				 .path = INPUT_NAME,
@@ -88,18 +87,18 @@ static int read_as(const char *format, const char *bytes, size_t size, struct ru
 	return target_located(source_read(&source, format, diag), diag);
 }
 
-static int export(const struct writer_format *format, FILE *out, const struct run *run, struct diag *diag)
+static int export(const struct exporter *format, FILE *out, const struct run *run, struct diag *diag)
 {
-	struct writer writer = { .format = format, .out = out };
+	struct export_stream stream = { .out = out };
 	if (format->begin)
-		format->begin(&writer);
-	TRY(format->write(&writer, run, diag));
+		format->begin(&stream);
+	TRY(format->write(&stream, run, diag));
 	if (format->end)
-		format->end(&writer);
+		format->end(&stream);
 	return 0;
 }
 
-static void require_round_trip(const struct writer_format *format, const struct run *run)
+static void require_round_trip(const struct exporter *format, const struct run *run)
 {
 	AUTO_DRAFT struct draft file = { 0 }, before = { 0 }, after = { 0 };
 	struct diag diag;
@@ -120,7 +119,7 @@ static int take_piece(void *context, const struct run *piece, struct diag *diag)
 
 	struct run stored = *piece;
 	stored.id = piece->id ?: 1;
-	const struct writer_format *const formats[] = { &writer_csv, &writer_json };
+	const struct exporter *const formats[] = { &exporter_csv, &exporter_json };
 	for (size_t i = 0; i < LENGTH(formats); i++) {
 		if (trial->round_trips)
 			require_round_trip(formats[i], &stored);
@@ -154,20 +153,15 @@ int try_ghc_notes(const struct trial *trial, struct diag *diag)
 {
 	struct run_sink sink = { take_note, (void *)trial };
 	int strict = read_as("notes", trial->bytes, trial->size, sink, diag);
-	if (strict == -ENOMEM)
-		return strict;
 
 	/* As pull reads them: it skips a line where import would refuse the file, and only there. But nobody
 	 * comments out a line of a git note, so there a '#' is part of a name. */
 	bool is_ambiguous = strict < 0 && strstr(diag->cause, "commented out");
-	AUTO_FCLOSE FILE *in = NULL;
-	open_bytes(trial->bytes, trial->size, &in);
-	struct notes_input input = {
-		.in = in, .name = INPUT_NAME, .revision.commit = DEFAULT_LABEL, .skip_bad_lines = true
+	AUTO_FCLOSE FILE *in = open_bytes(trial->bytes, trial->size);
+	struct ghc_notes_input input = {
+		.in = in, .name = INPUT_NAME, .revision.commit = DEFAULT_LABEL, .from_git = true
 	};
-	int skipped = notes_read(&input, &sink, diag);
-	if (skipped == -ENOMEM)
-		return skipped;
+	int skipped = ghc_notes_read(&input, &sink, diag);
 	REQUIRE(skipped >= 0 && (is_ambiguous || (skipped > 0) == (strict < 0)));
 	return strict;
 }

@@ -26,10 +26,15 @@ void *REAL(realloc)(void *block, size_t size);
 /* Set it to N to make the Nth allocation from now fail; it is 0 once that has happened. */
 static volatile size_t allocations_until_failure;
 
-static UNCHECKED bool allocation_fails(void)
+/* If set, it gets the size of that allocation. */
+static size_t *refused_size;
+
+static UNCHECKED bool allocation_fails(size_t size)
 {
 	if (allocations_until_failure == 0 || --allocations_until_failure > 0)
 		return false;
+	if (refused_size)
+		*refused_size = size;
 	errno = ENOMEM;
 	return true;
 }
@@ -37,17 +42,17 @@ static UNCHECKED bool allocation_fails(void)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 UNCHECKED void *malloc(size_t size)
 {
-	return allocation_fails() ? NULL : REAL(malloc)(size);
+	return allocation_fails(size) ? NULL : REAL(malloc)(size);
 }
 
 UNCHECKED void *calloc(size_t count, size_t size)
 {
-	return allocation_fails() ? NULL : REAL(calloc)(count, size);
+	return allocation_fails(count * size) ? NULL : REAL(calloc)(count, size);
 }
 
 UNCHECKED void *realloc(void *block, size_t size)
 {
-	return allocation_fails() ? NULL : REAL(realloc)(block, size);
+	return allocation_fails(size) ? NULL : REAL(realloc)(block, size);
 }
 
 /* The sanitizer has its own versions of these two, which would not come by here. */

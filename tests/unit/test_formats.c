@@ -60,10 +60,9 @@ static int take_piece(void *context, const struct run *piece, struct diag *diag)
 
 static int read_bytes(const char *bytes, size_t size, struct seen *ret, struct diag *diag)
 {
-	AUTO_FCLOSE FILE *in = NULL;
+	AUTO_FCLOSE FILE *in = open_bytes(bytes, size);
 	*ret = (struct seen){ 0 };
 	*diag = (struct diag){ 0 };
-	open_bytes(bytes, size, &in);
 	struct source source = {
 		.in = in,
 		.name = "sample",
@@ -108,15 +107,12 @@ static void bad_note_lines_can_be_skipped(void **state)
 	(void)state;
 	AUTO_FREE char *note = text_printf("e\tt\tw\tm\t1\nnonsense\n%*s\ne\tt\tw\tm\tx\ne\tt\tw\tm\t2\n",
 					   LINE_MAX_BYTES + 9, "x");
-	AUTO_FCLOSE FILE *in = NULL;
+	AUTO_FCLOSE FILE *in = open_bytes(note, strlen(note));
 	struct seen seen = { 0 };
 	struct diag diag;
 
-	open_bytes(note, strlen(note), &in);
-	struct notes_input input = {
-		.in = in, .name = "note", .revision.commit = "c", .skip_bad_lines = true
-	};
-	assert_int_equal(notes_read(&input, &(struct run_sink){ take_piece, &seen }, &diag), 3);
+	struct ghc_notes_input input = { .in = in, .name = "note", .revision.commit = "c", .from_git = true };
+	assert_int_equal(ghc_notes_read(&input, &(struct run_sink){ take_piece, &seen }, &diag), 3);
 	assert_int_equal(seen.samples, 2);
 }
 
@@ -126,10 +122,9 @@ static void statistics_are_pairs_with_an_optional_unit(void **state)
 	static const char text[] =
 		"\xef\xbb\xbf# sizes\r\n\r\n code size = 81920 bytes \r\nn=1=-0.5\nbad=1 234\n";
 	AUTO_STATISTICS struct statistics statistics = { 0 };
-	AUTO_FCLOSE FILE *in = NULL;
+	AUTO_FCLOSE FILE *in = open_bytes(text, strlen(text));
 	struct diag diag;
 
-	open_bytes(text, strlen(text), &in);
 	assert_int_equal(statistics_read_pairs(&statistics, in, "stats", &diag), -EINVAL);
 	assert_string_equal(diag.cause, "stats:5: the value '1 234' of 'bad' is not a number");
 	assert_int_equal(statistics.list.count, 2);
@@ -155,7 +150,7 @@ static void a_live_line_gives_its_row_at_once(void **state)
 	char shown[NAME_MAX_BYTES] = "";
 	struct diag diag;
 
-	perf_reader_new("perf", (struct perf_row_sink){ take_live_row, shown }, &reader);
+	reader = perf_reader_new("perf", (struct perf_row_sink){ take_live_row, shown });
 	assert_int_equal(perf_reader_line(reader, " 0.500000000;CPU1;0.25;msec;cpu-clock;9;100.00;;", &diag),
 			 0);
 	assert_string_equal(shown, "0.5 CPU1 cpu-clock 250000 ns");
