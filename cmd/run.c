@@ -25,7 +25,8 @@ static const struct option_spec options[] = {
 
 static const struct target_options *target_of(const struct arguments *arguments)
 {
-	return target_is_remote(&arguments->target) || arguments->target.as_root ? &arguments->target : NULL;
+	return target_is_elsewhere(&arguments->target) || arguments->target.as_root ? &arguments->target
+										    : NULL;
 }
 
 struct destinations {

@@ -90,7 +90,7 @@ static int watch_main(void *untyped, const char *const *operands, struct diag *d
 const struct verb verb_watch = {
 	.name = "watch",
 	.operands = "[-- COMMAND…]",
-	.summary = "plot ratios of two counters over time",
+	.summary = "plot ratios of two events over time",
 	.description = "Samples the whole system for 60 seconds, or chosen CPUs, processes or a command;\n"
 		       "Ctrl-C stops sooner. Then gives each ratio's geometric mean, p50, p90 and p99.\n"
 		       "Intervals that are uncounted or zero are shown, and not averaged in.\n"

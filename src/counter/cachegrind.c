@@ -22,7 +22,7 @@ static const char *const fixed_options[] = {
 /* What Valgrind's log says when a part of the command did not run as it should. */
 static const struct {
 	const char *text;
-	enum gap gap;
+	enum count_gap gap;
 } symptoms[] = {
 	{ "Can't execute setuid", GAP_PRIVILEGED },
 	{ "unhandled instruction", GAP_INSTRUCTION },

@@ -84,11 +84,11 @@ static int callgrind_prepare(struct profiling *profiling, const char *program, b
 				 profiling->folder);
 
 	profiling->unit = "instructions";
-	string_list_add(&profiling->launcher, access(binary, X_OK) == 0 ? binary : program);
-	string_list_extend(&profiling->launcher, fixed_options);
+	string_list_add(&profiling->prefix, access(binary, X_OK) == 0 ? binary : program);
+	string_list_extend(&profiling->prefix, fixed_options);
 	if (wants_stacks)
-		string_list_add(&profiling->launcher, STACKS_OPTION);
-	string_list_extend(&profiling->launcher, WORDS(file, "--"));
+		string_list_add(&profiling->prefix, STACKS_OPTION);
+	string_list_extend(&profiling->prefix, WORDS(file, "--"));
 	return start_helper(profiling, diag);
 }
 

@@ -16,12 +16,6 @@ struct sided_cost {
 
 typedef ARRAY(struct sided_cost) sided_cost_list;
 
-static void list_objects(const struct costs *costs, struct keyset *ret)
-{
-	ARRAY_FOREACH(function, &costs->functions)
-		keyset_add(ret, function->object, NULL);
-}
-
 /* Among the objects that only the later side has, finds the one that shares most function names with old.
  * Gives old itself if none shares any. */
 static const char *find_new_name(const struct explanation *explanation, const struct keyset objects[N_SIDES],
@@ -52,7 +46,8 @@ static void match_objects(struct explanation *explanation)
 {
 	struct keyset objects[N_SIDES] = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
-		list_objects(&explanation->sides[side], &objects[side]);
+		ARRAY_FOREACH(function, &explanation->sides[side].functions)
+			keyset_add(&objects[side], function->object, NULL);
 
 	ARRAY_FOREACH(old, &objects[BEFORE].keys) {
 		if (keyset_find(&objects[AFTER], old->bytes, NULL))

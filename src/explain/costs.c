@@ -122,6 +122,6 @@ void profiling_free(struct profiling *profiling)
 {
 	profiling_end_helper(profiling);
 	file_remove_scratch(&profiling->folder);
-	array_free(&profiling->launcher);
+	array_free(&profiling->prefix);
 	arena_free(&profiling->arena);
 }

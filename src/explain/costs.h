@@ -38,8 +38,8 @@ void costs_free(struct costs *costs);
 
 /* One run under a profiler. Start from a zeroed one. */
 struct profiling {
-	char *folder; /* private */
-	string_list launcher;
+	char *folder;       /* private */
+	string_list prefix; /* the words that go before the command */
 	const char *unit;
 	int helper;    /* the id of a process that serves the run, or 0 */
 	int helper_fd; /* closing it ends the helper */
@@ -50,7 +50,7 @@ struct profiler {
 	const char *name; /* also its program's */
 	bool sampled;
 
-	/* Fills launcher and unit. */
+	/* Fills prefix and unit. */
 	int (*prepare)(struct profiling *profiling, const char *program, bool wants_stacks,
 		       struct diag *diag);
 	int (*read)(struct profiling *profiling, struct costs *costs, struct diag *diag);

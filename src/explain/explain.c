@@ -45,7 +45,7 @@ static int choose_profiler(struct job *job, struct diag *diag)
 
 static int run_command(const char *line, struct profiling *profiling, struct diag *diag)
 {
-	string_list *argv = &profiling->launcher;
+	string_list *argv = &profiling->prefix;
 
 	TRY(spawn_add_command(line, NULL, &profiling->arena, argv, diag));
 	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
@@ -75,7 +75,7 @@ static int profile_side(struct job *job, int side, struct diag *diag)
 	TRY(explanation->profiler->prepare(&profiling, job->program, costs->wants_stacks, diag));
 	explanation->unit = profiling.unit;
 
-	struct rerun rerun = { .at = job->revisions[side], .profiler = profiling.launcher.items };
+	struct rerun rerun = { .at = job->revisions[side], .profiler = profiling.prefix.items };
 	TRY(job->subject ? job->subject->rerun(job->subject->context, &rerun, diag)
 			 : run_command(explanation->labels[side], &profiling, diag));
 	TRY(explanation->profiler->read(&profiling, costs, diag));

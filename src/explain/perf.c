@@ -4,6 +4,7 @@
 
 #include "counter/counter.h"
 #include "explain/costs.h"
+#include "process/spawn.h"
 #include "target/measure.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -40,7 +41,7 @@ static int perf_prepare(struct profiling *profiling, const char *program, bool w
 	profiling->unit = has_pmu ? "instructions" : "ns of CPU time";
 	const char *event = has_pmu ? "instructions:u" : "cpu-clock:u";
 	TRY(try_perf(program, event, diag));
-	string_list_extend(&profiling->launcher,
+	string_list_extend(&profiling->prefix,
 			   WORDS("/bin/sh", "-c", script, "sh", program, profiling->folder, event,
 				 wants_stacks ? "-g --user-callchains" : ""));
 	return 0;

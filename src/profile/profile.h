@@ -3,7 +3,6 @@
 #pragma once
 
 #include "target/measure.h"
-#include "util/arena.h"
 
 /* A set is "[LABEL=]WORDS". The words are perf's options, quoted as for a shell. If the first is not an
  * option, it is a list of events. */

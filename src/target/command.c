@@ -17,7 +17,6 @@
 #include "util/text.h"
 
 enum {
-	EXIT_SIGNAL_BASE = 128,
 	POLL_STEP_MS = 10,
 	GRACE_MS = 1000,
 };

@@ -7,7 +7,8 @@
 #include "target/target.h"
 
 enum {
-	TARGET_TOKEN_LENGTH = 16
+	TARGET_TOKEN_LENGTH = 16,
+	EXIT_SIGNAL_BASE = 128, /* a shell gives this plus N as the status after signal N */
 };
 
 /* How to start a shell on the target. */

@@ -123,7 +123,7 @@ static const struct link_kind kinds[] = {
 	  "'adb devices' must list the device, which needs Android 7 or later", false, adb_prepare },
 };
 
-bool target_is_remote(const struct target_options *options)
+bool target_is_elsewhere(const struct target_options *options)
 {
 	return options->url && !text_equal(options->url, kinds[0].scheme);
 }

@@ -21,10 +21,6 @@
 	"virtual machines often have no hardware counters; 'perf list' shows this one's events, and " \
 	"software events such as cpu-clock work anywhere"
 
-enum {
-	STATUS_INTERRUPTED = 128 + SIGINT
-};
-
 static const int passed_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
 struct measurement {
@@ -142,7 +138,7 @@ static int wait_for_perf(struct target *target, struct target_perf *perf, struct
 	snprintf(pid, sizeof(pid), "%d", perf->pid);
 	TRY(perf->status = target_execute(target, WORDS("wait", pid), -1, diag));
 	/* perf answers SIGINT by completing its file and then dying of it. */
-	if (perf->status == STATUS_INTERRUPTED)
+	if (perf->status == EXIT_SIGNAL_BASE + SIGINT)
 		perf->status = 0;
 	return 0;
 }
@@ -150,15 +146,12 @@ static int wait_for_perf(struct target *target, struct target_perf *perf, struct
 static void add_scope(const struct measurement *m, const char *command_pid, string_list *argv)
 {
 	const struct target_scope *scope = &m->job->scope;
-	if (scope->cpus) {
+	if (scope->cpus)
 		string_list_extend(argv, WORDS("-a", "-C", scope->cpus));
-		return;
-	}
-	if (scope->all || (!scope->pids && !scope->command)) {
+	else if (scope->all || (!scope->pids && !scope->command))
 		string_list_add(argv, "-a");
-		return;
-	}
-	string_list_extend(argv, WORDS("-p", scope->pids ?: command_pid));
+	else
+		string_list_extend(argv, WORDS("-p", scope->pids ?: command_pid));
 }
 
 /* Starts a perf, with extras after its own words, and waits until it counts or has failed. */

@@ -7,7 +7,6 @@
 
 #include <stdint.h>
 
-#include "process/spawn.h"
 #include "target/target.h"
 
 /* What to look at. With a command and pids, cpus or all, the command only sets how long. */

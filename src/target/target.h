@@ -27,7 +27,7 @@ struct target_options {
 struct target;
 
 /* Whether the options name another machine. */
-bool target_is_remote(const struct target_options *options);
+bool target_is_elsewhere(const struct target_options *options);
 
 /* Connects. options is borrowed. */
 int target_open(const struct target_options *options, struct target **ret, struct diag *diag);

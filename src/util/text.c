@@ -250,7 +250,8 @@ void text_buffer_free(struct text_buffer *buffer)
 	free(buffer->bytes);
 }
 
-void text_write_shell_word(FILE *out, const char *word)
+/* Quotes word only where it must be. */
+static void write_shell_word(FILE *out, const char *word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";
 
@@ -281,7 +282,7 @@ char *text_shell_join(const char *const *words)
 	for (size_t i = 0; words[i]; i++) {
 		if (i > 0)
 			fputc(' ', out);
-		text_write_shell_word(out, words[i]);
+		write_shell_word(out, words[i]);
 	}
 	return text_copy(text_buffer_flush(&line));
 }

@@ -85,8 +85,5 @@ char *text_buffer_flush(struct text_buffer *buffer);
 void text_buffer_free(struct text_buffer *buffer);
 #define AUTO_TEXT_BUFFER __attribute__((cleanup(text_buffer_free)))
 
-/* Writes word so that a POSIX shell reads it back unchanged, quoted only where it must be. */
-void text_write_shell_word(FILE *out, const char *word);
-
-/* A NULL-terminated vector as one shell command line, for free(). */
+/* A NULL-terminated vector as one line that a POSIX shell reads back unchanged, for free(). */
 char *text_shell_join(const char *const *words);

@@ -90,7 +90,7 @@ void slot_mark_region_edge(Addr text, SizeT length)
 	}
 }
 
-void slot_record_gap(enum gap gap, const HChar *detail)
+void slot_record_gap(enum count_gap gap, const HChar *detail)
 {
 	if (slot_handoff.ledger)
 		handoff_record_gap(slot_handoff.ledger, gap, startup_path, detail);

@@ -23,7 +23,7 @@ void slot_attach(Int ledger_fd, UInt slot);
 void slot_claim_after_fork(ThreadId tid);
 void slot_release(void);
 void slot_mark_region_edge(Addr text, SizeT length);
-void slot_record_gap(enum gap gap, const HChar *detail);
+void slot_record_gap(enum count_gap gap, const HChar *detail);
 
 /* startup.c: from the arguments of a handoff to the process image that the kernel would have built. */
 

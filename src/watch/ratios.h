@@ -2,9 +2,6 @@
  * events, and each CPU's table says which event plays each role. The user can define others. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "util/arena.h"
 #include "util/number.h"
 

@@ -30,7 +30,7 @@ static const struct {
 	{ RLIMIT_NOFILE, 32 },
 };
 
-void handoff_record_gap(struct ledger *ledger, enum gap gap, const char *program, const char *detail)
+void handoff_record_gap(struct ledger *ledger, enum count_gap gap, const char *program, const char *detail)
 {
 	if (__atomic_fetch_add(&ledger->n_gaps, 1, __ATOMIC_SEQ_CST) > 0)
 		return;
@@ -103,7 +103,7 @@ static void exec_tool(const struct handoff *handoff, const struct program *progr
 int handoff_exec(const struct handoff *handoff, const struct program *program, const char *path,
 		 char *const argv[], char *const envp[])
 {
-	enum gap gap = program->gap;
+	enum count_gap gap = program->gap;
 
 	if (gap == GAP_NONE) {
 		if (!is_confined())

@@ -30,4 +30,4 @@ int handoff_exec(const struct handoff *handoff, const struct program *program, c
 		 char *const argv[], char *const envp[]);
 
 /* Records that the count is incomplete. */
-void handoff_record_gap(struct ledger *ledger, enum gap gap, const char *program, const char *detail);
+void handoff_record_gap(struct ledger *ledger, enum count_gap gap, const char *program, const char *detail);

@@ -17,7 +17,7 @@ enum {
 };
 
 /* A gap is a part of the command whose instructions were not counted. These are the causes. */
-enum gap {
+enum count_gap {
 	GAP_NONE,
 	GAP_PRIVILEGED,
 	GAP_UNREADABLE,
@@ -46,7 +46,7 @@ struct ledger {
 	uint32_t slots;           /* that the file has room for */
 	uint32_t slots_used;      /* none beyond these was ever owned */
 	uint32_t n_gaps;          /* how many were met; the first is described below */
-	uint32_t first_gap;       /* enum gap */
+	uint32_t first_gap;       /* enum count_gap */
 	uint32_t missing_syscall; /* the last that Valgrind did not know and answered with ENOSYS, or 0 */
 	char program[LEDGER_TEXT];
 	char detail[LEDGER_TEXT];

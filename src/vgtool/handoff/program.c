@@ -141,7 +141,7 @@ static bool has_loader(const struct elf *elf, const Elf64_Phdr *interpreter)
 }
 
 /* Whatever is odd counts as foreign: it is then left to the kernel, which gives the right error. */
-static enum gap inspect_elf(int fd, uint64_t file_size)
+static enum count_gap inspect_elf(int fd, uint64_t file_size)
 {
 	Elf64_Ehdr header = { 0 };
 	struct elf elf = { .fd = fd };
@@ -204,7 +204,7 @@ static int add_interpreter(struct program *program, char *line)
 	return 0;
 }
 
-static enum gap inspect_binary(int fd, const struct stat *status, char *const envp[])
+static enum count_gap inspect_binary(int fd, const struct stat *status, char *const envp[])
 {
 	if (status->st_mode & (S_ISUID | S_ISGID) || RAW(fgetxattr, fd, "security.capability") > 0)
 		return GAP_PRIVILEGED;

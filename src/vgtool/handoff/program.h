@@ -11,8 +11,8 @@ enum {
 };
 
 struct program {
-	int fd;       /* the ELF file to load, inherited by an exec; -1 if Valgrind cannot run it */
-	enum gap gap; /* why it cannot */
+	int fd;             /* the ELF file to load, inherited by an exec; -1 if Valgrind cannot run it */
+	enum count_gap gap; /* why it cannot */
 
 	/* For a script, what takes the place of argv[0], last word first. They point into lines. */
 	const char *words[2 * PROGRAM_SCRIPT_DEPTH + 3];
