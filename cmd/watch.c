@@ -24,7 +24,7 @@ static const struct option_spec specs[] = {
 	  OPTION_FIELD(struct arguments, watch.stats) },
 	{ "custom", 0, "RATIO", "'NUMERATOR|DENOMINATOR|SCALE', of any two events; can be repeated",
 	  OPTION_FIELD(struct arguments, watch.customs) },
-	{ "list", 0, NULL, "show the ratios that the machine ratios", OPTION_FIELD(struct arguments, list) },
+	{ "list", 0, NULL, "show the ratios that the machine offers", OPTION_FIELD(struct arguments, list) },
 	{ "interval", 'I', "SECONDS", "the time between samples; by default 1",
 	  OPTION_FIELD(struct arguments, watch.interval_s) },
 	{ "from", 0, "FILE", "read what perf stat -I wrote, in place of measuring",

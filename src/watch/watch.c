@@ -17,7 +17,7 @@
 #define LEAST_TICK_S 0.1
 #define SOFTWARE_HINT                                                                   \
 	"virtual machines often have no hardware counters; --list shows what this one " \
-	"ratios, and software events work anywhere: --custom 'page-faults|task-clock|1e6'"
+	"offers, and software events work anywhere: --custom 'page-faults|task-clock|1e6'"
 
 enum {
 	CPUINFO_MAX_BYTES = 16 << 20

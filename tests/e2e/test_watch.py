@@ -322,7 +322,7 @@ def test_without_a_pmu_ipc_says_why_not(place, cpu, on_target):
     target = Adb(place).words if on_target else []
     done = place.perfward("watch", *target, "true", status=125)
     assert "cannot count" in done.stderr and "virtual machines often have no hardware" in done.stderr
-    assert "--list" in done.stderr and "syntax" not in done.stderr
+    assert "--list shows what this one offers" in done.stderr and "syntax" not in done.stderr
     assert ("its kernel has no PMU" in done.stderr) == (cpu != "generic")
     name, ratios = listed(place, *target)
     assert name == cpu and ratios["ipc"] is False and not any(ratios.values())
