@@ -163,8 +163,6 @@ static void read_position(struct dump_reader *reader, char *line)
 /* Returns whether the dump is whole. */
 static bool read_dump(struct dump_reader *reader, char *text)
 {
-	reader->object = "unknown";
-	reader->file = "";
 	for (char *line; (line = strsep(&text, "\n"));) {
 		if (text_after_prefix(line, "ob=") || text_after_prefix(line, "fl=") ||
 		    text_after_prefix(line, "fn=")) {
@@ -178,33 +176,25 @@ static bool read_dump(struct dump_reader *reader, char *text)
 			reader->cost += strtoull(line + strcspn(line, " "), NULL, 10);
 		}
 	}
-	reader->context = NULL;
 	return false;
 }
 
-static int read_dumps(const char *path, struct dump_reader *reader, struct diag *diag)
+static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
 {
-	AUTO_CLOSEDIR DIR *folder = opendir(path);
+	profiling_end_helper(profiling);
+	AUTO_CLOSEDIR DIR *folder = opendir(profiling->folder);
 	if (!folder)
-		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", path);
+		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", profiling->folder);
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
 		AUTO_FREE char *text = NULL;
 		if (*entry->d_name == '.')
 			continue;
-		TRY(costs_read_text(path, entry->d_name, &text, diag));
-		reader->costs->n_lost += !read_dump(reader, text);
+		TRY(costs_read_text(profiling->folder, entry->d_name, &text, diag));
+		struct dump_reader reader = { .costs = costs, .object = "unknown", .file = "" };
+		costs->n_lost += !read_dump(&reader, text);
+		array_free(&reader.frames);
 	}
-	return 0;
-}
-
-static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
-{
-	struct dump_reader reader = { .costs = costs };
-	profiling_end_helper(profiling);
-	int result = read_dumps(profiling->folder, &reader, diag);
-	array_free(&reader.frames);
-	TRY(result);
 	if (costs->total > 0)
 		return 0;
 	return diag_fail(diag, -ENODATA, "check the test's name, or try --profiler perf",

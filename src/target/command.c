@@ -65,8 +65,7 @@ static int hold_here(struct target_command *command, const struct target_job *jo
 
 	char pid[NUMBER_TEXT_MAX];
 	command->pid = command->child;
-	snprintf(pid, sizeof(pid), "%d", command->pid);
-	TRY(target_execute(command->target, WORDS("adopt", pid), -1, diag));
+	TRY(target_execute(command->target, WORDS("adopt", number_format(pid, command->pid)), -1, diag));
 	return 0;
 }
 

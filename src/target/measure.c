@@ -135,8 +135,7 @@ int target_perf_blame(struct target *target, const struct target_perf *perf, str
 static int wait_for_perf(struct target *target, struct target_perf *perf, struct diag *diag)
 {
 	char pid[NUMBER_TEXT_MAX];
-	snprintf(pid, sizeof(pid), "%d", perf->pid);
-	TRY(perf->status = target_execute(target, WORDS("wait", pid), -1, diag));
+	TRY(perf->status = target_execute(target, WORDS("wait", number_format(pid, perf->pid)), -1, diag));
 	/* perf answers SIGINT by completing its file and then dying of it. */
 	if (perf->status == EXIT_SIGNAL_BASE + SIGINT)
 		perf->status = 0;
@@ -159,14 +158,13 @@ static int try_perf(struct measurement *m, struct target_perf *perf, const strin
 		    struct diag *diag)
 {
 	const char *data = target_perf_file(m->target, perf, "data");
-	char pid[NUMBER_TEXT_MAX];
-	snprintf(pid, sizeof(pid), "%d", m->command.pid);
 
 	/* -o stands on both sides of the words, so that nothing in them can lead perf to another file. */
 	AUTO_ARRAY string_list argv = { 0 };
+	char pid[NUMBER_TEXT_MAX];
 	string_list_extend(&argv, WORDS("start_perf", perf->name, target_perf(m->target), perf->verb));
 	string_list_extend(&argv, WORDS("-o", data, "--control", "fd:8,9", "-D", "-1"));
-	add_scope(m, pid, &argv);
+	add_scope(m, number_format(pid, m->command.pid), &argv);
 	string_list_extend(&argv, perf->words);
 	string_list_extend(&argv, WORDS("-o", data));
 	ARRAY_FOREACH(word, extras)
