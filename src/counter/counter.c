@@ -134,6 +134,18 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	return has_perf ? &counter_perf : &counter_native;
 }
 
+bool counter_covers_event(const struct counter_kind *kind, const char *event)
+{
+	return event_is_instructions(event) || counter_of_metric(event) == kind;
+}
+
+/* A perf can be there and yet not work, such as Ubuntu's script without the tools for this kernel. */
+const struct counter_kind *counter_stand_in(const struct counter_kind *failed,
+					    const struct counter_request *request)
+{
+	return failed == &counter_perf && is_available(&counter_native, request) ? &counter_native : NULL;
+}
+
 bool counter_is_auto(const char *name)
 {
 	return !name || text_equal(name, "auto");

@@ -108,6 +108,14 @@ bool counter_is_ghc_ci(const char *name);
 /* The counter that declares this metric, given without its phase and region; NULL if none does. */
 const struct counter_kind *counter_of_metric(const char *name);
 
+/* Whether an event is something that a counter with metrics of its own gives under one of their names. */
+bool counter_covers_event(const struct counter_kind *kind, const char *event);
+
+/* The counter to go on with after one that was chosen as "auto" has failed to start; NULL if there is none.
+ */
+const struct counter_kind *counter_stand_in(const struct counter_kind *failed,
+					    const struct counter_request *request);
+
 /* Whether name leaves the choice to us. */
 bool counter_is_auto(const char *name);
 

@@ -1,4 +1,5 @@
-/* explain.c: running both sides under a profiler. */
+/* explain.c: running both sides under a profiler, the older one first. Each side leaves its profile in a
+ * scratch folder, from which the costs are read before the next side starts. */
 #include "explain/explain.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ enum {
 
 static const struct profiler *const profilers[] = { &profiler_valgrind, &profiler_perf };
 
-struct job {
+struct explainer {
 	const struct explain_options *options;
 	const struct subject *subject;             /* NULL for two commands */
 	const struct revision *revisions[N_SIDES]; /* NULL for the revision checked out */
@@ -24,19 +25,20 @@ struct job {
 	struct explanation explanation;
 };
 
-static void job_free(struct job *job)
+static void explainer_free(struct explainer *explainer)
 {
-	free(job->program);
-	explanation_free(&job->explanation);
+	free(explainer->program);
+	explanation_free(&explainer->explanation);
 }
 
-static int choose_profiler(struct job *job, struct diag *diag)
+static int choose_profiler(struct explainer *explainer, struct diag *diag)
 {
-	const char *wanted = text_equal(job->options->profiler, "auto") ? NULL : job->options->profiler;
+	const char *wanted =
+		text_equal(explainer->options->profiler, "auto") ? NULL : explainer->options->profiler;
 	for (size_t i = 0; i < LENGTH(profilers); i++) {
-		job->explanation.profiler = profilers[i];
+		explainer->explanation.profiler = profilers[i];
 		if ((!wanted || text_equal(wanted, profilers[i]->name)) &&
-		    spawn_find(profilers[i]->name, &job->program) == 0)
+		    spawn_find(profilers[i]->name, &explainer->program) == 0)
 			return 0;
 	}
 	return diag_fail(diag, -ENOENT, "install valgrind for exact counts, or perf for sampled ones",
@@ -61,23 +63,23 @@ static int run_command(const char *line, struct profiling *profiling, struct dia
 			 "ended with status %d%s%s", status, has_said ? ": " : "", text_trim(said));
 }
 
-static int profile_side(struct job *job, int side, struct diag *diag)
+static int profile_side(struct explainer *explainer, int side, struct diag *diag)
 {
-	struct explanation *explanation = &job->explanation;
+	struct explanation *explanation = &explainer->explanation;
 	struct costs *costs = &explanation->sides[side];
 	AUTO(profiling_free) struct profiling profiling = { 0 };
 
 	fputs("Profiling ", stderr);
 	text_write_safe(stderr, explanation->labels[side]);
 	fputc('\n', stderr);
-	costs->wants_stacks = job->options->flame;
+	costs->wants_stacks = explainer->options->flame;
 	TRY(file_make_scratch(&profiling.folder, diag));
-	TRY(explanation->profiler->prepare(&profiling, job->program, costs->wants_stacks, diag));
+	TRY(explanation->profiler->prepare(&profiling, explainer->program, costs->wants_stacks, diag));
 	explanation->unit = profiling.unit;
 
-	struct rerun rerun = { .at = job->revisions[side], .profiler = profiling.prefix.items };
-	TRY(job->subject ? job->subject->rerun(job->subject->context, &rerun, diag)
-			 : run_command(explanation->labels[side], &profiling, diag));
+	struct rerun rerun = { .at = explainer->revisions[side], .profiler = profiling.prefix.items };
+	TRY(explainer->subject ? explainer->subject->rerun(explainer->subject->context, &rerun, diag)
+			       : run_command(explanation->labels[side], &profiling, diag));
 	TRY(explanation->profiler->read(&profiling, costs, diag));
 	if (costs->n_lost > 0)
 		diag_warn(NULL, "the figures leave out %zu of the processes, which were killed or still ran",
@@ -98,36 +100,39 @@ static int write_flame(const struct explanation *explanation, struct output *out
 	return output_commit(output, diag);
 }
 
-static int explain(struct job *job, struct diag *diag)
+static int explain(struct explainer *explainer, struct diag *diag)
 {
-	const struct explain_options *options = job->options;
+	const struct explain_options *options = explainer->options;
 	AUTO_OUTPUT struct output report = { 0 };
 	AUTO_OUTPUT struct output flame = { 0 };
 
 	/* A file that cannot be written should not cost two builds to find out. */
-	TRY(choose_profiler(job, diag));
+	TRY(choose_profiler(explainer, diag));
 	TRY(output_open(&report, options->output ?: "-", diag));
 	if (options->flame)
 		TRY(output_open(&flame, options->flame, diag));
 
 	for (int side = 0; side < N_SIDES; side++) {
-		int result = profile_side(job, side, diag);
+		int result = profile_side(explainer, side, diag);
 		if (result < 0)
-			diag_prefix(diag, job->subject ? "at %s" : "'%s'", job->explanation.labels[side]);
+			diag_prefix(diag, explainer->subject ? "at %s" : "'%s'",
+				    explainer->explanation.labels[side]);
 		TRY(result);
 	}
-	explanation_compare(&job->explanation, options->top ?: DEFAULT_TOP);
+	explanation_compare(&explainer->explanation, options->top ?: DEFAULT_TOP);
 	if (options->flame)
-		TRY(write_flame(&job->explanation, &flame, diag));
-	explanation_write(&job->explanation, options->format, report.stream);
+		TRY(write_flame(&explainer->explanation, &flame, diag));
+	explanation_write(&explainer->explanation, options->format, report.stream);
 	return output_commit(&report, diag);
 }
 
-static int find_baseline(struct project *project, const struct job *job, struct revision *ret,
+static int find_baseline(struct project *project, const struct explainer *explainer, struct revision *ret,
 			 struct diag *diag)
 {
-	const struct revision *after = job->revisions[AFTER] ?: &project->revision;
-	const char *named = job->options->baseline ?: job->options->at ? NULL : job->subject->baseline;
+	const struct revision *after = explainer->revisions[AFTER] ?: &project->revision;
+	const char *named = explainer->options->baseline
+				    ?: explainer->options->at ? NULL
+							      : explainer->subject->baseline;
 	if (named || after->changes)
 		return project_resolve(project, named ?: after->commit, ret, diag);
 
@@ -144,27 +149,30 @@ int explain_test(struct project *project, const struct subject *subject,
 		 const struct explain_options *options, struct diag *diag)
 {
 	struct revision revisions[N_SIDES] = { [AFTER] = project->revision };
-	AUTO(job_free)
-	struct job job = { .options = options, .subject = subject, .explanation.test = subject->series.test };
+	AUTO(explainer_free)
+	struct explainer explainer = { .options = options,
+				       .subject = subject,
+				       .explanation.test = subject->series.test };
 
 	if (options->at) {
 		TRY(project_resolve(project, options->at, &revisions[AFTER], diag));
-		job.revisions[AFTER] = &revisions[AFTER];
+		explainer.revisions[AFTER] = &revisions[AFTER];
 	}
-	TRY(find_baseline(project, &job, &revisions[BEFORE], diag));
-	job.revisions[BEFORE] = &revisions[BEFORE];
+	TRY(find_baseline(project, &explainer, &revisions[BEFORE], diag));
+	explainer.revisions[BEFORE] = &revisions[BEFORE];
 	for (int side = 0; side < N_SIDES; side++) {
-		job.explanation.labels[side] =
-			arena_printf(&job.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH,
+		explainer.explanation.labels[side] =
+			arena_printf(&explainer.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH,
 				     revisions[side].commit, revisions[side].changes ? " (modified)" : "");
 	}
-	return explain(&job, diag);
+	return explain(&explainer, diag);
 }
 
 int explain_commands(const char *test, const struct explain_options *options, struct diag *diag)
 {
-	AUTO(job_free)
-	struct job job = { .options = options,
-			   .explanation = { .test = test, .labels = { options->before, options->after } } };
-	return explain(&job, diag);
+	AUTO(explainer_free)
+	struct explainer explainer = { .options = options,
+				       .explanation = { .test = test,
+							.labels = { options->before, options->after } } };
+	return explain(&explainer, diag);
 }

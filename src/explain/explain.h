@@ -1,4 +1,5 @@
-/* explain.h: the functions whose cost differs between two commits of a test, or between two commands. */
+/* explain.h: the functions whose cost differs between two commits of a test, or between two commands. This is
+ * the whole of `perfward explain`, from running both sides to writing the report. */
 #pragma once
 
 #include "config/project.h"

@@ -52,7 +52,7 @@ static int add_declared_metrics(struct job *job, const struct repeat *repeat, st
 	for (size_t i = 0; i < job->n_counts; i++)
 		TRY(add(job, repeat, job->kind->metrics[i].name, repeat->counts[i], diag));
 	ARRAY_FOREACH(event, &job->events.events)
-		if (!event->optional && !event_is_instructions(event->name))
+		if (!event->optional && !counter_covers_event(job->kind, event->name))
 			TRY(add(job, repeat, event->name, left_out, diag));
 	return 0;
 }

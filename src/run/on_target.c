@@ -26,7 +26,7 @@ static int refuse_local_options(const struct job *job, struct diag *diag)
 		bool given;
 	} local[] = {
 		{ "a --counter other than perf",
-		  !counter_is_auto(plan->counter) && counter_named(plan->counter) != &counter_perf },
+		  !counter_is_auto(plan->counter) && counter_named(plan->counter) != job->kind },
 		{ "--region", plan->region },
 		{ "--clean-env", plan->clean_env },
 		{ "--stats", plan->stats },
@@ -44,13 +44,13 @@ static int refuse_local_options(const struct job *job, struct diag *diag)
 
 int on_target_open(struct job *job, struct diag *diag)
 {
+	job->kind = &counter_perf;
 	TRY(refuse_local_options(job, diag));
 	TRY(job_prepare_statistics(job, diag));
 	struct on_target *on_target = job->on_target = arena_alloc(&job->arena, 1, sizeof(*on_target));
 
 	string_list_extend(&job->argv, job->request->command);
 	on_target->options = *job->request->target;
-	job->kind = &counter_perf;
 	on_target->options.perf = job->plan->perf;
 	TRY(target_open(&on_target->options, &on_target->target, diag));
 	return target_describe(on_target->target, &job->arena, &on_target->facts, diag);

@@ -106,14 +106,6 @@ static int start_counter(struct execution *execution)
 	return 0;
 }
 
-/* A perf that is there but does not work, such as Ubuntu's script without the tools for this kernel. */
-static bool native_can_stand_in(const struct job *job)
-{
-	struct diag ignored;
-	return job->kind == &counter_perf && counter_is_auto(job->plan->counter) &&
-	       counter_native.available(&job->counting, &ignored) >= 0;
-}
-
 static int start(struct execution *execution, bool is_last, struct diag *diag)
 {
 	struct job *job = execution->job;
@@ -130,8 +122,9 @@ static int start(struct execution *execution, bool is_last, struct diag *diag)
 	/* Each turn but the last loses a counter. */
 	for (int result; (result = start_counter(execution)) < 0;) {
 		TRY(bear(execution, result, diag));
-		if (native_can_stand_in(job)) {
-			job->kind = &counter_native;
+		const struct counter_kind *stand_in = counter_stand_in(job->kind, &job->counting);
+		if (stand_in && counter_is_auto(job->plan->counter)) {
+			job->kind = stand_in;
 			TRY(bear(execution, open_counter(execution), diag));
 		}
 	}
