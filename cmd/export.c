@@ -1,6 +1,7 @@
+/* export.c: the options and help of `perfward export`. The work is done in sync/export.c, and the formats are
+ * in format/. */
 #include "sync/export.h"
 
-#include "format/exporter.h"
 #include "util/text.h"
 #include "verb.h"
 
@@ -13,7 +14,7 @@ struct arguments {
 
 static const struct option_spec option_specs[] = {
 	{ "format", 0, "FORMAT", "by default that of the output's name, else csv", FIELD(format),
-	  .choices = EXPORTER_NAMES },
+	  .choices = EXPORT_FORMAT_NAMES },
 	{ "output", 'o', "FILE", "write here, not to standard output", FIELD(output) },
 	{ "commit", 0, "REV", "only the runs of this commit or label", FIELD(commit) },
 	{ "way", 'w', "GLOB", "only these ways", FIELD(way) },

@@ -1,3 +1,5 @@
+/* import.c: the options and help of `perfward import`, and its closing summary. The work is done in
+ * sync/import.c. */
 #include "sync/import.h"
 
 #include <inttypes.h>

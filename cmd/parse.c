@@ -1,3 +1,5 @@
+/* parse.c: `perfward parse`, which prints the totals of a perf stat file as the parser in perfstat/ reads
+ * them. It needs neither a store nor a repository. */
 #include "perfstat/perf_stat.h"
 #include "verb.h"
 

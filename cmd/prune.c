@@ -1,3 +1,5 @@
+/* prune.c: the options and help of `perfward prune`. It opens the store, and leaves the work to
+ * sync/prune.c. */
 #include "sync/prune.h"
 
 #include "config/config.h"

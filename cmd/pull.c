@@ -1,4 +1,5 @@
-/* pull.c: perfward pull. */
+/* pull.c: the options and help of `perfward pull`. It has sync/pull.c read the notes, and then deepens a
+ * shallow clone as --pull does (sharing.h). */
 #include "sharing.h"
 
 struct arguments {

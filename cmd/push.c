@@ -1,4 +1,5 @@
-/* push.c: perfward push. */
+/* push.c: the options and help of `perfward push`. It chooses the remote as --push does (sharing.h), and
+ * leaves the work to sync/push.c. */
 #include "sharing.h"
 
 struct arguments {

@@ -1,3 +1,5 @@
+/* sharing.c: joins syncing to judging. A shallow clone is deepened in growing amounts for as long as the
+ * judge says that it lacks history, and a push that fails never hides a failed verdict. */
 #include "sharing.h"
 
 #include "git/remote.h"

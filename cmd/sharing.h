@@ -1,4 +1,5 @@
-/* sharing.h: --pull and --push, for the verbs that judge. What they say goes to stderr, beside the report. */
+/* sharing.h: the options --pull and --push, which the verbs that judge have in common. What they say goes to
+ * stderr, so that it stays out of the report. */
 #pragma once
 
 #include "check_options.h"

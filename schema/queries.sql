@@ -76,7 +76,8 @@ INSERT INTO shape (readings, counter) VALUES (?1, ?2);
 -- name: load_shape
 SELECT readings, counter FROM shape WHERE id = ?1;
 
--- Revisions, which the table "code" holds. The first five give the same columns. The pin is the one whose changes are 'pin'.
+-- Revisions, which the table "code" holds. The first five give the same columns. The pin is the one whose
+-- changes are 'pin'.
 
 -- name: all_revisions
 SELECT id, name, nullif(changes, ''), tree, newest_ms, revision FROM code WHERE changes != 'pin' ORDER BY newest_ms, name, changes;

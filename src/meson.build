@@ -39,8 +39,8 @@ rooms = {
     'flame', 'stacks',
   ],
   'format': [
-    'exporter', 'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'google_benchmark', 'hyperfine',
-    'importer', 'perf', 'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json', 'statistics',
+    'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'google_benchmark', 'hyperfine', 'importer', 'perf',
+    'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json', 'statistics',
   ],
   'git': [
     'amend', 'blobs', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
@@ -88,7 +88,7 @@ rooms = {
     'ini_tests', 'spool', 'suite', 'under_driver', 'wrapper',
   ],
   'sync': [
-    'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push', 'retention',
+    'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',
   ],
   'target': [
     'command', 'link', 'measure', 'script', 'target',

@@ -1,4 +1,5 @@
-/* exporter.h: the table of the formats that runs are exported in. */
+/* exporter.h: the formats that `export` writes. Each is defined in the same file as its importer, and is
+ * listed in sync/export.c. */
 #pragma once
 
 #include <stdio.h>
@@ -20,9 +21,4 @@ struct exporter {
 	void (*end)(struct export_stream *stream); /* may be NULL */
 };
 
-#define EXPORTER_NAMES "csv|json|notes"
-
 extern const struct exporter exporter_csv, exporter_json, exporter_ghc_notes;
-
-/* The format of that name; without one, that of path's extension; else CSV. Either may be NULL. */
-const struct exporter *exporter_find(const char *name, const char *path);

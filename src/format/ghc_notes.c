@@ -1,3 +1,5 @@
+/* ghc_notes.c: one parser serves both the files that `import` reads and the git notes that `pull` reads. The
+ * importer and the exporter that `--format notes` names are at the end. */
 #include "format/ghc_notes.h"
 
 #include <string.h>

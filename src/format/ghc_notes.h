@@ -1,4 +1,5 @@
-/* ghc_notes.h: GHC's note lines, env<TAB>test<TAB>way<TAB>metric<TAB>value. */
+/* ghc_notes.h: reads and writes the lines of GHC's notes, in which its test suite keeps measurements: env,
+ * test, way, metric and value, with tabs between. Our own notes are in run_note.h. */
 #pragma once
 
 #include <stdio.h>

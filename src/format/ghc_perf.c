@@ -1,3 +1,5 @@
+/* ghc_perf.c: has the importers for both forms of ghc_perf.py's results, JSON and tab-separated, and then the
+ * writer. Either form is a list of pairs of a label and a value. */
 #include "format/ghc_perf.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-/* ghc_perf.h: the result files of GHC's ghc_perf.py: a label and a value for each repeat and metric. */
+/* ghc_perf.h: writes the result files of GHC's ghc_perf.py, which have a label and a value for each repeat
+ * and metric. It lets `run` take the place of that script. */
 #pragma once
 
 #include "model/run.h"

@@ -1,7 +1,5 @@
-/* github_action_benchmark.c: the custom JSON that github-action-benchmark takes, a list of names, units and
- * values, and the history of such lists that it keeps in data.js. Each name is a test. */
-#include <string.h>
-
+/* github_action_benchmark.c: imports the custom JSON that github-action-benchmark takes, a list of names,
+ * units and values, and the history of such lists that it keeps in data.js. Each name is a test. */
 #include "format/importer.h"
 #include "input/json.h"
 #include "util/text.h"

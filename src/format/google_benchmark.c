@@ -1,4 +1,5 @@
-/* google_benchmark.c: what Google Benchmark writes with --benchmark_format=json. Each benchmark is a test. */
+/* google_benchmark.c: imports what Google Benchmark writes with --benchmark_format=json. Each benchmark is a
+ * test, and each of its times, rates and counters is a metric. */
 #include <string.h>
 
 #include "format/importer.h"

@@ -1,4 +1,5 @@
-/* hyperfine.c: what `hyperfine --export-json` writes. Each command is a test. */
+/* hyperfine.c: imports what `hyperfine --export-json` writes. Each command is a test, and each of its timed
+ * executions is a repeat. */
 #include <limits.h>
 #include <math.h>
 

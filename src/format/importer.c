@@ -1,3 +1,5 @@
+/* importer.c: recognises a format by showing the start of the file to each importer in turn. The rest of the
+ * file fills in what a format leaves unsaid, such as the test's name, from the options. */
 #include "format/importer.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* importer.h: a file being imported, and the table of the formats that it may be in. */
+/* importer.h: the formats that `import` reads. An importer turns a source, which is an open file with the
+ * user's options, into pieces of runs. It knows nothing of the store or of git. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* perf.c: a perf stat file as one test's run, with a sample for each run of perf in it. */
+/* perf.c: imports a perf stat file as one test's run, with a sample for each run of perf in it. The parser
+ * itself is in perfstat/. */
 #include <string.h>
 
 #include "format/importer.h"

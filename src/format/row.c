@@ -1,3 +1,5 @@
+/* row.c: turns a sample row into a piece of a run, and a run into rows. A row with one of our run ids comes
+ * from an export and is trusted, while others are checked for the mistakes that people make. */
 #include "format/row.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
-/* row.h: a sample row as text, cell by cell. CSV and JSON are two spellings of it. */
+/* row.h: a sample row, which is one sample with all that is known of its run, as text in named columns.
+ * samples_csv.c and samples_json.c spell these rows as files; docs/formats.md lists the columns. */
 #pragma once
 
 #include "format/exporter.h"

@@ -1,4 +1,5 @@
-/* row_json.c: a row as a JSON object, and back. */
+/* row_json.c: spells one sample row as a JSON object, and reads it back. A cell that JSON cannot hold exactly
+ * is also given in hexadecimal, so that an export loses nothing. */
 #include <string.h>
 
 #include "format/row.h"

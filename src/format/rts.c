@@ -1,4 +1,5 @@
-/* rts.c: the statistics of GHC's runtime as one test's run. */
+/* rts.c: imports the statistics that GHC's runtime writes as one test's run, named after the file. The parser
+ * is in statistics.c. */
 #include <string.h>
 
 #include "format/importer.h"

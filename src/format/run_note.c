@@ -1,3 +1,5 @@
+/* run_note.c: a line is a fixed list of fields for the run and five for each reading, with tabs between.
+ * Anyone who can push may have written it, so each field is checked as it is read. */
 #include "format/run_note.h"
 
 #include <inttypes.h>

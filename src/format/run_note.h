@@ -1,7 +1,5 @@
-/* run_note.h: the text of a note in refs/notes/perfward, one run a line. docs/sharing.md defines it.
- *
- * Each line stands alone and holds its run's id, so the union of two notes' lines loses and doubles nothing.
- */
+/* run_note.h: the text of a note in refs/notes/perfward, with one run a line, as docs/sharing.md defines it.
+ * Each line stands alone and holds its run's id, so a union of two notes loses and doubles nothing. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* samples_csv.c: sample rows as CSV with a header. */
+/* samples_csv.c: imports and exports sample rows as CSV with a header. Most of it deals with what
+ * spreadsheets and people do to such files: titles, comments, other separators, and joining several. */
 #include <csv.h>
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,5 @@
-/* samples_json.c: sample rows as a JSON array of objects. */
+/* samples_json.c: imports and exports sample rows as a JSON array of objects. Both go a row at a time, so a
+ * file may be of any size. */
 #include "format/exporter.h"
 #include "format/row.h"
 #include "input/json.h"

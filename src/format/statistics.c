@@ -1,3 +1,5 @@
+/* statistics.c: parses the two forms that statistics come in: our own NAME=VALUE lines, and the Haskell list
+ * of pairs that GHC's runtime prints. */
 #include "format/statistics.h"
 
 #include <fnmatch.h>

@@ -1,4 +1,5 @@
-/* statistics.h: named numbers that a program reports about itself. */
+/* statistics.h: reads the statistics that a program reports about itself, as named numbers. `run` stores them
+ * with what it counted, and `import` reads those of GHC's runtime. */
 #pragma once
 
 #include <stdio.h>

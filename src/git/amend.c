@@ -1,3 +1,5 @@
+/* amend.c: reads the message, finds where its trailers begin, and has `git commit --amend` write the new
+ * one. */
 #include "git/amend.h"
 
 #include <ctype.h>

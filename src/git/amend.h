@@ -1,4 +1,5 @@
-/* amend.h: adding a paragraph to the message of the commit that is checked out. */
+/* amend.h: adds a paragraph to the message of the commit that is checked out. `accept` uses it to write an
+ * allowance there. */
 #pragma once
 
 #include "git/git.h"

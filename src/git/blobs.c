@@ -1,3 +1,5 @@
+/* blobs.c: gives all the names to `git cat-file --batch` at once, and reads its answers from a pipe. Each is
+ * the size on a line, then the content and a newline. */
 #include "git/blobs.h"
 
 #include <fcntl.h>

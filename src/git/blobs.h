@@ -1,3 +1,5 @@
+/* blobs.h: reads the content of any number of blobs through one git process, with one of them in memory at a
+ * time. Notes and allowance files are read in this way. */
 #pragma once
 
 #include "git/git.h"

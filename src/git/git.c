@@ -1,9 +1,10 @@
+/* git.c: starts git as a child with its output captured, and makes one line of our own out of its complaints.
+ * Finding the repository is in discover.c. */
 #include "git/git.h"
 
 #include <limits.h>
 #include <string.h>
 
-#include "util/cleanup.h"
 #include "util/text.h"
 
 int git_start(const struct git *git, const struct git_call *call, struct capture *capture, struct diag *diag)

@@ -1,4 +1,5 @@
-/* git.h: finding the repository, and running git in it. */
+/* git.h: finds the repository, and runs git in it. The other files of this room build on it, each for one
+ * kind of question. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,5 @@
+/* history.c: asks `git rev-list` and `git cat-file`, in formats of our own choosing that no setting of the
+ * user's can change. */
 #include "git/history.h"
 
 #include <string.h>

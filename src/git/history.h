@@ -1,4 +1,5 @@
-/* history.h: commits and their first-parent ancestry. Each call starts git once. */
+/* history.h: asks git about commits: what a name stands for, their trees and their first-parent ancestors.
+ * Each call starts git once. */
 #pragma once
 
 #include <stdint.h>
@@ -33,7 +34,6 @@ int git_resolve(const struct git *git, const char *rev, struct arena *arena, str
 int git_find_trees(const struct git *git, struct revision *revisions, size_t count, struct arena *arena,
 		   struct diag *diag);
 
-/* Appends the commit of each branch, local or remote, and of each worktree's HEAD; with_tags, of each tag
- * too. */
+/* Appends the commit of each branch, local or remote, and of each worktree's HEAD; with_tags, of tags too. */
 int git_list_tips(const struct git *git, bool with_tags, struct arena *arena, string_list *tips,
 		  struct diag *diag);

@@ -1,3 +1,5 @@
+/* notes.c: treats a notes ref as the plain tree that it is, with ls-tree, cat-file and fast-import. `git
+ * notes` itself would take a process for each note. */
 #include "git/notes.h"
 
 #include <fcntl.h>

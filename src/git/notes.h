@@ -1,6 +1,5 @@
-/* notes.h: reading and writing any number of git notes, of any size, with one git process a step.
- *
- * The commits that they are attached to need not be in the repository. */
+/* notes.h: reads and writes any number of git notes, of any size, with one git process for each stage. The
+ * commits that they are attached to need not be in the repository. */
 #pragma once
 
 #include <stdio.h>
@@ -17,7 +16,7 @@ struct git_note {
 /* A zeroed one is empty. */
 struct git_notes {
 	ARRAY(struct git_note) list;
-	struct keyset commits;          /* beside list */
+	struct keyset commits;          /* indexed like list */
 	ARRAY(struct git_note) doubles; /* further notes of those commits, under other paths */
 	struct arena arena;
 };

@@ -1,3 +1,5 @@
+/* remote.c: runs `git fetch` and `git push` with every side effect switched off that a user's settings could
+ * add, and tells a lost race from a refusal by git's words. */
 #include "git/remote.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-/* remote.h: talking to another repository, with no prompt unless a person is there to answer it. */
+/* remote.h: fetches from and pushes to another repository. Nothing prompts unless a person is there to
+ * answer. */
 #pragma once
 
 #include "git/git.h"

@@ -1,3 +1,5 @@
+/* resolver.c: keeps `git cat-file --batch-check` running, and sends it one question at a time. The answers
+ * are remembered, as a file names the same commits again and again. */
 #include "git/resolver.h"
 
 #include <ctype.h>

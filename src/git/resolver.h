@@ -1,4 +1,5 @@
-/* resolver.h: the commits and trees of any number of revisions, asked one by one of a single git process. */
+/* resolver.h: finds the commits and trees that any number of names stand for, through a single git process.
+ * `import` needs that, as it meets the names one by one. */
 #pragma once
 
 #include <stdio.h>

@@ -1,3 +1,5 @@
+/* shallow.c: finds the edge as the commits that seem to have no parents, and tells whether a fetch moved it
+ * by listing them before and after. */
 #include "git/shallow.h"
 
 #include <string.h>
@@ -53,8 +55,7 @@ int git_deepen(const struct git_remote *remote, const char *const *tips, size_t 
 	if (edge.count == 0)
 		return 0;
 
-	/* The edge came from the remote, while the tips may be ours alone. An old server gives out refs only.
-	 */
+	/* The remote has the edge, while the tips may be ours alone. An old server gives out refs only. */
 	if (git_remote_fetch(remote, WORDS(option), edge.items, diag) < 0)
 		TRY(git_remote_fetch(remote, WORDS(option), WORDS("HEAD"), diag));
 	TRY(list_edge(remote->git, tips, &after, diag));

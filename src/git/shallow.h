@@ -1,4 +1,5 @@
-/* shallow.h: the edge of a shallow clone, and moving it. Commits are given by their full names. */
+/* shallow.h: deals with the edge of a shallow clone, where git's history stops short of the real one, and
+ * moves it further back. Commits are given by their full names. */
 #pragma once
 
 #include "git/remote.h"
@@ -11,6 +12,5 @@ int git_hidden_parent(const struct git *git, const char *commit, struct arena *a
  * Returns 1 or 0. base need not be in the repository. */
 int git_span_is_cut(const struct git *git, const char *head, const char *base, struct diag *diag);
 
-/* Fetches count more generations behind the tips, a NULL-terminated vector. Returns 1, or 0 if there are
- * none. */
+/* Fetches count more generations behind the tips, which end with NULL. Returns 1, or 0 if there are none. */
 int git_deepen(const struct git_remote *remote, const char *const *tips, size_t count, struct diag *diag);

@@ -1,10 +1,11 @@
-/* span.h: the texts in which allowances stand: the commit messages and the files under perf-allow/ that
+/* span.h: finds the texts in which allowances stand: the commit messages and the files under perf-allow/ that
  * came after a baseline. One query serves any number of baselines, with a fixed number of git calls. */
 #pragma once
 
 #include "git/git.h"
 #include "util/array.h"
 
+/* The commits that head has and the oldest of the baselines lacks. */
 struct git_span {
 	const char *head; /* a full object name, like the baselines */
 	/* Newest first, each an ancestor of the one before; head need not descend from them. */

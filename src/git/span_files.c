@@ -1,6 +1,5 @@
-/* span_files.c: the files that a span adds under perf-allow/, followed through its steps and into the work
- * tree.
- */
+/* span_files.c: finds the files that a span adds under perf-allow/. It follows them through renames and
+ * removals, in the diff from each baseline to the next and then in the work tree. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,8 +25,8 @@ struct added_file {
 struct additions {
 	ARRAY(struct added_file) files;
 	struct keyset paths;
-	ARRAY(size_t) file_at_path; /* beside paths */
-	struct capture steps, status;
+	ARRAY(size_t) file_at_path; /* indexed like paths */
+	struct capture diffs, status;
 };
 
 static void additions_free(struct additions *additions)
@@ -35,7 +34,7 @@ static void additions_free(struct additions *additions)
 	array_free(&additions->files);
 	keyset_free(&additions->paths);
 	array_free(&additions->file_at_path);
-	capture_free(&additions->steps);
+	capture_free(&additions->diffs);
 	capture_free(&additions->status);
 }
 
@@ -57,19 +56,19 @@ static void set_path(struct additions *additions, struct added_file *file, const
 	file->path = path;
 }
 
-/* What one step did to one file. */
+/* What one diff, from a baseline to the next, does to one file. */
 struct file_change {
 	char status;          /* git's letter */
 	const char *old_path; /* the same as path, unless it was renamed */
 	const char *path;
 	const char *blob;
-	size_t step;
+	size_t diff;
 };
 
 static void apply(struct additions *additions, const struct file_change *change)
 {
 	if (change->status == 'A') {
-		struct added_file added = { .blob = change->blob, .first_baseline = change->step };
+		struct added_file added = { .blob = change->blob, .first_baseline = change->diff };
 		ARRAY_PUSH(&additions->files, added);
 		set_path(additions, &additions->files.items[additions->files.count - 1], change->path);
 		return;
@@ -78,7 +77,7 @@ static void apply(struct additions *additions, const struct file_change *change)
 	if (!file)
 		return;
 	file->removed = change->status == 'D';
-	file->removed_after = change->step;
+	file->removed_after = change->diff;
 	if (!file->removed)
 		file->blob = change->blob;
 	set_path(additions, file, change->path);
@@ -101,22 +100,22 @@ static char *skip_words(char *text, int count)
 	return text;
 }
 
-/* A commit's name opens each step. A change is ":MODE MODE BLOB BLOB STATUS", then one path or two. */
-static void read_steps(struct additions *additions, size_t n_steps)
+/* A commit's name opens each diff. A change is ":MODE MODE BLOB BLOB STATUS", then one path or two. */
+static void read_diffs(struct additions *additions, size_t n_diffs)
 {
-	size_t step = n_steps;
-	char *at = additions->steps.out;
-	for (char *field; *(field = next_field(&additions->steps, &at));) {
+	size_t diff = n_diffs;
+	char *at = additions->diffs.out;
+	for (char *field; *(field = next_field(&additions->diffs, &at));) {
 		if (*field != ':') {
-			step--;
+			diff--;
 			continue;
 		}
 		bool is_regular = text_after_prefix(skip_words(field, 1), "100");
 		char *blob = skip_words(field, 3), *status = skip_words(blob, 1);
-		struct file_change change = { .status = *status, .blob = strsep(&blob, " "), .step = step };
-		change.old_path = change.path = next_field(&additions->steps, &at);
+		struct file_change change = { .status = *status, .blob = strsep(&blob, " "), .diff = diff };
+		change.old_path = change.path = next_field(&additions->diffs, &at);
 		if (change.status == 'R')
-			change.path = next_field(&additions->steps, &at);
+			change.path = next_field(&additions->diffs, &at);
 		if (!is_regular)
 			change.status = 'D';
 		apply(additions, &change);
@@ -130,8 +129,8 @@ static int follow_commits(const struct git *git, const struct git_span *span, st
 	if (span->n_baselines == 0 && git_is_shallow(git))
 		return 0;
 
-	size_t n_steps = span->n_baselines ?: 1, line_size = 2 * (strlen(span->head) + 1);
-	AUTO_FREE char *pairs = memory_alloc(n_steps + 1, line_size);
+	size_t n_diffs = span->n_baselines ?: 1, line_size = 2 * (strlen(span->head) + 1);
+	AUTO_FREE char *pairs = memory_alloc(n_diffs + 1, line_size);
 	char *end = span->n_baselines ? pairs : pairs + sprintf(pairs, "%s\n", span->head);
 	for (size_t i = span->n_baselines; i-- > 0;) {
 		const char *newer = i > 0 ? span->baselines[i - 1] : span->head;
@@ -145,13 +144,12 @@ static int follow_commits(const struct git *git, const struct git_span *span, st
 		.input = pairs,
 		.input_size = end - pairs,
 	};
-	TRY(git_run(git, &call, &additions->steps, diag));
-	read_steps(additions, n_steps);
+	TRY(git_run(git, &call, &additions->diffs, diag));
+	read_diffs(additions, n_diffs);
 	return 0;
 }
 
-/* The entries of git's porcelain v2: "? PATH", "1 XY … PATH", and "2 XY … PATH" with the old path after it.
- */
+/* git's porcelain v2 has "? PATH", "1 XY … PATH", and "2 XY … PATH" with the old path after it. */
 static int follow_work_tree(const struct git *git, const struct git_span *span, struct additions *additions,
 			    struct diag *diag)
 {

@@ -1,4 +1,5 @@
-/* span_messages.c: the commit messages of a span, and which baselines each came after. */
+/* span_messages.c: lists the commits of a span with their parents and messages. It then walks that graph from
+ * each baseline, to find which baselines each commit came after. */
 #include <string.h>
 
 #include "git/span.h"
@@ -15,7 +16,7 @@ struct node {
 
 struct graph {
 	struct keyset names;
-	ARRAY(struct node) nodes; /* beside names */
+	ARRAY(struct node) nodes; /* indexed like names */
 	ARRAY(size_t) pending;
 };
 

@@ -1,3 +1,5 @@
+/* status.c: starts `git rev-parse` and `git status` side by side. The fingerprint of the modified files is a
+ * hash of their names and of what the work tree holds under them. */
 #include "git/status.h"
 
 #include <fcntl.h>

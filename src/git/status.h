@@ -1,4 +1,5 @@
-/* status.h: which revision is checked out. Asking is split in two, so that git can work beside the caller. */
+/* status.h: finds which revision is checked out, modified files included. Asking and getting the answer are
+ * two calls, so that git can work while the caller does something else. */
 #pragma once
 
 #include "git/git.h"

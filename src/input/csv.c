@@ -1,3 +1,5 @@
+/* csv.c: reads the file in blocks and has libcsv parse them, with a cap on the memory of one row. A row
+ * without any quote is split directly, which is much quicker. */
 #include "input/csv.h"
 
 #include <csv.h>

@@ -1,4 +1,5 @@
-/* csv.h: the rows of a CSV file with quoting, in bounded memory. */
+/* csv.h: reads a CSV file row by row, in bounded memory. It knows about quotes and line ends, and leaves the
+ * header and the meaning of the cells to its caller. */
 #pragma once
 
 #include "input/fields.h"

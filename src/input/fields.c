@@ -1,3 +1,5 @@
+/* fields.c: keeps the fields of a row end to end in one block, which is reused for the next row. That spares
+ * an allocation for each field, and lets neighbours be joined in place. */
 #include "input/fields.h"
 
 #include <string.h>

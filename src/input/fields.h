@@ -1,4 +1,5 @@
-/* fields.h: the fields of one line or row, as libcsv splits them. Start from a zeroed one. */
+/* fields.h: the fields of one line or row, as separate strings. The readers of CSV and of perf's output both
+ * work on these. Start from a zeroed one. */
 #pragma once
 
 #include "util/array.h"

@@ -1,3 +1,5 @@
+/* json.c: feeds jansson through a callback, a byte at a time, so that it reads nothing past the end of a
+ * value. On the way, lines and limits are counted, and NaN and Infinity become null. */
 #include "input/json.h"
 
 #include <ctype.h>

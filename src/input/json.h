@@ -1,4 +1,5 @@
-/* json.h: JSON files, whole or an item at a time, within limits and with errors that name the line. */
+/* json.h: reads JSON files, whole or an item at a time, within limits and with errors that name the line. It
+ * also has the checks that importers share for recognising a file and taking members from it. */
 #pragma once
 
 #include <stdio.h>

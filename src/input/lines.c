@@ -1,3 +1,5 @@
+/* lines.c: reads a byte at a time, since getline() knows only LF as a line end and has no limit on the length
+ * of a line. */
 #include "input/lines.h"
 
 #include <fcntl.h>

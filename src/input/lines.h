@@ -1,4 +1,5 @@
-/* lines.h: a text file, line by line, and errors that say where in it they arose. */
+/* lines.h: opens a text file and reads it line by line, whatever its line ends. The errors that several
+ * readers share are here too, with the way to say in which line one arose. */
 #pragma once
 
 #include <stdio.h>
@@ -34,8 +35,7 @@ int at_line(const char *name, size_t line, int result, struct diag *diag);
 /* The error for a NUL byte, which comes of UTF-16 or of a binary file. */
 int refuse_binary(struct diag *diag);
 
-/* Fails if the first cell of what is otherwise a sample starts with '#', unless it is a number such as #123.
- */
+/* Fails if the first cell of what is otherwise a sample starts with '#', unless it is like #123. */
 int refuse_commented_out(const char *cell, struct diag *diag);
 
 /* Opens bytes for reading. They must outlive the stream. */

@@ -1,3 +1,5 @@
+/* numeral.c: reads a number twice, with a point and with a comma for its decimal mark. The first number that
+ * fits only one way settles the mark for the rest of its file. */
 #include "input/numeral.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* numeral.h: numbers as people and spreadsheets write them: "1,234.5", "1.234,5", "1 234". */
+/* numeral.h: reads numbers as people and spreadsheets write them, such as "1,234.5", "1.234,5" and "1 234".
+ * It never guesses: a number that could mean two things is refused. */
 #pragma once
 
 #include "util/diag.h"

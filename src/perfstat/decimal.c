@@ -1,7 +1,8 @@
+/* decimal.c: works on 128-bit integers, digit by digit. Doubles would lose the low digits of a sum of large
+ * counts. */
 #include "perfstat/decimal.h"
 
 #include <ctype.h>
-#include <string.h>
 
 enum {
 	WHOLE_DIGITS = 20,

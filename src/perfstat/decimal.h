@@ -1,4 +1,5 @@
-/* decimal.h: exact arithmetic on the numbers that perf prints. */
+/* decimal.h: exact arithmetic on the numbers that perf prints, so that a total over intervals and CPUs is
+ * right to its last digit. */
 #pragma once
 
 #include "util/number.h"

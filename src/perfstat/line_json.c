@@ -1,4 +1,5 @@
-/* line_json.c: finds the columns in a line of `perf stat -j`. */
+/* line_json.c: finds the columns in a line of `perf stat -j`. The line is first mended into valid JSON in
+ * which every value is a string. */
 #include <ctype.h>
 #include <string.h>
 

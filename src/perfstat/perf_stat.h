@@ -1,7 +1,8 @@
-/* perf_stat.h: what `perf stat -x SEP` and `perf stat -j` write, as single rows or as totals.
+/* perf_stat.h: reads what `perf stat -x SEP` and `perf stat -j` write, as single rows or as totals. The perf
+ * counter, `watch`, `parse` and `import` all use it.
  *
- * The separator, the decimal mark and the columns are found from the text. Errors are -EINVAL and start
- * with "NAME:LINE: ". */
+ * The separator, the decimal mark and the columns are found from the text. Errors are -EINVAL and start with
+ * "NAME:LINE: ". */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* rows.c: gives the columns of perf's lines their meaning. */
+/* rows.c: turns the lines of perf stat into rows. It passes over remarks, notices where a new run begins,
+ * converts times to nanoseconds, and gives the events of hybrid CPUs their plain names. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>

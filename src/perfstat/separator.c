@@ -1,9 +1,10 @@
-#include "perfstat/separator.h"
-
+/* separator.c: `perf stat -x` takes any text for its separator. This file finds an unusual one, and replaces
+ * it with tabs so that line_csv.c can split the line as it does any other. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "perfstat/line.h"
 #include "util/text.h"
 
 #define MODIFIERS "ukhIGHpPSDWeb"

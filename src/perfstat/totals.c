@@ -1,4 +1,5 @@
-/* totals.c: sums perf's rows, run by run. */
+/* totals.c: sums the rows of each run of perf into one total for each event. On a hybrid CPU, the rows of
+ * each kind of core are weighted by their share of the time, unless the run was system-wide. */
 #include <math.h>
 #include <string.h>
 
@@ -22,7 +23,7 @@ struct moment {
 	double time_s;
 	struct keyset rows;    /* by printed event, place and cgroup */
 	struct keyset hybrids; /* by folded event, place and cgroup */
-	ARRAY(decimal) shares; /* beside hybrids */
+	ARRAY(decimal) shares; /* indexed like hybrids */
 };
 
 struct summing {
@@ -31,7 +32,7 @@ struct summing {
 	bool timed;
 	bool system_wide; /* a share under 100 means multiplexing, which perf has made up for already */
 	struct keyset events;
-	ARRAY(struct sum) sums; /* beside events */
+	ARRAY(struct sum) sums; /* indexed like events */
 	struct moment moment;
 };
 

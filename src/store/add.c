@@ -1,3 +1,5 @@
+/* add.c: adds one run. Its names are looked up or added first, and the run then becomes one row that refers
+ * to them, with all its samples in a blob. */
 #include "store/add.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
-/* add.h: the steps of adding a run, which store_add() and batches share. For the files of this room only. */
+/* add.h: the stages of adding a run, which store_add() goes through at once and a batch spreads over its two
+ * passes. It is for the files of this room only. */
 #pragma once
 
 #include "store/store.h"

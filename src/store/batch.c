@@ -22,7 +22,8 @@
 
 enum {
 	BUNDLE_MAX_SAMPLES = 64,
-	BUNDLES_PER_PROGRESS = 1 << 12
+	BUNDLES_PER_PROGRESS = 1 << 12,
+	TEMPORARY_FOLDER_MAX_BYTES = 480 /* with a name, SQLite can open no longer path */
 };
 
 /* A piece without its readings. Ids are narrowed, to keep the temporary table small. It has no padding, so
@@ -96,7 +97,8 @@ int batch_open(struct store *store, struct batch **ret, struct diag *diag)
 
 	/* SQLite's temporary files go beside the store, as /tmp may be small, or held in memory. */
 	batch->folder = text_copy(sqlite3_db_filename(store->db, "main"));
-	sqlite3_temp_directory = dirname(batch->folder);
+	if (strlen(dirname(batch->folder)) <= TEMPORARY_FOLDER_MAX_BYTES)
+		sqlite3_temp_directory = batch->folder;
 	TRY(query_script(store, query_texts[QUERY_PREPARE_BUNDLES], diag));
 	TRY(store_begin(store, diag));
 	*ret = TAKE(batch);

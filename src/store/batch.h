@@ -1,6 +1,5 @@
-/* batch.h: adding many runs at once, from pieces that come in any order. All or nothing.
- *
- * Pieces are sorted through a temporary file, so memory does not grow with their number. */
+/* batch.h: adds many runs in one transaction, from pieces that come in any order, as `import` needs. The
+ * pieces are sorted in temporary files, so memory does not grow with their number. */
 #pragma once
 
 #include "store/store.h"
@@ -25,12 +24,10 @@ int batch_open(struct store *store, struct batch **ret, struct diag *diag);
  * An id of 0 is derived from all that each source has without an id for that revision, in whatever order. So
  * a file that is shuffled, has grown by a commit or comes with other files adds nothing twice; and a new file
  * for a commit is its newest, even for a test whose value is back to an earlier one. A time_ms of 0 is now,
- * as STORE_AS_NEWEST; any other is kept. The piece is copied. -EINVAL if it breaks the rules of model/run.h.
- */
+ * as STORE_AS_NEWEST; any other is kept. The piece is copied. -EINVAL if model/run.h forbids it. */
 int batch_add(struct batch *batch, const struct run *piece, struct diag *diag);
 
-/* Call it between files, which may overlap: a run with an id is then taken from the first file that has it.
- */
+/* Call it between files, which may overlap: a run with an id is taken from the first file that has it. */
 void batch_next_source(struct batch *batch);
 
 /* Stores the runs and commits. progress may be NULL. -EINVAL if a run's metric came in units that do not

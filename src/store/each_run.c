@@ -1,5 +1,5 @@
-/* each_run.c: store_each_run(). It reads a page of runs, lets go of the store, and only then calls the sink,
- * so that "perfward export | less" holds up no test. */
+/* each_run.c: has store_each_run(). It reads a page of runs, lets go of the store, and only then calls the
+ * sink, so that "perfward export | less" holds up no test. */
 #include "store/query.h"
 #include "store/revisions.h"
 #include "store/scan.h"
@@ -9,10 +9,7 @@ enum {
 };
 
 /* The tests of one revision, in the order of their names, which is the same in every store. */
-struct agenda {
-	ARRAY(struct scan_range) tests;
-	size_t next;
-};
+typedef ARRAY(struct scan_range) test_list;
 
 struct run_page {
 	struct store *store;
@@ -22,11 +19,6 @@ struct run_page {
 	struct arena arena;
 	struct store_names names; /* taken over from the store, as the runs point into it */
 };
-
-static void agenda_free(struct agenda *agenda)
-{
-	array_free(&agenda->tests);
-}
 
 static void page_free(struct run_page *page)
 {
@@ -76,7 +68,7 @@ static int collect(void *context, const struct test_runs *test, struct diag *dia
 	return 0;
 }
 
-static int read_agenda(struct store *store, int64_t revision, struct agenda *agenda, struct diag *diag)
+static int list_tests(struct store *store, int64_t revision, test_list *tests, struct diag *diag)
 {
 	AUTO_ROWS sqlite3_stmt *rows = NULL;
 	TRY(query_start(store, QUERY_TESTS_BY_NAME, WITH(INTEGER(revision)), &rows, diag));
@@ -84,22 +76,22 @@ static int read_agenda(struct store *store, int64_t revision, struct agenda *age
 	int more;
 	while ((more = query_next(store, rows, diag)) > 0) {
 		int64_t env = sqlite3_column_int64(rows, 0), test = sqlite3_column_int64(rows, 1);
-		ARRAY_PUSH(&agenda->tests, ((struct scan_range){ revision, env, test, test }));
+		ARRAY_PUSH(tests, ((struct scan_range){ revision, env, test, test }));
 	}
 	return more;
 }
 
-static int read_page(struct run_page *page, struct agenda *agenda, struct diag *diag)
+/* Reads the tests from *next on, listing them first if that is 0. */
+static int read_page(struct run_page *page, test_list *tests, size_t *next, struct diag *diag)
 {
 	/* Since the revision was listed, it may have been pruned and its id given to another. */
 	struct stored_revision revision;
 	TRY(store_find_revision(page->store, page->revision, &page->arena, &revision, diag));
-	if (agenda->next == 0)
-		TRY(read_agenda(page->store, revision.id, agenda, diag));
+	if (*next == 0)
+		TRY(list_tests(page->store, revision.id, tests, diag));
 
-	for (size_t n = 0;
-	     n < PAGE_RUNS && page->runs.count < PAGE_RUNS && agenda->next < agenda->tests.count; n++) {
-		struct scan_range range = agenda->tests.items[agenda->next++];
+	for (size_t n = 0; n < PAGE_RUNS && page->runs.count < PAGE_RUNS && *next < tests->count; n++) {
+		struct scan_range range = tests->items[(*next)++];
 		range.revision = revision.id;
 		TRY(store_scan(page->store, range, &page->arena, collect, page, diag));
 	}
@@ -109,18 +101,19 @@ static int read_page(struct run_page *page, struct agenda *agenda, struct diag *
 static int each_run_of_revision(struct store *store, const struct revision *revision,
 				const struct series *pattern, const struct run_sink *sink, struct diag *diag)
 {
-	AUTO(agenda_free) struct agenda agenda = { 0 };
+	AUTO_ARRAY test_list tests = { 0 };
+	size_t next = 0;
 	do {
 		AUTO(page_free)
 		struct run_page page = { .store = store, .pattern = pattern, .revision = revision };
 		TRY(store_begin_reading(store, diag));
-		TRY(store_end(store, read_page(&page, &agenda, diag), diag));
+		TRY(store_end(store, read_page(&page, &tests, &next, diag), diag));
 
 		page.names = store->names;
 		store->names = (struct store_names){ 0 };
 		ARRAY_FOREACH(run, &page.runs)
 			TRY(sink->take(sink->context, run, diag));
-	} while (agenda.next < agenda.tests.count);
+	} while (next < tests.count);
 	return 0;
 }
 

@@ -1,3 +1,5 @@
+/* names.c: handles all the tables of names alike, through three queries for each. Both directions are cached
+ * for the length of a transaction, since an import asks for the same few names on every row. */
 #include "store/names.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
-/* names.h: the texts that runs share, each stored once and known by an id. For the files of this room only.
- *
- * Call these inside a transaction. What they load lives until the next one begins. */
+/* names.h: the texts that runs share, such as tests and machines, each stored once and known by an id. It is
+ * for this room only. Call these inside a transaction: what they load lives until the next begins. */
 #pragma once
 
 #include "store/store.h"
@@ -28,10 +27,10 @@ struct shape;
 struct store_names {
 	struct name_cache {
 		struct keyset rows;             /* packed fields */
-		ARRAY(struct added_name) added; /* beside rows */
+		ARRAY(struct added_name) added; /* indexed like rows */
 		size_t last;                    /* the row asked for last, which the next is likely to be */
 		struct keyset loaded_ids;
-		ARRAY(struct loaded_name) loaded; /* beside loaded_ids */
+		ARRAY(struct loaded_name) loaded; /* indexed like loaded_ids */
 	} tables[N_NAME_TABLES];
 	ARRAY(char) packed; /* scratch */
 	ARRAY(char) list;   /* scratch */

@@ -1,3 +1,5 @@
+/* query.c: prepares each statement when it is first used, and keeps it until the store is closed. It also
+ * turns SQLite's result codes into messages that say what to do. */
 #include "store/query.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* query.h: running the statements of schema/queries.sql. For the files of this room only. */
+/* query.h: the inside of an open store, and how to run the statements of schema/queries.sql on it. It is for
+ * the files of this room only. */
 #pragma once
 
 #include <sqlite3.h>
@@ -34,8 +35,7 @@ struct parameter {
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_reset)
 #define AUTO_ROWS AUTO(sqlite3_resetp)
 
-/* parameters is WITH(…) or NULL. Text is not copied. Declare *ret AUTO_ROWS: until it is reset, it holds a
- * lock. */
+/* parameters is WITH(…) or NULL. Text is not copied. Declare *ret AUTO_ROWS, as it holds a lock. */
 int query_start(struct store *store, enum query query, const struct parameter *parameters, sqlite3_stmt **ret,
 		struct diag *diag);
 

@@ -1,3 +1,5 @@
+/* revisions.c: the queries on the table of revisions, whose name in the file is "code". Those that find
+ * revisions all give the same columns, so one function reads their rows. */
 #include "store/revisions.h"
 
 #include "store/query.h"

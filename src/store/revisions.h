@@ -1,4 +1,5 @@
-/* revisions.h: finding, completing and removing the revisions that have runs. */
+/* revisions.h: finds the revisions that have runs, by name or by tree, and removes them. The search for
+ * baselines, `push` and `prune` use it. */
 #pragma once
 
 #include "store/store.h"

@@ -1,3 +1,5 @@
+/* samples.c: packs each sample into a tag and as few bytes as its value needs. Integers keep all 64 bits and
+ * their sign, which a column of SQLite's could not do. */
 #include "store/samples.h"
 
 #include <math.h>

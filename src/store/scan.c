@@ -1,3 +1,5 @@
+/* scan.c: each function here is one lookup in the key of the table of runs or in its index. What comes back
+ * is checked against what was asked for, so that a damaged file cannot make a search go round. */
 #include "store/scan.h"
 
 #include "store/query.h"

@@ -13,7 +13,8 @@ int store_begin_reading(struct store *store, struct diag *diag);
  * result, unless the commit fails. */
 int store_end(struct store *store, int result, struct diag *diag);
 
-/* The readings that some runs have in common, without samples. */
+/* A run's counter and the list of its readings, without their samples. Most runs of a suite have the same
+ * shape, so the table of that name holds each once. */
 struct shape {
 	int64_t id;
 	const char *counter;

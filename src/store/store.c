@@ -1,8 +1,7 @@
-/* store.c: opening, migrating and locking the file.
+/* store.c: opens, migrates and locks the file, and refuses one that is not ours.
  *
- * It uses a rollback journal, not a write-ahead log: between transactions the store is then one file, which
- * can be copied or read in a read-only folder, and a process that adds one run has no log to set up and fold
- * back in. */
+ * It uses a rollback journal, not a write-ahead log. Between transactions the store is then one file, which
+ * can be copied or read in a read-only folder, and a process that adds one run has no log to set up. */
 #include "store/store.h"
 
 #include <endian.h>
@@ -141,8 +140,7 @@ static void disconnect(struct store *store)
  * it where it must. */
 static int connect_to(struct store *store, const char *name, int flags, struct diag *diag)
 {
-	/* Counting its memory would cost SQLite a lock for each allocation. Only the first call has effect.
-	 */
+	/* Counting its memory would cost SQLite a lock for each allocation. Only the first call counts. */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	int result =
 		sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);

@@ -1,4 +1,5 @@
-/* store.h: runs kept in one SQLite file. docs/store.md describes the format.
+/* store.h: keeps runs in one SQLite file, whose format docs/store.md describes. This header has what most
+ * callers need: opening, transactions, adding and listing runs, and memos.
  *
  * Errors name the file and the cause, and leave it as it was: -EBADMSG damaged or foreign, -EPROTO newer,
  * -EBUSY locked for too long, -EROFS read-only, -ENOSPC disk full. */

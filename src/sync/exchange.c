@@ -1,3 +1,5 @@
+/* exchange.c: fetches the remote's notes into refs of our own, so that the user's notes are never touched. A
+ * lock file makes pushes and pulls in one repository take turns. */
 #include "sync/exchange.h"
 
 #include <inttypes.h>

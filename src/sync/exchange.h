@@ -1,5 +1,5 @@
-/* exchange.h: what push and pull share: the remote's notes refs, our copies of them, and the store's memory
- * of what has gone each way. For the files of this room only. */
+/* exchange.h: what push and pull share: the remote's notes refs, our copies of them, and the store's memos of
+ * what has gone each way. It is for the files of this room only. */
 #pragma once
 
 #include "config/project.h"

@@ -1,3 +1,5 @@
+/* export.c: chooses the format and the commit, and passes each matching run from the store to that format's
+ * exporter. */
 #include "sync/export.h"
 
 #include <sys/stat.h>
@@ -5,18 +7,30 @@
 #include "format/exporter.h"
 #include "store/store.h"
 #include "util/file.h"
+#include "util/text.h"
 
-struct export
-{
+static const struct exporter *const formats[] = { &exporter_csv, &exporter_json, &exporter_ghc_notes };
+
+struct exporting {
 	const struct exporter *format;
 	struct export_stream stream;
 };
 
+/* The format that is named; without one, that of the output's extension; else CSV. */
+static const struct exporter *choose_format(const struct export_options *options)
+{
+	for (size_t i = 0; i < LENGTH(formats); i++)
+		if (options->format ? text_equal(options->format, formats[i]->name)
+				    : text_ends_with(options->output ?: "", formats[i]->extension))
+			return formats[i];
+	return &exporter_csv;
+}
+
 static int write_run(void *context, const struct run *run, struct diag *diag)
 {
-	struct export *export = context;
-	TRY(export->format->write(&export->stream, run, diag));
-	return ferror(export->stream.out) ? diag_errno(diag, NULL, "cannot write the export") : 0;
+	struct exporting *exporting = context;
+	TRY(exporting->format->write(&exporting->stream, run, diag));
+	return ferror(exporting->stream.out) ? diag_errno(diag, NULL, "cannot write the export") : 0;
 }
 
 static int choose_commit(struct project *project, const char *rev, const char **ret, struct diag *diag)
@@ -42,7 +56,7 @@ static bool is_same_file(const char *a, const char *b)
 
 int export_runs(struct project *project, const struct export_options *options, struct diag *diag)
 {
-	const struct exporter *format = exporter_find(options->format, options->output);
+	const struct exporter *format = choose_format(options);
 	struct run_filter filter = {
 		.pattern = { .env = options->env, .test = options->test, .way = options->way },
 		.unmodified_only = format->one_commit,
@@ -58,11 +72,11 @@ int export_runs(struct project *project, const struct export_options *options, s
 	TRY(store_open(project->store_path, STORE_READ, &store, diag));
 	TRY(output_open(&output, options->output ?: "-", diag));
 
-	struct export export = { format, { output.stream } };
+	struct exporting exporting = { format, { output.stream } };
 	if (format->begin)
-		format->begin(&export.stream);
-	TRY(store_each_run(store, &filter, &(struct run_sink){ write_run, &export }, diag));
+		format->begin(&exporting.stream);
+	TRY(store_each_run(store, &filter, &(struct run_sink){ write_run, &exporting }, diag));
 	if (format->end)
-		format->end(&export.stream);
+		format->end(&exporting.stream);
 	return output_commit(&output, diag);
 }

@@ -1,4 +1,5 @@
-/* ghc_notes.c: keeping the store and one of GHC's notes in step. */
+/* ghc_notes.c: keeps the store and one of GHC's notes in step. The samples of one side are counted into a
+ * bag, and those of the other side that cannot be taken out of it are the ones to copy. */
 #include <string.h>
 
 #include "format/ghc_notes.h"
@@ -12,7 +13,7 @@
 /* The samples that one side has, each as often as it has it. */
 struct bag {
 	struct keyset samples;
-	ARRAY(size_t) counts; /* beside samples */
+	ARRAY(size_t) counts; /* indexed like samples */
 };
 
 struct transfer {

@@ -1,3 +1,5 @@
+/* import.c: opens every input before it locks the store, and then has each read by its importer into one
+ * batch. Commits that rows name are resolved through git on the way. */
 #include "sync/import.h"
 
 #include <string.h>

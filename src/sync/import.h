@@ -1,4 +1,5 @@
-/* import.h: files of any known format into the store, all or nothing. */
+/* import.h: the work of `import`, which adds files of any known format, and other stores, to the store.
+ * Either all of them are added or none is. */
 #pragma once
 
 #include "config/project.h"

@@ -1,9 +1,11 @@
-/* prune.h: thinning old history. docs/store.md says what is kept. */
+/* prune.h: the work of `prune`, which thins out old history and keeps every baseline that is still in use.
+ * docs/store.md says what is kept. */
 #pragma once
 
 #include <stdio.h>
 
-#include "baseline/ancestry.h"
+#include "git/git.h"
+#include "store/store.h"
 
 enum {
 	PRUNE_DEFAULT_KEEP = 100,

@@ -1,3 +1,5 @@
+/* pull.c: reads only the notes whose blobs the store has no memo of. It commits every few megabytes, so that
+ * a long first pull neither holds up other writers nor has to start again. */
 #include "sync/pull.h"
 
 #include "baseline/ancestry.h"

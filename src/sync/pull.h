@@ -1,4 +1,5 @@
-/* pull.h: bringing runs from git notes into the store, and history into a shallow clone. */
+/* pull.h: the work of `pull` and `--pull`, which bring runs from git notes into the store, and history into a
+ * shallow clone. */
 #pragma once
 
 #include <stdio.h>

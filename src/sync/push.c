@@ -1,3 +1,5 @@
+/* push.c: adds the runs that are due to the notes at the remote's tip, commits that, and pushes. If another
+ * writer came between, it fetches and builds the commit again. */
 #include "sync/push.h"
 
 #include <inttypes.h>

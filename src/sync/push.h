@@ -1,4 +1,5 @@
-/* push.h: sending the store's runs to a remote, as git notes. */
+/* push.h: the work of `push` and `--push`, which send the store's runs to a remote as git notes, for other
+ * machines to pull. */
 #pragma once
 
 #include <stdio.h>

@@ -241,6 +241,47 @@ static void a_batch_with_clashing_units_stores_nothing(void **state)
 	assert_stored(f, NULL, "");
 }
 
+static int require_counting_up(void *context, const struct run *run, struct diag *diag)
+{
+	(void)diag;
+	*(size_t *)context += run->readings[0].n_samples;
+	for (size_t i = 1; i < run->readings[0].n_samples; i++)
+		assert_true(run->readings[0].samples[i - 1] < run->readings[0].samples[i]);
+	return 0;
+}
+
+/* Enough of them for SQLite to sort in several parts, and the first ones in bundles that are full. */
+static void shuffled_pieces_keep_their_order_within_each_run(void **state)
+{
+	enum {
+		PIECES = 100000,
+		UNSHUFFLED = 1000
+	};
+	struct fixture *f = *state;
+	struct seeded random = seeded_from(1);
+	AUTO_BATCH struct batch *batch = NULL;
+	struct batch_totals totals;
+	size_t stored = 0;
+
+	assert_int_equal(batch_open(f->store, &batch, &f->diag), 0);
+	for (int i = 0; i < PIECES; i++) {
+		int which = i < UNSHUFFLED ? 0 : (int)(seeded_uniform(&random) * 16);
+		quantity value = i;
+		struct reading reading = counted(&value, NULL);
+		struct run run = plain_run(which & 1 ? 7 : 0, &reading);
+		run.revision.commit = which & 2 ? "new" : "old";
+		run.env = which & 4 ? "ci" : "local";
+		run.test = which & 8 ? "lex" : "parse";
+		assert_int_equal(batch_add(batch, &run, &f->diag), 0);
+	}
+	assert_int_equal(batch_commit(batch, NULL, &totals, &f->diag), 0);
+	assert_int_equal(totals.runs, 16);
+	assert_int_equal(
+		store_each_run(f->store, NULL, &(struct run_sink){ require_counting_up, &stored }, &f->diag),
+		0);
+	assert_int_equal(stored, PIECES);
+}
+
 static void memos_are_set_and_removed(void **state)
 {
 	struct fixture *f = *state;
@@ -268,6 +309,7 @@ int main(void)
 		STORE_TEST(pieces_make_one_run_in_their_first_unit),
 		STORE_TEST(a_run_in_two_sources_is_not_doubled),
 		STORE_TEST(a_batch_with_clashing_units_stores_nothing),
+		STORE_TEST(shuffled_pieces_keep_their_order_within_each_run),
 		STORE_TEST(memos_are_set_and_removed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
