@@ -3,6 +3,7 @@
 #include "perfstat/decimal.h"
 
 #include <ctype.h>
+#include <stddef.h>
 
 enum {
 	WHOLE_DIGITS = 20,

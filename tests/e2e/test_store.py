@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -206,6 +207,21 @@ def test_path_too_long_for_sqlite_is_named_as_the_cause(place):
         "over the limit of 504 bytes"
         in place.perfward("import", "--db", f"{longest}c", longest, status=125).stderr
     )
+
+
+def test_a_large_import_is_sorted_beside_the_store(place, tracing):
+    trace = place.sandbox / "trace"
+    words = ("strace", "-o", trace, "-e", "trace=%file", PERFWARD, "import", "--db", "big/db")
+    place.call(*words, many_rows(place, 30_000), env={"ASAN_OPTIONS": "detect_leaks=0"})
+    folders = set(re.findall(r'"([^"]*)/etilqs_', trace.read_text()))  # how SQLite names its temporary files
+    assert folders == {str(place.path.resolve() / "big")}
+    assert os.listdir(place.path / "big") == ["db"]
+
+
+def test_a_large_import_needs_no_room_in_the_path_of_the_store(place):
+    folder = place.path.resolve() / ("a" * 200) / ("b" * 100)
+    longest = folder / ("c" * (504 - len(str(folder)) - len("//db"))) / "db"
+    assert "30000 samples" in place.perfward("import", "--db", longest, many_rows(place, 30_000)).stdout
 
 
 def test_import_that_names_the_store_itself_keeps_its_lock(place, store, tracing):
