@@ -222,6 +222,11 @@ static void list_row(commit_list *list, const struct ancestry *ancestry, size_t 
 		     int64_t judged)
 {
 	const struct ancestor *ancestors = ancestry->ancestors.items;
+	if (end == first + 1 && ancestors[first].own.id != 0) {
+		ARRAY_PUSH(list, with_runs(ancestry, first, ancestors[first].own));
+		return;
+	}
+
 	size_t borrower = first;
 	while (borrower < end && ancestors[borrower].own.id != 0)
 		borrower++;

@@ -8,6 +8,7 @@
 #include "counter/counter.h"
 #include "model/unit.h"
 #include "stats/basic.h"
+#include "util/text.h"
 
 /* A line of GHC's notes has no time, so it cannot be newer than a measurement. */
 enum {
@@ -88,6 +89,7 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 {
 	const struct stored_run *only =
 		runs->count == 1 && !runs->runs->failed && is_chosen(runs->runs, choice) ? runs->runs : NULL;
+	test->next = 0;
 	if (only && only->shape == test->sorted_shape) {
 		replace_only_run(test, only);
 		return;
@@ -111,8 +113,11 @@ static int compare_with_metric(const void *metric, const void *readings)
 	return strcmp(metric, ((const struct metric_readings *)readings)->metric);
 }
 
-const struct metric_readings *test_readings_find(const struct test_readings *test, const char *metric)
+const struct metric_readings *test_readings_find(struct test_readings *test, const char *metric)
 {
+	/* Metrics are mostly asked for in order. */
+	if (test->next < test->metrics.count && strcmp(metric, test->metrics.items[test->next].metric) == 0)
+		return &test->metrics.items[test->next++];
 	return ARRAY_FIND(&test->metrics, metric, compare_with_metric);
 }
 
@@ -127,14 +132,13 @@ const struct stored_run *test_readings_failed_run(const struct test_readings *te
 static bool is_usable(const struct run_reading *item, const struct value_form *form, struct value *value)
 {
 	const struct reading *reading = item->reading;
-	quantity trial = 1;
 	if (item->run->failed || reading->n_samples == 0)
 		return false;
 	if (form && reading->user_only != form->user_only) {
 		value->passed_user_only = true;
 		return false;
 	}
-	if (form && !unit_convert(&trial, reading->unit, form->unit)) {
+	if (form && form->unit && !unit_convert(&(quantity){ 1 }, reading->unit, form->unit)) {
 		value->passed_unit = reading->unit;
 		return false;
 	}
@@ -177,8 +181,6 @@ static bool first_stands_out(const quantity *samples, size_t count)
  * precision of a stored sample, so that a stored copy of the value is equal to it. */
 static quantity median_of(quantity *samples, size_t count, bool whole)
 {
-	if (count == 1)
-		return *samples;
 	quantity median = stats_median(samples, count);
 	return whole || number_is_whole(median) ? median : (double)median;
 }
@@ -209,8 +211,6 @@ static void add_attempts(struct test_readings *test, const struct run_reading *f
  * made odd. The first is the one to leave out: it was retried for being extreme. */
 static quantity median_of_attempts(const quantity *attempts, size_t count)
 {
-	if (count == 1)
-		return *attempts;
 	size_t skipped = count % 2 == 0;
 	AUTO_FREE quantity *sorted = memory_alloc(count, sizeof(*sorted));
 	memcpy(sorted, attempts, count * sizeof(*sorted));
@@ -233,6 +233,18 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 	value.form.unit = like && like->unit ? like->unit : last->reading->unit;
 	value.form.user_only = last->reading->user_only;
 	value.run = last->run;
+
+	/* Most values are one sample, and a long history has millions of them. */
+	const struct reading *reading = last->reading;
+	if (first == last && reading->n_samples == 1 && text_equal(reading->unit, value.form.unit)) {
+		value.samples = value.attempts = reading->samples;
+		value.n_samples = value.n_attempts = 1;
+		value.amount = *reading->samples;
+		value.whole = number_is_whole(value.amount);
+		value.scaled = reading->state == READING_SCALED;
+		return value;
+	}
+
 	value.whole = true;
 	add_attempts(test, first, last, &value);
 

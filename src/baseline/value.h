@@ -54,6 +54,7 @@ struct run_choice {
 struct test_readings {
 	ARRAY(struct metric_readings) metrics; /* in the order of strcmp() */
 
+	size_t next; /* of those, the one after the last that was found */
 	ARRAY(struct run_reading) all;
 	const struct stored_run *newest[2]; /* of the test's run, and of its compilation */
 	const struct shape *sorted_shape;   /* set if all holds a single successful run */
@@ -64,7 +65,7 @@ struct test_readings {
 void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_choice choice);
 
 /* NULL if no run has the metric. */
-const struct metric_readings *test_readings_find(const struct test_readings *test, const char *metric);
+const struct metric_readings *test_readings_find(struct test_readings *test, const char *metric);
 
 /* The newest run of the metric's phase, if that run failed; else NULL. */
 const struct stored_run *test_readings_failed_run(const struct test_readings *test, const char *metric);

@@ -7,13 +7,19 @@
 
 #include "util/text.h"
 
-/* Returns 1 if the revision has runs in the env, else 0. */
-static int has_env(struct store *store, int64_t revision, int64_t env, struct diag *diag)
+/* Returns 1 if the revision has runs in the env, else 0. A replay asks the same for commit after commit. */
+static int has_env(struct value_reader *reader, int64_t revision, int64_t env, struct diag *diag)
 {
-	int64_t next = env - 1;
-	if (env != 0)
-		TRY(store_next_env(store, revision, &next, diag));
-	return next == env;
+	int64_t next = env - 1, key[] = { revision, env };
+	size_t index = 0;
+	if (env == 0)
+		return 0;
+	if (!keyset_find_bytes(&reader->envs_asked, key, sizeof(key), &index)) {
+		TRY(store_next_env(reader->store, revision, &next, diag));
+		keyset_add_bytes(&reader->envs_asked, key, sizeof(key), &index);
+		ARRAY_PUSH(&reader->envs_found, next == env);
+	}
+	return reader->envs_found.items[index];
 }
 
 static int find_ci_env(const struct value_reader *reader, int64_t *ret, struct diag *diag)
@@ -22,7 +28,7 @@ static int find_ci_env(const struct value_reader *reader, int64_t *ret, struct d
 	return reader->ci_env ? store_env_id(reader->store, reader->ci_env, ret, diag) : 0;
 }
 
-static int filter_commits(const struct value_reader *reader, const commit_list *commits, const char *env,
+static int filter_commits(struct value_reader *reader, const commit_list *commits, const char *env,
 			  size_t most, commit_list *ret, struct diag *diag)
 {
 	int64_t env_id = 0, ci_env;
@@ -33,8 +39,8 @@ static int filter_commits(const struct value_reader *reader, const commit_list *
 	AUTO_ARRAY ARRAY(size_t) newest_first = { 0 };
 	for (size_t i = commits->count; i-- > 0 && newest_first.count < most;) {
 		int64_t revision = commits->items[i].runs.id;
-		int serves = env ? has_env(reader->store, revision, env_id, diag) : 1;
-		TRY(serves = serves ?: has_env(reader->store, revision, ci_env, diag));
+		int serves = env ? has_env(reader, revision, env_id, diag) : 1;
+		TRY(serves = serves ?: has_env(reader, revision, ci_env, diag));
 		if (serves)
 			ARRAY_PUSH(&newest_first, i);
 	}
@@ -43,7 +49,7 @@ static int filter_commits(const struct value_reader *reader, const commit_list *
 	return 0;
 }
 
-int values_filter_commits(const struct value_reader *reader, const commit_list *commits, const char *env,
+int values_filter_commits(struct value_reader *reader, const commit_list *commits, const char *env,
 			  size_t most, commit_list *ret, struct diag *diag)
 {
 	TRY(store_begin_reading(reader->store, diag));
@@ -303,10 +309,12 @@ void values_hold(struct value_reader *reader, const commit_list *commits, double
 			ARRAY_PUSH(&table->columns, i);
 }
 
-void value_table_free(struct value_table *table)
+void value_reader_free(struct value_reader *reader)
 {
-	array_free(&table->series);
-	free(table->values);
-	keyset_free(&table->revisions);
-	array_free(&table->columns);
+	array_free(&reader->table.series);
+	free(reader->table.values);
+	keyset_free(&reader->table.revisions);
+	array_free(&reader->table.columns);
+	keyset_free(&reader->envs_asked);
+	array_free(&reader->envs_found);
 }

@@ -29,10 +29,12 @@ struct value_reader {
 	/* What this holds is not read from the store again. A series that it lacks has no value at its
 	 * commits. */
 	struct value_table table;
+	struct keyset envs_asked; /* the ids of a revision and an env */
+	ARRAY(bool) envs_found;   /* for each of those, whether it has runs */
 };
 
 /* Fills an empty list with the newest commits, at most so many, that have runs which serve env. */
-int values_filter_commits(const struct value_reader *reader, const commit_list *commits, const char *env,
+int values_filter_commits(struct value_reader *reader, const commit_list *commits, const char *env,
 			  size_t most, commit_list *ret, struct diag *diag);
 
 /* Fills an empty list with the series that have a value at any of the commits, in the order of
@@ -56,4 +58,5 @@ int values_read(const struct value_reader *reader, const series_list *series, co
  * over. */
 void values_hold(struct value_reader *reader, const commit_list *commits, double *values);
 
-void value_table_free(struct value_table *table);
+/* Leaves the store open. */
+void value_reader_free(struct value_reader *reader);

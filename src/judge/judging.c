@@ -103,7 +103,7 @@ void judging_free(struct judging *judging)
 	candidates_free(&judging->candidates);
 	allow_free(&judging->allowances);
 	ancestry_free(&judging->ancestry);
-	value_table_free(&judging->values.table);
+	value_reader_free(&judging->values);
 	store_closep(&judging->values.store);
 	array_free(&judging->test_globs);
 	keyset_free(&judging->test_names);

@@ -129,7 +129,7 @@ static void drop_shared_runs(const commit_list *commits, double *values, size_t 
 }
 
 /* Each env counts its own commits, so that one which is measured seldom still gets a full history. */
-static int learn_env(const struct judging *judging, const commit_list *earlier, struct learners env,
+static int learn_env(struct judging *judging, const commit_list *earlier, struct learners env,
 		     size_t most_commits, struct diag *diag)
 {
 	AUTO_ARRAY commit_list commits = { 0 };
@@ -152,7 +152,7 @@ static int learn_env(const struct judging *judging, const commit_list *earlier, 
 	return 0;
 }
 
-static int learn_all(const struct judging *judging, const commit_list *earlier, struct learners all,
+static int learn_all(struct judging *judging, const commit_list *earlier, struct learners all,
 		     size_t most_commits, struct diag *diag)
 {
 	for (size_t first = 0; first < all.count;) {
