@@ -1,7 +1,5 @@
 /* compare.c: perfward compare, which judges one commit, way or env against another and writes the same
- * reports as check. judge/compare.h does the judging. */
-#include "judge/compare.h"
-
+ * reports as check. judge/check.h does the judging. */
 #include "check_options.h"
 
 struct arguments {

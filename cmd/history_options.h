@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check_options.h"
-#include "history/read.h"
+#include "history/history.h"
 
 struct history_arguments {
 	struct project_options project;

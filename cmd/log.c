@@ -1,4 +1,4 @@
-/* log.c: perfward log, which shows each series along history. history/read.h reads the values, and
+/* log.c: perfward log, which shows each series along history. history/history.h reads the values, and
  * history/views.h writes them. */
 #include "history/views.h"
 #include "history_options.h"

@@ -1,4 +1,4 @@
-/* replay.c: perfward replay, which tries windows on the stored history. history/read.h judges each commit,
+/* replay.c: perfward replay, which tries windows on the stored history. history/history.h judges each commit,
  * and history/views.h writes the failures and the suggested windows. */
 #include "history/views.h"
 #include "history_options.h"

@@ -1,7 +1,6 @@
 /* report.c: perfward report, which writes one HTML page from two things: the judgement of check, and a
  * history with the bounds that each commit had. */
 #include "check_options.h"
-#include "history/read.h"
 #include "history/views.h"
 #include "util/file.h"
 
@@ -54,7 +53,7 @@ const struct verb verb_report = {
 	.operands = "[TEST…]",
 	.summary = "write the verdicts and their history as one HTML page",
 	.description = "Writes one page that works offline: the verdicts of check, worst first, and for\n"
-		       "each series a chart of its history, with the window's band and the steps.\n"
+		       "each series a chart of its history, with the window's bounds and the steps.\n"
 		       "\n"
 		       "Exits with 0 whatever the verdicts.\n",
 	.examples = "perfward report -o perf.html\n"

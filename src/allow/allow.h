@@ -79,8 +79,7 @@ struct allowances {
  * copied. A block that is malformed or only quoted becomes a problem. */
 void allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source);
 
-/* Replaces the content of ret with the allowances that name the series, whatever their direction and ceiling.
- */
+/* Refills ret with the allowances that name the series, whatever their direction and ceiling. */
 void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret);
 
 /* Whether the text came with the step: its newer commit has the text, and its older one has not. */

@@ -43,9 +43,8 @@ static size_t count_marks(const char *marks)
 	return strspn(marks, (char[]){ *marks, '\0' });
 }
 
-/* A language may follow the marks, but no more of them: that is inline code, or a compiler's "~~~^~~~".
- * GitLab's
- * >>> stands alone. */
+/* A language may follow the marks, but no more of them: that would be inline code, or a compiler's
+ * "~~~^~~~". The >>> with which GitLab fences a block quote stands alone. */
 bool starts_fence(const char *line)
 {
 	const char *marks = after(line, LIST_MARKS), *rest = marks + count_marks(marks);

@@ -293,8 +293,7 @@ static void keep_problem(struct allow_parser *parser, const char *why, bool is_q
 	ARRAY_PUSH(&parser->set->problems, problem);
 }
 
-/* Whether a line that starts with the keywords was meant as a block, and is not a sentence that happens to.
- */
+/* Whether the line was meant as a block, and is not a sentence that happens to start like one. */
 static bool starts_block(const char *text)
 {
 	if (!after_keywords(text))
@@ -303,8 +302,7 @@ static bool starts_block(const char *text)
 	       text[strcspn(text, ":\n")] == ':';
 }
 
-/* Whether a block's first line stands between text and end, behind something such as a bullet or a sentence.
- */
+/* Whether a block's first line stands between text and end, behind a bullet, say, or a sentence. */
 static bool hides_block(const char *text, const char *end)
 {
 	for (; text < end; text++) {

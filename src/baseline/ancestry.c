@@ -19,13 +19,8 @@ struct ancestry_reader {
 
 	/* Imported revisions are stored without a tree. These have the one that git gave. */
 	struct stored_revisions imported;
-	struct keyset imported_trees;
+	struct keyset *imported_trees;
 };
-
-static void reader_free(struct ancestry_reader *reader)
-{
-	keyset_free(&reader->imported_trees);
-}
 
 /* The answers are kept here as well as in the store, which may be read-only. */
 static int ask_for_trees(struct ancestry_reader *reader, const struct git *git, struct diag *diag)
@@ -44,9 +39,9 @@ static int ask_for_trees(struct ancestry_reader *reader, const struct git *git, 
 	for (size_t i = 0; i < imported->count; i++) {
 		imported->items[i].revision = revisions[i];
 		if (revisions[i].tree)
-			keyset_add(&reader->imported_trees, revisions[i].tree, NULL);
+			keyset_add(reader->imported_trees, revisions[i].tree, NULL);
 	}
-	if (reader->imported_trees.keys.count > 0)
+	if (reader->imported_trees->keys.count > 0)
 		store_remember_trees(reader->store, revisions, imported->count);
 	return 0;
 }
@@ -96,15 +91,14 @@ static bool is_newer(const struct stored_revision *a, const struct stored_revisi
 	return strcmp(a->revision.commit, b->revision.commit) > 0;
 }
 
-/* Of the revisions with the same tree and changes, but for except_id, finds the one that was measured last.
- */
+/* Of the revisions with the same tree and changes, but for except_id, finds the one measured last. */
 static int find_lender(struct ancestry_reader *reader, const struct revision *revision, int64_t except_id,
 		       struct revision_runs *ret, struct diag *diag)
 {
 	struct stored_revision newest;
 	TRY(store_find_same_tree(reader->store, revision, except_id, &reader->ancestry->arena, &newest,
 				 diag));
-	if (keyset_find(&reader->imported_trees, revision->tree, NULL)) {
+	if (keyset_find(reader->imported_trees, revision->tree, NULL)) {
 		ARRAY_FOREACH(other, &reader->imported)
 			if (other->id != except_id && text_equal(other->revision.tree, revision->tree) &&
 			    text_equal(other->revision.changes, revision->changes) &&
@@ -179,7 +173,8 @@ static int find_runs(struct ancestry_reader *reader, const struct git *git,
 int ancestry_open(struct store *store, const struct git *git, const struct revision *revision,
 		  const struct ancestry_options *options, struct ancestry *ret, struct diag *diag)
 {
-	AUTO(reader_free) struct ancestry_reader reader = { store, ret, *revision };
+	AUTO_KEYSET struct keyset trees = { 0 };
+	struct ancestry_reader reader = { store, ret, *revision, .imported_trees = &trees };
 
 	/* git is asked before the transaction, to keep that short. */
 	if (git)
@@ -198,6 +193,7 @@ void ancestry_free(struct ancestry *ancestry)
 	array_free(&ancestry->ancestors);
 	git_history_free(&ancestry->history);
 	arena_free(&ancestry->arena);
+	*ancestry = (struct ancestry){ 0 };
 }
 
 static struct measured_commit with_runs(const struct ancestry *ancestry, size_t depth,

@@ -50,8 +50,7 @@ struct ancestry {
 	ARRAY(struct ancestor) ancestors; /* newest first */
 	size_t first;   /* the depth at which a list starts: 1 leaves out the revision's commit */
 	bool shallow;   /* the clone is */
-	bool past_edge; /* the oldest ancestor is known only as the parent of a shallow clone's oldest commit
-			 */
+	bool past_edge; /* the oldest ancestor is only named by a shallow clone's oldest commit */
 
 	/* Outside git, the one candidate for a baseline: the label of start, or else the pin under the name
 	 * of the label that was pinned. Its commit is NULL if there is neither. */

@@ -109,15 +109,6 @@ static struct comparison start_comparison(struct baseline_search *search, struct
 	return (struct comparison){ name, form, .actual.value = NAN, .baseline.value = NAN };
 }
 
-static void add_unavailable(struct baseline_search *search, const struct reading *reading)
-{
-	struct unavailable_event event = { share(search, reading->metric), share(search, reading->why) };
-	ARRAY_FOREACH(known, &search->found->unavailable)
-		if (known->metric == event.metric)
-			return;
-	ARRAY_PUSH(&search->found->unavailable, event);
-}
-
 /* An older value never stands in for a newest run that has none, or a test that has broken would pass. */
 static int add_actual(struct baseline_search *search, const struct series *name,
 		      const struct metric_readings *metric, struct diag *diag)
@@ -125,7 +116,9 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 	const struct run_reading *newest = &metric->items[metric->count - 1];
 	const struct reading *reading = newest->reading;
 	if (reading->state == READING_UNAVAILABLE) {
-		add_unavailable(search, reading);
+		keyset_add(&search->found->unavailable, metric_name(reading->metric), NULL);
+		search->found->why_unavailable =
+			search->found->why_unavailable ?: share(search, reading->why);
 		return 0;
 	}
 
@@ -159,7 +152,7 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 static void list_left_out(struct baseline_search *search, const struct test_runs *runs,
 			  const struct judged_test *test)
 {
-	test_readings_load(&search->readings, runs, (struct run_choice){ 0 });
+	test_readings_load(&search->readings, runs, (struct run_subset){ 0 });
 	ARRAY_FOREACH(metric, &search->readings.metrics) {
 		if (metric->items[metric->count - 1].reading->state == READING_UNAVAILABLE ||
 		    find_comparison(search, test, metric->metric))
@@ -179,7 +172,7 @@ static int take_actuals(void *context, const struct test_runs *runs, struct diag
 		return is_of_side;
 	arena_keep(&search->found->arena, &test.name.test);
 
-	test_readings_load(&search->readings, runs, (struct run_choice){ .ids = search->query->runs });
+	test_readings_load(&search->readings, runs, (struct run_subset){ .ids = search->query->runs });
 	ARRAY_FOREACH(metric, &search->readings.metrics)
 		TRY(add_actual(search, &test.name, metric, diag));
 	test.count = search->found->list.count - test.first;
@@ -268,7 +261,7 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 
 	bool is_judged_revision = search->candidate->runs.id == query->revision;
 	test_readings_load(&search->readings, runs,
-			   (struct run_choice){ is_judged_revision ? query->runs : NULL, search->ci_only });
+			   (struct run_subset){ is_judged_revision ? query->runs : NULL, search->ci_only });
 	const struct judged_test *test = ARRAY_FIND(&search->tests, &key, compare_tests);
 	if (test)
 		TRY(offer_baselines(search, test, diag));
@@ -457,7 +450,7 @@ int baseline_compare(struct store *store, const struct baseline_query *query, st
 void comparisons_free(struct comparisons *comparisons)
 {
 	array_free(&comparisons->list);
-	array_free(&comparisons->unavailable);
+	keyset_free(&comparisons->unavailable);
 	array_free(&comparisons->left_out);
 	keyset_free(&comparisons->strings);
 	arena_free(&comparisons->arena);

@@ -53,17 +53,12 @@ typedef ARRAY(struct comparison) comparison_list;
 /* For qsort(): the order of series_compare(). */
 int comparison_order(const void *left, const void *right);
 
-/* A default event that the machine lacks. */
-struct unavailable_event {
-	const char *metric;
-	const char *why; /* may be NULL */
-};
-
 /* Borrows the candidates, and owns all else that it points to. */
 struct comparisons {
-	comparison_list list;                        /* in the order of series_compare() */
-	ARRAY(struct unavailable_event) unavailable; /* one for each metric */
-	ARRAY(struct series) left_out;               /* those that only runs outside the query's runs have */
+	comparison_list list;          /* in the order of series_compare() */
+	struct keyset unavailable;     /* the default events that the machine lacks */
+	const char *why_unavailable;   /* may be NULL */
+	ARRAY(struct series) left_out; /* those that only runs outside the query's runs have */
 	struct keyset strings;
 	struct arena arena;
 };

@@ -57,10 +57,10 @@ static void add_run(struct test_readings *test, const struct stored_run *run)
 		add_reading(test, run, &placeholder);
 }
 
-static bool is_chosen(const struct stored_run *run, struct run_choice choice)
+static bool is_in_subset(const struct stored_run *run, struct run_subset subset)
 {
-	return (!choice.ids || keyset_find_bytes(choice.ids, &run->id, sizeof(run->id), NULL)) &&
-	       (!choice.ci_only || precedence_of(run) == PRECEDENCE_GHC_CI);
+	return (!subset.ids || keyset_find_bytes(subset.ids, &run->id, sizeof(run->id), NULL)) &&
+	       (!subset.ci_only || precedence_of(run) == PRECEDENCE_GHC_CI);
 }
 
 static void group_by_metric(struct test_readings *test)
@@ -85,10 +85,11 @@ static void replace_only_run(struct test_readings *test, const struct stored_run
 		test->newest[i] = test->newest[i] ? run : NULL;
 }
 
-void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_choice choice)
+void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_subset subset)
 {
 	const struct stored_run *only =
-		runs->count == 1 && !runs->runs->failed && is_chosen(runs->runs, choice) ? runs->runs : NULL;
+		runs->count == 1 && !runs->runs->failed && is_in_subset(runs->runs, subset) ? runs->runs
+											    : NULL;
 	test->next = 0;
 	if (only && only->shape == test->sorted_shape) {
 		replace_only_run(test, only);
@@ -98,7 +99,7 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 	test->all.count = test->sorted_order.count = 0;
 	memset(test->newest, 0, sizeof(test->newest));
 	for (size_t i = 0; i < runs->count; i++)
-		if (is_chosen(&runs->runs[i], choice))
+		if (is_in_subset(&runs->runs[i], subset))
 			add_run(test, &runs->runs[i]);
 	ARRAY_SORT(&test->all, compare_readings);
 	group_by_metric(test);

@@ -44,7 +44,7 @@ struct metric_readings {
 };
 
 /* Which of a test's runs count. A zeroed one takes all. */
-struct run_choice {
+struct run_subset {
 	const struct keyset *ids; /* unless NULL, only the runs with these ids */
 	bool ci_only;             /* only those from the notes of GHC's CI */
 };
@@ -62,7 +62,7 @@ struct test_readings {
 	ARRAY(quantity) samples, attempts;
 };
 
-void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_choice choice);
+void test_readings_load(struct test_readings *test, const struct test_runs *runs, struct run_subset subset);
 
 /* NULL if no run has the metric. */
 const struct metric_readings *test_readings_find(struct test_readings *test, const char *metric);

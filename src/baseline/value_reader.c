@@ -198,7 +198,7 @@ static int visit_test(void *context, const struct test_runs *runs, struct diag *
 		return 0;
 
 	test_readings_load(scan->readings, runs,
-			   (struct run_choice){ .ci_only = runs->env != scan->next->env });
+			   (struct run_subset){ .ci_only = runs->env != scan->next->env });
 	for (; scan->next < scan->end && scan->next->test == runs->test; scan->next++) {
 		const struct series_in_form *item = scan->next->item;
 		struct value value = value_of(

@@ -60,7 +60,7 @@ static int find_good(struct bisection *search, struct diag *diag)
 	if (search->good > 0)
 		return 0;
 	return diag_fail(diag, -ENOENT, "name a commit from before the change with --good",
-			 "no earlier commit has a stored value of %s", commits->series.series.metric);
+			 "no earlier commit has a stored value of %s", commits->series.metric);
 }
 
 /* With nothing stored, only a run can tell which metrics the test has. */

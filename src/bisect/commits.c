@@ -36,7 +36,6 @@ static int open_ancestry(struct bisect_commits *commits, struct store *store, co
 {
 	struct ancestry_options options = { .max_depth = max_depth, .with_revision = true };
 	ancestry_free(&commits->ancestry);
-	commits->ancestry = (struct ancestry){ 0 };
 	return ancestry_open(store, commits->project->git, newest, &options, &commits->ancestry, diag);
 }
 
@@ -88,8 +87,9 @@ static int read_values(struct bisect_commits *commits, struct diag *diag)
 	AUTO_ARRAY commit_list measured = { 0 };
 	for (size_t depth = 0; depth < commits->list.count; depth++)
 		ARRAY_PUSH(&measured, ancestry_at(&commits->ancestry, depth));
-	TRY(values_visit(&(struct value_reader){ store }, &(series_list){ &commits->series, 1 }, &measured,
-			 take_value, commits, diag));
+	struct series_in_form wanted = { commits->series, commits->form };
+	TRY(values_visit(&(struct value_reader){ store }, &(series_list){ &wanted, 1 }, &measured, take_value,
+			 commits, diag));
 
 	AUTO_ARRAY ARRAY(quantity) deviations = { 0 };
 	ARRAY_FOREACH(commit, &commits->list)
@@ -137,10 +137,10 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 			continue;
 		choice->rank = rank;
 		choice->time_ms = run->time_ms;
-		commits->series = (struct series_in_form){ { run->env, run->test, run->way, reading->metric },
-							   { reading->unit, reading->user_only } };
-		series_keep(&commits->series.series, &commits->arena);
-		arena_keep(&commits->arena, &commits->series.form.unit);
+		commits->series = (struct series){ run->env, run->test, run->way, reading->metric };
+		commits->form = (struct value_form){ reading->unit, reading->user_only };
+		series_keep(&commits->series, &commits->arena);
+		arena_keep(&commits->arena, &commits->form.unit);
 	}
 	return 0;
 }
@@ -152,7 +152,7 @@ int commits_choose_metric(struct bisect_commits *commits, const char *glob, stru
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(commits->project->store_path, STORE_READ, &store, diag));
 	TRY(store_each_run(store, &filter, &(struct run_sink){ consider_metrics, &choice }, diag));
-	if (!commits->series.series.metric)
+	if (!commits->series.metric)
 		return 0;
 	TRY(read_values(commits, diag));
 	return 1;
@@ -162,7 +162,7 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 {
 	struct bisect_commit *commit = &commits->list.items[depth];
 	const struct ancestor *ancestor = &commits->ancestry.ancestors.items[depth];
-	const char *metric = commits->series.series.metric;
+	const char *metric = commits->series.metric;
 
 	/* Borrowed runs stop counting once the commit has its own, so there is nothing to add attempts to. */
 	bool has_own_runs = ancestor->own.id != 0;

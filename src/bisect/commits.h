@@ -28,7 +28,8 @@ struct bisect_commits {
 	const struct subject *subject;
 
 	ARRAY(struct bisect_commit) list;
-	struct series_in_form series; /* its metric is NULL until one is chosen */
+	struct series series; /* its metric is NULL until one is chosen */
+	struct value_form form;
 	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
 	size_t n_built;
 

@@ -44,8 +44,8 @@ static void write_change(const struct bisection *search, const struct bisect_ste
 	quantity before = value_at(search, step->older);
 	quantity after = value_at(search, step->newer);
 
-	fprintf(out, "%s to %s (%s)\n", human_quantity(texts[0], before, search->commits->series.form.unit),
-		human_quantity(texts[1], after, search->commits->series.form.unit),
+	fprintf(out, "%s to %s (%s)\n", human_quantity(texts[0], before, search->commits->form.unit),
+		human_quantity(texts[1], after, search->commits->form.unit),
 		human_percent(texts[2], change_fraction(before, after)));
 }
 
@@ -82,7 +82,7 @@ static void write_text(const struct bisection *search, const char *command, FILE
 
 	text_write_safe(out, search->commits->subject->series.test);
 	fputc(' ', out);
-	text_write_safe(out, search->commits->series.series.metric);
+	text_write_safe(out, search->commits->series.metric);
 	fprintf(out, ", %.*s..%.*s: ", GIT_SHORT_LENGTH, commit_at(search, search->good)->name,
 		GIT_SHORT_LENGTH, commit_at(search, 0)->name);
 	write_change(search, &(struct bisect_step){ .older = search->good }, out);
@@ -110,9 +110,7 @@ static void write_json(const struct bisection *search, const char *command, FILE
 {
 	const struct bisect_commits *commits = search->commits;
 	const struct bisect_step *first = search->steps.items;
-	AUTO_JSON json_t *steps = json_array();
-	AUTO_JSON json_t *skipped = json_array();
-	AUTO_JSON json_t *candidates = json_array();
+	json_t *steps = json_array(), *skipped = json_array(), *candidates = json_array();
 
 	ARRAY_FOREACH(step, &search->steps)
 		json_appended(steps, json_of_step(search, step));
@@ -126,13 +124,13 @@ static void write_json(const struct bisection *search, const char *command, FILE
 	}
 
 	json_t *root = json_pack(
-		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:O, s:O, s:O, s:I, s:o}", "test",
+		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:o, s:o, s:o, s:I, s:o}", "test",
 		json_of_text(commits->subject->series.test), "way",
-		json_of_text(commits->subject->series.way), "metric",
-		json_of_text(commits->series.series.metric), "unit", json_of_text(commits->series.form.unit),
-		"good", commit_at(search, search->good)->name, "bad", commit_at(search, 0)->name, "before",
-		json_of_quantity(value_at(search, search->good)), "after",
-		json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome], "commit",
+		json_of_text(commits->subject->series.way), "metric", json_of_text(commits->series.metric),
+		"unit", json_of_text(commits->form.unit), "good", commit_at(search, search->good)->name,
+		"bad", commit_at(search, 0)->name, "before", json_of_quantity(value_at(search, search->good)),
+		"after", json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome],
+		"commit",
 		first && search->outcome == BISECT_FOUND ? commit_at(search, first->newer)->name : NULL,
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
 		(json_int_t)commits->n_built, "explain", json_of_text(command));

@@ -31,10 +31,10 @@ static bool has_value(const struct bisection *search, size_t depth)
 static bool is_noisy(const struct bisect_commits *commits)
 {
 	quantity probe = 1;
-	if (!commits->series.series.metric || metric_counts_instructions(commits->series.series.metric))
+	if (!commits->series.metric || metric_counts_instructions(commits->series.metric))
 		return false;
 	return commits->noise > 0 ||
-	       (commits->series.form.unit && unit_convert(&probe, commits->series.form.unit, UNIT_NS));
+	       (commits->form.unit && unit_convert(&probe, commits->form.unit, UNIT_NS));
 }
 
 static quantity error_at(const struct bisection *search, size_t depth)
@@ -46,7 +46,7 @@ static quantity error_at(const struct bisection *search, size_t depth)
 bool search_differs(const struct bisection *search, size_t a, size_t b, double fraction)
 {
 	quantity size = fabsl(commit_at(search, a)->value - commit_at(search, b)->value);
-	if (metric_counts_instructions(search->commits->series.series.metric) && size <= INSTRUCTIONS_FLOOR &&
+	if (metric_counts_instructions(search->commits->series.metric) && size <= INSTRUCTIONS_FLOOR &&
 	    commit_at(search, a)->tree->was_built != commit_at(search, b)->tree->was_built)
 		return false;
 	return size > fraction * fabsl(commit_at(search, a)->value) &&
@@ -56,8 +56,8 @@ bool search_differs(const struct bisection *search, size_t a, size_t b, double f
 static int batch_size(const struct bisection *search)
 {
 	const struct bisect_commits *commits = search->commits;
-	bool is_unknown = commits->series.series.metric &&
-			  !metric_counts_instructions(commits->series.series.metric) && isnan(commits->noise);
+	bool is_unknown = commits->series.metric && !metric_counts_instructions(commits->series.metric) &&
+			  isnan(commits->noise);
 	return (int)MIN(search->most_samples, is_noisy(commits) ? NOISY_BATCH
 					      : is_unknown      ? TRIAL_BATCH
 								: 1U);
@@ -79,8 +79,7 @@ static int measure(struct bisection *search, size_t depth, size_t n_left, struct
 
 	int result = commits_measure(search->commits, depth, batch_size(search), !is_needed, diag);
 	if (result >= 0 && has_value(search, depth))
-		fprintf(stderr, "  %s\n",
-			human_quantity(text, commit->value, search->commits->series.form.unit));
+		fprintf(stderr, "  %s\n", human_quantity(text, commit->value, search->commits->form.unit));
 	if (result < 0 && (result != -ENOEXEC || is_needed))
 		diag_prefix(diag, "at %.*s", GIT_SHORT_LENGTH, commit->name);
 	if (result != -ENOEXEC || is_needed)

@@ -84,8 +84,7 @@ static void measure(const struct plot *plot, struct canvas *canvas)
 	for (int row = 0; row < canvas->rows; row++)
 		canvas->label_width =
 			(int)fmax(canvas->label_width, (double)strlen(row_label(canvas, row, buffer)));
-	/* Beside the labels go a space and the axis, and the last column stays free, or some terminals wrap.
-	 */
+	/* The labels need a space and the axis, and some terminals wrap unless the last column is free. */
 	canvas->columns = (int)fmax(LEAST_COLUMNS, plot->width - canvas->label_width - 3);
 }
 

@@ -26,6 +26,5 @@ struct plot {
 	bool colour;
 };
 
-/* Writes exactly height + PLOT_EXTRA_LINES lines. Points that share a column all show, so no outlier hides.
- */
+/* Writes height + PLOT_EXTRA_LINES lines. Points that share a column all show, so no outlier hides. */
 void plot_write(FILE *out, const struct plot *plot);

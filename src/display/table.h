@@ -21,8 +21,7 @@ struct table_cell {
 	enum tone tone;
 };
 
-/* For a terminal or a log: aligned by libsmartcols, and coloured if out wants that. Start from a zeroed one.
- */
+/* A table for a terminal or a log, coloured if out wants that. Start from a zeroed one. */
 struct table {
 	struct libscols_table *lines;
 	const struct table_column *columns;

@@ -104,8 +104,7 @@ static double pixels(const struct frame_tree *tree, quantity cost)
 	return whole > 0 ? (double)(cost / whole) * (WIDTH - 2 * MARGIN) : 0;
 }
 
-/* The frames of one caller stand in the order of their names, so that two graphs of one program look alike.
- */
+/* A caller's frames stand in the order of their names, so that two graphs of one program look alike. */
 static void place_frames(struct frame_tree *tree)
 {
 	AUTO_ARRAY ARRAY(struct frame *) order = { 0 };

@@ -2,7 +2,7 @@
  * order. Only this room includes it. */
 #pragma once
 
-#include "history/read.h"
+#include "history/history.h"
 #include "judge/judging.h"
 
 /* The narrowest percentages that have fitted one series so far. */

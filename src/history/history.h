@@ -1,16 +1,10 @@
-/* history.h: series along the first parents of a commit, as plain data. read.h fills this in, and views.h
- * writes it as log, replay and the HTML page show it. A position such as "at" is an index of the commits. */
+/* history.h: series along the first parents of a commit, as plain data, read from the store and replayed
+ * under a policy if that is asked for. views.h writes them as log, replay and the HTML page show them. A
+ * position such as "at" is an index of the commits. */
 #pragma once
 
-#include <stdint.h>
-
-#include "model/verdict.h"
-
-struct history_commit {
-	const char *commit;  /* or label */
-	const char *subject; /* "" for a label */
-	int64_t time;        /* in seconds since 1970 */
-};
+#include "baseline/ancestry.h"
+#include "judge/check.h"
 
 /* A step that starts a lasting new level. */
 struct history_step {
@@ -65,10 +59,10 @@ struct replayed_failure {
 
 /* A zeroed one is empty. Everything in it lives until history_free(). */
 struct history {
-	ARRAY(struct history_commit) commits; /* the measured ones, oldest first */
-	ARRAY(struct history_series) series;  /* in the order of series_compare(); each has a point */
-	bool head_unmeasured;                 /* the newest of the commits is not the one checked out */
-	bool goes_on;                         /* older measured commits were left out */
+	commit_list commits;                 /* the measured ones, oldest first */
+	ARRAY(struct history_series) series; /* in the order of series_compare(); each has a point */
+	bool head_unmeasured;                /* the newest of the commits is not the one checked out */
+	bool goes_on;                        /* older measured commits were left out */
 
 	/* Set by a replay. */
 	ARRAY(struct replayed_failure) failures; /* oldest first */
@@ -78,6 +72,25 @@ struct history {
 
 	struct arena arena;
 };
+
+enum history_detail {
+	HISTORY_VALUES,      /* with their steps, allowances and noise */
+	HISTORY_BOUNDS,      /* and the bounds of each value, as check would have drawn them */
+	HISTORY_SUGGESTIONS, /* or instead the failures, and the windows that would have had none */
+};
+
+struct history_options {
+	struct check_selection selection;
+	int last;          /* how many measured commits; 0 for the default */
+	bool catch_steps;  /* suggest windows that still fail at the real steps */
+	bool may_be_empty; /* finding no series is no error */
+};
+
+/* Fills a zeroed history that ends at project->revision, or at its nearest measured ancestor. The
+ * number of git calls does not depend on the number of commits or series. */
+int history_read(struct project *project, const struct check_options *policy,
+		 const struct history_options *options, enum history_detail detail, struct history *ret,
+		 struct diag *diag);
 
 /* The size of a step, as change_fraction() gives it. */
 double step_fraction(const struct history_step *step);

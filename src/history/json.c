@@ -3,7 +3,7 @@
 
 static json_t *commit_json(const struct history *history, size_t at)
 {
-	const struct history_commit *commit = &history->commits.items[at];
+	const struct measured_commit *commit = &history->commits.items[at];
 	return json_pack("{so so}", "commit", json_of_text(commit->commit), "subject",
 			 json_of_text(commit->subject));
 }

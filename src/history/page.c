@@ -16,18 +16,11 @@ enum {
 
 struct html_page {
 	FILE *out;
-	struct digest digest;
+	const struct digest *digest;
 	const struct history *history;
 	bool *judged; /* for each series of the history */
 	char *row;    /* room for one row of numbers */
 };
-
-static void page_free(struct html_page *page)
-{
-	digest_free(&page->digest);
-	free(page->judged);
-	free(page->row);
-}
 
 /* Inside a script element, no '<' may stand for itself. */
 static int write_chunk(const char *bytes, size_t size, void *out)
@@ -148,20 +141,20 @@ static void write_series(const struct html_page *page, const struct series *name
 
 static json_t *summary_json(const struct html_page *page)
 {
-	const struct judgement *judgement = page->digest.judgement;
+	const struct judgement *judgement = page->digest->judgement;
 	AUTO_WORDING struct wording wording = { 0 };
 	char outcome[HUMAN_TEXT_MAX], totals[WORDING_TOTALS_MAX];
 	json_t *notices = json_array();
-	ARRAY_FOREACH(notice, &page->digest.notices)
+	ARRAY_FOREACH(notice, &page->digest->notices)
 		notices = json_appended(
 			notices, json_pack("{so so sb}", "text", json_of_text((*notice)->text), "hint",
 					   json_of_text((*notice)->hint), "warning", (*notice)->warning));
-	const char *subject = wording_sides(&wording, &page->digest);
+	const char *subject = wording_sides(&wording, page->digest);
 	const char *state = judgement->nothing_measured ? "unjudged" : judgement->pass ? "passed" : "failed";
 
 	return json_pack("{ss ss ss so so sb so so so so}", "state", state, "outcome",
-			 wording_outcome(outcome, &page->digest), "tally",
-			 wording_totals(totals, &page->digest), "subject", json_of_text(subject), "commit",
+			 wording_outcome(outcome, page->digest), "totals",
+			 wording_totals(totals, page->digest), "subject", json_of_text(subject), "commit",
 			 json_of_text(judgement->commit), "modified", judgement->modified, "notices", notices,
 			 "allowance", json_of_text(judgement->allowance), "explain",
 			 json_of_text(judgement->explain_command), "commits",
@@ -174,7 +167,7 @@ static void write_data(const struct html_page *page)
 	const struct history *history = page->history;
 	fputc('[', page->out);
 	write_json(page->out, summary_json(page));
-	ARRAY_FOREACH(ranked, &page->digest.worst_first) {
+	ARRAY_FOREACH(ranked, &page->digest->worst_first) {
 		const struct result *result = ranked->result;
 		const struct history_series *series = history_find(history, &result->series);
 		if (series && !text_equal(series->unit, result->unit))
@@ -199,10 +192,11 @@ static void write_until(FILE *out, const char **rest, const char *slot)
 
 void page_write(FILE *out, const struct judgement *judgement, const struct history *history)
 {
-	AUTO(page_free) struct html_page page = { .out = out, .history = history };
-	page.judged = memory_alloc(history->series.count + 1, sizeof(bool));
-	page.row = memory_alloc(history->commits.count + 1, NUMBER_TEXT_MAX);
-	digest_make(&page.digest, judgement);
+	AUTO_DIGEST struct digest digest = { 0 };
+	AUTO_FREE bool *judged = memory_alloc(history->series.count + 1, sizeof(bool));
+	AUTO_FREE char *row = memory_alloc(history->commits.count + 1, NUMBER_TEXT_MAX);
+	struct html_page page = { out, &digest, history, judged, row };
+	digest_make(&digest, judgement);
 
 	const char *rest = PAGE_HTML;
 	write_until(out, &rest, "/* style */");

@@ -17,7 +17,7 @@ function showHeader() {
 	const outcome = summary.outcome[0].toUpperCase() + summary.outcome.slice(1);
 	document.title = `${outcome} · perfward`;
 	fill(byId("outcome"), { class: summary.state }, [outcome]);
-	byId("subject").append(summary.subject, summary.tally && ` ${summary.tally}.`);
+	byId("subject").append(summary.subject, summary.totals && ` ${summary.totals}.`);
 	for (const standing of ["failed", "noted", "quiet"]) {
 		const count = allSeries.filter((series) => series.verdict?.standing === standing).length;
 		const tone = standing === "quiet" ? "passed" : standing;

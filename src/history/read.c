@@ -57,11 +57,12 @@ static int list_commits(struct history_builder *builder, struct diag *diag)
 	history->goes_on = count > most_shown;
 	builder->first_shown = history->goes_on ? count - most_shown : 0;
 	for (size_t i = builder->first_shown; i < count; i++) {
-		const struct measured_commit *found = &builder->commits.items[i];
-		struct history_commit commit = { arena_strdup(&history->arena, found->commit),
-						 arena_strdup(&history->arena, found->subject), found->time };
+		struct measured_commit commit = builder->commits.items[i];
+		arena_keep(&history->arena, &commit.commit);
+		arena_keep(&history->arena, &commit.subject);
+		arena_keep(&history->arena, &commit.runs.commit);
 		ARRAY_PUSH(&history->commits, commit);
-		history->head_unmeasured = judging->project->git && found->depth > 0;
+		history->head_unmeasured = judging->project->git && commit.depth > 0;
 	}
 	return 0;
 }

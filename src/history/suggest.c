@@ -124,8 +124,7 @@ static bool is_unwritable(const unsigned char *at, size_t length)
 	return length == 0 || *at < ' ' || *at == 0x7f || (at[0] == 0xc2 && at[1] <= 0xa0);
 }
 
-/* Rewrites a name as a glob that matches it, and in which the file sees no quote, comment or blank to trim.
- */
+/* Rewrites a name as a glob for it, in which the file sees no quote, comment or blank to trim. */
 static void make_glob(const char **name, enum rule_aim *aim, struct arena *arena)
 {
 	enum {

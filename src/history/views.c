@@ -3,7 +3,6 @@
 #include "history/views.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "display/human.h"
 #include "util/text.h"

@@ -2,8 +2,7 @@
  * git, by pinning the values. */
 #pragma once
 
-#include "judge/check.h"
-
+#include "config/project.h"
 /* Adds an allowance to the message of HEAD, which must be project->revision without modified files, and gives
  * the amended commit the runs of the old one. The commit's name lives as long as the project. */
 int accept_amend(struct project *project, const char *allowance, const char **ret_commit, struct diag *diag);

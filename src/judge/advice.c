@@ -15,11 +15,10 @@ static double change_of(const struct result *result)
 	return result->drift ? result->drift->fraction : result_change_to_allow(result);
 }
 
-/* A block names the way or the env only where there is a choice. Naming a laptop's env would not serve in CI.
- */
-static void write_allowance(FILE *out, const struct judging *judging, struct allow_wish *wishes)
+/* A block names the way or the env only where there is a choice: a laptop's env would not serve in CI. */
+static void advise_allowance(struct judging *judging)
 {
-	const struct judgement *judgement = judging->judgement;
+	struct judgement *judgement = judging->judgement;
 	const struct series *first = &judgement->results.items[0].series;
 	bool several_ways = judging->selection.way && !text_equal(first->way, DEFAULT_WAY),
 	     several_envs = false;
@@ -28,6 +27,7 @@ static void write_allowance(FILE *out, const struct judging *judging, struct all
 		several_envs |= !text_equal(result->series.env, first->env);
 	}
 
+	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results) {
 		if (!can_be_allowed(result))
@@ -39,15 +39,8 @@ static void write_allowance(FILE *out, const struct judging *judging, struct all
 		wish->series.way = several_ways ? wish->series.way : NULL;
 		wish->series.env = several_envs ? wish->series.env : NULL;
 	}
-	allow_write(out, wishes, count);
-}
-
-static void advise_allowance(struct judging *judging)
-{
-	struct judgement *judgement = judging->judgement;
-	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
-	write_allowance(text_buffer_open(&text), judging, wishes);
+	allow_write(text_buffer_open(&text), wishes, count);
 	judgement->allowance = arena_strdup(&judgement->arena, text_buffer_flush(&text));
 }
 

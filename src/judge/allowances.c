@@ -6,38 +6,24 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* The ancestors at which a step may start. */
-struct step_starts {
-	string_list commits;     /* nearest first */
-	ARRAY(ptrdiff_t) depths; /* of the same commits */
-};
+/* The depths of the ancestors at which a step may start, nearest first. */
+typedef ARRAY(ptrdiff_t) step_starts;
 
-static void starts_free(struct step_starts *starts)
-{
-	array_free(&starts->commits);
-	array_free(&starts->depths);
-}
-
-static void add_start(struct step_starts *starts, const struct ancestry *ancestry, size_t depth)
-{
-	string_list_add(&starts->commits, ancestry->ancestors.items[depth].commit.name);
-	ARRAY_PUSH(&starts->depths, (ptrdiff_t)depth);
-}
-
-/* span needs only its head and its flags. A root commit has no starts, and its texts come after first_depth.
- */
-static int read_from_git(struct judging *judging, struct git_span span, const struct step_starts *starts,
+/* span needs only its head and flags. A root commit has no starts; its texts come after first_depth. */
+static int read_from_git(struct judging *judging, struct git_span span, const step_starts *starts,
 			 size_t first_depth, struct diag *diag)
 {
 	const struct ancestry *ancestry = &judging->ancestry;
-	const ptrdiff_t *depths = starts->depths.items;
+	const ptrdiff_t *depths = starts->items;
 	AUTO_GIT_TEXTS struct git_texts texts = { 0 };
-	span.baselines = starts->commits.items;
-	span.n_baselines = starts->commits.count;
+	AUTO_ARRAY string_list commits = { 0 };
+	ARRAY_FOREACH(depth, starts)
+		string_list_add(&commits, ancestry->ancestors.items[*depth].commit.name);
+	span.baselines = commits.items;
+	span.n_baselines = commits.count;
 	TRY(git_span_messages(judging->project->git, &span, &texts, diag));
 
-	/* Without the tree of the commit past a shallow clone's edge, no file is known to be newer than it.
-	 */
+	/* The commit past the edge has no known tree, so no file is known to be newer than it. */
 	if (ancestry->past_edge && depths &&
 	    (size_t)depths[span.n_baselines - 1] + 1 == ancestry->ancestors.count)
 		span.n_baselines--;
@@ -60,19 +46,19 @@ static int read_from_git(struct judging *judging, struct git_span span, const st
 int judging_read_allowances_between(struct judging *judging, size_t first, size_t last, struct diag *diag)
 {
 	const struct ancestry *ancestry = &judging->ancestry;
-	AUTO(starts_free) struct step_starts starts = { 0 };
+	AUTO_ARRAY step_starts starts = { 0 };
 	if (!judging->project->git)
 		return 0;
 
 	for (size_t depth = first + 1; depth <= last && depth < ancestry->ancestors.count; depth++)
-		add_start(&starts, ancestry, depth);
+		ARRAY_PUSH(&starts, (ptrdiff_t)depth);
 	struct git_span span = { ancestry->ancestors.items[first].commit.name, .removed_files = true };
 	return read_from_git(judging, span, &starts, first + 1, diag);
 }
 
 /* Only a series outside its window needs its own baseline here, so one stale series costs nothing. The
  * nearest baseline bounds the change under review, whose allowances are always looked at. */
-static void list_starts(const struct judging *judging, struct step_starts *ret)
+static void list_starts(const struct judging *judging, step_starts *ret)
 {
 	const struct measured_commit *nearest = judging_nearest_baseline(judging);
 	size_t count = judging->ancestry.ancestors.count;
@@ -89,7 +75,7 @@ static void list_starts(const struct judging *judging, struct step_starts *ret)
 
 	for (size_t depth = 0; depth < count; depth++)
 		if (is_start[depth])
-			add_start(ret, &judging->ancestry, depth);
+			ARRAY_PUSH(ret, (ptrdiff_t)depth);
 }
 
 /* It belongs to the revision that is judged, so it comes after every commit. */
@@ -115,7 +101,7 @@ int judging_read_allowances(struct judging *judging, struct diag *diag)
 	if (!project->git || judging->ancestry.ancestors.count == 0)
 		return 0;
 
-	AUTO(starts_free) struct step_starts starts = { 0 };
+	AUTO_ARRAY step_starts starts = { 0 };
 	list_starts(judging, &starts);
 	struct git_span span = {
 		.head = judging->revision.commit,

@@ -1,5 +1,5 @@
-/* check.h: judges the revision checked out against its baselines, and writes the reports of a judgement. The
- * two are apart, so that gate can retry in between. check, gate, accept and report all start here. */
+/* check.h: judges the revision checked out against its baselines, or one side against another, and writes the
+ * reports of a judgement. Judging and writing are apart, so that gate can retry in between. */
 #pragma once
 
 #include <stdio.h>
@@ -57,6 +57,20 @@ int check_validate_outputs(const struct check_outputs *outputs, struct diag *dia
  * and nor is a revision without measurements, which sets nothing_measured. */
 int check_judge(struct project *project, const struct check_options *options,
 		const struct check_selection *selection, struct judgement *ret, struct diag *diag);
+
+#define COMPARE_AXIS_NAMES "commit|way|env"
+
+struct compare_sides {
+	const char *expected; /* A */
+	const char *actual;   /* B */
+	const char *axis;     /* one of COMPARE_AXIS_NAMES; NULL for the first of them that has both sides */
+};
+
+/* The same for B against A, as compare does. Ways and envs are those of project->revision. A side without
+ * runs is an error. */
+int compare_judge(struct project *project, const struct compare_sides *sides,
+		  const struct check_options *options, const struct check_selection *selection,
+		  struct judgement *ret, struct diag *diag);
 
 /* Whether a shallow clone lacks history that check_judge() would use: for a baseline, for the allowances
  * since one, for a learned window or for drift. Returns 1 or 0, and the commit at which the search starts,

@@ -1,7 +1,5 @@
 /* compare.c: works out whether the two sides are commits, ways or envs, and then judges B as check would,
  * with A as the only candidate for its baselines. */
-#include "judge/compare.h"
-
 #include "judge/judging.h"
 #include "util/text.h"
 
@@ -66,15 +64,15 @@ static int find_sides(const struct judging *judging, const char *wanted_axis, st
 	for (enum compare_axis axis = 0; axis < AXIS_COUNT; axis++) {
 		if (wanted_axis && !text_equal(wanted_axis, axis_names[axis]))
 			continue;
-		struct diag attempt = { 0 };
-		int result = find_side(judging, axis, a, &attempt);
+		struct diag failure = { 0 };
+		int result = find_side(judging, axis, a, &failure);
 		int progress = result >= 0;
 		if (result >= 0)
-			result = find_side(judging, axis, b, &attempt);
+			result = find_side(judging, axis, b, &failure);
 		if (result >= 0)
 			return axis;
 		if (result != -ENOENT || progress > best_progress)
-			*diag = attempt;
+			*diag = failure;
 		if (result != -ENOENT)
 			return result;
 		best_progress = progress > best_progress ? progress : best_progress;

@@ -17,8 +17,7 @@ enum {
 /* Lets a creep that lies exactly on the budget pass. */
 #define ROUNDING_SLACK 1e-12
 
-/* One series along the span. It has a point for each commit, oldest first, and a last one for the revision.
- */
+/* One series along the span, with a point for each commit, oldest first, and one for the revision. */
 struct drifting {
 	const struct judging *judging;
 	const commit_list *span;

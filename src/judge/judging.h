@@ -68,8 +68,7 @@ void judging_free(struct judging *judging);
 /* check.c. Compares the revision with its baselines, as the options ask. */
 int judging_compare(struct judging *judging, struct diag *diag);
 
-/* uncounted.c. Adds to the comparisons, as missing, what a window names and a run under Valgrind cannot give.
- */
+/* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
 void judging_add_uncounted(struct judging *judging);
 bool comparison_is_uncounted(const struct comparison *comparison);
 

@@ -108,11 +108,11 @@ static void learn_group(struct learners group, const double *values, size_t n_co
 
 	for (size_t i = 0; i < group.count; i++) {
 		struct learner *learner = &group.items[i];
-		if (!learner->bounds || bounds[i].points < learner->bounds->points)
+		if (!learner->bounds || bounds[i].basis.points < learner->bounds->basis.points)
 			continue;
 		*learner->bounds = bounds[i];
 		/* With fewer commits, this was all the history that there is. */
-		learner->is_sparse = n_commits == LEARNED_HISTORY && bounds[i].points < ENOUGH_POINTS &&
+		learner->is_sparse = n_commits == LEARNED_HISTORY && bounds[i].basis.points < ENOUGH_POINTS &&
 				     has_gaps(rows[i], n_commits);
 	}
 }
@@ -173,7 +173,7 @@ int judging_learn(struct judging *judging, struct diag *diag)
 		if (!series->window->kind->needs_history || !series->comparison->baseline.at)
 			continue;
 		learners = learners ?: memory_alloc(count, sizeof(*learners));
-		struct learned_bounds *bounds = arena_alloc(&judging->comparisons.arena, 1, sizeof(*bounds));
+		struct learned_bounds *bounds = arena_alloc(&judging->judgement->arena, 1, sizeof(*bounds));
 		series->learned = learners[series->comparison - comparisons].bounds = bounds;
 	}
 	if (!learners)

@@ -49,7 +49,7 @@ SERIES_TEST(is_uncounted, comparison_is_uncounted(comparison))
 SERIES_TEST(has_failed, comparison->actual.state == ACTUAL_FAILED)
 SERIES_TEST(is_flaky, result->flaky)
 SERIES_TEST(has_unlike_repeats,
-	    comparison->actual.first_repeat_stands_out &&metric_counts_instructions(result->series.metric))
+	    metric_counts_instructions(result->series.metric) && comparison->actual.first_repeat_stands_out)
 SERIES_TEST(lacks_history, result->learned && result->learned->fixed)
 SERIES_TEST(changed_rights, comparison->baseline.passed_user_only)
 SERIES_TEST(changed_unit, comparison->baseline.passed_unit)
@@ -145,10 +145,10 @@ static void notice_new(struct judging *judging)
 
 	size_t measured = count_series(judging, is_measured).count;
 	bool all = fresh.count == measured;
-	(all ? judgement_warn : judgement_remark)(
-		judging->judgement, "no-baseline", guess_why_new(judging, all),
-		"%zu of %zu series had no baseline in env '%s': %s%s", fresh.count, measured,
-		fresh.first->series.env, tried, judging->ancestry.shallow ? " in this shallow clone" : "");
+	judgement_notice(judging->judgement, all, "no-baseline", guess_why_new(judging, all),
+			 "%zu of %zu series had no baseline in env '%s': %s%s", fresh.count, measured,
+			 fresh.first->series.env, tried,
+			 judging->ancestry.shallow ? " in this shallow clone" : "");
 }
 
 /* As with --baseline origin/main on that branch itself. */
@@ -270,20 +270,16 @@ static void notice_unlike(struct judging *judging)
 static void notice_unavailable(struct judging *judging)
 {
 	const struct comparisons *comparisons = &judging->comparisons;
-	if (comparisons->unavailable.count == 0 || judging->series.count == 0)
+	if (comparisons->unavailable.keys.count == 0 || judging->series.count == 0)
 		return;
 
-	AUTO_KEYSET struct keyset seen = { 0 };
 	char events[256] = "";
-	ARRAY_FOREACH(event, &comparisons->unavailable) {
-		bool is_first = keyset_add(&seen, metric_name(event->metric), NULL);
+	ARRAY_FOREACH(event, &comparisons->unavailable.keys) {
 		size_t used = strlen(events);
-		if (is_first)
-			snprintf(events + used, sizeof(events) - used, "%s%s", used ? ", " : "",
-				 metric_name(event->metric));
+		snprintf(events + used, sizeof(events) - used, "%s%s", used ? ", " : "", event->bytes);
 	}
 	judgement_remark(judging->judgement, "event-unavailable",
-			 comparisons->unavailable.items[0].why ?: "'perfward doctor' gives the remedy",
+			 comparisons->why_unavailable ?: "'perfward doctor' gives the remedy",
 			 "left out, as the machine could not count it: %s", events);
 }
 

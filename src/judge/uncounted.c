@@ -14,8 +14,7 @@ bool comparison_is_uncounted(const struct comparison *comparison)
 	return comparison->actual.state == ACTUAL_MISSING && comparison->actual.why;
 }
 
-/* A window for every metric, or for a glob that takes in the instructions too, asks for none in particular.
- */
+/* A window for every metric, or for a glob that matches the instructions too, names none in particular. */
 static bool is_asked_for(struct judging *judging, const struct series *series,
 			 const struct comparison *counted)
 {

@@ -2,13 +2,6 @@
  * and the allowances then decide whether that verdict passes. All of it works on data in memory. */
 #include "judge/judging.h"
 
-static const struct learned_basis *describe_learned(const struct learned_bounds *bounds, struct arena *arena)
-{
-	struct learned_basis basis = { bounds->width, bounds->common, bounds->points, bounds->siblings,
-				       bounds->fixed };
-	return arena_copy(arena, &basis, 1, sizeof(basis));
-}
-
 static bool is_flaky(const struct judged_series *series, const struct window_basis *basis)
 {
 	const struct actual *actual = &series->comparison->actual;
@@ -51,7 +44,6 @@ static void apply_policy(const struct policy *policy, struct result *result)
 static struct result result_of(const struct judging *judging, const struct judged_series *series)
 {
 	const struct comparison *comparison = series->comparison;
-	struct arena *arena = &judging->judgement->arena;
 	struct window_basis basis = { comparison->baseline.value, series->counts, series->learned };
 	struct window_outcome outcome = window_judge(series->window, &basis, comparison->actual.value);
 	struct result result = {
@@ -60,8 +52,8 @@ static struct result result_of(const struct judging *judging, const struct judge
 		.counter = comparison->actual.from.counter,
 		.window = series->window->spec,
 		.baseline_commit = comparison->baseline.at ? comparison->baseline.at->commit : NULL,
-		.why = give_reason(comparison, arena),
-		.learned = series->learned ? describe_learned(series->learned, arena) : NULL,
+		.why = give_reason(comparison, &judging->judgement->arena),
+		.learned = series->learned ? &series->learned->basis : NULL,
 		.actual = comparison->actual.value,
 		.expected = outcome.expected,
 		.lower = outcome.bounds.lower,

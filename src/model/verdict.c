@@ -47,32 +47,18 @@ void result_keep(struct result *result, struct arena *arena)
 		arena_keep(arena, strings[i]);
 }
 
-static __attribute__((format(printf, 3, 0))) void
-add_notice(struct judgement *judgement, struct notice notice, const char *format, va_list arguments)
+void judgement_notice(struct judgement *judgement, bool warning, const char *kind, const char *hint,
+		      const char *format, ...)
 {
 	char text[NOTICE_MAX_BYTES];
+	va_list arguments;
+	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
-	notice.text = arena_strdup(&judgement->arena, text);
+	va_end(arguments);
+
+	struct notice notice = { kind, arena_strdup(&judgement->arena, text), hint, warning };
 	arena_keep(&judgement->arena, &notice.hint);
 	ARRAY_PUSH(&judgement->notices, notice);
-}
-
-void judgement_remark(struct judgement *judgement, const char *kind, const char *hint, const char *format,
-		      ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	add_notice(judgement, (struct notice){ .kind = kind, .hint = hint }, format, arguments);
-	va_end(arguments);
-}
-
-void judgement_warn(struct judgement *judgement, const char *kind, const char *hint, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	add_notice(judgement, (struct notice){ .kind = kind, .hint = hint, .warning = true }, format,
-		   arguments);
-	va_end(arguments);
 }
 
 void judgement_free(struct judgement *judgement)

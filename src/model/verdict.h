@@ -127,10 +127,10 @@ double result_deviation(const struct result *result);
 void result_keep(struct result *result, struct arena *arena);
 
 /* Adds a notice with a copy of the hint, which may be NULL. kind is borrowed. */
-void judgement_remark(struct judgement *judgement, const char *kind, const char *hint, const char *format,
-		      ...) PRINTF_LIKE(4);
-void judgement_warn(struct judgement *judgement, const char *kind, const char *hint, const char *format, ...)
-	PRINTF_LIKE(4);
+void judgement_notice(struct judgement *judgement, bool warning, const char *kind, const char *hint,
+		      const char *format, ...) PRINTF_LIKE(5);
+#define judgement_remark(judgement, ...) judgement_notice(judgement, false, __VA_ARGS__)
+#define judgement_warn(judgement, ...) judgement_notice(judgement, true, __VA_ARGS__)
 
 void judgement_free(struct judgement *judgement);
 #define AUTO_JUDGEMENT __attribute__((cleanup(judgement_free)))

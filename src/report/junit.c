@@ -10,18 +10,18 @@
 #define SUITE "perfward"
 
 /* GitLab drops a case whose name it has seen, and different series can be spelled alike. */
-struct names {
+struct case_names {
 	struct keyset taken;
 	struct text_buffer spelling;
 };
 
-static void names_free(struct names *names)
+static void names_free(struct case_names *names)
 {
 	keyset_free(&names->taken);
 	text_buffer_free(&names->spelling);
 }
 
-static void write_unique(FILE *out, struct names *names, const char *name)
+static void write_unique(FILE *out, struct case_names *names, const char *name)
 {
 	struct text_buffer *spelling = &names->spelling;
 	spelling->size = 0;
@@ -71,7 +71,7 @@ static void write_outcome(FILE *out, struct wording *wording, const struct resul
 	fprintf(out, "</%s>\n", element);
 }
 
-static void write_case(FILE *out, struct names *names, const struct result *result, bool verbose)
+static void write_case(FILE *out, struct case_names *names, const struct result *result, bool verbose)
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *name = wording_name(&wording, result);
@@ -130,7 +130,7 @@ static int junit_write(FILE *out, const struct digest *digest, const struct repo
 		       struct diag *diag)
 {
 	(void)diag;
-	AUTO(names_free) struct names names = { 0 };
+	AUTO(names_free) struct case_names names = { 0 };
 	text_buffer_open(&names.spelling);
 
 	size_t failures = digest->by_rank[RANK_FAILED];

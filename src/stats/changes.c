@@ -5,13 +5,12 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
+#include <sys/param.h>
 
 #include "stats/basic.h"
 #include "stats/noise.h"
 #include "stats/scale.h"
-#include "util/cleanup.h"
-#include "util/memory.h"
+#include "util/arena.h"
 
 enum {
 	SHORTEST_STRETCH = 2 * CHANGES_MIN_POINTS,
@@ -47,24 +46,10 @@ struct change_search {
 	quantity *scratch;
 };
 
-static void search_release(struct change_search *search)
-{
-	free(search->points);
-	free(search->index);
-	free(search->totals);
-	free(search->starts_level);
-	free(search->scratch);
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static double deviation_before(const struct change_search *search, size_t end)
 {
-	end = smaller(end < NOISE_SPAN ? NOISE_SPAN : end, search->count);
-	size_t count = smaller(NOISE_SPAN, end);
+	end = MIN(MAX(end, NOISE_SPAN), search->count);
+	size_t count = MIN(NOISE_SPAN, end);
 
 	return noise_deviation(search->points + end - count, count, search->scratch);
 }
@@ -72,7 +57,7 @@ static double deviation_before(const struct change_search *search, size_t end)
 /* Pulls a spike in towards the median around it, which leaves the edge of a step sharp. */
 static double despiked(const struct change_search *search, size_t at, double deviation)
 {
-	size_t first = smaller(at - smaller(at, SPIKE_SPAN / 2), search->count - SPIKE_SPAN);
+	size_t first = MIN(at - MIN(at, SPIKE_SPAN / 2), search->count - SPIKE_SPAN);
 	const double *around = search->points + first;
 	double point = search->points[at];
 	double reach = SPIKE_DEVIATIONS * deviation;
@@ -182,7 +167,7 @@ static void slide(struct change_search *search, size_t length)
 	size_t begin = 0;
 
 	while (begin < search->count) {
-		size_t end = level_end(search, begin, smaller(begin + length, search->count));
+		size_t end = level_end(search, begin, MIN(begin + length, search->count));
 		size_t split = best_split(search, begin, end, 1);
 
 		if (split >= begin + CHANGES_MIN_POINTS && split + CHANGES_MIN_POINTS <= end &&
@@ -249,13 +234,13 @@ static size_t describe(const struct change_search *search, const double *values,
 
 void changes_find(const double *values, size_t count, struct change_point **ret, size_t *ret_count)
 {
-	AUTO(search_release)
+	AUTO_ARENA struct arena arena = { 0 };
 	struct change_search search = {
-		.points = memory_alloc(count + 1, sizeof(*search.points)),
-		.index = memory_alloc(count + 1, sizeof(*search.index)),
-		.totals = memory_alloc(count + 1, sizeof(*search.totals)),
-		.starts_level = memory_alloc(count + 1, sizeof(*search.starts_level)),
-		.scratch = memory_alloc(count + 1, sizeof(*search.scratch)),
+		.points = arena_alloc(&arena, count + 1, sizeof(*search.points)),
+		.index = arena_alloc(&arena, count + 1, sizeof(*search.index)),
+		.totals = arena_alloc(&arena, count + 1, sizeof(*search.totals)),
+		.starts_level = arena_alloc(&arena, count + 1, sizeof(*search.starts_level)),
+		.scratch = arena_alloc(&arena, count + 1, sizeof(*search.scratch)),
 	};
 	struct scale scale;
 

@@ -3,7 +3,6 @@
 #include "stats/drift.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "stats/basic.h"
 #include "stats/noise.h"

@@ -3,7 +3,6 @@
 #include "stats/learned.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "stats/level.h"
 #include "stats/scale.h"
@@ -90,9 +89,9 @@ static struct learned_bounds fixed_bounds(const struct own_level *own)
 		.level = level,
 		.lower = level - margin,
 		.upper = level + margin,
-		.width = LEARNED_FIXED_PERCENT / 100.0,
-		.points = own->count,
-		.fixed = true,
+		.basis.width = LEARNED_FIXED_PERCENT / 100.0,
+		.basis.points = own->count,
+		.basis.fixed = true,
 	};
 }
 
@@ -102,8 +101,8 @@ static struct learned_bounds bounds_of(const struct own_level *own, struct level
 		.level = scale_undo(&own->scale, own->level.centre),
 		.lower = scale_undo(&own->scale, range.lower),
 		.upper = scale_undo(&own->scale, range.upper),
-		.width = scale_fraction(&own->scale, width),
-		.points = own->count,
+		.basis.width = scale_fraction(&own->scale, width),
+		.basis.points = own->count,
 	};
 }
 
@@ -140,8 +139,8 @@ static struct learned_bounds bounds_with_siblings(const struct own_level *own, c
 	range.upper = clamp(range.upper + common->current, centre + LEVEL_MIN_WIDTH, explainable.upper);
 
 	struct learned_bounds bounds = bounds_of(own, range, fmin(width, (range.upper - range.lower) / 2));
-	bounds.common = scale_fraction(&own->scale, rest.centre + common->current - centre);
-	bounds.siblings = common->siblings;
+	bounds.basis.common = scale_fraction(&own->scale, rest.centre + common->current - centre);
+	bounds.basis.siblings = common->siblings;
 	return bounds;
 }
 

@@ -2,8 +2,7 @@
  * should fall. docs/learned.md gives the rule and its scores. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "model/verdict.h"
 
 enum {
 	LEARNED_HISTORY = 30,         /* older commits are not looked at */
@@ -26,11 +25,7 @@ struct learned_bounds {
 	double level; /* where the series has been since its last step */
 	double lower;
 	double upper;
-	double width;    /* on either side, as a fraction: 0.02 is 2% */
-	double common;   /* the move that the siblings predict and the bounds follow, as a fraction */
-	size_t points;   /* of history that the bounds rest on */
-	size_t siblings; /* that the prediction rests on; 0 when the series stands alone */
-	bool fixed;      /* too little history: the width is LEARNED_FIXED_PERCENT */
+	struct learned_basis basis;
 };
 
 /* Fills ret[0..series). A series' own current value has no say in its bounds. Takes time linear in

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "util/cleanup.h"
 #include "util/text.h"
 
 int window_rules_add(struct window_rules *rules, const struct series *pattern, const char *spec,
@@ -33,8 +32,7 @@ static bool is_spec(const char *text)
 	return window_parse(text, &window, &ignored) == 0;
 }
 
-/* The = that ends the glob, or NULL if there is no glob. Either side may hold more: cpu/event=0x3c/=abs=4096.
- */
+/* The = that ends the glob; NULL without a glob. Both sides may hold more: cpu/event=0x3c/=abs=4096. */
 static const char *find_split(const char *text)
 {
 	const char *first = strchr(text, '=');
@@ -73,11 +71,11 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 
 static const struct window *default_window(struct window_rules *rules, const char *metric)
 {
-	struct window *window =
-		metric_counts_instructions(metric) ? &rules->for_instructions : &rules->for_the_rest;
+	bool is_gated = metric_counts_instructions(metric);
+	struct window *window = is_gated ? &rules->for_instructions : &rules->for_the_rest;
 	struct diag never;
 	if (!window->kind)
-		window_parse(window_default_spec(metric), window, &never);
+		window_parse(is_gated ? "+1%,floor=10000" : "always", window, &never);
 	return window;
 }
 

@@ -36,7 +36,8 @@ static int parse_body(const char *body, struct window *window, struct diag *diag
 {
 	for (size_t i = 0; i < LENGTH(kinds); i++) {
 		window->kind = kinds[i].kind;
-		int result = window->kind->parse(body, window, diag);
+		int result = window->kind->parse ? window->kind->parse(body, window, diag)
+						 : text_equal(body, kinds[i].syntax);
 		if (result != 0)
 			return result < 0 ? result : (int)i;
 	}
@@ -79,11 +80,6 @@ int window_parse(const char *spec, struct window *ret, struct diag *diag)
 	return -EINVAL;
 }
 
-const char *window_default_spec(const char *metric)
-{
-	return metric_counts_instructions(metric) ? WINDOW_FOR_INSTRUCTIONS : WINDOW_FOR_THE_REST;
-}
-
 /* 0.1 + 0.7 falls just short of 0.8 in binary, and would shut out a value that lies on the edge. */
 static quantity tidy(quantity edge)
 {
@@ -118,7 +114,7 @@ struct window_outcome window_judge(const struct window *window, const struct win
 	struct window_outcome outcome = { .expected = basis->baseline, .bounds = { NAN, NAN } };
 
 	bool has_baseline = !isnan(basis->baseline);
-	if (has_baseline && kind->needs_history && basis->learned && !basis->learned->fixed)
+	if (has_baseline && kind->needs_history && basis->learned && !basis->learned->basis.fixed)
 		outcome.expected = basis->learned->level;
 	bool is_budget = kind->standalone && !kind->never_fails;
 	if (has_baseline || is_budget)

@@ -9,9 +9,6 @@
 #include "util/diag.h"
 #include "util/number.h"
 
-#define WINDOW_FOR_INSTRUCTIONS "+1%,floor=10000"
-#define WINDOW_FOR_THE_REST "always"
-
 /* Both edges are inside. An open side is infinite. */
 struct bounds {
 	quantity lower;
@@ -47,8 +44,8 @@ struct window_kind {
 	bool needs_history; /* wants basis->learned, whose level then stands in for the baseline */
 	bool never_fails;
 
-	/* Returns 1 and sets ret->width if body is of this kind, 0 if it is not, -EINVAL if it is malformed.
-	 */
+	/* Returns 1 and sets ret->width if body is of this kind, 0 if it is not, -EINVAL if it is
+	 * malformed. NULL for a kind without a number, whose body is just its syntax. */
 	int (*parse)(const char *body, struct window *ret, struct diag *diag);
 	struct bounds (*bounds)(const struct window *window, const struct window_basis *basis);
 };
@@ -72,9 +69,6 @@ WINDOW_KINDS(WINDOW_DECLARE)
 
 /* -EINVAL, with a message that quotes spec, if it is malformed. */
 int window_parse(const char *spec, struct window *ret, struct diag *diag);
-
-/* The SPEC that applies when no rule names the metric. */
-const char *window_default_spec(const char *metric);
 
 /* Whether a series holds whole counts, whose bounds are whole too. unit may be NULL.
  * whole_samples says that every sample behind the baseline and the actual value is an integer. */

@@ -155,7 +155,7 @@ static struct value value_in(const struct value_form *form)
 {
 	AUTO_TEST_READINGS struct test_readings readings = { 0 };
 	test_readings_load(&readings, &(struct test_runs){ ENV, 1, fake.runs, fake.count },
-			   (struct run_choice){ 0 });
+			   (struct run_subset){ 0 });
 	return value_of(&readings, test_readings_find(&readings, "runtime/m"), form);
 }
 

@@ -18,17 +18,17 @@ enum {
 struct suite {
 	double history[SERIES][COMMITS];
 	double current[SERIES];
-	struct learned_bounds bands[SERIES];
+	struct learned_bounds bounds[SERIES];
 };
 
-static struct learned_bounds band_alone(const double *history, size_t commits)
+static struct learned_bounds bounds_alone(const double *history, size_t commits)
 {
 	double current = NAN;
 	struct learned_group suite = { &history, &current, 1, commits };
-	struct learned_bounds band;
+	struct learned_bounds bounds;
 
-	learned_find_bounds(&suite, &band);
-	return band;
+	learned_find_bounds(&suite, &bounds);
+	return bounds;
 }
 
 static void learn(struct suite *suite)
@@ -38,7 +38,7 @@ static void learn(struct suite *suite)
 	for (size_t i = 0; i < SERIES; i++)
 		rows[i] = suite->history[i];
 	struct learned_group input = { rows, suite->current, SERIES, COMMITS };
-	learned_find_bounds(&input, suite->bands);
+	learned_find_bounds(&input, suite->bounds);
 }
 
 /* Tests around 1000 on a machine whose speed varies, and is ordinary on the judged code. */
@@ -57,28 +57,28 @@ static struct suite suite_with(struct seeded *random, double machine_noise, doub
 	return suite;
 }
 
-static bool inside(struct learned_bounds band, double value)
+static bool inside(struct learned_bounds bounds, double value)
 {
-	return value >= band.lower && value <= band.upper;
+	return value >= bounds.lower && value <= bounds.upper;
 }
 
 static void no_history_gives_no_band(void **state)
 {
 	(void)state;
-	struct learned_bounds band = band_alone((double[]){ NAN, NAN }, 2);
-	assert_true(band.fixed && isnan(band.level) && isnan(band.upper));
-	assert_int_equal(band.points, 0);
+	struct learned_bounds bounds = bounds_alone((double[]){ NAN, NAN }, 2);
+	assert_true(bounds.basis.fixed && isnan(bounds.level) && isnan(bounds.upper));
+	assert_int_equal(bounds.basis.points, 0);
 }
 
 static void short_history_gives_the_fixed_window_around_the_newest_point(void **state)
 {
 	(void)state;
 	const double history[] = { 90, 90, 90, 90, 90, 90, 90, 200 };
-	struct learned_bounds band = band_alone(history + 1, 7);
+	struct learned_bounds bounds = bounds_alone(history + 1, 7);
 
-	assert_true(band.fixed && band.lower == 190 && band.level == 200 && band.upper == 210);
-	assert_int_equal(band.points, 7);
-	assert_false(band_alone(history, 8).fixed);
+	assert_true(bounds.basis.fixed && bounds.lower == 190 && bounds.level == 200 && bounds.upper == 210);
+	assert_int_equal(bounds.basis.points, 7);
+	assert_false(bounds_alone(history, 8).basis.fixed);
 }
 
 static void constant_series_keeps_its_value_and_the_least_width(void **state)
@@ -90,23 +90,23 @@ static void constant_series_keeps_its_value_and_the_least_width(void **state)
 		double history[COMMITS];
 		for (size_t commit = 0; commit < COMMITS; commit++)
 			history[commit] = constants[i];
-		struct learned_bounds band = band_alone(history, COMMITS);
+		struct learned_bounds bounds = bounds_alone(history, COMMITS);
 		double margin = fabs(constants[i]) / 1000;
 
-		assert_true(band.level == constants[i]);
-		assert_true(inside(band, constants[i] + margin) && inside(band, constants[i] - margin));
-		assert_true(band.upper <= constants[i] + 3 * margin);
-		assert_true(band.lower >= constants[i] - 3 * margin);
-		assert_int_equal(band.points, LEARNED_HISTORY);
+		assert_true(bounds.level == constants[i]);
+		assert_true(inside(bounds, constants[i] + margin) && inside(bounds, constants[i] - margin));
+		assert_true(bounds.upper <= constants[i] + 3 * margin);
+		assert_true(bounds.lower >= constants[i] - 3 * margin);
+		assert_int_equal(bounds.basis.points, LEARNED_HISTORY);
 	}
 }
 
 static void series_around_zero_gets_a_band_in_its_own_unit(void **state)
 {
 	(void)state;
-	struct learned_bounds band = band_alone((double[]){ 0, 2, -1, 0, 1, -2, 0, 1, 0, -1 }, 10);
-	assert_true(inside(band, 2) && inside(band, -2));
-	assert_false(inside(band, 12) || inside(band, -12));
+	struct learned_bounds bounds = bounds_alone((double[]){ 0, 2, -1, 0, 1, -2, 0, 1, 0, -1 }, 10);
+	assert_true(inside(bounds, 2) && inside(bounds, -2));
+	assert_false(inside(bounds, 12) || inside(bounds, -12));
 }
 
 static void quantised_series_may_take_its_next_value(void **state)
@@ -116,8 +116,8 @@ static void quantised_series_may_take_its_next_value(void **state)
 
 	for (size_t commit = 0; commit < COMMITS; commit++)
 		history[commit] = commit % 8 == 5 ? 51 : 50;
-	assert_true(inside(band_alone(history, COMMITS), 51));
-	assert_false(inside(band_alone(history, COMMITS), 53));
+	assert_true(inside(bounds_alone(history, COMMITS), 51));
+	assert_false(inside(bounds_alone(history, COMMITS), 53));
 }
 
 static void gaps_are_not_points(void **state)
@@ -130,7 +130,7 @@ static void gaps_are_not_points(void **state)
 	seeded_series(&random, dense, LENGTH(dense), 1000, 0.01);
 	for (size_t commit = 0; commit < LENGTH(sparse); commit++)
 		sparse[commit] = commit % 5 == 1 ? dense[commit / 5] : NAN;
-	assert_true(band_alone(sparse, LENGTH(sparse)).upper == band_alone(dense, 20).upper);
+	assert_true(bounds_alone(sparse, LENGTH(sparse)).upper == bounds_alone(dense, 20).upper);
 }
 
 static void noise_seldom_fails_and_a_large_step_nearly_always(void **state)
@@ -145,9 +145,9 @@ static void noise_seldom_fails_and_a_large_step_nearly_always(void **state)
 		for (int trial = 0; trial < 2000; trial++) {
 			double values[COMMITS + 1];
 			seeded_series(&random, values, lengths[i] + 1, 1000, 0.01);
-			struct learned_bounds band = band_alone(values, lengths[i]);
-			alarms += values[lengths[i]] > band.upper;
-			caught += values[lengths[i]] * 1.1 > band.upper;
+			struct learned_bounds bounds = bounds_alone(values, lengths[i]);
+			alarms += values[lengths[i]] > bounds.upper;
+			caught += values[lengths[i]] * 1.1 > bounds.upper;
 		}
 		assert_in_range(alarms, 0, 20);
 		assert_in_range(caught, 1900, 2000);
@@ -164,10 +164,10 @@ static void large_step_starts_a_new_level_at_once(void **state)
 		double level = age % 2 ? 1300 : 700;
 		seeded_series(&random, history, COMMITS, 1000, 0.003);
 		seeded_series(&random, history + COMMITS - age, age, level, 0.003);
-		struct learned_bounds band = band_alone(history, COMMITS);
+		struct learned_bounds bounds = bounds_alone(history, COMMITS);
 
-		assert_true(inside(band, level));
-		assert_false(inside(band, level * 1.03) || inside(band, 1000));
+		assert_true(inside(bounds, level));
+		assert_false(inside(bounds, level * 1.03) || inside(bounds, 1000));
 	}
 }
 
@@ -180,7 +180,7 @@ static void step_of_any_size_fails_only_once(void **state)
 		double history[COMMITS];
 		seeded_series(&random, history, COMMITS, 1000, 0.01);
 		history[COMMITS - 1] *= 0.85 + 0.3 * seeded_uniform(&random);
-		assert_true(inside(band_alone(history, COMMITS), history[COMMITS - 1]));
+		assert_true(inside(bounds_alone(history, COMMITS), history[COMMITS - 1]));
 	}
 }
 
@@ -192,9 +192,9 @@ static void siblings_reveal_a_step_that_the_machine_hides(void **state)
 	for (int trial = 0; trial < TRIALS; trial++) {
 		struct suite suite = suite_with(&random, 0.05, 0.005);
 		learn(&suite);
-		assert_true(band_alone(suite.history[0], COMMITS).width > 0.08);
-		assert_true(suite.bands[0].upper < fmax(1060, suite.bands[0].level * 1.003));
-		assert_true(suite.bands[0].siblings > 0 && suite.bands[0].width < 0.05);
+		assert_true(bounds_alone(suite.history[0], COMMITS).basis.width > 0.08);
+		assert_true(suite.bounds[0].upper < fmax(1060, suite.bounds[0].level * 1.003));
+		assert_true(suite.bounds[0].basis.siblings > 0 && suite.bounds[0].basis.width < 0.05);
 	}
 }
 
@@ -209,7 +209,7 @@ static void slow_machine_is_excused(void **state)
 		for (size_t i = 0; i < SERIES; i++)
 			suite.current[i] *= 1.08;
 		learn(&suite);
-		alarms += !inside(suite.bands[0], suite.current[0]);
+		alarms += !inside(suite.bounds[0], suite.current[0]);
 	}
 	assert_in_range(alarms, 0, TRIALS / 50);
 }
@@ -225,7 +225,7 @@ static void change_that_slows_every_test_fails_every_test(void **state)
 			suite.current[i] *= 1.2;
 		learn(&suite);
 		for (size_t i = 0; i < SERIES; i++)
-			assert_true(suite.current[i] > suite.bands[i].upper);
+			assert_true(suite.current[i] > suite.bounds[i].upper);
 	}
 }
 
@@ -240,7 +240,7 @@ static void quiet_series_is_not_blinded_by_noisy_siblings(void **state)
 		for (size_t i = 0; i < SERIES; i++)
 			suite.current[i] *= 1.1;
 		learn(&suite);
-		assert_true(suite.bands[0].upper < 1005);
+		assert_true(suite.bounds[0].upper < 1005);
 	}
 }
 
@@ -254,7 +254,7 @@ static void others_getting_faster_does_not_fail_a_test_at_its_level(void **state
 		for (size_t i = 1; i < SERIES; i++)
 			suite.current[i] *= 1 - 0.5 * trial / TRIALS;
 		learn(&suite);
-		assert_true(inside(suite.bands[0], suite.bands[0].level));
+		assert_true(inside(suite.bounds[0], suite.bounds[0].level));
 	}
 }
 
@@ -267,10 +267,10 @@ static void unrelated_siblings_are_seldom_asked(void **state)
 	for (int trial = 0; trial < TRIALS; trial++) {
 		struct suite suite = suite_with(&random, 0, 0.03);
 		learn(&suite);
-		if (suite.bands[0].siblings > 0)
+		if (suite.bounds[0].basis.siblings > 0)
 			asked++;
 		else
-			assert_true(suite.bands[0].upper == band_alone(suite.history[0], COMMITS).upper);
+			assert_true(suite.bounds[0].upper == bounds_alone(suite.history[0], COMMITS).upper);
 	}
 	assert_in_range(asked, 0, TRIALS / 15);
 }
@@ -284,7 +284,7 @@ static void unmeasured_siblings_are_not_asked(void **state)
 	for (size_t i = 2; i < SERIES; i++)
 		suite.current[i] = i % 2 ? NAN : 0;
 	learn(&suite);
-	assert_int_equal(suite.bands[0].siblings, 1);
+	assert_int_equal(suite.bounds[0].basis.siblings, 1);
 }
 
 static void own_current_value_has_no_say(void **state)
@@ -294,10 +294,10 @@ static void own_current_value_has_no_say(void **state)
 	struct suite suite = suite_with(&random, 0.05, 0.005);
 
 	learn(&suite);
-	double upper = suite.bands[0].upper;
+	double upper = suite.bounds[0].upper;
 	suite.current[0] *= 3;
 	learn(&suite);
-	assert_true(suite.bands[0].upper == upper);
+	assert_true(suite.bounds[0].upper == upper);
 }
 
 static void any_mixture_gives_a_finite_band_around_its_level(void **state)
@@ -315,8 +315,8 @@ static void any_mixture_gives_a_finite_band_around_its_level(void **state)
 		}
 		learn(&suite);
 		for (size_t i = 0; i < SERIES; i++) {
-			assert_true(isfinite(suite.bands[i].lower) && isfinite(suite.bands[i].upper));
-			assert_true(inside(suite.bands[i], suite.bands[i].level));
+			assert_true(isfinite(suite.bounds[i].lower) && isfinite(suite.bounds[i].upper));
+			assert_true(inside(suite.bounds[i], suite.bounds[i].level));
 		}
 	}
 }
