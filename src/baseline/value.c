@@ -264,4 +264,5 @@ void test_readings_free(struct test_readings *test)
 	array_free(&test->sorted_order);
 	array_free(&test->samples);
 	array_free(&test->attempts);
+	*test = (struct test_readings){ 0 };
 }

@@ -76,4 +76,3 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 		      const struct value_form *like);
 
 void test_readings_free(struct test_readings *test);
-#define AUTO_TEST_READINGS AUTO(test_readings_free)

@@ -150,12 +150,13 @@ struct value_scan {
 	/* Of the scan in hand. */
 	size_t commit;
 	const struct wanted_series *next, *end;
-	struct test_readings *readings;
+	struct test_readings readings;
 };
 
 static void scan_free(struct value_scan *scan)
 {
 	array_free(&scan->wanted);
+	test_readings_free(&scan->readings);
 }
 
 static int compare_wanted(const void *left, const void *right)
@@ -197,12 +198,13 @@ static int visit_test(void *context, const struct test_runs *runs, struct diag *
 	if (scan->next == scan->end || scan->next->test != runs->test)
 		return 0;
 
-	test_readings_load(scan->readings, runs,
+	test_readings_load(&scan->readings, runs,
 			   (struct run_subset){ .ci_only = runs->env != scan->next->env });
 	for (; scan->next < scan->end && scan->next->test == runs->test; scan->next++) {
 		const struct series_in_form *item = scan->next->item;
-		struct value value = value_of(
-			scan->readings, test_readings_find(scan->readings, item->series.metric), &item->form);
+		struct value value =
+			value_of(&scan->readings, test_readings_find(&scan->readings, item->series.metric),
+				 &item->form);
 		if (value.run)
 			scan->visit(scan->context, item - scan->series->items, scan->commit, &value);
 	}
@@ -211,8 +213,7 @@ static int visit_test(void *context, const struct test_runs *runs, struct diag *
 
 static int scan_revision(struct value_scan *scan, int64_t revision, struct diag *diag)
 {
-	AUTO_TEST_READINGS struct test_readings readings = { 0 };
-	scan->readings = &readings;
+	test_readings_free(&scan->readings); /* they are of the transaction before */
 	if (!scan->has_ids)
 		TRY(find_ids(scan, diag));
 

@@ -89,7 +89,8 @@ def test_texts_as_people_save_them(place):
 
 @pytest.mark.parametrize("where", ["message", "file", "option"])
 def test_quoted_allowance_is_passed_over_with_a_warning(repo, where):
-    text = f"Document the syntax\n\n```\n{BLOCK}```\n\n~~~\n{BLOCK}~~~\n\n> Metric Increase: t\n\n<!--\n{BLOCK}-->\n"
+    text = f"Document the syntax\n\n```\n{BLOCK}```\n\n~~~\n{BLOCK}~~~\n\n"
+    text += f"> Metric Increase: t\n\n<!--\n{BLOCK}-->\n"
     change(repo, BEFORE, AFTER, text if where == "message" else "Change")
     if where == "file":
         repo.write("perf-allow/example", text)

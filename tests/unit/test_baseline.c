@@ -153,7 +153,7 @@ static void search(size_t n_candidates, const struct keyset *runs, struct compar
 /* The value of all the runs together. Its pointers are stale. */
 static struct value value_in(const struct value_form *form)
 {
-	AUTO_TEST_READINGS struct test_readings readings = { 0 };
+	AUTO(test_readings_free) struct test_readings readings = { 0 };
 	test_readings_load(&readings, &(struct test_runs){ ENV, 1, fake.runs, fake.count },
 			   (struct run_subset){ 0 });
 	return value_of(&readings, test_readings_find(&readings, "runtime/m"), form);
