@@ -24,10 +24,10 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int bisect_verb(struct project *project, const struct subject *subject, const void *bisect,
+static int bisect_verb(struct project *project, const struct chosen_test *chosen, const void *bisect,
 		       struct diag *diag)
 {
-	return bisect_test(project, subject, bisect, diag);
+	return bisect_test(project, chosen, bisect, diag);
 }
 
 static int bisect_main(void *untyped, const char *const *operands, struct diag *diag)

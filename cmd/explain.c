@@ -27,10 +27,10 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int explain_verb(struct project *project, const struct subject *subject, const void *explain,
+static int explain_verb(struct project *project, const struct chosen_test *chosen, const void *explain,
 			struct diag *diag)
 {
-	return explain_test(project, subject, explain, diag);
+	return explain_test(project, chosen, explain, diag);
 }
 
 static int explain_main(void *untyped, const char *const *operands, struct diag *diag)

@@ -41,7 +41,7 @@ static int compare_with_result(const void *series, const void *result)
 	return series_compare(series, &((const struct result *)result)->series);
 }
 
-/* The test's instructions are a witness even where a time or a statistic is what failed. */
+/* The instructions of the test can show a cache even where a time or a statistic is what failed. */
 static bool did_the_same_work(const void *context, const struct run *run)
 {
 	const struct judgement *judgement = context;

@@ -25,15 +25,15 @@ static double weight_of(const struct result *result)
 	return metric_counts_instructions(result->series.metric);
 }
 
-/* Code that check cannot judge is no error here: the verbs have defaults of their own. */
+/* A revision that check cannot judge is no error here: the verbs have defaults of their own. */
 static int ask_check(struct rerunner *rerunner, const char *metric, struct diag *diag)
 {
-	struct subject *subject = &rerunner->subject;
+	struct chosen_test *chosen = &rerunner->chosen;
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
-	const struct check_selection selection = { .tests = WORDS(subject->series.test),
-						   .env = subject->series.env,
-						   .way = subject->series.way,
-						   .phase = subject_phase(subject),
+	const struct check_selection selection = { .tests = WORDS(chosen->series.test),
+						   .env = chosen->series.env,
+						   .way = chosen->series.way,
+						   .phase = chosen_test_phase(chosen),
 						   .literal = true };
 	const struct check_options options = { .config = rerunner->arguments->config };
 	if (check_judge(rerunner->project, &options, &selection, &judgement, diag) < 0)
@@ -46,10 +46,10 @@ static int ask_check(struct rerunner *rerunner, const char *metric, struct diag 
 			worst = result;
 	if (!worst)
 		return 0;
-	subject->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
-	subject->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
-	arena_keep(&rerunner->arena, &subject->baseline);
-	arena_keep(&rerunner->arena, &subject->failing_metric);
+	chosen->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
+	chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
+	arena_keep(&rerunner->arena, &chosen->baseline);
+	arena_keep(&rerunner->arena, &chosen->failing_metric);
 	return 0;
 }
 
@@ -62,12 +62,12 @@ static void spell(const char *before, const char *const *words, struct arena *ar
 
 static void spell_arguments(struct rerunner *rerunner)
 {
-	struct subject *subject = &rerunner->subject;
+	struct chosen_test *chosen = &rerunner->chosen;
 	const struct rerun_arguments *arguments = rerunner->arguments;
 	const struct plan *given = &arguments->plan;
 	AUTO_ARRAY string_list words = { 0 };
 	const char *const values[][2] = {
-		{ "--way", text_equal(subject->series.way, DEFAULT_WAY) ? NULL : subject->series.way },
+		{ "--way", text_equal(chosen->series.way, DEFAULT_WAY) ? NULL : chosen->series.way },
 		{ "--build", given->build },
 		{ "--db", arguments->project.db },
 		{ "--config", arguments->config.path },
@@ -80,14 +80,13 @@ static void spell_arguments(struct rerunner *rerunner)
 		string_list_extend(&words, WORDS("--keep-env", *name));
 	if (given->clean_env)
 		string_list_add(&words, "--clean-env");
-	if (subject->compile)
+	if (chosen->compile)
 		string_list_add(&words, "--compile");
 
-	bool is_dashed = *subject->series.test == '-';
-	string_list_extend(&words,
-			   is_dashed ? WORDS("--", subject->series.test) : WORDS(subject->series.test));
-	spell(" ", words.items, &rerunner->arena, &subject->options);
-	spell(is_dashed ? " " : " -- ", rerunner->driver, &rerunner->arena, &subject->driver);
+	bool is_dashed = *chosen->series.test == '-';
+	string_list_extend(&words, is_dashed ? WORDS("--", chosen->series.test) : WORDS(chosen->series.test));
+	spell(" ", words.items, &rerunner->arena, &chosen->options);
+	spell(is_dashed ? " " : " -- ", rerunner->driver, &rerunner->arena, &chosen->driver);
 }
 
 static int investigate(const struct rerun_arguments *arguments, const char *const *operands,
@@ -108,7 +107,7 @@ static int investigate(const struct rerun_arguments *arguments, const char *cons
 	TRY(rerunner_open(&rerunner, operands[0], metric, diag));
 	TRY(ask_check(&rerunner, metric, diag));
 	spell_arguments(&rerunner);
-	return verb(&project, &rerunner.subject, options, diag);
+	return verb(&project, &rerunner.chosen, options, diag);
 }
 
 int rerun_investigate(const struct rerun_arguments *arguments, const char *const *operands,

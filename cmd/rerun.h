@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "config/project.h"
-#include "model/subject.h"
+#include "model/chosen_test.h"
 #include "verb.h"
 
 struct rerun_arguments {
@@ -17,7 +17,7 @@ struct rerun_arguments {
 /* Fills a struct rerun_arguments, but for the parts that have tables of their own. */
 extern const struct option_spec rerun_option_specs[];
 
-typedef int rerun_verb(struct project *project, const struct subject *subject, const void *options,
+typedef int rerun_verb(struct project *project, const struct chosen_test *chosen, const void *options,
 		       struct diag *diag);
 
 /* Finds the test and calls the verb. operands are TEST, then any driver. metric is a glob that narrows

@@ -27,26 +27,26 @@ struct run_choice {
 static int consider_run(void *context, const struct run *run, struct diag *diag)
 {
 	const struct run_choice *choice = context;
-	struct subject *subject = &choice->rerunner->subject;
+	struct chosen_test *chosen = &choice->rerunner->chosen;
 	struct run *best = &choice->rerunner->recorded;
 	(void)diag;
-	if (run->failed || run->n_readings == 0 || !text_equal(run->test, subject->series.test))
+	if (run->failed || run->n_readings == 0 || !text_equal(run->test, chosen->series.test))
 		return 0;
 
 	bool compile = text_after_prefix(run->readings[0].metric, PHASE_COMPILE "/");
-	int gain = best->test ? rank(run->way, compile) - rank(best->way, subject->compile) : 1;
+	int gain = best->test ? rank(run->way, compile) - rank(best->way, chosen->compile) : 1;
 	bool is_newer = run->time_ms >= best->time_ms && (run->command || !best->command);
 	if ((choice->compile_only && !compile) || gain < 0 || (gain == 0 && !is_newer))
 		return 0;
 
-	*best = (struct run){ .test = subject->series.test,
+	*best = (struct run){ .test = chosen->series.test,
 			      .env = run->env,
 			      .way = run->way,
 			      .time_ms = run->time_ms,
 			      .command = run->command,
 			      .status = run->status,
 			      .counter = run->counter };
-	subject->compile = compile;
+	chosen->compile = compile;
 	for (const char ***text =
 		     (const char **[]){ &best->env, &best->way, &best->counter, &best->command, NULL };
 	     *text; text++)
@@ -56,10 +56,10 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 
 static int find_test(struct rerunner *rerunner, struct diag *diag)
 {
-	struct subject *subject = &rerunner->subject;
-	struct series *series = &subject->series;
+	struct chosen_test *chosen = &rerunner->chosen;
+	struct series *series = &chosen->series;
 	const struct config_test *defined = config_find_test(rerunner->config, series->test);
-	struct run_choice choice = { rerunner, subject->compile };
+	struct run_choice choice = { rerunner, chosen->compile };
 	AUTO_STORE struct store *store = NULL;
 
 	TRY(store_open(rerunner->project->store_path, STORE_READ, &store, diag));
@@ -72,7 +72,7 @@ static int find_test(struct rerunner *rerunner, struct diag *diag)
 				      ? DEFAULT_WAY
 				      : defined->ways.items[0];
 	if (defined)
-		subject->compile = choice.compile_only || (defined->compile && !defined->run);
+		chosen->compile = choice.compile_only || (defined->compile && !defined->run);
 	if (defined && !string_list_contains(&defined->ways, series->way))
 		return diag_fail(diag, -EINVAL, NULL, "test '%s' of %s has no way '%s'", series->test,
 				 rerunner->config->path, series->way);
@@ -81,7 +81,7 @@ static int find_test(struct rerunner *rerunner, struct diag *diag)
 	int found = recipe_load(store, key, &rerunner->arena, &rerunner->of_gate, diag);
 	TRY(found);
 	rerunner->has_gate_recipe = found;
-	key.phase = subject_phase(subject);
+	key.phase = chosen_test_phase(chosen);
 	TRY(found = recipe_load(store, key, &rerunner->arena, &rerunner->of_run, diag));
 	rerunner->has_run_recipe = found;
 	return 0;
@@ -164,7 +164,7 @@ static int plan_recorded(struct rerunner *rerunner, struct plan *plan, struct di
 		plan->cwd = arena_printf(&rerunner->arena, "%s%s", rerunner->project->root, folder);
 
 	plan->name = run->test;
-	plan->compile = rerunner->subject.compile;
+	plan->compile = rerunner->chosen.compile;
 	plan->expect_exit = run->status;
 	plan->build = plan->build ?: rerunner->of_gate.build;
 	TRY(shell_add_words(run->command, &rerunner->arena, &plan->driver, diag));
@@ -184,7 +184,7 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 	bool is_recalled = rerunner->of_gate.driver.count || plan->build == rerunner->of_gate.build;
 	if (*rerunner->driver || !is_recalled)
 		plan->folder = NULL;
-	if (!*rerunner->driver && config_find_test(rerunner->config, rerunner->subject.series.test))
+	if (!*rerunner->driver && config_find_test(rerunner->config, rerunner->chosen.series.test))
 		plan->driver.count = 0;
 }
 
@@ -205,8 +205,8 @@ static int measure(const struct rerunner *rerunner, const struct rerun *rerun, s
 	if (rerun->profiler) {
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);
-		plan->profiled_test = rerunner->subject.series.test;
-		plan->profiled_phase = subject_phase(&rerunner->subject);
+		plan->profiled_test = rerunner->chosen.series.test;
+		plan->profiled_phase = chosen_test_phase(&rerunner->chosen);
 		TRY(suite_measure(&checkout, plan, &context, &result, diag));
 		return result.failed;
 	}
@@ -221,7 +221,7 @@ static int measure(const struct rerunner *rerunner, const struct rerun *rerun, s
 
 static int try_running(struct rerunner *rerunner, const struct rerun *rerun, bool recorded, struct diag *diag)
 {
-	const struct series *series = &rerunner->subject.series;
+	const struct series *series = &rerunner->chosen.series;
 	AUTO_PLAN struct plan plan = { .env = series->env };
 
 	plan_inherit(&plan, &rerunner->arguments->plan, PLAN_ANY);
@@ -247,7 +247,7 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 static int run_again(void *context, const struct rerun *rerun, struct diag *diag)
 {
 	struct rerunner *rerunner = context;
-	const char *test = rerunner->subject.series.test;
+	const char *test = rerunner->chosen.series.test;
 	bool is_certain = *rerunner->driver || rerunner->of_gate.driver.count ||
 			  config_find_test(rerunner->config, test);
 	bool may_be_recorded = !is_certain && rerunner->recorded.command;
@@ -273,7 +273,7 @@ int rerunner_open(struct rerunner *rerunner, const char *test, const char *metri
 	const struct plan *given = &rerunner->arguments->plan;
 	const struct config *config = rerunner->config;
 
-	rerunner->subject = (struct subject){
+	rerunner->chosen = (struct chosen_test){
 		.series = { .env = given->env, .test = test, .way = given->way },
 		.compile = given->compile || (metric && text_after_prefix(metric, PHASE_COMPILE "/")),
 		.rerun = run_again,

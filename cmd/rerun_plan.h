@@ -11,9 +11,9 @@ struct rerunner {
 	const struct rerun_arguments *arguments;
 	const char *const *driver; /* the command line's; may be empty */
 
-	struct subject subject; /* all but what check says */
-	struct run recorded;    /* the test's newest good run, without readings; its test is NULL if there is
-				   none */
+	struct chosen_test chosen; /* all but what check says */
+	struct run recorded; /* the test's newest good run, without readings; its test is NULL if there is
+				none */
 	struct plan of_gate, of_run; /* the recipes */
 	bool has_gate_recipe, has_run_recipe;
 	bool has_worked; /* in a scratch checkout */
@@ -21,6 +21,6 @@ struct rerunner {
 	struct arena arena;
 };
 
-/* Finds the test, and fills the subject. metric is as for rerun_investigate(). */
+/* Finds the test, and fills chosen. metric is as for rerun_investigate(). */
 int rerunner_open(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag);
 void rerunner_close(struct rerunner *rerunner);

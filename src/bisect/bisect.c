@@ -74,16 +74,14 @@ static int choose_metric(struct bisection *search, const char *glob, struct diag
 	if (found != 0)
 		return found;
 	return diag_fail(diag, -ENOENT, "'perfward check -v' lists its metrics",
-			 "test '%s' has no metric '%s'", search->commits->subject->series.test, glob ?: "*");
+			 "test '%s' has no metric '%s'", search->commits->chosen->series.test, glob ?: "*");
 }
 
 static int bisect(struct bisection *search, const struct bisect_options *options, struct diag *diag)
 {
 	struct project *project = search->commits->project;
-	const struct subject *subject = search->commits->subject;
-	const char *good = options->good
-				   ?: subject->failing_metric && !options->bad ? subject->baseline
-									       : NULL;
+	const struct chosen_test *chosen = search->commits->chosen;
+	const char *good = options->good ?: chosen->failing_metric && !options->bad ? chosen->baseline : NULL;
 	struct revision bad;
 
 	TRY(project_resolve(project, options->bad ?: project->revision.commit, &bad, diag));
@@ -106,10 +104,10 @@ static int bisect(struct bisection *search, const struct bisect_options *options
 	return 0;
 }
 
-int bisect_test(struct project *project, const struct subject *subject, const struct bisect_options *options,
-		struct diag *diag)
+int bisect_test(struct project *project, const struct chosen_test *chosen,
+		const struct bisect_options *options, struct diag *diag)
 {
-	AUTO(commits_free) struct bisect_commits commits = { .project = project, .subject = subject };
+	AUTO(commits_free) struct bisect_commits commits = { .project = project, .chosen = chosen };
 	struct bisection search = { .commits = &commits,
 				    .most_samples = options->most_samples ?: DEFAULT_MOST_SAMPLES };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/project.h"
-#include "model/subject.h"
+#include "model/chosen_test.h"
 
 #define BISECT_FORMATS "text|json"
 
@@ -17,5 +17,5 @@ struct bisect_options {
 };
 
 /* Writes what it found to stdout, and its progress to stderr. Call interrupt_defer() first. */
-int bisect_test(struct project *project, const struct subject *subject, const struct bisect_options *options,
-		struct diag *diag);
+int bisect_test(struct project *project, const struct chosen_test *chosen,
+		const struct bisect_options *options, struct diag *diag);

@@ -12,7 +12,7 @@
 /* Other options may build what these could not. */
 static char *skipped_key(const struct bisect_commits *commits)
 {
-	return text_printf("bisect\t%s%s", commits->subject->options, commits->subject->driver);
+	return text_printf("bisect\t%s%s", commits->chosen->options, commits->chosen->driver);
 }
 
 int commits_remember_skipped(const struct bisect_commits *commits, bool forget, struct diag *diag)
@@ -107,9 +107,9 @@ struct metric_choice {
 };
 
 /* What check fails, then what is steady, then times, which every run has. */
-static int rank_metric(const struct subject *subject, const struct reading *reading)
+static int rank_metric(const struct chosen_test *chosen, const struct reading *reading)
 {
-	if (text_equal(reading->metric, subject->failing_metric))
+	if (text_equal(reading->metric, chosen->failing_metric))
 		return 5;
 	if (metric_counts_instructions(reading->metric))
 		return 4;
@@ -123,15 +123,16 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 	(void)diag;
 	struct metric_choice *choice = context;
 	struct bisect_commits *commits = choice->commits;
-	const struct subject *subject = commits->subject;
-	if (run->failed || !text_equal(run->test, subject->series.test) ||
-	    !text_equal(run->way, subject->series.way))
+	const struct chosen_test *chosen = commits->chosen;
+	if (run->failed || !text_equal(run->test, chosen->series.test) ||
+	    !text_equal(run->way, chosen->series.way))
 		return 0;
 
 	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
 	     reading++) {
-		int rank = rank_metric(subject, reading);
-		if (reading->n_samples == 0 || !text_after_prefix(reading->metric, subject_phase(subject)) ||
+		int rank = rank_metric(chosen, reading);
+		if (reading->n_samples == 0 ||
+		    !text_after_prefix(reading->metric, chosen_test_phase(chosen)) ||
 		    (choice->glob && !metric_matches(choice->glob, reading->metric)) || rank < choice->rank ||
 		    (rank == choice->rank && run->time_ms <= choice->time_ms))
 			continue;
@@ -148,7 +149,7 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 int commits_choose_metric(struct bisect_commits *commits, const char *glob, struct diag *diag)
 {
 	struct metric_choice choice = { commits, glob };
-	struct run_filter filter = { .pattern = commits->subject->series, .unmodified_only = true };
+	struct run_filter filter = { .pattern = commits->chosen->series, .unmodified_only = true };
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(commits->project->store_path, STORE_READ, &store, diag));
 	TRY(store_each_run(store, &filter, &(struct run_sink){ consider_metrics, &choice }, diag));
@@ -177,7 +178,7 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 
 	commits->n_built += !commit->tree->was_built;
 	commit->tree->was_built = true;
-	TRY(commits->subject->rerun(commits->subject->context, &rerun, diag));
+	TRY(commits->chosen->rerun(commits->chosen->context, &rerun, diag));
 	if (!metric)
 		return 0;
 	TRY(read_values(commits, diag));

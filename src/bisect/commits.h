@@ -5,7 +5,7 @@
 
 #include "baseline/value_reader.h"
 #include "config/project.h"
-#include "model/subject.h"
+#include "model/chosen_test.h"
 
 /* What was learned from building. It holds for all commits that have one tree. */
 struct tree_state {
@@ -25,7 +25,7 @@ struct bisect_commit {
 /* Fill in the first two fields of a zeroed one. */
 struct bisect_commits {
 	struct project *project;
-	const struct subject *subject;
+	const struct chosen_test *chosen;
 
 	ARRAY(struct bisect_commit) list;
 	struct series series; /* its metric is NULL until one is chosen */

@@ -32,10 +32,10 @@ static bool is_skipped(const struct bisection *search, size_t depth)
 
 static char *explain_command(const struct bisection *search, const struct bisect_step *step)
 {
-	const struct subject *subject = search->commits->subject;
+	const struct chosen_test *chosen = search->commits->chosen;
 	return text_printf("perfward explain --baseline %.*s --at %.*s%s%s", GIT_SHORT_LENGTH,
 			   commit_at(search, step->older)->name, GIT_SHORT_LENGTH,
-			   commit_at(search, step->newer)->name, subject->options, subject->driver);
+			   commit_at(search, step->newer)->name, chosen->options, chosen->driver);
 }
 
 static void write_change(const struct bisection *search, const struct bisect_step *step, FILE *out)
@@ -80,7 +80,7 @@ static void write_text(const struct bisection *search, const char *command, FILE
 			"The two ends do not differ, so there is nothing to find. --good and --bad name others.",
 	};
 
-	text_write_safe(out, search->commits->subject->series.test);
+	text_write_safe(out, search->commits->chosen->series.test);
 	fputc(' ', out);
 	text_write_safe(out, search->commits->series.metric);
 	fprintf(out, ", %.*s..%.*s: ", GIT_SHORT_LENGTH, commit_at(search, search->good)->name,
@@ -125,12 +125,11 @@ static void write_json(const struct bisection *search, const char *command, FILE
 
 	json_t *root = json_pack(
 		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:o, s:o, s:o, s:I, s:o}", "test",
-		json_of_text(commits->subject->series.test), "way",
-		json_of_text(commits->subject->series.way), "metric", json_of_text(commits->series.metric),
-		"unit", json_of_text(commits->form.unit), "good", commit_at(search, search->good)->name,
-		"bad", commit_at(search, 0)->name, "before", json_of_quantity(value_at(search, search->good)),
-		"after", json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome],
-		"commit",
+		json_of_text(commits->chosen->series.test), "way", json_of_text(commits->chosen->series.way),
+		"metric", json_of_text(commits->series.metric), "unit", json_of_text(commits->form.unit),
+		"good", commit_at(search, search->good)->name, "bad", commit_at(search, 0)->name, "before",
+		json_of_quantity(value_at(search, search->good)), "after",
+		json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome], "commit",
 		first && search->outcome == BISECT_FOUND ? commit_at(search, first->newer)->name : NULL,
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
 		(json_int_t)commits->n_built, "explain", json_of_text(command));

@@ -19,7 +19,7 @@ static const struct profiler *const profilers[] = { &profiler_valgrind, &profile
 
 struct explainer {
 	const struct explain_options *options;
-	const struct subject *subject;             /* NULL for two commands */
+	const struct chosen_test *chosen;          /* NULL for two commands */
 	const struct revision *revisions[N_SIDES]; /* NULL for the revision checked out */
 	char *program;                             /* the profiler's */
 	struct explanation explanation;
@@ -78,8 +78,8 @@ static int profile_side(struct explainer *explainer, int side, struct diag *diag
 	explanation->unit = profiling.unit;
 
 	struct rerun rerun = { .at = explainer->revisions[side], .profiler = profiling.prefix.items };
-	TRY(explainer->subject ? explainer->subject->rerun(explainer->subject->context, &rerun, diag)
-			       : run_command(explanation->labels[side], &profiling, diag));
+	TRY(explainer->chosen ? explainer->chosen->rerun(explainer->chosen->context, &rerun, diag)
+			      : run_command(explanation->labels[side], &profiling, diag));
 	TRY(explanation->profiler->read(&profiling, costs, diag));
 	if (costs->n_lost > 0)
 		diag_warn(NULL, "the figures leave out %zu of the processes, which were killed or still ran",
@@ -115,7 +115,7 @@ static int explain(struct explainer *explainer, struct diag *diag)
 	for (int side = 0; side < N_SIDES; side++) {
 		int result = profile_side(explainer, side, diag);
 		if (result < 0)
-			diag_prefix(diag, explainer->subject ? "at %s" : "'%s'",
+			diag_prefix(diag, explainer->chosen ? "at %s" : "'%s'",
 				    explainer->explanation.labels[side]);
 		TRY(result);
 	}
@@ -132,7 +132,7 @@ static int find_baseline(struct project *project, const struct explainer *explai
 	const struct revision *after = explainer->revisions[AFTER] ?: &project->revision;
 	const char *named = explainer->options->baseline
 				    ?: explainer->options->at ? NULL
-							      : explainer->subject->baseline;
+							      : explainer->chosen->baseline;
 	if (named || after->changes)
 		return project_resolve(project, named ?: after->commit, ret, diag);
 
@@ -145,14 +145,14 @@ static int find_baseline(struct project *project, const struct explainer *explai
 	return result;
 }
 
-int explain_test(struct project *project, const struct subject *subject,
+int explain_test(struct project *project, const struct chosen_test *chosen,
 		 const struct explain_options *options, struct diag *diag)
 {
 	struct revision revisions[N_SIDES] = { [AFTER] = project->revision };
 	AUTO(explainer_free)
 	struct explainer explainer = { .options = options,
-				       .subject = subject,
-				       .explanation.test = subject->series.test };
+				       .chosen = chosen,
+				       .explanation.test = chosen->series.test };
 
 	if (options->at) {
 		TRY(project_resolve(project, options->at, &revisions[AFTER], diag));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/project.h"
-#include "model/subject.h"
+#include "model/chosen_test.h"
 
 #define EXPLAIN_FORMATS "text|markdown|json"
 #define EXPLAIN_PROFILERS "auto|valgrind|perf"
@@ -22,7 +22,7 @@ struct explain_options {
 };
 
 /* Call interrupt_defer() first. Neither stores anything. */
-int explain_test(struct project *project, const struct subject *subject,
+int explain_test(struct project *project, const struct chosen_test *chosen,
 		 const struct explain_options *options, struct diag *diag);
 /* test is only a title, and may be NULL. */
 int explain_commands(const char *test, const struct explain_options *options, struct diag *diag);

@@ -1,0 +1,41 @@
+/* chosen_test.h: the one test that the user has asked explain or bisect about, with the means to run it again
+ * at any commit. cmd/ fills this in, so that those two rooms need to know neither how a suite is measured nor
+ * how it is judged. */
+#pragma once
+
+#include "model/run.h"
+#include "model/series.h"
+
+/* A request to run the chosen test again. */
+struct rerun {
+	/* The commit to build in a scratch worktree, or NULL for the revision checked out. */
+	const struct revision *at;
+	int times;          /* how often to run the test after the one build; 0 for once */
+	int attempt;        /* of the first of those runs, from which the others count up */
+	const char *metric; /* that must be among those measured; may be NULL */
+	bool silent;        /* do not show the end of the output after a failure */
+
+	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
+};
+
+struct chosen_test {
+	struct series series; /* the env is NULL if nothing names one; the metric is NULL */
+	bool compile;
+
+	/* What check says of the revision checked out. Each is NULL if there is none. */
+	const char *failing_metric; /* the one that deviates most */
+	const char *baseline;       /* the commit that the test is judged against, also if nothing fails */
+
+	/* The shell words with which a report can name this test in a command, with a blank before each. */
+	const char *options; /* the user's, then the test's name */
+	const char *driver;  /* "--" and the driver; "" for none */
+
+	/* -ENOEXEC if that revision does not build, or the test fails or does not exist there. */
+	int (*rerun)(void *context, const struct rerun *rerun, struct diag *diag);
+	void *context;
+};
+
+static inline const char *chosen_test_phase(const struct chosen_test *chosen)
+{
+	return chosen->compile ? PHASE_COMPILE : PHASE_RUN;
+}
