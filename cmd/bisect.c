@@ -24,17 +24,12 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int bisect_verb(struct project *project, const struct chosen_test *chosen, const void *bisect,
-		       struct diag *diag)
-{
-	return bisect_test(project, chosen, bisect, diag);
-}
-
 static int bisect_main(void *untyped, const char *const *operands, struct diag *diag)
 {
 	const struct arguments *arguments = untyped;
-	return rerun_investigate(&arguments->rerun, operands, arguments->bisect.metric, bisect_verb,
-				 &arguments->bisect, diag);
+	AUTO(rerunner_close) struct rerunner rerunner = { 0 };
+	TRY(rerunner_open(&rerunner, &arguments->rerun, operands, arguments->bisect.metric, diag));
+	return bisect_test(&rerunner.project, &rerunner.chosen, &arguments->bisect, diag);
 }
 
 const struct verb verb_bisect = {
@@ -44,7 +39,7 @@ const struct verb verb_bisect = {
 	.description = "Uses stored samples first, and builds other commits in a scratch worktree. What\n"
 		       "it measures is stored, so the same command goes on after an interruption. It\n"
 		       "skips commits that do not build, and repeats runs of a noisy series. The env, the\n"
-"counter and the other options of measuring default to those of the stored runs.\n",
+		       "counter and the other options of measuring default to those of the stored runs.\n",
 	.examples = "perfward bisect parse\n"
 		    "perfward bisect parse --good v1.2 --metric max-rss --build make\n"
 		    "perfward bisect parse --good main~50 -- meson test -C build\n",
@@ -59,5 +54,6 @@ const struct verb verb_bisect = {
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
 	.most_operands = OPERANDS_ANY,
+	.defers_interrupts = true,
 	.main = bisect_main,
 };

@@ -29,9 +29,9 @@ static int check_main(void *context, const char *const *operands, struct diag *d
 const struct verb verb_check = {
 	.name = "check",
 	.operands = "[TEST…]",
-	.summary = "judge the code checked out against its baselines",
-	.description = "Compares what was measured on this code with the nearest ancestor that has the\n"
-		       "same series. Without a window, instruction counts may rise by 1% or 10,000,\n"
+	.summary = "judge the revision checked out against its baselines",
+	.description = "Compares what was measured on this revision with the nearest ancestor that has\n"
+		       "the same series. Without a window, instruction counts may rise by 1% or 10,000,\n"
 		       "and other metrics are only shown. TEST may be a glob.\n"
 		       "\n"
 		       "Exits with 0 for a pass, 1 when a verdict fails, and 125 when it cannot judge,\n"
@@ -46,8 +46,7 @@ const struct verb verb_check = {
 		{ pull_option_specs, offsetof(struct arguments, sharing) },
 		{ output_option_specs, offsetof(struct arguments, outputs) },
 		{ config_option_specs, offsetof(struct arguments, check.config) },
-		{ commit_option_specs, offsetof(struct arguments, project) },
-		{ store_option_specs, offsetof(struct arguments, project) },
+		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.arguments_size = sizeof(struct arguments),
 	.most_operands = OPERANDS_ANY,

@@ -37,7 +37,7 @@ const struct verb verb_compare = {
 	.operands = "A B [TEST…]",
 	.summary = "set two commits, ways or envs side by side",
 	.description = "Judges B against A, with the windows and the exit codes of check. Ways and\n"
-		       "envs are those of the code checked out, or of --commit.\n",
+		       "envs are those of the revision checked out, or of --commit.\n",
 	.examples = "perfward compare v1.0 HEAD\n"
 		    "perfward compare --by way normal optimised --format markdown\n"
 		    "perfward compare --by env x86_64 aarch64 --window always 'parse*'\n",
@@ -47,8 +47,7 @@ const struct verb verb_compare = {
 		{ selection_option_specs, offsetof(struct arguments, selection) },
 		{ output_option_specs, offsetof(struct arguments, outputs) },
 		{ config_option_specs, offsetof(struct arguments, check.config) },
-		{ commit_option_specs, offsetof(struct arguments, project) },
-		{ store_option_specs, offsetof(struct arguments, project) },
+		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 2,

@@ -2,7 +2,6 @@
  * two commits, which rerun.h knows how to run, or any two commands. */
 #include "explain/explain.h"
 
-#include "process/interrupt.h"
 #include "rerun.h"
 
 struct arguments {
@@ -15,7 +14,7 @@ struct arguments {
 static const struct option_spec options[] = {
 	{ "baseline", 0, "REV", "the commit to compare with; by default check's baseline, else the parent",
 	  FIELD(baseline) },
-	{ "at", 0, "REV", "explain this commit, not the code checked out", FIELD(at) },
+	{ "at", 0, "REV", "explain this commit, not the revision checked out", FIELD(at) },
 	{ "before", 0, "COMMAND", "build nothing, and compare with this shell command", FIELD(before) },
 	{ "after", 0, "COMMAND", "and the one to explain", FIELD(after) },
 	{ "profiler", 0, "PROFILER", "what finds the costs; auto takes valgrind if it is installed",
@@ -27,20 +26,17 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int explain_verb(struct project *project, const struct chosen_test *chosen, const void *explain,
-			struct diag *diag)
-{
-	return explain_test(project, chosen, explain, diag);
-}
-
 static int explain_main(void *untyped, const char *const *operands, struct diag *diag)
 {
 	static const char hint[] = "see 'perfward explain --help'";
 	const struct arguments *arguments = untyped;
 	const struct explain_options *explain = &arguments->explain;
 
-	if (*operands && !explain->before && !explain->after)
-		return rerun_investigate(&arguments->rerun, operands, NULL, explain_verb, explain, diag);
+	if (*operands && !explain->before && !explain->after) {
+		AUTO(rerunner_close) struct rerunner rerunner = { 0 };
+		TRY(rerunner_open(&rerunner, &arguments->rerun, operands, NULL, diag));
+		return explain_test(&rerunner.project, &rerunner.chosen, explain, diag);
+	}
 	if (!explain->before || !explain->after)
 		return diag_fail(diag, -EINVAL, hint,
 				 "explain takes either a test, or both --before and --after");
@@ -48,11 +44,7 @@ static int explain_main(void *untyped, const char *const *operands, struct diag 
 		return diag_fail(
 			diag, -EINVAL, hint,
 			"--before and --after run as they are, with no driver, --baseline, --at or --build");
-
-	interrupt_defer();
-	int result = explain_commands(*operands, explain, diag);
-	interrupt_resume();
-	return result;
+	return explain_commands(*operands, explain, diag);
 }
 
 const struct verb verb_explain = {
@@ -62,7 +54,7 @@ const struct verb verb_explain = {
 	.description = "Builds the baseline in a scratch worktree, and profiles the test there and here.\n"
 		       "With Valgrind the counts are exact, and the rows add up to the total change;\n"
 		       "without it they are sampled by perf record. Nothing is stored. The env and the\n"
-"other options of measuring default to those of the test's newest run.\n",
+		       "options of measuring default to those with which the test was last run.\n",
 	.examples = "perfward explain parse\n"
 		    "perfward explain parse --baseline v1.2 --build make --flame parse.svg\n"
 		    "perfward explain parse -- meson test -C build\n"
@@ -77,5 +69,6 @@ const struct verb verb_explain = {
 	.plan_offset = offsetof(struct arguments, rerun.plan),
 	.arguments_size = sizeof(struct arguments),
 	.most_operands = OPERANDS_ANY,
+	.defers_interrupts = true,
 	.main = explain_main,
 };

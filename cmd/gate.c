@@ -4,7 +4,6 @@
 
 #include "process/interrupt.h"
 #include "sharing.h"
-#include "util/text.h"
 
 struct arguments {
 	struct plan plan;
@@ -65,8 +64,9 @@ static int judge_and_confirm(struct gate *gate, const struct arguments *argument
 	return check_conclude(&judgement, diag) ?: failed;
 }
 
-static int run_gate(struct arguments *arguments, const char *const *driver, struct diag *diag)
+static int gate_main(void *untyped, const char *const *driver, struct diag *diag)
 {
+	struct arguments *arguments = untyped;
 	struct plan *plan = &arguments->plan;
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
@@ -120,14 +120,6 @@ static int run_gate(struct arguments *arguments, const char *const *driver, stru
 	return sharing_push(&arguments->sharing, &project, failed ? EXIT_VERDICT : verdict, diag);
 }
 
-static int gate_main(void *arguments, const char *const *driver, struct diag *diag)
-{
-	interrupt_defer();
-	int result = run_gate(arguments, driver, diag);
-	interrupt_resume();
-	return result;
-}
-
 const struct verb verb_gate = {
 	.name = "gate",
 	.operands = "[-- DRIVER…]",
@@ -149,13 +141,13 @@ const struct verb verb_gate = {
 		{ ghc_option_specs, offsetof(struct arguments, sharing.to) },
 		{ output_option_specs, offsetof(struct arguments, outputs) },
 		{ config_option_specs, offsetof(struct arguments, check.config) },
-		{ commit_option_specs, offsetof(struct arguments, project) },
-		{ store_option_specs, offsetof(struct arguments, project) },
+		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.plan_use = PLAN_GATE,
 	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
 	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
+	.defers_interrupts = true,
 	.main = gate_main,
 };

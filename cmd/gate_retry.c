@@ -36,11 +36,6 @@ static bool is_past_luck(const struct result *first, quantity retried)
 	return fell ? retried * (1 - luck) > usual : retried < fminl(usual, first->actual) * (1 - luck);
 }
 
-static int compare_with_result(const void *series, const void *result)
-{
-	return series_compare(series, &((const struct result *)result)->series);
-}
-
 /* The instructions of the test can show a cache even where a time or a statistic is what failed. */
 static bool did_the_same_work(const void *context, const struct run *run)
 {
@@ -51,7 +46,7 @@ static bool did_the_same_work(const void *context, const struct run *run)
 		const struct series series = { run->env, run->test, run->way, reading->metric };
 		const struct result *first =
 			bsearch(&series, judgement->results.items, judgement->results.count, sizeof(*first),
-				compare_with_result);
+				series_compare);
 		if (run->failed || reading->n_samples == 0 || !first ||
 		    !(is_in_doubt(first) || metric_counts_instructions(reading->metric)))
 			continue;

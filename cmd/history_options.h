@@ -22,8 +22,7 @@ extern const struct option_spec history_option_specs[];
 	{ history_option_specs, 0 }, \
 	{ selection_option_specs, offsetof(struct history_arguments, shown.selection) }, \
 	{ config_option_specs, offsetof(struct history_arguments, check.config) }, \
-	{ commit_option_specs, offsetof(struct history_arguments, project) }, \
-	{ store_option_specs, offsetof(struct history_arguments, project) }
+	{ project_option_specs, offsetof(struct history_arguments, project) }
 /* clang-format on */
 
 /* Fills a zeroed history of the tests, which are NULL-terminated. */

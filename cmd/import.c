@@ -95,16 +95,15 @@ const struct verb verb_import = {
 		       "stat files, RTS statistics, and the results of ghc_perf.py, hyperfine, Google\n"
 		       "Benchmark and github-action-benchmark. A FILE of - is standard input.\n"
 		       "\n"
-		       "Samples that name no commit belong to the code checked out. An import is all\n"
-		       "or nothing, and repeating it changes nothing.\n",
+		       "Samples that name no commit belong to the revision checked out. An import is\n"
+		       "all or nothing, and repeating it changes nothing.\n",
 	.examples = "perfward import history.csv\n"
 		    "perfward import shard-*/store.db\n"
 		    "hyperfine --export-json times.json ./app && perfward import -n app times.json\n"
 		    "git notes --ref perf show HEAD~ | perfward import --commit HEAD~ -\n",
 	.groups = { { option_specs, offsetof(struct arguments, import) },
-		    { commit_option_specs, offsetof(struct arguments, project) },
 		    { config_option_specs, offsetof(struct arguments, config) },
-		    { store_option_specs, offsetof(struct arguments, project) } },
+		    { project_option_specs, offsetof(struct arguments, project) } },
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
 	.most_operands = OPERANDS_ANY,

@@ -5,6 +5,7 @@
 #include "help.h"
 #include "options.h"
 #include "process/inherited.h"
+#include "process/interrupt.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -63,7 +64,11 @@ static int dispatch(int argc, char **argv, struct diag *diag)
 		help_verb(stdout, verb);
 		return 0;
 	}
-	return verb->main(invocation.arguments, invocation.operands, diag);
+	if (verb->defers_interrupts)
+		interrupt_defer();
+	int result = verb->main(invocation.arguments, invocation.operands, diag);
+	interrupt_resume();
+	return result;
 }
 
 int main(int argc, char **argv)

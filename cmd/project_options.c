@@ -4,15 +4,18 @@
 #include "config/project.h"
 #include "verb.h"
 
-const struct option_spec store_option_specs[] = {
-	{ "db", 0, "FILE", "the store; by default perfward/store.db in git's folder, else .perfward/store.db",
-	  OPTION_FIELD(struct project_options, db), .env = "PERFWARD_DB" },
-	{ 0 },
-};
+/* clang-format off */
+#define STORE_OPTION \
+	{ "db", 0, "FILE", "the store; by default perfward/store.db in git's folder, else .perfward/store.db", \
+	  OPTION_FIELD(struct project_options, db), .env = "PERFWARD_DB" }
+/* clang-format on */
 
-const struct option_spec commit_option_specs[] = {
-	{ "commit", 0, "REV", "take this commit, or outside git this label, for the code checked out",
+const struct option_spec store_option_specs[] = { STORE_OPTION, { 0 } };
+
+const struct option_spec project_option_specs[] = {
+	{ "commit", 0, "REV", "take this commit, or outside git this label, for the revision checked out",
 	  OPTION_FIELD(struct project_options, commit), .env = "PERFWARD_COMMIT" },
+	STORE_OPTION,
 	{ 0 },
 };
 

@@ -5,9 +5,6 @@
 #include <math.h>
 
 #include "judge/check.h"
-#include "process/interrupt.h"
-#include "rerun_plan.h"
-#include "util/cleanup.h"
 #include "util/text.h"
 
 const struct option_spec rerun_option_specs[] = {
@@ -26,7 +23,7 @@ static double weight_of(const struct result *result)
 }
 
 /* A revision that check cannot judge is no error here: the verbs have defaults of their own. */
-static int ask_check(struct rerunner *rerunner, const char *metric, struct diag *diag)
+static void ask_check(struct rerunner *rerunner, const char *metric)
 {
 	struct chosen_test *chosen = &rerunner->chosen;
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
@@ -36,8 +33,8 @@ static int ask_check(struct rerunner *rerunner, const char *metric, struct diag 
 						   .phase = chosen_test_phase(chosen),
 						   .literal = true };
 	const struct check_options options = { .config = rerunner->arguments->config };
-	if (check_judge(rerunner->project, &options, &selection, &judgement, diag) < 0)
-		return 0;
+	if (check_judge(&rerunner->project, &options, &selection, &judgement, &(struct diag){ 0 }) < 0)
+		return;
 
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judgement.results)
@@ -45,12 +42,11 @@ static int ask_check(struct rerunner *rerunner, const char *metric, struct diag 
 		    (!worst || weight_of(result) > weight_of(worst)))
 			worst = result;
 	if (!worst)
-		return 0;
+		return;
 	chosen->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
 	chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
 	arena_keep(&rerunner->arena, &chosen->baseline);
 	arena_keep(&rerunner->arena, &chosen->failing_metric);
-	return 0;
 }
 
 /* Gives before and the words, or "" if there are no words. */
@@ -89,32 +85,32 @@ static void spell_arguments(struct rerunner *rerunner)
 	spell(is_dashed ? " " : " -- ", rerunner->driver, &rerunner->arena, &chosen->driver);
 }
 
-static int investigate(const struct rerun_arguments *arguments, const char *const *operands,
-		       const char *metric, rerun_verb *verb, const void *options, struct diag *diag)
+int rerunner_open(struct rerunner *rerunner, const struct rerun_arguments *arguments,
+		  const char *const *operands, const char *metric, struct diag *diag)
 {
-	AUTO_PROJECT struct project project = { 0 };
-	AUTO_CONFIG struct config config = { 0 };
-	AUTO(rerunner_close) struct rerunner rerunner = { &project, &config, arguments, operands + 1 };
+	struct project *project = &rerunner->project;
+	rerunner->arguments = arguments;
+	rerunner->driver = operands + 1;
 
-	TRY(project_open(&project, &arguments->project, diag));
-	TRY(project_revision(&project, diag));
-	if (!project.git)
+	TRY(project_open(project, &arguments->project, diag));
+	TRY(project_revision(project, diag));
+	if (!project->git)
 		return diag_fail(diag, -EINVAL,
 				 "'perfward explain --before COMMAND --after COMMAND' needs none",
 				 "another commit can be built only inside a git repository");
-	TRY(config_load(&config, &arguments->config, project.root, diag));
+	TRY(config_load(&rerunner->config, &arguments->config, project->root, diag));
 
-	TRY(rerunner_open(&rerunner, operands[0], metric, diag));
-	TRY(ask_check(&rerunner, metric, diag));
-	spell_arguments(&rerunner);
-	return verb(&project, &rerunner.chosen, options, diag);
+	TRY(rerunner_find_test(rerunner, operands[0], metric, diag));
+	ask_check(rerunner, metric);
+	spell_arguments(rerunner);
+	return 0;
 }
 
-int rerun_investigate(const struct rerun_arguments *arguments, const char *const *operands,
-		      const char *metric, rerun_verb *verb, const void *options, struct diag *diag)
+void rerunner_close(struct rerunner *rerunner)
 {
-	interrupt_defer();
-	int result = investigate(arguments, operands, metric, verb, options, diag);
-	interrupt_resume();
-	return result;
+	plan_free(&rerunner->of_gate);
+	plan_free(&rerunner->of_run);
+	arena_free(&rerunner->arena);
+	config_free(&rerunner->config);
+	project_close(&rerunner->project);
 }

@@ -5,6 +5,7 @@
 #include "config/config.h"
 #include "config/project.h"
 #include "model/chosen_test.h"
+#include "util/cleanup.h"
 #include "verb.h"
 
 struct rerun_arguments {
@@ -17,10 +18,26 @@ struct rerun_arguments {
 /* Fills a struct rerun_arguments, but for the parts that have tables of their own. */
 extern const struct option_spec rerun_option_specs[];
 
-typedef int rerun_verb(struct project *project, const struct chosen_test *chosen, const void *options,
-		       struct diag *diag);
+/* Start from a zeroed one, and do not move it afterwards. The verbs use only project and chosen. */
+struct rerunner {
+	struct project project;
+	struct chosen_test chosen;
 
-/* Finds the test and calls the verb. operands are TEST, then any driver. metric is a glob that narrows
- * check's failures, or NULL. Ctrl-C is put off until the verb has tidied up. */
-int rerun_investigate(const struct rerun_arguments *arguments, const char *const *operands,
-		      const char *metric, rerun_verb *verb, const void *options, struct diag *diag);
+	struct config config;
+	const struct rerun_arguments *arguments;
+	const char *const *driver;   /* the command line's; may be empty */
+	struct run recorded;         /* the test's newest good run, without readings; its test may be NULL */
+	struct plan of_gate, of_run; /* the recipes */
+	bool has_gate_recipe, has_run_recipe;
+	bool has_worked; /* in a scratch checkout */
+	bool announced;  /* the recorded command has been shown */
+	struct arena arena;
+};
+
+/* operands are TEST, then any driver. metric is a glob that narrows check's failures, or NULL. */
+int rerunner_open(struct rerunner *rerunner, const struct rerun_arguments *arguments,
+		  const char *const *operands, const char *metric, struct diag *diag);
+void rerunner_close(struct rerunner *rerunner);
+
+/* rerun_plan.c. Finds the test and how it was run before, and fills chosen but for what check says. */
+int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag);

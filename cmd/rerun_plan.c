@@ -1,13 +1,14 @@
-/* rerun_plan.c: the plan for running a test again. The user's flags come first, then what the wanted metric
- * needs, then the test's recipe. Runs for bisect are stored, and those under a profiler are dropped. */
-#include "rerun_plan.h"
-
+/* rerun_plan.c: the plan for running a test again as it was run before: from perfward.ini, under a driver or
+ * by `perfward run`, in the order that docs/explain.md gives. The user's flags come first, then what the
+ * wanted metric needs, then the test's recipe. Runs for bisect are stored, and those under a profiler are
+ * dropped. */
 #include <string.h>
 
 #include "counter/encoding.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
 #include "recording.h"
+#include "rerun.h"
 #include "util/shell.h"
 #include "util/text.h"
 
@@ -54,15 +55,15 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 	return 0;
 }
 
-static int find_test(struct rerunner *rerunner, struct diag *diag)
+static int read_store(struct rerunner *rerunner, struct diag *diag)
 {
 	struct chosen_test *chosen = &rerunner->chosen;
 	struct series *series = &chosen->series;
-	const struct config_test *defined = config_find_test(rerunner->config, series->test);
+	const struct config_test *defined = config_find_test(&rerunner->config, series->test);
 	struct run_choice choice = { rerunner, chosen->compile };
 	AUTO_STORE struct store *store = NULL;
 
-	TRY(store_open(rerunner->project->store_path, STORE_READ, &store, diag));
+	TRY(store_open(rerunner->project.store_path, STORE_READ, &store, diag));
 	TRY(store_each_run(store, &(struct run_filter){ .pattern = *series },
 			   &(struct run_sink){ consider_run, &choice }, diag));
 	series->env = series->env ?: rerunner->recorded.env;
@@ -75,7 +76,7 @@ static int find_test(struct rerunner *rerunner, struct diag *diag)
 		chosen->compile = choice.compile_only || (defined->compile && !defined->run);
 	if (defined && !string_list_contains(&defined->ways, series->way))
 		return diag_fail(diag, -EINVAL, NULL, "test '%s' of %s has no way '%s'", series->test,
-				 rerunner->config->path, series->way);
+				 rerunner->config.path, series->way);
 
 	struct recipe_key key = { series->test, series->way };
 	int found = recipe_load(store, key, &rerunner->arena, &rerunner->of_gate, diag);
@@ -121,7 +122,7 @@ static int check_follows_commit(const struct rerunner *rerunner, const char *con
 {
 	static const char hint[] =
 		"give --build COMMAND to make it anew, or '--build true' if it is only a tool";
-	const char *root = rerunner->project->root;
+	const char *root = rerunner->project.root;
 	const char *program = words[0];
 	AUTO_FREE char *tool = NULL;
 
@@ -139,7 +140,7 @@ static int check_follows_commit(const struct rerunner *rerunner, const char *con
 
 static bool has_build(const struct rerunner *rerunner, const struct plan *plan)
 {
-	return plan->build || rerunner->config->settings.plan.build;
+	return plan->build || rerunner->config.settings.plan.build;
 }
 
 /* The command runs in the folder where it was recorded, while --build runs where the user is now. */
@@ -158,10 +159,10 @@ static int plan_recorded(struct rerunner *rerunner, struct plan *plan, struct di
 						     &plan->stderr_path, NULL };
 	     folder && *path; path++)
 		if (**path && ***path != '/')
-			**path = arena_printf(&rerunner->arena, "%s%s/%s", rerunner->project->root, folder,
+			**path = arena_printf(&rerunner->arena, "%s%s/%s", rerunner->project.root, folder,
 					      **path);
 	if (folder && !plan->cwd)
-		plan->cwd = arena_printf(&rerunner->arena, "%s%s", rerunner->project->root, folder);
+		plan->cwd = arena_printf(&rerunner->arena, "%s%s", rerunner->project.root, folder);
 
 	plan->name = run->test;
 	plan->compile = rerunner->chosen.compile;
@@ -184,24 +185,23 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 	bool is_recalled = rerunner->of_gate.driver.count || plan->build == rerunner->of_gate.build;
 	if (*rerunner->driver || !is_recalled)
 		plan->folder = NULL;
-	if (!*rerunner->driver && config_find_test(rerunner->config, rerunner->chosen.series.test))
+	if (!*rerunner->driver && config_find_test(&rerunner->config, rerunner->chosen.series.test))
 		plan->driver.count = 0;
 }
 
 /* Returns 0, or 1 if the test failed. */
-static int measure(const struct rerunner *rerunner, const struct rerun *rerun, struct plan *plan,
-		   struct diag *diag)
+static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct plan *plan, struct diag *diag)
 {
 	AUTO_CHECKOUT struct checkout checkout = { 0 };
-	AUTO_RECORDING struct recording recording = { .project = rerunner->project };
+	AUTO_RECORDING struct recording recording = { .project = &rerunner->project };
 	const struct suite_context context = {
-		.config = rerunner->config,
+		.config = &rerunner->config,
 		.output = rerun->silent ? SUITE_OUTPUT_NEVER : SUITE_OUTPUT_ON_FAILURE,
 		.verbose = rerunner->arguments->verbose,
 		.spare_stdout = true,
 	};
 
-	TRY(checkout_open(&checkout, rerunner->project, rerun->at, diag));
+	TRY(checkout_open(&checkout, &rerunner->project, rerun->at, diag));
 	if (rerun->profiler) {
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);
@@ -249,10 +249,10 @@ static int run_again(void *context, const struct rerun *rerun, struct diag *diag
 	struct rerunner *rerunner = context;
 	const char *test = rerunner->chosen.series.test;
 	bool is_certain = *rerunner->driver || rerunner->of_gate.driver.count ||
-			  config_find_test(rerunner->config, test);
+			  config_find_test(&rerunner->config, test);
 	bool may_be_recorded = !is_certain && rerunner->recorded.command;
 
-	if (is_certain || rerunner->config->settings.plan.driver.count) {
+	if (is_certain || rerunner->config.settings.plan.driver.count) {
 		int result = try_running(rerunner, rerun, false, diag);
 		if (result != -ENODATA)
 			return result;
@@ -268,10 +268,10 @@ static int run_again(void *context, const struct rerun *rerun, struct diag *diag
 	return try_running(rerunner, rerun, true, diag);
 }
 
-int rerunner_open(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag)
+int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag)
 {
 	const struct plan *given = &rerunner->arguments->plan;
-	const struct config *config = rerunner->config;
+	const struct config *config = &rerunner->config;
 
 	rerunner->chosen = (struct chosen_test){
 		.series = { .env = given->env, .test = test, .way = given->way },
@@ -280,7 +280,7 @@ int rerunner_open(struct rerunner *rerunner, const char *test, const char *metri
 		.context = rerunner,
 	};
 	TRY(name_check("test", test, diag));
-	TRY(find_test(rerunner, diag));
+	TRY(read_store(rerunner, diag));
 	if (*rerunner->driver || rerunner->recorded.test || rerunner->has_gate_recipe ||
 	    config->settings.plan.driver.count || config_find_test(config, test))
 		return 0;
@@ -289,11 +289,4 @@ int rerunner_open(struct rerunner *rerunner, const char *test, const char *metri
 		"'perfward check -v' lists the tests; for one of a driver, name the driver after '--'",
 		"there is no test '%s'%s%s in the store or in " CONFIG_FILE_NAME, test,
 		given->way ? " in the way " : "", given->way ?: "");
-}
-
-void rerunner_close(struct rerunner *rerunner)
-{
-	plan_free(&rerunner->of_gate);
-	plan_free(&rerunner->of_run);
-	arena_free(&rerunner->arena);
 }

@@ -6,7 +6,6 @@
 #include "suite/spool.h"
 #include "suite/wrapper.h"
 #include "target_options.h"
-#include "util/text.h"
 #include "wrapping.h"
 
 struct arguments {
@@ -161,8 +160,7 @@ const struct verb verb_run = {
 		{ target_option_specs, offsetof(struct arguments, target) },
 		{ options, 0 },
 		{ check_option_specs, offsetof(struct arguments, judging) },
-		{ store_option_specs, offsetof(struct arguments, project) },
-		{ commit_option_specs, offsetof(struct arguments, project) },
+		{ project_option_specs, offsetof(struct arguments, project) },
 		{ config_option_specs, offsetof(struct arguments, judging.config) },
 	},
 	.plan_use = PLAN_RUN,

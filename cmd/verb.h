@@ -28,12 +28,12 @@ struct verb {
 	const char *description; /* lines of at most 80 columns, each ending in a newline */
 	const char *examples;    /* the same, not indented */
 	struct option_group groups[VERB_MAX_GROUPS];
-	enum plan_use
-		plan_use;   /* the verb also takes the flags of the plan's fields with this use; may be 0 */
-	size_t plan_offset; /* of the plan in the arguments */
-	size_t arguments_size; /* of the struct that the options fill, which starts zeroed */
+	enum plan_use plan_use; /* it also takes the flags of the plan's fields with this use; may be 0 */
+	size_t plan_offset;     /* of the plan in the arguments */
+	size_t arguments_size;  /* of the struct that the options fill, which starts zeroed */
 	int least_operands, most_operands;
-	bool takes_command; /* options end at the first operand */
+	bool takes_command;     /* options end at the first operand */
+	bool defers_interrupts; /* Ctrl-C is put off until main has tidied up; see process/interrupt.h */
 
 	/* operands is NULL-terminated. Returns the exit code, or a negative errno with diag filled. */
 	int (*main)(void *arguments, const char *const *operands, struct diag *diag);
@@ -45,6 +45,7 @@ extern const struct verb *const verbs[];
 /* Fills a struct config_options. */
 extern const struct option_spec config_option_specs[];
 
-/* Fill a struct project_options: --db alone, and --commit for the verbs that store or judge one commit. */
+/* Fill a struct project_options: --db alone, and with --commit for the verbs that store or judge one commit.
+ */
 extern const struct option_spec store_option_specs[];
-extern const struct option_spec commit_option_specs[];
+extern const struct option_spec project_option_specs[];

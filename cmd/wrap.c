@@ -51,8 +51,7 @@ const struct verb verb_wrap = {
 	.examples = "perfward wrap --gate DIR --name parse -- ./test-parse\n",
 	.groups = {
 		{ options, 0 },
-		{ commit_option_specs, offsetof(struct arguments, project) },
-		{ store_option_specs, offsetof(struct arguments, project) },
+		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.plan_use = PLAN_RUN,
 	.plan_offset = offsetof(struct arguments, plan),

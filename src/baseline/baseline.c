@@ -24,8 +24,7 @@ struct baseline_search {
 	const struct baseline_query *query;
 	struct comparisons *found;
 	struct test_readings readings;
-	ARRAY(const struct measured_commit *)
-	by_id; /* the candidates by the ids of their runs, once needed */
+	ARRAY(const struct measured_commit *) by_id; /* the candidates by their runs' ids, once needed */
 
 	/* Of the env in hand. */
 	const char *env;
@@ -43,12 +42,6 @@ static void search_free(struct baseline_search *search)
 	test_readings_free(&search->readings);
 	array_free(&search->by_id);
 	array_free(&search->tests);
-}
-
-int comparison_order(const void *left, const void *right)
-{
-	return series_compare(&((const struct comparison *)left)->series,
-			      &((const struct comparison *)right)->series);
 }
 
 static int compare_tests(const void *left, const void *right)
@@ -432,7 +425,7 @@ int baseline_search(const struct scan_ops *ops, struct store *store, const struc
 		if (!query->actual_side.env || env == actual_env)
 			TRY(search_env(&search, env, query->baseline_side.env ? baseline_env : env, ci_env,
 				       diag));
-	ARRAY_SORT(&ret->list, comparison_order);
+	ARRAY_SORT(&ret->list, series_compare);
 	return more;
 }
 

@@ -42,16 +42,13 @@ struct baseline {
 
 /* One series, with both of its values. */
 struct comparison {
-	struct series series;
+	struct series series; /* first, for series_compare() */
 	struct value_form form;
 	struct actual actual;
 	struct baseline baseline;
 };
 
 typedef ARRAY(struct comparison) comparison_list;
-
-/* For qsort(): the order of series_compare(). */
-int comparison_order(const void *left, const void *right);
 
 /* Borrows the candidates, and owns all else that it points to. */
 struct comparisons {

@@ -14,8 +14,7 @@ struct value_form {
 
 /* Its pointers hold until the runs go, or the next value is taken from them. */
 struct value {
-	quantity
-		amount; /* NAN if there is no value, and then only passed_user_only and passed_unit are set */
+	quantity amount; /* NAN if there is no value, and then only the last two fields are set */
 	struct value_form form;
 	const struct stored_run *run; /* the newest of those behind it */
 	const quantity *samples;      /* of all attempts, in no order */

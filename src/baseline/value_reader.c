@@ -113,12 +113,6 @@ static int list_revision(struct series_lister *lister, int64_t revision, struct 
 	return more;
 }
 
-static int compare_series(const void *left, const void *right)
-{
-	return series_compare(&((const struct series_in_form *)left)->series,
-			      &((const struct series_in_form *)right)->series);
-}
-
 int values_list_series(const struct value_reader *reader, const commit_list *commits, struct arena *arena,
 		       series_list *ret, struct diag *diag)
 {
@@ -127,7 +121,7 @@ int values_list_series(const struct value_reader *reader, const commit_list *com
 		TRY(store_begin_reading(reader->store, diag));
 		TRY(store_end(reader->store, list_revision(&lister, commits->items[i].runs.id, diag), diag));
 	}
-	ARRAY_SORT(ret, compare_series);
+	ARRAY_SORT(ret, series_compare);
 	return 0;
 }
 
@@ -269,7 +263,7 @@ static bool find_held_rows(const struct value_table *table, const series_list *s
 {
 	for (size_t i = 0; i < series->count; i++) {
 		const struct series_in_form *wanted = &series->items[i];
-		const struct series_in_form *held = ARRAY_FIND(&table->series, wanted, compare_series);
+		const struct series_in_form *held = ARRAY_FIND(&table->series, wanted, series_compare);
 		if (held && (held->form.user_only != wanted->form.user_only ||
 			     !text_equal(held->form.unit, wanted->form.unit)))
 			return false;

@@ -7,7 +7,7 @@
 
 /* A series, and the form in which its values are wanted. Where they have no such form, it has a gap. */
 struct series_in_form {
-	struct series series;
+	struct series series; /* first, for series_compare() */
 	struct value_form form;
 };
 

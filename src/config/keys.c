@@ -3,7 +3,6 @@
 #include "config/keys.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "util/text.h"
 

@@ -13,9 +13,8 @@ struct project_options {
 
 /* Start from a zeroed one, and do not move it once it is open. */
 struct project {
-	const struct git
-		*git;     /* NULL outside git; project_revision() also clears it before the first commit */
-	const char *root; /* the top of the work tree, else the working directory; absolute */
+	const struct git *git;    /* NULL outside git, and after project_revision() finds no commit yet */
+	const char *root;         /* the top of the work tree, else the working directory; absolute */
 	const char *store_path;   /* absolute; neither it nor its folder need exist */
 	struct revision revision; /* filled by project_revision() */
 	bool revision_is_given;   /* named by the user, so the work tree may hold something else */

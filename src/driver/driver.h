@@ -76,8 +76,7 @@ struct driver {
 	enum outcome (*outcome)(const struct driver_call *call, const struct run *run);
 
 	/* In a wrapper. *name is what the driver has called the test, or NULL. Sets it to our name for the
-	 * test, or to NULL if command is no test. May be NULL.
-	 */
+	 * test, or to NULL if command is no test. May be NULL. */
 	int (*identify)(const char *spool, const char *const *command, struct arena *arena, const char **name,
 			struct diag *diag);
 };

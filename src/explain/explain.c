@@ -2,8 +2,6 @@
  * scratch folder, from which the costs are read before the next side starts. */
 #include "explain/explain.h"
 
-#include <string.h>
-
 #include "explain/changes.h"
 #include "flame/flame.h"
 #include "process/interrupt.h"

@@ -11,7 +11,7 @@
 /* Zero is the default of every field. */
 struct explain_options {
 	const char *baseline; /* the revision to compare with */
-	const char *at;       /* the revision to explain, in place of the code checked out */
+	const char *at;       /* the revision to explain, in place of the revision checked out */
 	const char *before;   /* a shell line */
 	const char *after;
 	const char *profiler;

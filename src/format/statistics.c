@@ -58,11 +58,9 @@ bool statistics_is_rts_key(const char *name)
 		"*_work",
 		"work_balance",
 		"n_capabilities",
+		NULL,
 	};
-	for (size_t i = 0; i < LENGTH(patterns); i++)
-		if (fnmatch(patterns[i], name, 0) == 0)
-			return true;
-	return false;
+	return text_matches_any(patterns, name);
 }
 
 void statistics_free(struct statistics *statistics)

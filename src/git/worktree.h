@@ -16,4 +16,3 @@ int worktree_create(struct worktree *worktree, const struct git *git, const char
 
 /* Removes the files, and git's record of them. */
 void worktree_remove(struct worktree *worktree);
-#define AUTO_WORKTREE __attribute__((cleanup(worktree_remove)))

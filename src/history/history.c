@@ -14,14 +14,9 @@ const struct history_step *history_step_at(const struct history_series *series, 
 	return NULL;
 }
 
-static int compare_with_series(const void *name, const void *series)
-{
-	return series_compare(name, &((const struct history_series *)series)->name);
-}
-
 struct history_series *history_find(const struct history *history, const struct series *name)
 {
-	return ARRAY_FIND(&history->series, name, compare_with_series);
+	return ARRAY_FIND(&history->series, name, series_compare);
 }
 
 void history_free(struct history *history)

@@ -35,7 +35,7 @@ struct suggestion {
 };
 
 struct history_series {
-	struct series name;
+	struct series name;   /* first, for series_compare() */
 	const char *unit;     /* may be NULL */
 	const double *values; /* one for each commit; NAN is a gap */
 	size_t n_points;

@@ -2,10 +2,10 @@
 
 const [summary, ...allSeries] = JSON.parse(document.getElementById("data").textContent);
 
-// The judged code is the last commit of the history, or a point after it.
+// The judged revision is the last commit of the history, or a point after it.
 const commits = summary.commits;
 if (summary.state !== "unjudged" && (summary.modified || commits.at(-1)?.commit !== summary.commit))
-	commits.push({ commit: summary.commit, subject: summary.modified ? "Modified files" : "The code checked" });
+	commits.push({ commit: summary.commit, subject: summary.modified ? "Modified files" : "The revision checked" });
 
 function unpackRow(text) {
 	let sum = 0;

@@ -7,7 +7,6 @@
 #include "display/human.h"
 #include "history/builder.h"
 #include "model/run.h"
-#include "util/cleanup.h"
 #include "util/text.h"
 
 enum {

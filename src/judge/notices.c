@@ -81,7 +81,7 @@ static int notice_nothing_measured(struct judging *judging, struct diag *diag)
 
 	if (judgement->results.count > 0) {
 		judgement_warn(judgement, kind, "make the tests run and pass, then check again",
-			       "nothing was measured: none of the %zu series has a value on this code",
+			       "nothing was measured: none of the %zu series has a value on this revision",
 			       judgement->results.count);
 		return 0;
 	}
@@ -91,7 +91,7 @@ static int notice_nothing_measured(struct judging *judging, struct diag *diag)
 			continue;
 		char hint[256];
 		snprintf(hint, sizeof(hint),
-			 "this code has runs in env '%s' and way '%s': see --env and --way",
+			 "this revision has runs in env '%s' and way '%s': see --env and --way",
 			 comparison->series.env, comparison->series.way);
 		judgement_warn(judgement, kind, hint, "nothing was measured: no run in env '%s' and way '%s'",
 			       selection->env ?: "*", selection->way ?: "*");

@@ -94,7 +94,7 @@ static int refuse_test(const struct judging *judging, const char *test, struct d
 	struct nearest_word nearest = { .typed = test };
 	ARRAY_FOREACH(comparison, &judging->comparisons.list)
 		text_offer_word(&nearest, comparison->series.test);
-	diag_set(diag, NULL, "no test that matches '%s' was measured on this code", test);
+	diag_set(diag, NULL, "no test that matches '%s' was measured on this revision", test);
 	if (text_equal(nearest.best, test))
 		diag_hint(diag, "it was measured in another env or way: see --env and --way");
 	else

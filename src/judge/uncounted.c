@@ -43,7 +43,7 @@ static void find_uncounted(struct judging *judging, const struct comparison *cou
 		if (!is_asked_for(judging, &comparison.series, counted))
 			continue;
 
-		struct comparison *known = ARRAY_FIND(&comparisons->list, &comparison, comparison_order);
+		struct comparison *known = ARRAY_FIND(&comparisons->list, &comparison, series_compare);
 		if (!known) {
 			keyset_share(&comparisons->strings, &comparison.series.metric);
 			ARRAY_PUSH(absent, comparison);
@@ -69,9 +69,9 @@ void judging_add_uncounted(struct judging *judging)
 		return;
 
 	/* A test that both of Valgrind's counters measured gives each series twice. */
-	ARRAY_SORT(&absent, comparison_order);
+	ARRAY_SORT(&absent, series_compare);
 	ARRAY_FOREACH(comparison, &absent)
-		if (comparison == absent.items || comparison_order(comparison - 1, comparison) != 0)
+		if (comparison == absent.items || series_compare(comparison - 1, comparison) != 0)
 			ARRAY_PUSH(all, *comparison);
-	ARRAY_SORT(all, comparison_order);
+	ARRAY_SORT(all, series_compare);
 }

@@ -52,10 +52,11 @@ static void notice_typed(struct judging *judging, const struct window_rule *rule
 			       "the last match wins: put the general window first",
 			       "the window '%s' judged nothing, as a later one overrides it", rule->text);
 	else if (missing && !overridden)
-		judgement_warn(judging->judgement, UNMATCHED,
-			       "measure that metric too; --strict fails a missing series",
-			       "the window '%s' judged nothing, as its metric was not measured on this code",
-			       rule->text);
+		judgement_warn(
+			judging->judgement, UNMATCHED,
+			"measure that metric too; --strict fails a missing series",
+			"the window '%s' judged nothing, as its metric was not measured on this revision",
+			rule->text);
 }
 
 /* The distinct names of the series, so that a rule for each of them is not tried on them all. */

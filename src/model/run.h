@@ -61,9 +61,8 @@ struct run {
 	int64_t time_ms;     /* since 1970 */
 	const char *command; /* as a shell line; NULL if unknown */
 	int status;          /* as a shell gives it: 128 + N after signal N, 124 after a timeout */
-	bool failed; /* not the expected status: the run is kept, but is never an actual value or a baseline
-		      */
-	int attempt; /* 0, or N for the Nth measurement made to confirm a failure of the run before */
+	bool failed;         /* not the expected status: the run is kept, but is part of no value */
+	int attempt;         /* 0, or N for the Nth measurement made to confirm a failure of the run before */
 	const char *counter; /* "perf", "native", "exact", "cachegrind"; NULL for numbers from elsewhere */
 	struct machine machine;
 	const struct reading *readings; /* distinct metrics */

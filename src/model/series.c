@@ -6,8 +6,9 @@
 
 #include "util/text.h"
 
-int series_compare(const struct series *a, const struct series *b)
+int series_compare(const void *left, const void *right)
 {
+	const struct series *a = left, *b = right;
 	int order = strcmp(a->test, b->test);
 	if (order == 0)
 		order = strcmp(a->way, b->way);

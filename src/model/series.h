@@ -19,8 +19,9 @@ struct series {
 	const char *metric;
 };
 
-/* Orders by test, way, metric, then env. */
-int series_compare(const struct series *a, const struct series *b);
+/* Orders by test, way, metric, then env. Each side is a series, or a struct whose first member is one, so
+ * this also sorts and searches arrays of those. */
+int series_compare(const void *left, const void *right);
 
 /* Replaces the four names with copies in the arena. */
 void series_keep(struct series *series, struct arena *arena);

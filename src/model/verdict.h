@@ -49,7 +49,7 @@ struct drift_finding {
 
 /* One series. An absent quantity is NAN, an open bound is infinite, and absent text is NULL. */
 struct result {
-	struct series series;
+	struct series series; /* first, for series_compare() */
 	const char *unit;
 	const char *counter;
 	const char *window;          /* its SPEC */

@@ -4,7 +4,6 @@
  *
  * Nothing is quoted, yet thread names, raw events and decimal commas can hold the separator. So each layout
  * is tried against the whole line, the strictest first. */
-#include <fnmatch.h>
 #include <string.h>
 
 #include "perfstat/line.h"
@@ -51,14 +50,6 @@ static struct span take(struct match *match, size_t count)
 	return span;
 }
 
-static bool matches_any(const char *text, const char *const *patterns)
-{
-	for (; *patterns; patterns++)
-		if (fnmatch(*patterns, text, 0) == 0)
-			return true;
-	return false;
-}
-
 static bool is_digits(const char *text)
 {
 	return *text && !text[strspn(text, DIGITS)];
@@ -98,7 +89,8 @@ static char mark_of(const struct match *match, struct span number)
 
 static bool is_cpu_group(const char *text)
 {
-	return !text[strspn(text, DIGITS "-SDCLIN")] && matches_any(text, WORDS("[SN][0-9]*", "[SN]-1*"));
+	return !text[strspn(text, DIGITS "-SDCLIN")] &&
+	       text_matches_any(WORDS("[SN][0-9]*", "[SN]-1*"), text);
 }
 
 static bool is_cpu(const char *text)
@@ -201,8 +193,9 @@ static bool any_unit(const struct match *match)
 /* Tells "value unit event" from the still older "value event cgroup". */
 static bool known_unit(const struct match *match)
 {
-	return matches_any(field(match, 0), WORDS("", "[mun]s", "[mun]sec", "Joules", "Watts", "[KMG]iB",
-						  "[KMG]B", "[Bb]ytes", "C", "M", "[MG]Hz"));
+	return text_matches_any(WORDS("", "[mun]s", "[mun]sec", "Joules", "Watts", "[KMG]iB", "[KMG]B",
+				      "[Bb]ytes", "C", "M", "[MG]Hz"),
+				field(match, 0));
 }
 
 static const struct layout {
@@ -302,10 +295,11 @@ static bool match_line(struct match match, const struct layout *layout, struct m
 
 static bool has_familiar_event(const struct match *match)
 {
-	return matches_any(fields_at(match->fields, match->event.first),
-			   WORDS("*-clock*", "*cycles*", "*instructions*", "*cache*", "*branch*", "*faults*",
-				 "*-switches*", "*migrations*", "*-load*", "*-store*", "*-prefetch*", "cs",
-				 "r[0-9]*", "raw 0x*", "[a-z]*/*/*", "[a-z]*:[a-z]*", "*_*.*"));
+	return text_matches_any(WORDS("*-clock*", "*cycles*", "*instructions*", "*cache*", "*branch*",
+				      "*faults*", "*-switches*", "*migrations*", "*-load*", "*-store*",
+				      "*-prefetch*", "cs", "r[0-9]*", "raw 0x*", "[a-z]*/*/*",
+				      "[a-z]*:[a-z]*", "*_*.*"),
+				fields_at(match->fields, match->event.first));
 }
 
 /* "12,apples" has the shape of the oldest layout, so a run has to show in some way that perf wrote it. */
@@ -336,8 +330,9 @@ static bool ends_whole(const struct match *match, const struct perf_dialect *dia
 		return fields_left(match) >= 2;
 	if (match->event.count && !match->percent.count)
 		return text_ends_with(last, "%");
-	return matches_any(last, WORDS("* utilized", "*/sec", "GHz", "* per cycle", "* per insn", "* idle",
-				       "of all branches", "of all * accesses", "of all * refs"));
+	return text_matches_any(WORDS("* utilized", "*/sec", "GHz", "* per cycle", "* per insn", "* idle",
+				      "of all branches", "of all * accesses", "of all * refs"),
+				last);
 }
 
 /* If so, what was taken for the run-time is part of the event's name, as in name='ports,1,5'. */

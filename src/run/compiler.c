@@ -69,29 +69,21 @@ struct compiler_call {
 	bool greets;
 };
 
-static bool matches_any(const char *const *patterns, const char *text)
-{
-	for (; text && *patterns; patterns++)
-		if (text_matches(*patterns, text))
-			return true;
-	return false;
-}
-
 static struct compiler_call read_call(const char *const *command)
 {
 	struct compiler_call call = { 0 };
 
 	for (const char *const *word = command + 1; *word; word++) {
-		if (matches_any(valued_options, *word) && word[1]) {
+		if (text_matches_any(valued_options, *word) && word[1]) {
 			if (text_equal(*word, "-o"))
 				call.output = word[1];
 			word++;
-		} else if (**word != '-' && matches_any(source_patterns, *word)) {
+		} else if (**word != '-' && text_matches_any(source_patterns, *word)) {
 			call.first_source = call.first_source ?: *word;
 			call.n_sources++;
 		} else {
-			call.asks |= matches_any(questions, *word);
-			call.greets |= matches_any(greetings, *word);
+			call.asks |= text_matches_any(questions, *word);
+			call.greets |= text_matches_any(greetings, *word);
 		}
 	}
 	return call;
@@ -110,9 +102,10 @@ bool compiler_is_asked(const char *const *command)
 
 	if (call.asks || (call.greets && !call.first_source && !call.output))
 		return true;
-	return matches_any(probe_files, call.first_source) || matches_any(probe_files, call.output) ||
-	       matches_any(probe_folders, call.first_source) || matches_any(probe_folders, call.output) ||
-	       matches_any(probe_folders, here);
+	return text_matches_any(probe_files, call.first_source) ||
+	       text_matches_any(probe_files, call.output) ||
+	       text_matches_any(probe_folders, call.first_source) ||
+	       text_matches_any(probe_folders, call.output) || text_matches_any(probe_folders, here);
 }
 
 /* Whether the first length bytes of path are a folder that holds one of the marks. */

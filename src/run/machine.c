@@ -3,7 +3,6 @@
 #include "run/machine.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/utsname.h>
 #ifdef __x86_64__
 #include <cpuid.h>

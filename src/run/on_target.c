@@ -8,7 +8,6 @@
 #include "target/measure.h"
 #include "util/clock.h"
 #include "util/cpuinfo.h"
-#include "util/text.h"
 
 struct on_target {
 	struct target_options options;

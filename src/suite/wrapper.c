@@ -3,8 +3,6 @@
  * input and variables too. */
 #include "suite/wrapper.h"
 
-#include <limits.h>
-
 #include "driver/driver.h"
 #include "plan/selection.h"
 #include "suite/spool.h"

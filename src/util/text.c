@@ -81,6 +81,14 @@ bool text_matches(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || (strpbrk(pattern, "*?[\\") && fnmatch(pattern, text, 0) == 0);
 }
 
+bool text_matches_any(const char *const *patterns, const char *text)
+{
+	for (; text && *patterns; patterns++)
+		if (text_matches(*patterns, text))
+			return true;
+	return false;
+}
+
 const char *text_plural(size_t count)
 {
 	return count == 1 ? "" : "s";

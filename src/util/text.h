@@ -37,6 +37,9 @@ const char *text_getenv(const char *name);
 /* Whether text is pattern to the letter, or matches it as a shell glob in which * also crosses '/'. */
 bool text_matches(const char *pattern, const char *text);
 
+/* The same for any of a NULL-terminated vector of patterns. A NULL text matches none. */
+bool text_matches_any(const char *const *patterns, const char *text);
+
 /* "" for one, else "s". */
 const char *text_plural(size_t count);
 
