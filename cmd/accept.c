@@ -106,6 +106,5 @@ const struct verb verb_accept = {
 		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.main = accept_main,
 };

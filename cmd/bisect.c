@@ -53,7 +53,6 @@ const struct verb verb_bisect = {
 	.plan_offset = offsetof(struct arguments, rerun.plan),
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
-	.most_operands = OPERANDS_ANY,
 	.defers_interrupts = true,
 	.main = bisect_main,
 };

@@ -49,6 +49,5 @@ const struct verb verb_check = {
 		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.main = check_main,
 };

@@ -51,6 +51,5 @@ const struct verb verb_compare = {
 	},
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 2,
-	.most_operands = OPERANDS_ANY,
 	.main = compare_main,
 };

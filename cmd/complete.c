@@ -136,8 +136,7 @@ static void complete_verb(const struct verb *verb, const char *const *words, siz
 
 static int complete_main(void *arguments, const char *const *words, struct diag *diag)
 {
-	(void)arguments;
-	(void)diag;
+	(void)arguments, (void)diag;
 	size_t last = 0;
 	while (words[last + 1])
 		last++;
@@ -162,6 +161,5 @@ const struct verb verb_complete = {
 		       "one to a line, with any description after a tab.\n",
 	.examples = "perfward complete -- check --format j\n",
 	.least_operands = 1,
-	.most_operands = OPERANDS_ANY,
 	.main = complete_main,
 };

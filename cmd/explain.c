@@ -68,7 +68,6 @@ const struct verb verb_explain = {
 	.plan_use = PLAN_EXPLAIN,
 	.plan_offset = offsetof(struct arguments, rerun.plan),
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.defers_interrupts = true,
 	.main = explain_main,
 };

@@ -48,6 +48,5 @@ const struct verb verb_export = {
 	.groups = { { option_specs, offsetof(struct arguments, export) },
 		    { store_option_specs, offsetof(struct arguments, project) } },
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = 1,
 	.main = export_main,
 };

@@ -146,7 +146,6 @@ const struct verb verb_gate = {
 	.plan_use = PLAN_GATE,
 	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
 	.defers_interrupts = true,
 	.main = gate_main,

@@ -5,8 +5,7 @@
 #include "plan/selection.h"
 #include "util/text.h"
 
-/* Counts the gate's series that have a value at commit, and adds the keys of the tests with one that has not.
- */
+/* Counts the gate's series that have a value at commit, and adds the keys of the others' tests. */
 static int find_uncompared(struct gate *gate, const struct revision *commit, struct keyset *ret_tests,
 			   size_t *ret_n_compared, struct diag *diag)
 {

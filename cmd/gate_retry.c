@@ -90,7 +90,12 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	for (plan.attempt = 1; plan.attempt <= count && plan.only.count > 0 && !failed; plan.attempt++) {
 		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", plan.only.count,
 			text_plural(plan.only.count), plan.attempt, count);
-		TRY(failed = recording_measure(&gate->recording, &gate->checkout, &plan, context, diag));
+		failed = recording_measure(&gate->recording, &gate->checkout, &plan, context, diag);
+		if (failed == -ENODATA) {
+			diag_warn("what the build measures is not retried",
+				  "no test could be measured again");
+			return 0;
+		}
 	}
 	return failed;
 }

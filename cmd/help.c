@@ -1,7 +1,5 @@
 /* help.c: builds the help from the same tables of verbs and options that the parser reads, so the two cannot
  * disagree. */
-#include "help.h"
-
 #include <string.h>
 
 #include "options.h"

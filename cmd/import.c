@@ -106,6 +106,5 @@ const struct verb verb_import = {
 		    { project_option_specs, offsetof(struct arguments, project) } },
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
-	.most_operands = OPERANDS_ANY,
 	.main = import_main,
 };

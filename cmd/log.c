@@ -40,6 +40,5 @@ const struct verb verb_log = {
 		HISTORY_GROUPS,
 	},
 	.arguments_size = sizeof(struct history_arguments),
-	.most_operands = OPERANDS_ANY,
 	.main = log_main,
 };

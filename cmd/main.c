@@ -2,7 +2,6 @@
  * that prints a verb's error and turns it into the status 125. */
 #include <string.h>
 
-#include "help.h"
 #include "options.h"
 #include "process/inherited.h"
 #include "process/interrupt.h"

@@ -97,11 +97,12 @@ static int refuse_option(const struct verb *verb, const struct option_list *opti
 
 static int check_operands(const struct verb *verb, int count, const char *const *operands, struct diag *diag)
 {
+	int most = !verb->operands ? 0 : strstr(verb->operands, "…") ? count : 1;
 	if (count < verb->least_operands)
 		diag_set(diag, NULL, "%s needs %s", verb->name,
 			 verb->takes_command ? "a command" : verb->operands);
-	else if (verb->most_operands != OPERANDS_ANY && count > verb->most_operands)
-		diag_set(diag, NULL, "%s does not expect '%s'", verb->name, operands[verb->most_operands]);
+	else if (count > most)
+		diag_set(diag, NULL, "%s does not expect '%s'", verb->name, operands[most]);
 	else
 		return 0;
 	diag_hint(diag, "usage: perfward %s [OPTION…] %s", verb->name, verb->operands ?: "");

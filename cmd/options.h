@@ -2,6 +2,8 @@
  * calls the verb, and --help and the completions use the same list of options. */
 #pragma once
 
+#include <stdio.h>
+
 #include "verb.h"
 
 enum {
@@ -27,3 +29,7 @@ struct invocation {
 /* argv[0] is the verb's name. Call options_free() whatever the result. */
 int options_parse(const struct verb *verb, int argc, char **argv, struct invocation *ret, struct diag *diag);
 void options_free(struct invocation *invocation);
+
+/* help.c. What --help shows, for perfward as a whole and for one verb. */
+void help_overview(FILE *out);
+void help_verb(FILE *out, const struct verb *verb);

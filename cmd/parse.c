@@ -22,6 +22,5 @@ const struct verb verb_parse = {
 	.examples = "perf stat -x, -o counts.csv -- make && perfward parse counts.csv\n"
 		    "perf stat -j -I 100 -- sleep 1 2>&1 | perfward parse -\n",
 	.least_operands = 1,
-	.most_operands = 1,
 	.main = parse_main,
 };

@@ -56,7 +56,6 @@ const struct verb verb_profile = {
 		    { target_perf_option_specs, offsetof(struct profile_options, target) },
 		    { target_option_specs, offsetof(struct profile_options, target) } },
 	.arguments_size = sizeof(struct profile_options),
-	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
 	.main = profile_main,
 };

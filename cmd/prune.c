@@ -43,7 +43,6 @@ static int prune_main(void *context, const char *const *operands, struct diag *d
 
 const struct verb verb_prune = {
 	.name = "prune",
-	.operands = "",
 	.summary = "thin out old history, and make the store smaller",
 	.description = "Drops the runs of old commits, and gives the space back. It never drops a\n"
 		       "baseline that a branch, a tag, a worktree or the pin uses, however old that is.\n"

@@ -45,6 +45,5 @@ const struct verb verb_push = {
 		{ config_option_specs, offsetof(struct arguments, config) },
 	},
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = 1,
 	.main = push_main,
 };

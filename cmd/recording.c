@@ -8,6 +8,7 @@
 
 #include "counter/counter.h"
 #include "plan/recipe.h"
+#include "plan/selection.h"
 #include "util/text.h"
 
 static const char *ask_version(const char *name, const char *path, struct arena *arena)
@@ -93,11 +94,14 @@ int recording_flush(void *context, struct diag *diag)
 }
 
 /* A command under gate can also store runs by itself, unknown to any spool: `perfward import` does, and so
- * does a `perfward run` in a sandbox. Such a stray is a run that the revision did not have before. */
+ * does a `perfward run` in a sandbox. Such a stray is a run that the revision did not have before. It must
+ * also be of a test, way and env that were asked for, since another gate may be at work on the same store. */
 struct stray_search {
 	struct recording *recording;
 	const struct revision *revision;
-	struct keyset earlier;
+	const struct plan *plan;
+	struct keyset *earlier;
+	const char *env; /* that the runs from the spool share; may be NULL */
 	bool has_measured;
 	size_t n_strays;
 };
@@ -108,8 +112,11 @@ static int look_for_stray(void *context, const struct run *run, struct diag *dia
 	if (!text_equal(run->revision.changes, search->revision->changes) ||
 	    keyset_find_bytes(&search->recording->ids, &run->id, sizeof(run->id), NULL))
 		return 0;
-	bool is_new = keyset_add_bytes(&search->earlier, &run->id, sizeof(run->id), NULL);
-	if (!is_new || !search->has_measured)
+	bool is_new = keyset_add_bytes(search->earlier, &run->id, sizeof(run->id), NULL);
+	struct recording *recording = search->recording;
+	if (!is_new || !search->has_measured || !selection_names(search->plan, run->test, run->way) ||
+	    (search->env && !text_equal(search->env, run->env)) ||
+	    (recording->accepts && !recording->accepts(recording->accepts_context, run)))
 		return 0;
 	search->n_strays++;
 	return note_run(search->recording, run, diag);
@@ -124,15 +131,11 @@ static int scan_revision(struct stray_search *search, struct diag *diag)
 	return recording_flush(recording, diag);
 }
 
-static void stray_search_free(struct stray_search *search)
-{
-	keyset_free(&search->earlier);
-}
-
 int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
 		      struct suite_context context, struct diag *diag)
 {
-	AUTO(stray_search_free) struct stray_search search = { recording, &checkout->revision };
+	AUTO_KEYSET struct keyset earlier = { 0 };
+	struct stray_search search = { recording, &checkout->revision, plan, .earlier = &earlier };
 	struct suite_result result;
 
 	/* This also shows a store that cannot be written, before a whole suite is run in vain. */
@@ -145,6 +148,7 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 		TRY(measured);
 
 	search.has_measured = true;
+	search.env = recording->env;
 	TRY(scan_revision(&search, diag));
 	return measured == -ENODATA && !(result.unwrapped && search.n_strays > 0) ? -ENODATA : result.failed;
 }

@@ -38,6 +38,5 @@ const struct verb verb_replay = {
 		HISTORY_GROUPS,
 	},
 	.arguments_size = sizeof(struct history_arguments),
-	.most_operands = OPERANDS_ANY,
 	.main = replay_main,
 };

@@ -66,6 +66,5 @@ const struct verb verb_report = {
 		{ project_option_specs, offsetof(struct arguments, project) },
 	},
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.main = report_main,
 };

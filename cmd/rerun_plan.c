@@ -155,9 +155,8 @@ static int plan_recorded(struct rerunner *rerunner, struct plan *plan, struct di
 	}
 	plan_inherit(plan, &rerunner->of_run, PLAN_RECIPE);
 	const char *folder = TAKE(plan->folder);
-	for (const char ***path = (const char **[]){ &plan->cwd, &plan->stdin_path, &plan->stdout_path,
-						     &plan->stderr_path, NULL };
-	     folder && *path; path++)
+	for (const char ***path = (const char **[]){ &plan->cwd, &plan->stdin_path, NULL }; folder && *path;
+	     path++)
 		if (**path && ***path != '/')
 			**path = arena_printf(&rerunner->arena, "%s%s/%s", rerunner->project.root, folder,
 					      **path);

@@ -29,26 +29,20 @@ static const struct target_options *target_of(const struct arguments *arguments)
 }
 
 struct destinations {
-	struct recording recording;
+	struct recording *recording;
 	const char *spool; /* of the gate above; may be NULL */
 	bool is_for_gate_alone;
 };
 
-static void destinations_free(struct destinations *destinations)
-{
-	recording_free(&destinations->recording);
-}
-
-/* The run is stored at once even under a gate, since the script that called us may go on to read the store.
- */
+/* The run is stored at once even under a gate, since the script that called us may read the store. */
 static int deliver(void *context, const struct run *run, struct diag *diag)
 {
 	struct destinations *to = context;
 	bool is_spooled = to->spool && spool_add_run((void *)to->spool, run, diag) >= 0;
 	if (is_spooled && to->is_for_gate_alone)
 		return 0;
-	TRY(recording_take(&to->recording, run, diag));
-	return recording_flush(&to->recording, diag);
+	TRY(recording_take(to->recording, run, diag));
+	return recording_flush(to->recording, diag);
 }
 
 static int judge(struct project *project, const struct arguments *arguments,
@@ -78,8 +72,8 @@ static int measure(struct arguments *arguments, struct project *project, const s
 {
 	struct plan *plan = &arguments->plan;
 	AUTO_PLAN struct plan recipe = { .folder = project_folder(project) };
-	AUTO(destinations_free)
-	struct destinations to = { .spool = wrapper_join_gate(project, plan, &project->arena) };
+	AUTO_RECORDING struct recording recording = { 0 };
+	struct destinations to = { &recording, wrapper_join_gate(project, plan, &project->arena) };
 	struct run_request request = { plan, command, { deliver, &to }, project, target_of(arguments) };
 	struct run_end end = { 0 };
 
@@ -97,8 +91,8 @@ static int measure(struct arguments *arguments, struct project *project, const s
 		spool_add_error(to.spool, plan->name, diag);
 		request.sink.take = NULL;
 	}
-	to.recording = (struct recording){ project, request.target ? NULL : &recipe, plan_phase(plan),
-					   plan->perf, request.target != NULL };
+	recording = (struct recording){ project, request.target ? NULL : &recipe, plan_phase(plan),
+					plan->perf, request.target != NULL };
 	/* gate looks at a retry before it stores it. */
 	to.is_for_gate_alone = plan->profiled_test || (plan->attempt > 0 && !arguments->check);
 
@@ -106,9 +100,9 @@ static int measure(struct arguments *arguments, struct project *project, const s
 	if (!end.ended)
 		return result;
 	/* A command that should have failed and did not has no failure of its own to show. */
-	if (result >= 0 && arguments->check && to.recording.ids.keys.count > 0 &&
+	if (result >= 0 && arguments->check && recording.ids.keys.count > 0 &&
 	    (end.passed || end.status == 0))
-		result = judge(project, arguments, &to.recording, diag);
+		result = judge(project, arguments, &recording, diag);
 	return wrapping_conclude(&end, result, diag);
 }
 
@@ -167,7 +161,6 @@ const struct verb verb_run = {
 	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
-	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
 	.main = run_main,
 };

@@ -17,8 +17,7 @@ struct option_group {
 };
 
 enum {
-	VERB_MAX_GROUPS = 10,
-	OPERANDS_ANY = -1
+	VERB_MAX_GROUPS = 10
 };
 
 struct verb {
@@ -31,8 +30,8 @@ struct verb {
 	enum plan_use plan_use; /* it also takes the flags of the plan's fields with this use; may be 0 */
 	size_t plan_offset;     /* of the plan in the arguments */
 	size_t arguments_size;  /* of the struct that the options fill, which starts zeroed */
-	int least_operands, most_operands;
-	bool takes_command;     /* options end at the first operand */
+	int least_operands; /* the most is any number if operands has a "…", else one; none if it is NULL */
+	bool takes_command; /* options end at the first operand */
 	bool defers_interrupts; /* Ctrl-C is put off until main has tidied up; see process/interrupt.h */
 
 	/* operands is NULL-terminated. Returns the exit code, or a negative errno with diag filled. */
@@ -45,7 +44,6 @@ extern const struct verb *const verbs[];
 /* Fills a struct config_options. */
 extern const struct option_spec config_option_specs[];
 
-/* Fill a struct project_options: --db alone, and with --commit for the verbs that store or judge one commit.
- */
+/* Fill a struct project_options: --db alone, and with --commit for the verbs that work on one commit. */
 extern const struct option_spec store_option_specs[];
 extern const struct option_spec project_option_specs[];

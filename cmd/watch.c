@@ -106,7 +106,6 @@ const struct verb verb_watch = {
 		    { project_option_specs, offsetof(struct arguments, project) },
 		    { config_option_specs, offsetof(struct arguments, config) } },
 	.arguments_size = sizeof(struct arguments),
-	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
 	.main = watch_main,
 };

@@ -57,7 +57,6 @@ const struct verb verb_wrap = {
 	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
 	.least_operands = 1,
-	.most_operands = OPERANDS_ANY,
 	.takes_command = true,
 	.main = wrap_main,
 };

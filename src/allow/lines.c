@@ -4,6 +4,7 @@
 #include "allow/lines.h"
 
 #include "util/array.h"
+#include "util/cleanup.h"
 #include "util/text.h"
 
 enum {
@@ -55,13 +56,17 @@ bool starts_fence(const char *line)
 	return ends_line(rest + strcspn(rest, *marks == '`' ? "`\n" : "~^\n"));
 }
 
-/* Whether the line is tildes under "Note [TITLE]", or under a line of its own length. */
+/* Whether the line is tildes under "Note [TITLE]", or under a title of its own length. */
 static bool is_underline(const char *line, const char *previous)
 {
 	const char *marks = after(line, BLANKS), *title = previous ? after(previous, BLANKS) : "";
 	size_t length = count_marks(marks);
+	size_t title_length = 0;
+	const char *at = title;
+	for (; *at && !strchr("\r\n", *at); at += text_char_length(at) ?: 1)
+		title_length++;
 	return *marks == '~' && length > FENCE_LEAST && ends_line(after(marks + length, BLANKS)) &&
-	       (text_after_prefix(title, "Note [") || strcspn(title, "\r\n") == length);
+	       (text_after_prefix(title, "Note [") || (title_length == length && at[-1] != ':'));
 }
 
 static bool closes_fence(const struct quotation *quotation, const char *line)
@@ -98,15 +103,17 @@ static void open_quotation(struct quotation *quotation, const char *line)
 	}
 
 	/* A quoted paragraph goes on without its >, up to a blank line or a rule. */
-	quotation->in_block_quote =
-		*text == '>' || (quotation->in_block_quote && !ends_line(after(text, BLANKS "-=")));
+	bool follows_bullet = marks - text > 1 && marks[-1] == ' ' && strchr("-*+.)", marks[-2]);
+	quotation->in_block_quote = (*marks == '>' && (marks == text || follows_bullet)) ||
+				    (quotation->in_block_quote && !ends_line(after(text, BLANKS "-=")));
 	if (text_after_prefix(text, "<!--") && comment_is_closed(quotation, text)) {
 		quotation->in_block_quote = false;
 		return;
 	}
 	for (size_t i = 0; i < LENGTH(elements); i++) {
-		const char *rest = text_after_prefix(text, elements[i].start);
-		if (rest && (text[1] == '!' || *rest == '>' || *rest == ' '))
+		size_t length = strlen(elements[i].start);
+		if (strncasecmp(text, elements[i].start, length) == 0 &&
+		    (text[1] == '!' || text[length] == '>' || text[length] == ' '))
 			quotation->element = &elements[i];
 	}
 }
@@ -121,7 +128,8 @@ const char *quotation_follow(struct quotation *quotation, const char *line)
 	quotation->previous_line = line;
 
 	const struct quoting_element *element = quotation->element;
-	if (element && memmem(line, strcspn(line, "\n"), element->end, strlen(element->end)))
+	AUTO_FREE char *content = element ? text_copy_n(line, strcspn(line, "\n")) : NULL;
+	if (element && strcasestr(content, element->end))
 		quotation->element = NULL;
 	if (element)
 		return element->name;

@@ -314,20 +314,26 @@ static bool hides_block(const char *text, const char *end)
 }
 
 /* Passes over a line of prose, and over the HTML comments that start on it. These hold the examples of a pull
- * request's template, which its author does not even see, so they draw no warning. Returns whether a block is
- * hidden in the rest. */
+ * request's template, which its author does not even see, so they draw no warning. But one that starts inside
+ * a sentence and runs past its paragraph may be no comment at all. Returns whether a block is hidden in the
+ * rest. */
 static bool skip_prose(struct allow_parser *parser, const char *line)
 {
 	bool hides = false;
-	const char *end = strchrnul(line, '\n');
+	const char *text = after(line, BLANKS), *end = strchrnul(line, '\n');
 	for (parser->at = line;;) {
 		const char *comment = memmem(parser->at, end - parser->at, "<!--", strlen("<!--"));
-		if (comment && !comment_is_closed(&parser->quotation, comment))
+		bool is_code = comment && comment > line && comment[-1] == '`';
+		if (is_code || (comment && !comment_is_closed(&parser->quotation, comment)))
 			comment = NULL;
 		hides |= hides_block(parser->at, comment ?: end);
 		if (!comment)
 			return hides;
 		parser->at = strstr(comment, "-->");
+		size_t size = parser->at - comment;
+		if (comment != text && hides_block(comment, parser->at) &&
+		    (memmem(comment, size, "\n\n", 2) || memmem(comment, size, "\n\r\n", 3)))
+			keep_problem(parser, "an HTML comment", true);
 		end = parser->at < end ? end : strchrnul(parser->at, '\n');
 	}
 }

@@ -1,7 +1,5 @@
 /* pin.c: the baseline outside git, which accept makes from a label's values. It is a copy, stored as runs of
  * a revision of its own, because later runs go under the same label. */
-#include <math.h>
-
 #include "baseline/baseline.h"
 #include "store/revisions.h"
 #include "util/clock.h"
@@ -14,16 +12,17 @@ static int pin_series(struct store *store, const struct comparison *comparison, 
 	const struct provenance *from = is_measured ? &comparison->actual.from : &comparison->baseline.from;
 	quantity value = is_measured ? comparison->actual.value : comparison->baseline.value;
 
-	/* The median of whole samples may end in a half. Its two neighbours have the same, and stay whole. */
-	bool is_halfway = from->whole && !number_is_whole(value);
-	quantity samples[] = { is_halfway ? floorl(value) : value, ceill(value) };
+	/* Bounds are rounded if all samples are whole, which their median does not show. Where it would
+	 * mislead, two neighbours with that median take its place. */
+	bool misleads = from->whole != number_is_whole(value);
+	quantity samples[] = { misleads ? value - 0.5L : value, value + 0.5L };
 	struct reading reading = {
 		.metric = comparison->series.metric,
 		.unit = comparison->form.unit,
 		.state = from->scaled ? READING_SCALED : READING_COUNTED,
 		.user_only = comparison->form.user_only,
 		.samples = samples,
-		.n_samples = is_halfway ? 2 : 1,
+		.n_samples = misleads ? 2 : 1,
 	};
 	struct run run = {
 		.id = id,

@@ -155,8 +155,7 @@ static bool is_part_of_a_note(const struct run_reading *item)
 
 static bool continues_the_one_before(const struct run_reading *item)
 {
-	return (item->run->attempt > 0 || item->run->failed || is_part_of_a_note(item)) &&
-	       item[-1].precedence == item->precedence;
+	return (item->run->attempt > 0 || is_part_of_a_note(item)) && item[-1].precedence == item->precedence;
 }
 
 static void add_samples(struct test_readings *test, const struct reading *reading, struct value *value)

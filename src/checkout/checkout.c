@@ -67,6 +67,18 @@ void checkout_move_words(struct checkout *checkout, string_list *words)
 	}
 }
 
+void checkout_move_inside(struct checkout *checkout, string_list *texts)
+{
+	const char *own = arena_printf(&checkout->arena, "%s/", checkout->project->root);
+	ARRAY_FOREACH(text, texts) {
+		const char *moved = "", *rest = *text;
+		for (const char *at; (at = strstr(rest, own)); rest = at + strlen(own))
+			moved = arena_printf(&checkout->arena, "%s%.*s%s", moved, (int)(at - rest), rest,
+					     checkout_path(checkout, own));
+		*text = arena_printf(&checkout->arena, "%s%s", moved, rest);
+	}
+}
+
 void checkout_move_search_paths(struct checkout *checkout, string_list *variables)
 {
 	ARRAY_FOREACH(variable, variables) {

@@ -36,6 +36,9 @@ const char *checkout_path(struct checkout *checkout, const char *path);
  * compiler that was built in the work tree. So call this once the checkout is built. */
 void checkout_move_words(struct checkout *checkout, string_list *words);
 
+/* The same for each mention of the work tree, wherever it stands in a text such as a shell line. */
+void checkout_move_inside(struct checkout *checkout, string_list *texts);
+
 /* The same for PATH and its kin among the variables, so that they do not find the user's own programs. */
 void checkout_move_search_paths(struct checkout *checkout, string_list *variables);
 

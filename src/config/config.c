@@ -12,7 +12,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-int config_read(struct config *config, const char *path, struct diag *diag)
+static int config_read(struct config *config, const char *path, struct diag *diag)
 {
 	AUTO_FREE char *bytes = NULL;
 	size_t size;
@@ -44,12 +44,6 @@ static int read_from(struct config *config, const char *folder, struct diag *dia
 	return 1;
 }
 
-static bool is_below(const char *folder, const char *root)
-{
-	const char *rest = text_after_prefix(folder, text_equal(root, "/") ? "" : root);
-	return rest && *rest == '/';
-}
-
 int config_load(struct config *config, const struct config_options *options, const char *root,
 		struct diag *diag)
 {
@@ -60,8 +54,10 @@ int config_load(struct config *config, const struct config_options *options, con
 	if (!folder)
 		return diag_errno(diag, NULL, "cannot find the working directory");
 
+	/* This points into folder, so it is empty once that has been cut back to the root. */
+	const char *below = root ? text_below_folder(folder, text_equal(root, "/") ? "" : root) : NULL;
 	int found = read_from(config, NULL, diag);
-	while (found == 0 && root && is_below(folder, root)) {
+	while (found == 0 && below && *below) {
 		*strrchr(folder, '/') = '\0';
 		found = read_from(config, folder, diag);
 	}

@@ -78,9 +78,6 @@ struct config {
 int config_load(struct config *config, const struct config_options *options, const char *root,
 		struct diag *diag);
 
-/* Reads one file, which must exist. */
-int config_read(struct config *config, const char *path, struct diag *diag);
-
 /* Reads size bytes that need no NUL after them. Errors start with "NAME:LINE: ". */
 int config_parse(struct config *config, const char *name, const char *bytes, size_t size, struct diag *diag);
 

@@ -129,7 +129,8 @@ static int set(struct config_reader *reader, const struct config_key *key, char 
 	if (!*value && !key->type->may_be_empty)
 		return diag_fail(diag, -EINVAL, "give it one, or remove the line", "'%s' has no value",
 				 key->name);
-	return key->type->read(reader, key, value, (char *)reader->record + key->offset, diag);
+	return key->type->read(
+		(struct config_entry){ reader, key, value, (char *)reader->record + key->offset }, diag);
 }
 
 int config_key_set(struct config_reader *reader, const char *name, char *value, struct diag *diag)

@@ -44,12 +44,16 @@ enum value_style {
 	VALUE_VERBATIM, /* all of it is the value */
 };
 
-struct config_key;
+/* One line of a section, on its way into the section's record. */
+struct config_entry {
+	struct config_reader *reader;
+	const struct config_key *key;
+	char *value; /* lives as long as the config, and may be changed */
+	void *field;
+};
 
 struct value_type {
-	/* value lives as long as the config, and may be changed. */
-	int (*read)(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		    struct diag *diag);
+	int (*read)(struct config_entry entry, struct diag *diag);
 	enum value_style style;
 	bool repeatable;
 	bool may_be_empty;

@@ -76,19 +76,17 @@ static int refuse(const struct config_key *key, const char *value, const char *w
 	return diag_fail(diag, -EINVAL, NULL, "'%s' takes %s, not '%.200s'", key->name, wanted, value);
 }
 
-static int read_text(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_text(struct config_entry entry, struct diag *diag)
 {
-	(void)reader, (void)key, (void)diag;
-	*(const char **)field = value;
+	(void)diag;
+	*(const char **)entry.field = entry.value;
 	return 0;
 }
 
-static int read_item(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_item(struct config_entry entry, struct diag *diag)
 {
-	(void)reader, (void)key, (void)diag;
-	string_list_add(field, value);
+	(void)diag;
+	string_list_add(entry.field, entry.value);
 	return 0;
 }
 
@@ -104,34 +102,31 @@ static int check_command(char *line, struct diag *diag)
 	return 0;
 }
 
-static int read_command(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-			struct diag *diag)
+static int read_command(struct config_entry entry, struct diag *diag)
 {
-	TRY(check_command(value, diag));
-	return read_text(reader, key, value, field, diag);
+	TRY(check_command(entry.value, diag));
+	return read_text(entry, diag);
 }
 
-static int read_name(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_name(struct config_entry entry, struct diag *diag)
 {
-	TRY(name_check(key->name, value, diag));
-	return read_text(reader, key, value, field, diag);
+	TRY(name_check(entry.key->name, entry.value, diag));
+	return read_text(entry, diag);
 }
 
-static int read_spec(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_spec(struct config_entry entry, struct diag *diag)
 {
-	((struct config_window *)reader->record)->line = reader->line;
-	return read_text(reader, key, value, field, diag);
+	((struct config_window *)entry.reader->record)->line = entry.reader->line;
+	return read_text(entry, diag);
 }
 
 /* An address could name a program for git to start, or a place to write to. */
-static int read_remote(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		       struct diag *diag)
+static int read_remote(struct config_entry entry, struct diag *diag)
 {
-	if (*value == '-' || *value == '.' || value[strspn(value, WORD_CHARACTERS "-.")])
-		return refuse(key, value, "the name of a git remote, such as origin", diag);
-	return read_text(reader, key, value, field, diag);
+	if (*entry.value == '-' || *entry.value == '.' ||
+	    entry.value[strspn(entry.value, WORD_CHARACTERS "-.")])
+		return refuse(entry.key, entry.value, "the name of a git remote, such as origin", diag);
+	return read_text(entry, diag);
 }
 
 /* Returns the index of value among words. */
@@ -151,41 +146,37 @@ static int choose(const struct config_key *key, const char *value, const char *c
 	return -EINVAL;
 }
 
-static int read_choice(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		       struct diag *diag)
+static int read_choice(struct config_entry entry, struct diag *diag)
 {
-	char *rest = arena_strdup(&reader->config->arena, key->choices);
-	const char **words = arena_alloc(&reader->config->arena, strlen(rest) + 1, sizeof(*words));
+	char *rest = arena_strdup(&entry.reader->config->arena, entry.key->choices);
+	const char **words = arena_alloc(&entry.reader->config->arena, strlen(rest) + 1, sizeof(*words));
 	for (size_t i = 0; rest; i++)
 		words[i] = strsep(&rest, "|");
 
-	int index = choose(key, value, words, diag);
+	int index = choose(entry.key, entry.value, words, diag);
 	TRY(index);
-	*(const char **)field = words[index];
+	*(const char **)entry.field = words[index];
 	return 0;
 }
 
-static int read_switch(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		       struct diag *diag)
+static int read_switch(struct config_entry entry, struct diag *diag)
 {
-	(void)reader;
-	int index = choose(key, value, WORDS("yes", "no", "true", "false", "on", "off", "1", "0"), diag);
+	int index = choose(entry.key, entry.value, WORDS("yes", "no", "true", "false", "on", "off", "1", "0"),
+			   diag);
 	TRY(index);
-	*(bool *)field = index % 2 == 0;
+	*(bool *)entry.field = index % 2 == 0;
 	return 0;
 }
 
-static int read_count(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		      struct diag *diag)
+static int read_count(struct config_entry entry, struct diag *diag)
 {
-	(void)reader;
 	quantity count;
 	/* No point: "1.000" is a thousand to some. */
-	if (strchr(value, '.') || number_parse(value, &count) < 0 || !number_is_whole(count) ||
-	    count < key->least || count > key->most)
+	if (strchr(entry.value, '.') || number_parse(entry.value, &count) < 0 || !number_is_whole(count) ||
+	    count < entry.key->least || count > entry.key->most)
 		return diag_fail(diag, -EINVAL, NULL, "'%s' takes a whole number from %d to %d, not '%.200s'",
-				 key->name, key->least, key->most, value);
-	*(int *)field = (int)count;
+				 entry.key->name, entry.key->least, entry.key->most, entry.value);
+	*(int *)entry.field = (int)count;
 	return 0;
 }
 
@@ -202,29 +193,27 @@ static const char *read_amount(const char *value, quantity *ret)
 	return value + length + strspn(value + length, BLANKS);
 }
 
-static int read_seconds(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-			struct diag *diag)
+static int read_seconds(struct config_entry entry, struct diag *diag)
 {
 	enum {
 		YEAR_S = 365 * 24 * 60 * 60
 	};
-	(void)reader;
 	quantity amount;
-	const char *unit = read_amount(value, &amount);
+	const char *unit = read_amount(entry.value, &amount);
 	if (!unit || !unit_convert(&amount, *unit ? unit : NULL, "s") || amount > YEAR_S)
-		return refuse(key, value, "a time over zero, such as 30, 2.5s or 10min", diag);
-	*(double *)field = (double)amount;
+		return refuse(entry.key, entry.value, "a time over zero, such as 30, 2.5s or 10min", diag);
+	*(double *)entry.field = (double)amount;
 	return 0;
 }
 
-static int read_percent(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-			struct diag *diag)
+static int read_percent(struct config_entry entry, struct diag *diag)
 {
-	(void)reader;
 	quantity amount = 0;
-	if (strcasecmp(value, "off") != 0 && (number_parse_percent(value, &amount) < 0 || amount == 0))
-		return refuse(key, value, "off, or a percentage over zero such as 3% or 0.5%", diag);
-	*(double *)field = (double)amount;
+	if (strcasecmp(entry.value, "off") != 0 &&
+	    (number_parse_percent(entry.value, &amount) < 0 || amount == 0))
+		return refuse(entry.key, entry.value, "off, or a percentage over zero such as 3% or 0.5%",
+			      diag);
+	*(double *)entry.field = (double)amount;
 	return 0;
 }
 
@@ -235,26 +224,24 @@ static int check_variable_name(const struct config_key *key, const char *name, s
 	return 0;
 }
 
-static int read_variable_names(struct config_reader *reader, const struct config_key *key, char *value,
-			       void *field, struct diag *diag)
+static int read_variable_names(struct config_entry entry, struct diag *diag)
 {
-	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &value));) {
-		TRY(check_variable_name(key, name, diag));
-		TRY(config_claim(reader, "variable", name, diag));
-		string_list_add(field, name);
+	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &entry.value));) {
+		TRY(check_variable_name(entry.key, name, diag));
+		TRY(config_claim(entry.reader, "variable", name, diag));
+		string_list_add(entry.field, name);
 	}
 	return 0;
 }
 
-static int read_ways(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_ways(struct config_entry entry, struct diag *diag)
 {
-	if (!value[strspn(value, LIST_SEPARATORS)])
-		return refuse(key, value, "the names of ways", diag);
-	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &value));) {
-		TRY(config_claim(reader, "way", name, diag));
-		ARRAY_PUSH(&reader->way_uses, ((struct way_use){ name, reader->line }));
-		string_list_add(field, name);
+	if (!entry.value[strspn(entry.value, LIST_SEPARATORS)])
+		return refuse(entry.key, entry.value, "the names of ways", diag);
+	for (char *name; (name = strtok_r(NULL, LIST_SEPARATORS, &entry.value));) {
+		TRY(config_claim(entry.reader, "way", name, diag));
+		ARRAY_PUSH(&entry.reader->way_uses, ((struct way_use){ name, entry.reader->line }));
+		string_list_add(entry.field, name);
 	}
 	return 0;
 }
@@ -274,58 +261,53 @@ static int split_pair(const struct config_key *key, char **value, char **ret_res
 	return 0;
 }
 
-static int read_variable(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-			 struct diag *diag)
+static int read_variable(struct config_entry entry, struct diag *diag)
 {
 	char *content;
-	TRY(split_pair(key, &value, &content, diag));
-	TRY(check_variable_name(key, value, diag));
-	TRY(config_claim(reader, "variable", value, diag));
+	TRY(split_pair(entry.key, &entry.value, &content, diag));
+	TRY(check_variable_name(entry.key, entry.value, diag));
+	TRY(config_claim(entry.reader, "variable", entry.value, diag));
 	TRY(config_value_unwrap(VALUE_TEXT, &content, diag));
-
-	const char *assignment = arena_printf(&reader->config->arena, "%s=%s", value, content);
-	string_list_add(field, assignment);
+	words_add(entry.field, &entry.reader->config->arena, "%s=%s", entry.value, content);
 	return 0;
 }
 
-static int read_stat(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		     struct diag *diag)
+static int read_stat(struct config_entry entry, struct diag *diag)
 {
-	bool is_command = key->type == &value_stat_command;
-	bool is_number = key->type == &value_stat_value;
+	bool is_command = entry.key->type == &value_stat_command;
+	bool is_number = entry.key->type == &value_stat_value;
 	char *source;
 	quantity number;
 
-	TRY(split_pair(key, &value, &source, diag));
-	TRY(name_check("statistic", value, diag));
-	TRY(config_claim(reader, "statistic", value, diag));
+	TRY(split_pair(entry.key, &entry.value, &source, diag));
+	TRY(name_check("statistic", entry.value, diag));
+	TRY(config_claim(entry.reader, "statistic", entry.value, diag));
 	TRY(config_value_unwrap(is_command  ? VALUE_VERBATIM
 				: is_number ? VALUE_WORDS
 					    : VALUE_TEXT,
 				&source, diag));
 	if (!*source)
-		return diag_fail(diag, -EINVAL, NULL, "statistic '%.200s' has nothing after its '='", value);
+		return diag_fail(diag, -EINVAL, NULL, "statistic '%.200s' has nothing after its '='",
+				 entry.value);
 	if (is_command)
 		TRY(check_command(source, diag));
 	if (is_number && number_parse(source, &number) < 0)
-		return refuse(key, source, "a number after the name, such as 1200 or 0.25", diag);
-	words_add(field, &reader->config->arena, "%s=%s", value, source);
+		return refuse(entry.key, source, "a number after the name, such as 1200 or 0.25", diag);
+	words_add(entry.field, &entry.reader->config->arena, "%s=%s", entry.value, source);
 	return 0;
 }
 
 /* gate knows a driver by its argv, so a line that only quotes words is split here, and needs no shell. */
-static int read_driver(struct config_reader *reader, const struct config_key *key, char *value, void *field,
-		       struct diag *diag)
+static int read_driver(struct config_entry entry, struct diag *diag)
 {
-	struct config *config = reader->config;
-	string_list *words = field;
-	(void)key;
-	TRY(check_command(value, diag));
+	struct config *config = entry.reader->config;
+	string_list *words = entry.field;
+	TRY(check_command(entry.value, diag));
 
-	if (!shell_is_plain(value) || !shell_starts_with_assignment(value))
-		return shell_add_words(value, &config->arena, words, diag);
+	if (!shell_is_plain(entry.value) || !shell_starts_with_assignment(entry.value))
+		return shell_add_words(entry.value, &config->arena, words, diag);
 	string_list_add(words, "env");
-	return shell_split(value, &config->arena, words, diag);
+	return shell_split(entry.value, &config->arena, words, diag);
 }
 
 const struct value_type value_choice = { read_choice, VALUE_WORDS };

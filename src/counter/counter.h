@@ -111,8 +111,7 @@ const struct counter_kind *counter_of_metric(const char *name);
 /* Whether an event is something that a counter with metrics of its own gives under one of their names. */
 bool counter_covers_event(const struct counter_kind *kind, const char *event);
 
-/* The counter to go on with after one that was chosen as "auto" has failed to start; NULL if there is none.
- */
+/* The counter to go on with after one that was chosen as "auto" has failed to start, or NULL. */
 const struct counter_kind *counter_stand_in(const struct counter_kind *failed,
 					    const struct counter_request *request);
 

@@ -6,8 +6,7 @@ static struct counter idle = { .kind = &counter_none };
 
 static int none_available(const struct counter_request *request, struct diag *diag)
 {
-	(void)request;
-	(void)diag;
+	(void)request, (void)diag;
 	return 0;
 }
 
@@ -19,9 +18,7 @@ static int none_open(const struct counter_request *request, struct counter **ret
 
 static int none_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
 {
-	(void)counter;
-	(void)arena;
-	(void)diag;
+	(void)counter, (void)arena, (void)diag;
 	counts[0] = (struct count){ .state = READING_COUNTED };
 	return 0;
 }

@@ -67,8 +67,7 @@ static const char *first_source(const char *binary, struct arena *arena)
 	struct diag ignored;
 	AUTO_FREE char *path = text_printf("%s.d", binary);
 	AUTO_FREE char *rules = NULL;
-	if (!path || file_read(path, DEPENDENCY_FILE_MAX_BYTES, &rules, NULL, &ignored) < 0 ||
-	    !strstr(rules, ": "))
+	if (file_read(path, DEPENDENCY_FILE_MAX_BYTES, &rules, NULL, &ignored) < 0 || !strstr(rules, ": "))
 		return "";
 	const char *source = strstr(rules, ": ") + 2;
 	return arena_strndup(arena, source, strcspn(source, " \n")) ?: "";

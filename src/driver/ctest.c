@@ -81,8 +81,7 @@ static void copy_cache_entry(struct driver_call *call, const char *own, char *li
 
 	const char *moved = checkout_path(call->checkout, line);
 
-	/* A place in the user's build folder, such as one for programs, is for the project to work out again.
-	 */
+	/* A place in the user's build folder, such as one for programs, is for the project to find anew. */
 	bool is_of_build = moved == line ? text_below_folder(line, own) != NULL : access(moved, F_OK) < 0;
 	if (is_of_build && !text_equal(type, "FILEPATH") && !strstr(name, "PREFIX"))
 		return;

@@ -131,8 +131,6 @@ static int meson_list(struct driver_call *call, struct diag *diag)
 static const char *spell_operand(struct arena *arena, const char *name, bool as_glob)
 {
 	char *operand = arena_alloc(arena, strlen(name) + 1, sizeof("[*]"));
-	if (!operand)
-		return NULL;
 	for (char *end = stpcpy(operand, ":"); *name; name++)
 		end += sprintf(end, as_glob && strchr("*?[", *name) ? "[%c]" : "%c", *name);
 	return operand;
@@ -154,11 +152,12 @@ static int name_selected(struct driver_call *call, struct diag *diag)
 	ARRAY_FOREACH(test, &call->tests) {
 		if (keyset_find(&named, test->driver_name, NULL))
 			return 0;
-		if (!test->selected)
-			continue;
-		const char *operand = spell_operand(&call->arena, test->driver_name, takes_globs);
-		string_list_add(&names, operand);
+		if (test->selected)
+			string_list_add(&names, spell_operand(&call->arena, test->driver_name, takes_globs));
 	}
+	ARRAY_FOREACH(test, &call->tests)
+		if (!test->selected)
+			test_index_claim(call->spool, test->name);
 	if (names.count)
 		driver_insert(call, 2, names.items);
 	return 0;
@@ -166,8 +165,7 @@ static int name_selected(struct driver_call *call, struct diag *diag)
 
 static int meson_wire(struct driver_call *call, struct diag *diag)
 {
-	/* meson otherwise picks a value that makes malloc fill each block, at many times the test's own cost.
-	 */
+	/* meson otherwise picks a value that makes malloc fill each block, at many times the test's cost. */
 	if (!driver_variable(call, "MALLOC_PERTURB_"))
 		variables_change(&call->variables, WORDS("MALLOC_PERTURB_=0"));
 	if (call->narrowed)

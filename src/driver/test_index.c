@@ -29,7 +29,7 @@ int test_index_add(const char *spool, const json_t *test, const char *name, stru
 		hash = hash_text(hash, json_string_value(word) ?: "");
 
 	AUTO_FREE char *path = index_path(spool, hash);
-	AUTO_FCLOSE FILE *file = path ? fopen(path, "ae") : NULL;
+	AUTO_FCLOSE FILE *file = fopen(path, "ae");
 	if (!file)
 		return diag_errno(diag, NULL, "cannot write in '%s'", spool);
 	json_t *entry = json_pack("{s:s, s:O?, s:O?}", "name", name, "env", json_object_get(test, "env"),
@@ -63,6 +63,12 @@ static int likeness(json_t *entry, const char *cwd)
 	return score;
 }
 
+bool test_index_claim(const char *spool, const char *name)
+{
+	AUTO_FREE char *claim = text_printf("%s/claim-%" PRIx64, spool, hash_text(HASH_START, name));
+	return mkdir(claim, 0700) == 0;
+}
+
 /* Of tests that are alike in every way, each wrapper takes the first that no other has taken. */
 static const char *claim_test(const char *spool, json_t *alike)
 {
@@ -70,8 +76,7 @@ static const char *claim_test(const char *spool, json_t *alike)
 	const json_t *entry;
 	json_array_foreach(alike, i, entry) {
 		const char *name = json_text_at(entry, "name");
-		AUTO_FREE char *claim = text_printf("%s/claim-%" PRIx64, spool, hash_text(HASH_START, name));
-		if (json_array_size(alike) == 1 || (claim && mkdir(claim, 0700) == 0))
+		if (json_array_size(alike) == 1 || test_index_claim(spool, name))
 			return name;
 	}
 	return json_text_at(json_array_get(alike, 0), "name");
@@ -108,7 +113,7 @@ int test_index_identify(const char *spool, const char *const *command, struct ar
 			hashes[i] = hash_text(i > first ? hashes[i - 1] : HASH_START, command[i]);
 		for (size_t end = count; end > first; end--) {
 			AUTO_FREE char *path = index_path(spool, hashes[end - 1]);
-			AUTO_FCLOSE FILE *index = path ? fopen(path, "re") : NULL;
+			AUTO_FCLOSE FILE *index = fopen(path, "re");
 			if (index) {
 				choose_test(spool, index, arena, ret_name);
 				return 0;

@@ -12,3 +12,6 @@ int test_index_add(const char *spool, const json_t *test, const char *name, stru
 /* Called in the wrapper, with the test's own variables and folder. -ENOENT if no test has these words. */
 int test_index_identify(const char *spool, const char *const *command, struct arena *arena,
 			const char **ret_name, struct diag *diag);
+
+/* Keeps wrappers from taking this test for one that is just like it. Returns false if one has already. */
+bool test_index_claim(const char *spool, const char *name);

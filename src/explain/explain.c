@@ -158,11 +158,10 @@ int explain_test(struct project *project, const struct chosen_test *chosen,
 	}
 	TRY(find_baseline(project, &explainer, &revisions[BEFORE], diag));
 	explainer.revisions[BEFORE] = &revisions[BEFORE];
-	for (int side = 0; side < N_SIDES; side++) {
+	for (int side = 0; side < N_SIDES; side++)
 		explainer.explanation.labels[side] =
 			arena_printf(&explainer.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH,
 				     revisions[side].commit, revisions[side].changes ? " (modified)" : "");
-	}
 	return explain(&explainer, diag);
 }
 

@@ -224,9 +224,8 @@ static void begin(struct export_stream *stream)
 
 static void write_text(FILE *out, const char *cell)
 {
-	AUTO_FREE char *quoted = NULL;
-	if (looks_like_formula(cell))
-		cell = quoted = text_printf("'%s", cell);
+	AUTO_FREE char *quoted = looks_like_formula(cell) ? text_printf("'%s", cell) : NULL;
+	cell = quoted ?: cell;
 
 	/* Semicolons and tabs too: a spreadsheet in another locale would start a cell after them. */
 	if (strpbrk(cell, SEPARATORS "\"\r\n") || *cell == ' ' || text_ends_with(cell, " "))
@@ -237,7 +236,6 @@ static void write_text(FILE *out, const char *cell)
 
 static void write_row(struct export_stream *stream, const struct sample_row *row)
 {
-
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
 		if (row->cells[column] && columns[column].type == CELL_NUMBER)
 			fputs_unlocked(row->cells[column], stream->out);

@@ -31,7 +31,7 @@ static const char *find_trailers(const char *message)
 	return gap;
 }
 
-int git_amend_message(const struct git *git, const char *paragraph, struct diag *diag)
+int git_extend_message(const struct git *git, const char *paragraph, char **ret, struct diag *diag)
 {
 	AUTO_CAPTURE struct capture old = { 0 };
 	struct git_call show = { .words = WORDS("rev-list", "--max-count=1", "--encoding=UTF-8",
@@ -40,16 +40,20 @@ int git_amend_message(const struct git *git, const char *paragraph, struct diag 
 
 	const char *message = text_trim(strchrnul(old.out, '\n'));
 	const char *trailers = find_trailers(message);
-	AUTO_FREE char *amended = text_printf("%.*s\n\n%s%s%s", (int)(trailers - message), message, paragraph,
-					      *trailers ? trailers + 1 : "", *trailers ? "\n" : "");
+	*ret = text_printf("%.*s\n\n%s%s%s", (int)(trailers - message), message, paragraph,
+			   *trailers ? trailers + 1 : "", *trailers ? "\n" : "");
+	return 0;
+}
 
+int git_amend_message(const struct git *git, const char *message, struct diag *diag)
+{
 	/* --only leaves out what is staged. A pre-commit hook could change the tree that was measured. */
 	AUTO_CAPTURE struct capture done = { 0 };
 	struct git_call amend = {
 		.words = WORDS("-c", "i18n.commitEncoding=UTF-8", "commit", "--amend", "--only",
 			       "--allow-empty", "--no-verify", "--quiet", "--cleanup=verbatim", "--file=-"),
-		.input = amended,
-		.input_size = strlen(amended),
+		.input = message,
+		.input_size = strlen(message),
 	};
 	return git_run(git, &amend, &done, diag);
 }

@@ -4,6 +4,9 @@
 
 #include "git/git.h"
 
-/* paragraph ends with a newline, and goes last, but before trailers such as Signed-off-by. The commit's tree,
- * parents and author stay as they are, and so do the index and the files. */
-int git_amend_message(const struct git *git, const char *paragraph, struct diag *diag);
+/* Gives HEAD's message with the paragraph added, for free(). paragraph ends with a newline, and goes last,
+ * but before trailers such as Signed-off-by. */
+int git_extend_message(const struct git *git, const char *paragraph, char **ret, struct diag *diag);
+
+/* Replaces HEAD's message. Its tree, parents and author stay as they are, as do the index and files. */
+int git_amend_message(const struct git *git, const char *message, struct diag *diag);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "allow/allow.h"
 #include "baseline/baseline.h"
 #include "git/amend.h"
 #include "util/file.h"
@@ -39,14 +40,29 @@ static int refuse_other_revision(struct project *project, struct diag *diag)
 	return 0;
 }
 
+static size_t count_allowances(const char *text)
+{
+	AUTO_ALLOWANCES struct allowances set = { 0 };
+	allow_parse(&set, text, strlen(text), &(struct allow_source){ "" });
+	return set.all.count;
+}
+
 int accept_amend(struct project *project, const char *allowance, const char **ret_commit, struct diag *diag)
 {
+	AUTO_FREE char *plain = NULL;
+	AUTO_FREE char *message = NULL;
 	TRY(refuse_other_revision(project, diag));
+	TRY(git_extend_message(project->git, "", &plain, diag));
+	TRY(git_extend_message(project->git, allowance, &message, diag));
+	if (count_allowances(message) <= count_allowances(plain))
+		return diag_fail(
+			diag, -EINVAL, "close it with 'git commit --amend', or use --file",
+			"HEAD's message leaves a code fence or other quotation open, so an allowance at its end would not count");
 	AUTO_STORE struct store *store = NULL;
 	TRY(store_open(project->store_path, STORE_WRITE, &store, diag));
 
 	struct run_copier copier = { .store = store };
-	TRY(git_amend_message(project->git, allowance, diag));
+	TRY(git_amend_message(project->git, message, diag));
 	TRY(project_resolve(project, "HEAD", &copier.to, diag));
 	*ret_commit = copier.to.commit;
 

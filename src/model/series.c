@@ -9,12 +9,8 @@
 int series_compare(const void *left, const void *right)
 {
 	const struct series *a = left, *b = right;
-	int order = strcmp(a->test, b->test);
-	if (order == 0)
-		order = strcmp(a->way, b->way);
-	if (order == 0)
-		order = strcmp(a->metric, b->metric);
-	return order != 0 ? order : strcmp(a->env, b->env);
+	int order = strcmp(a->test, b->test) ?: strcmp(a->way, b->way);
+	return order ?: strcmp(a->metric, b->metric) ?: strcmp(a->env, b->env);
 }
 
 void series_keep(struct series *series, struct arena *arena)

@@ -129,8 +129,7 @@ int plan_from_text(struct plan *plan, const char *text, struct arena *arena, str
 /* Sets one field by its name. One that is not known, as from a later release, is passed over. */
 int plan_set(struct plan *plan, const char *name, const char *value, struct diag *diag);
 
-/* Sets the variable of each field that has both a variable and a value, for a perfward started further down.
- */
+/* Sets the variable of each field that has a variable and a value, for a perfward started further down. */
 void plan_export(const struct plan *plan, string_list *changes, struct arena *arena);
 
 void plan_free(struct plan *plan);

@@ -50,6 +50,11 @@ static bool any_matches(const string_list *globs, const char *name)
 	return globs->count == 0;
 }
 
+bool selection_names(const struct plan *plan, const char *test, const char *way)
+{
+	return any_matches(&plan->tests, test) && any_matches(&plan->ways, way);
+}
+
 bool selection_takes(struct selection *selection, const char *test, const char *way, bool listed)
 {
 	const struct plan *plan = selection->plan;
@@ -57,7 +62,7 @@ bool selection_takes(struct selection *selection, const char *test, const char *
 		AUTO_ARENA struct arena arena = { 0 };
 		return keyset_find(&selection->only, selection_key(test, way, &arena), NULL);
 	}
-	if (!any_matches(&plan->tests, test) || !any_matches(&plan->ways, way))
+	if (!selection_names(plan, test, way))
 		return false;
 
 	size_t place = listed ? selection->n_dealt++ : hash_text(HASH_START, test) >> 16;

@@ -28,3 +28,6 @@ const char *selection_key(const char *test, const char *way, struct arena *arena
 /* Whether to measure the test. The tests of a list are offered in its order, and dealt out to the shards
  * evenly. Where no list is known, the hash of a test's name picks its shard. */
 bool selection_takes(struct selection *selection, const char *test, const char *way, bool listed);
+
+/* Whether the plan's globs match the test, whatever its shard. */
+bool selection_names(const struct plan *plan, const char *test, const char *way);

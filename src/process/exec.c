@@ -22,7 +22,7 @@ static bool is_in_path(const char *program)
 
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
 		AUTO_FREE char *path = text_printf("%s/%s", *folder ? folder : ".", program);
-		if (path && stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+		if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
 			return true;
 	}
 	return false;

@@ -17,8 +17,7 @@ struct exec_hook {
 	void *context;
 };
 
-/* Looks program up in our PATH. Returns 0 and a path for free(), or the negative errno of trying to run it.
- */
+/* Looks program up in our PATH. Returns 0 and a path for free(), or the negative errno of running it. */
 int exec_find(const char *program, char **ret_path);
 
 /* Runs the file, through /bin/sh if it is a script without "#!". Returns only a negative errno. */

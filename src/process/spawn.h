@@ -35,8 +35,7 @@ struct spawn {
 /* Starts the child. -ENOENT if there is no such program. */
 int spawn_start(const struct spawn *spawn, pid_t *ret_pid, struct diag *diag);
 
-/* Waits for the child. Returns its status as a shell gives it (128 + N after signal N), or a negative errno.
- */
+/* Waits for the child. Returns its status as a shell would (128 + N after signal N), or a negative errno. */
 int spawn_wait(pid_t pid, struct diag *diag);
 
 /* Both of the above. */

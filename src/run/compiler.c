@@ -113,7 +113,7 @@ static bool is_marked(const char *path, size_t length, const char *const *marks)
 {
 	for (; *marks; marks++) {
 		AUTO_FREE char *mark = text_printf("%.*s/%s", (int)length, path, *marks);
-		if (mark && access(mark, F_OK) == 0)
+		if (access(mark, F_OK) == 0)
 			return true;
 	}
 	return false;

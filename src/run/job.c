@@ -43,8 +43,7 @@ static int choose_counter(struct job *job, struct diag *diag)
 	if (!job->kind->metrics)
 		return 0;
 
-	/* A counter with metrics of its own never looks at the events, so a misspelt one would go unnoticed.
-	 */
+	/* A counter with metrics of its own ignores the events, so a misspelt one would go unnoticed. */
 	ARRAY_FOREACH(event, &job->events.events)
 		if (!counter_covers_event(job->kind, event->name) && !encoding_parse(event->name, &attr))
 			return diag_fail(diag, -EINVAL, "'perf list' shows this machine's events",

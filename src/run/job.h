@@ -55,8 +55,7 @@ void job_defer(struct job *job, int result, const struct diag *diag);
 /* Waits for git's answer. The command may change files, so this must come before it starts. */
 void job_settle_revision(struct job *job);
 
-/* Fills job->end from the end of a repeat, and tells the user if the command timed out or could not be run.
- */
+/* Fills job->end from the end of a repeat, and says so if the command timed out or could not be run. */
 void job_note_end(struct job *job, const struct launch_end *end);
 
 /* A last act, for when memory runs out: if the command has failed, perfward ends as it did. */
@@ -83,3 +82,6 @@ int job_add_unmeasured_statistics(struct job *job, struct diag *diag);
 
 /* outputs.c. Writes what the plan asks for outside the store, and defers any error. */
 void job_write_outputs(struct job *job);
+
+/* machine.c. Fills in cpu and kernel, as far as they can be found. */
+void machine_describe(struct machine *machine, struct arena *arena);

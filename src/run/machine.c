@@ -1,13 +1,12 @@
 /* machine.c: finding the CPU's model and the kernel's release. Every wrapped test pays for this, so it starts
  * no process and, on x86-64, reads no file. */
-#include "run/machine.h"
-
 #include <fcntl.h>
 #include <sys/utsname.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
+#include "run/job.h"
 #include "util/cleanup.h"
 #include "util/cpuinfo.h"
 #include "util/text.h"

@@ -2,7 +2,6 @@
  * statistics into readings, and hands the finished run to the sink and to any files that were asked for. */
 #include "run/run.h"
 
-#include "run/machine.h"
 #include "run/repeat.h"
 #include "util/clock.h"
 #include "util/text.h"

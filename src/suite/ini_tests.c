@@ -148,6 +148,7 @@ static int start_stage(struct pool *pool, size_t index, struct diag *diag)
 	worker->expected_status = 0;
 	worker->has_timeout = false;
 	if (worker->stage == STAGE_SETUP) {
+		words_add(&changes, &arena, SPOOL_VARIABLE "=%s", measuring->calls_spool);
 		string_list_extend(&argv, WORDS("/bin/sh", "-c", line));
 	} else {
 		TRY(instruct_wrapper(measuring, worker, &own, &arena, diag));
@@ -336,7 +337,9 @@ int measuring_run_ini_tests(struct measuring *measuring, struct diag *diag)
 	for (size_t i = 0; i < pool.n_workers; i++)
 		pool.workers[i] = (struct worker){ .stage = N_STAGES, .log = -1 };
 
+	TRY(measuring_instruct_calls(measuring, NULL, diag));
 	TRY(work(&pool, diag));
+	TRY(measuring_collect(measuring, measuring->calls_spool, NULL, diag));
 	progress_clear(&pool.progress);
 	dprintf(error_fd(&pool), "Ran %zu test%s: %zu passed, %zu failed\n", pool.n_done,
 		text_plural(pool.n_done), pool.n_done - pool.n_failed, pool.n_failed);

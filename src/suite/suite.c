@@ -154,6 +154,22 @@ static int refuse_nothing_measured(const struct measuring *measuring, bool is_wh
 			 is_whole ? "" : ": perhaps --test, --way or --shard leaves none");
 }
 
+/* A retry, or explain, may want nothing but tests of perfward.ini. Its driver then has no part to play. */
+static bool wants_driver(struct measuring *measuring)
+{
+	const struct plan *asked = measuring->asked;
+	const struct config *config = measuring->context->config;
+	AUTO_KEYSET struct keyset defined = { 0 };
+
+	ARRAY_FOREACH(test, &config->tests)
+		ARRAY_FOREACH(way, &test->ways)
+			keyset_add(&defined, selection_key(test->name, *way, &measuring->arena), NULL);
+	bool wants_others = asked->only.count == 0 || !has_ini_tests(asked, config);
+	ARRAY_FOREACH(key, &asked->only)
+		wants_others |= !keyset_find(&defined, *key, NULL);
+	return wants_others && has_driver(asked, config);
+}
+
 static int run_all(struct measuring *measuring, struct diag *diag)
 {
 	struct checkout *checkout = measuring->checkout;
@@ -167,7 +183,7 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 		TRY(build(measuring, diag));
 	checkout_move_search_paths(checkout, &measuring->variables);
 
-	bool is_driven = has_driver(measuring->asked, config);
+	bool is_driven = wants_driver(measuring);
 	if (is_driven)
 		TRY(measuring_run_driver(measuring, diag));
 	checkout->built = true;
@@ -176,7 +192,7 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 		TRY(measuring_run_ini_tests(measuring, diag));
 
 	/* A driver that measures nothing must not hide behind the tests of perfward.ini. */
-	bool is_whole = suite_is_whole(measuring->asked, config);
+	bool is_whole = selection_is_whole(measuring->asked, is_driven);
 	if (measuring->measured.keys.count == 0 || (driver_measured_nothing && is_whole))
 		return refuse_nothing_measured(measuring, is_whole, diag);
 	return 0;

@@ -192,10 +192,10 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 		plan.timeout_s = 0;
 	}
 	plan.timeout_s *= call->timeout_scale;
-	for (const char ***path = (const char **[]){ &plan.cwd, &plan.stdin_path, &plan.stdout_path,
-						     &plan.stderr_path, NULL };
-	     *path; path++)
-		**path = checkout_path(call->checkout, **path);
+	plan.cwd = checkout_path(call->checkout, plan.cwd);
+	plan.stdin_path = checkout_path(call->checkout, plan.stdin_path);
+	checkout_move_inside(call->checkout, &plan.stat_sizes);
+	checkout_move_inside(call->checkout, &plan.stat_commands);
 
 	TRY(file_make_scratch(&suite->spool, diag));
 	call->spool = suite->spool;

@@ -20,8 +20,7 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 void wrapper_close(struct wrapper *wrapper);
 
 /* For `perfward run`. If a gate above is waiting for this run, fills what the plan leaves open from the
- * gate's, and returns the spool. Otherwise it returns NULL, as when the call stores its run somewhere else.
- */
+ * gate's, and returns the spool. Otherwise it returns NULL, as when the call stores its run elsewhere. */
 const char *wrapper_join_gate(const struct project *project, struct plan *plan, struct arena *arena);
 
 /* If another command under this gate has the plan's name, only the later of the two would be judged. So this

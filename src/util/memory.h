@@ -1,8 +1,7 @@
 /* memory.h: allocation that never fails. When memory runs out, perfward says so and ends with status 125, so
  * callers need no error path for it. The arenas, arrays and text functions of this room all build on this.
  *
- * A command that perfward wraps must not notice, so whoever starts one sets a last act that sees it through.
- */
+ * A command that perfward wraps must not notice, so its starter sets a last act that sees it through. */
 #pragma once
 
 #include <stddef.h>

@@ -16,8 +16,7 @@ bool text_equal(const char *a, const char *b);
 const char *text_after_prefix(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
-/* What follows folder in path, which is "" or starts with a slash; NULL unless path is folder or lies in it.
- */
+/* What follows folder in path, which is "" or starts with a slash; NULL if path lies outside folder. */
 const char *text_below_folder(const char *path, const char *folder);
 
 /* Skips a UTF-8 byte-order mark. */

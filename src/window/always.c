@@ -6,8 +6,7 @@
 
 static struct bounds always_bounds(const struct window *window, const struct window_basis *basis)
 {
-	(void)window;
-	(void)basis;
+	(void)window, (void)basis;
 	return (struct bounds){ -INFINITY, INFINITY };
 }
 

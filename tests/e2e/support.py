@@ -133,7 +133,7 @@ class Place:
         return self.path / name
 
     def record(self, values, *words, metric="runtime/instructions:u", way="normal", env="local"):
-        """Imports {test: value or list of values}, for the revision checked out unless words name a --commit."""
+        """Imports {test: value or list of values}, for this revision unless words name a --commit."""
         rows = self.sandbox / "rows.tsv"
         rows.write_text(
             "".join(

@@ -280,6 +280,13 @@ def test_amend_is_refused_where_it_would_not_count(repo):
     assert repo.head() == head
 
 
+def test_amend_is_refused_where_the_message_would_quote_the_allowance(repo):
+    change(repo, BEFORE, AFTER, "Slow down\n\n```\nthe log\n")
+    head = repo.head()
+    assert "leaves a code fence" in repo.perfward("accept", "--amend", status=125).stderr
+    assert repo.head() == head
+
+
 @pytest.mark.parametrize("given", [False, True])
 def test_accept_file_counts_at_once(repo, given):
     change(repo, BEFORE, AFTER)

@@ -88,6 +88,14 @@ def test_the_pin_is_the_value_that_was_accepted(place):
         assert pinned == place.check("--window", window, "--baseline", "work")["results"]
 
 
+def test_a_whole_median_of_fractions_is_pinned_without_the_rounding_of_counts(place):
+    place.record({"t": [2.5, 5, 7.5]}, metric="runtime/score")
+    place.perfward("accept")
+    place.record({"t": [3, 6, 9]}, metric="runtime/score")
+    (result,) = place.check("--window", "1%", status=1)["results"]
+    assert (result["expected"], result["upper"]) == (5, 5.05)
+
+
 def test_a_failed_run_takes_no_value_from_a_baseline(repo):
     old, base, head = grow(repo, "abc")
     load(repo, [row(old, 1), row(base, 5), row(base, 9, **FAILED), row(head, 5)])

@@ -80,6 +80,19 @@ def test_what_the_command_stores_by_any_route_is_judged_every_time(repo, script)
         assert verdicts(gate(repo, "-w", "normal", *shell(script), status=1))["a"] == "increase"
 
 
+@pytest.mark.parametrize("flag", ["--way", "--env"])
+def test_a_gate_at_work_beside_this_one_is_not_judged(repo, flag):
+    # With none of the outer gate's variables, the inner one is like any other that shares the store.
+    options = " ".join([*QUICK, flag, "B"])
+    other = f"env -i PATH=$PATH HOME=$HOME perfward gate {options} -- perfward run -n b -- ./work b"
+    words = [flag, "A", *shell(f"perfward run -n a -- ./work a; {other} || true")]
+    ini(repo, "", b=100)
+    gate(repo, *words)
+    repo.commit(files={"b.cost": "120\n"})
+    assert verdicts(gate(repo, *words)) == {"a": "unchanged"}
+    repo.check("--window", "cost=+1%", status=1)
+
+
 def test_a_script_under_gate_can_read_what_it_has_measured(repo):
     ini(repo, "")
     done = repo.perfward("gate", *QUICK, *shell("perfward run -n a -- ./work a && perfward export"))
@@ -108,6 +121,21 @@ def test_two_commands_under_one_name_are_both_run_and_then_refused(repo, script)
     done = repo.perfward("gate", *QUICK, *shell(script), status=125)
     assert "that name was given both to" in done.stderr and "with -n" in done.stderr
     assert len(ran(repo)) == 2
+
+
+def test_two_commands_in_a_set_up_cannot_share_a_name(repo):
+    ini(repo, "[test t]\nsetup = perfward run -- ./work a; perfward run -- ./work b\nrun = true\n")
+    assert "that name was given both to" in repo.perfward("gate", *QUICK, status=125).stderr
+
+
+@needs("meson")
+def test_each_shard_measures_its_own_of_two_tests_that_are_alike(repo):
+    add_work(repo)
+    tests = "".join(f"test('{name}', find_program('./work'), args: 'a')\n" for name in ("one", "two"))
+    repo.commit(files={"meson.build": f"project('p')\n{tests}"})
+    repo.call("meson", "setup", "build")
+    driver = ["--", "meson", "test", "-C", "build"]
+    assert [set(gate(repo, "--shard", f"{n}/2", *driver)) for n in (1, 2)] == [{"one"}, {"two"}]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +181,7 @@ def test_the_file_s_tests_run_beside_its_driver(repo):
     assert ran(repo) == ["a", "b"]
     repo.commit(files={"b.cost": "120\n"})
     assert verdicts(gate(repo, "--retry", "1", status=1)) == {"a": "unchanged", "b": "increase"}
+    assert ran(repo) == ["a", "b", "b"]
     assert verdicts(gate(repo, "-t", "b", status=1)) == {"b": "increase"}
 
 
@@ -176,7 +205,8 @@ def test_against_measures_both_the_driver_s_tests_and_the_file_s(repo):
 )
 def test_a_driver_cannot_hide_behind_the_file_s_tests(repo, driver, status, message):
     ini(repo, f"driver = {driver}\n[test b]\nrun = ./work b\n")
-    assert message in repo.perfward("gate", *QUICK, status=status).stderr
+    for words in ([], ["--way", "normal"]):
+        assert message in repo.perfward("gate", *QUICK, *words, status=status).stderr
 
 
 def test_a_command_says_that_it_leaves_the_file_s_tests_out(repo):
@@ -205,6 +235,25 @@ def test_a_retry_that_finds_its_work_done_is_left_out(repo, window, baseline, fi
     assert sorted(r["value"] for r in repo.samples() if r["metric"] == "runtime/work") == sorted(
         [baseline, first]
     )
+
+
+@pytest.mark.parametrize(
+    "call", ["perfward run --check --window always", "env -u PERFWARD_CALLS perfward run"]
+)
+def test_a_cached_retry_that_stores_itself_is_left_out_too(repo, call):
+    line = "test -e done && n=30 || n=$(cat n); touch done; echo cost=$n > $PERFWARD_STATS"
+    for cost, status in ((1000, 0), (1200, 1)):
+        repo.commit(files={"test.sh": line, "n": f"{cost}\n"})
+        (repo.path / "done").unlink(missing_ok=True)
+        gate(repo, "--retry", "2", *shell(f"{call} --stats -n a -- sh test.sh"), status=status)
+
+
+def test_a_failure_in_what_the_build_measures_is_reported_without_a_retry(repo):
+    build = "perfward run --counter native --stats -n a -- ./work a"
+    ini(repo, f"build = {build}\n[test b]\nrun = ./work b\n")
+    gate(repo)
+    repo.commit(files={"a.cost": "120\n"})
+    assert verdicts(gate(repo, "--retry", "2", status=1)) == {"a": "increase", "b": "unchanged"}
 
 
 @needs_exact

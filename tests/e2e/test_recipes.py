@@ -71,6 +71,43 @@ def test_bisect_runs_the_test_as_it_was_measured(repo, history):
     assert json.loads(done.stdout)["commit"] == slower
 
 
+def bisect_size(repo, options):
+    """Bisects a statistic that `run` took with these options. Gives the report and the culprit."""
+
+    def measure():
+        repo.call("sh", "-c", f"perfward run -n t --counter native {options} -- cat data")
+
+    repo.commit(files={"data": "x" * 100})
+    measure()
+    repo.commit(files={"words": "before"})
+    larger = repo.commit(files={"data": "x" * 200})
+    repo.commit(files={"words": "after"})
+    measure()
+    done = repo.perfward("bisect", "t", "-m", "size", "--format", "json", status=None)
+    return json.loads(done.stdout), larger
+
+
+@pytest.mark.parametrize("option", ["--stat-size size=$PWD/data", '--stat-command "size=wc -c < $PWD/data"'])
+def test_a_statistic_of_a_file_is_taken_in_the_worktree(repo, option):
+    report, larger = bisect_size(repo, option)
+    assert report["commit"] == larger
+
+
+def test_a_number_that_was_given_is_not_stored_for_other_commits(repo):
+    bisect_size(repo, "--stat size=$(wc -c < data)")
+    assert sorted(row["value"] for row in repo.samples() if row["metric"] == "runtime/size") == [100, 200]
+
+
+def test_the_output_file_of_a_run_is_left_alone(repo):
+    output = repo.sandbox / "output"
+    bisect_size(repo, f"--stat-size size=data --stdout {output}")
+    output.write_text("kept")
+    repo.perfward(
+        "bisect", "t", "-m", "size", "--good", repo.commit(), "--bad", repo.commit(files={"data": ""})
+    )
+    assert output.read_text() == "kept"
+
+
 @needs("valgrind")
 def test_a_recipe_of_release_0_1_0_is_followed(repo):
     repo.env |= {"NEED": "1", "NOT": "1"}

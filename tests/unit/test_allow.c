@@ -135,6 +135,11 @@ static void quoted_block_allows_nothing_and_is_reported(void **state)
 		{ ">>>\n\n" EXAMPLE ">>>\n" MEANT, "a block quote", 1 },
 		{ "<blockquote>\n\n" EXAMPLE "</blockquote>\n" MEANT, "a block quote", 1 },
 		{ "<pre lang=x>\n" EXAMPLE "</pre>\n" MEANT, "a <pre> element", 1 },
+		{ "<PRE>\n" EXAMPLE "</PRE>\n" MEANT, "a <pre> element", 1 },
+		{ "- > You wrote:\n" EXAMPLE MEANT, "a block quote", 1 },
+		{ "Example:\n~~~~~~~~\n" EXAMPLE "~~~~~~~~\n" MEANT, "a code fence", 1 },
+		{ "Write `<!--` so:\n```\n-->\n" EXAMPLE "```\n" MEANT, "a code fence", 1 },
+		{ "Handle <!-- in the lexer\n\n" EXAMPLE "\n10 --> 12" MEANT, "an HTML comment", 1 },
 		{ "<!--\n" EXAMPLE, "an HTML comment that is not closed", 0 },
 	};
 	(void)state;
@@ -165,6 +170,8 @@ static void comments_and_what_only_looks_like_a_quotation_spare_the_block_after_
 		"    f(a + b);\n      ~~~^~~\n" MEANT,
 		"> ghci> main\n-------------------------" MEANT,
 		"<prefix> is gone" MEANT,
+		"Résumé\n~~~~~~" MEANT,
+		"-> slower\n10 > 5" MEANT,
 	};
 	(void)state;
 

@@ -187,6 +187,10 @@ static void runs_that_failed_or_lack_the_metric_have_no_part(void **state)
 	RUNS({ { 5 } }, { { 6 }, .failed = true }, { { 7 }, .metric = "runtime/other" }, { { 0 } });
 	assert_true(value_in(NULL).amount == 5);
 
+	/* The retries of a run that failed are not those of the run before it. */
+	RUNS({ { 5 } }, { { 5 }, .attempt = 1 }, { { 6 }, .failed = true }, { { 6 }, .attempt = 1 });
+	assert_true(value_in(NULL).amount == 6);
+
 	RUNS({ { 6 }, .failed = true });
 	assert_true(isnan(value_in(NULL).amount));
 }
