@@ -17,13 +17,13 @@ struct sided_cost {
 typedef ARRAY(struct sided_cost) sided_cost_list;
 
 /* Among the objects that only the later side has, finds the one that shares most function names with old.
- * Gives old itself if none shares any. */
+ * Gives NULL if none shares any. */
 static const char *find_new_name(const struct explanation *explanation, const struct keyset objects[N_SIDES],
 				 const char *old)
 {
 	AUTO_KEYSET struct keyset names = { 0 };
 	AUTO_FREE size_t *votes = memory_alloc(objects[AFTER].keys.count + 1, sizeof(*votes));
-	const char *best = old;
+	const char *best = NULL;
 	size_t most = 0;
 
 	ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
@@ -54,7 +54,7 @@ static void match_objects(struct explanation *explanation)
 			continue;
 		const char *new_name = find_new_name(explanation, objects, old->bytes);
 		ARRAY_FOREACH(function, &explanation->sides[BEFORE].functions)
-			if (text_equal(function->object, old->bytes))
+			if (new_name && text_equal(function->object, old->bytes))
 				function->object = new_name;
 	}
 	keyset_free(&objects[BEFORE]);

@@ -84,6 +84,18 @@ def test_stripped_code_is_shown_by_object(place):
     assert row["function"] == "[new]" and row["before"] > 0
 
 
+def test_a_library_that_only_the_earlier_side_loads_keeps_its_name(place):
+    library = place.write("gone.c", f"void gone(void) {{ {SPIN.format(900_000)} }}")
+    place.call("cc", "-shared", "-fPIC", library, "-o", "libgone.so")
+    calling = "void gone(void); int main(void) { gone(); return 0; }"
+    (place.path / "a").mkdir()
+    (place.path / "b").mkdir()
+    place.compile("a/app", calling, "-L.", "-lgone", "-Wl,-rpath,$ORIGIN/..")
+    place.compile("b/app", "int main(void) { return 0; }")
+    row = explain(place, "--before", "a/app", "--after", "b/app")["functions"][0]
+    assert (row["function"], row["object"], row["after"]) == ("gone", "libgone.so", 0)
+
+
 @needs("c++")
 def test_cxx_names_are_demangled(place):
     source = (
