@@ -153,8 +153,10 @@ DELETE FROM memo WHERE key = ?1;
 
 -- Batches (src/store/batch.c)
 
--- The bundles of samples wait here to be sorted. Large pages mean fewer system calls.
+-- The bundles of samples wait here to be sorted. Large pages mean fewer system calls, and a
+-- second thread lets SQLite sort one lot of bundles while it reads the next.
 -- name: prepare_bundles
+PRAGMA threads = 1;
 PRAGMA temp_store = FILE;
 PRAGMA temp.page_size = 32768;
 PRAGMA temp.cache_size = 16;
