@@ -44,9 +44,7 @@ static bool did_the_same_work(const void *context, const struct run *run)
 	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
 	     reading++) {
 		const struct series series = { run->env, run->test, run->way, reading->metric };
-		const struct result *first =
-			bsearch(&series, judgement->results.items, judgement->results.count, sizeof(*first),
-				series_compare);
+		const struct result *first = ARRAY_FIND(&judgement->results, &series, series_compare);
 		if (run->failed || reading->n_samples == 0 || !first ||
 		    !(is_in_doubt(first) || metric_counts_instructions(reading->metric)))
 			continue;

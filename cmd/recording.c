@@ -109,17 +109,17 @@ struct stray_search {
 static int look_for_stray(void *context, const struct run *run, struct diag *diag)
 {
 	struct stray_search *search = context;
+	struct recording *recording = search->recording;
 	if (!text_equal(run->revision.changes, search->revision->changes) ||
-	    keyset_find_bytes(&search->recording->ids, &run->id, sizeof(run->id), NULL))
+	    keyset_find_bytes(&recording->ids, &run->id, sizeof(run->id), NULL))
 		return 0;
 	bool is_new = keyset_add_bytes(search->earlier, &run->id, sizeof(run->id), NULL);
-	struct recording *recording = search->recording;
 	if (!is_new || !search->has_measured || !selection_names(search->plan, run->test, run->way) ||
 	    (search->env && !text_equal(search->env, run->env)) ||
 	    (recording->accepts && !recording->accepts(recording->accepts_context, run)))
 		return 0;
 	search->n_strays++;
-	return note_run(search->recording, run, diag);
+	return note_run(recording, run, diag);
 }
 
 static int scan_revision(struct stray_search *search, struct diag *diag)

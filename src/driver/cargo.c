@@ -70,7 +70,7 @@ static const char *first_source(const char *binary, struct arena *arena)
 	if (file_read(path, DEPENDENCY_FILE_MAX_BYTES, &rules, NULL, &ignored) < 0 || !strstr(rules, ": "))
 		return "";
 	const char *source = strstr(rules, ": ") + 2;
-	return arena_strndup(arena, source, strcspn(source, " \n")) ?: "";
+	return arena_strndup(arena, source, strcspn(source, " \n"));
 }
 
 /* Binaries can share a name: a package's library and program, and the tests of a workspace's members. */

@@ -31,18 +31,22 @@ static const char *find_trailers(const char *message)
 	return gap;
 }
 
-int git_extend_message(const struct git *git, const char *paragraph, char **ret, struct diag *diag)
+int git_head_message(const struct git *git, char **ret, struct diag *diag)
 {
 	AUTO_CAPTURE struct capture old = { 0 };
 	struct git_call show = { .words = WORDS("rev-list", "--max-count=1", "--encoding=UTF-8",
 						"--format=%B", "HEAD", "--") };
 	TRY(git_run(git, &show, &old, diag));
 
-	const char *message = text_trim(strchrnul(old.out, '\n'));
-	const char *trailers = find_trailers(message);
-	*ret = text_printf("%.*s\n\n%s%s%s", (int)(trailers - message), message, paragraph,
-			   *trailers ? trailers + 1 : "", *trailers ? "\n" : "");
+	*ret = text_copy(text_trim(strchrnul(old.out, '\n')));
 	return 0;
+}
+
+char *git_extend_message(const char *message, const char *paragraph)
+{
+	const char *trailers = find_trailers(message);
+	return text_printf("%.*s\n\n%s%s%s", (int)(trailers - message), message, paragraph,
+			   *trailers ? trailers + 1 : "", *trailers ? "\n" : "");
 }
 
 int git_amend_message(const struct git *git, const char *message, struct diag *diag)

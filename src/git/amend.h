@@ -4,9 +4,12 @@
 
 #include "git/git.h"
 
-/* Gives HEAD's message with the paragraph added, for free(). paragraph ends with a newline, and goes last,
+/* Gives HEAD's message without the blanks around it, for free(). */
+int git_head_message(const struct git *git, char **ret, struct diag *diag);
+
+/* Gives such a message with the paragraph added, for free(). paragraph ends with a newline, and goes last,
  * but before trailers such as Signed-off-by. */
-int git_extend_message(const struct git *git, const char *paragraph, char **ret, struct diag *diag);
+char *git_extend_message(const char *message, const char *paragraph);
 
 /* Replaces HEAD's message. Its tree, parents and author stay as they are, as do the index and files. */
 int git_amend_message(const struct git *git, const char *message, struct diag *diag);

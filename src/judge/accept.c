@@ -49,11 +49,11 @@ static size_t count_allowances(const char *text)
 
 int accept_amend(struct project *project, const char *allowance, const char **ret_commit, struct diag *diag)
 {
-	AUTO_FREE char *plain = NULL;
-	AUTO_FREE char *message = NULL;
+	AUTO_FREE char *old = NULL;
 	TRY(refuse_other_revision(project, diag));
-	TRY(git_extend_message(project->git, "", &plain, diag));
-	TRY(git_extend_message(project->git, allowance, &message, diag));
+	TRY(git_head_message(project->git, &old, diag));
+	AUTO_FREE char *plain = git_extend_message(old, "");
+	AUTO_FREE char *message = git_extend_message(old, allowance);
 	if (count_allowances(message) <= count_allowances(plain))
 		return diag_fail(
 			diag, -EINVAL, "close it with 'git commit --amend', or use --file",

@@ -159,15 +159,17 @@ static bool wants_driver(struct measuring *measuring)
 {
 	const struct plan *asked = measuring->asked;
 	const struct config *config = measuring->context->config;
-	AUTO_KEYSET struct keyset defined = { 0 };
+	if (!has_driver(asked, config) || asked->only.count == 0 || !has_ini_tests(asked, config))
+		return has_driver(asked, config);
 
+	AUTO_KEYSET struct keyset defined = { 0 };
 	ARRAY_FOREACH(test, &config->tests)
 		ARRAY_FOREACH(way, &test->ways)
 			keyset_add(&defined, selection_key(test->name, *way, &measuring->arena), NULL);
-	bool wants_others = asked->only.count == 0 || !has_ini_tests(asked, config);
 	ARRAY_FOREACH(key, &asked->only)
-		wants_others |= !keyset_find(&defined, *key, NULL);
-	return wants_others && has_driver(asked, config);
+		if (!keyset_find(&defined, *key, NULL))
+			return true;
+	return false;
 }
 
 static int run_all(struct measuring *measuring, struct diag *diag)

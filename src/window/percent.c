@@ -23,17 +23,14 @@ static bool is_finest(const char *unit)
 static bool names_a_count(const char *metric)
 {
 	static const char *const counts[] = {
-		"instructions*", "cycles*", "branches*", "*-misses*",
-		"*-faults*",     "*bytes*", "alloc*",    "count",
+		"instructions*", "cycles*", "branches*", "*-misses*", "*-faults*",
+		"*bytes*",       "alloc*",  "count",     NULL,
 	};
 	/* A ratio of counts is none. */
 	const char *name = metric_name(metric);
 	if (strchr(name, '/') || text_matches("*[-_ ]per[-_ ]*", name))
 		return false;
-	for (size_t i = 0; i < LENGTH(counts); i++)
-		if (text_matches(counts[i], name))
-			return true;
-	return false;
+	return text_matches_any(counts, name);
 }
 
 bool window_counts(const char *metric, const char *unit, quantity baseline, bool whole_samples)
