@@ -15,12 +15,18 @@ static int check_main(void *context, const char *const *operands, struct diag *d
 	struct arguments *arguments = context;
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
+	struct base base;
 
 	arguments->selection.tests = operands;
 	TRY(project_open(&project, &arguments->project, diag));
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, arguments->check.baseline,
 			 diag));
-	TRY(sharing_deepen(&arguments->sharing, &project, &arguments->check, &arguments->selection, diag));
+	if (arguments->sharing.pull) {
+		TRY(sharing_find_base(&arguments->sharing, &project, &arguments->check,
+				      (struct base_request){ 0 }, &base, diag));
+		TRY(sharing_deepen(&arguments->sharing, &project, &arguments->check, &arguments->selection,
+				   diag));
+	}
 	TRY(check_judge(&project, &arguments->check, &arguments->selection, &judgement, diag));
 	TRY(check_publish(&judgement, &arguments->outputs, stdout, diag));
 	return check_conclude(&judgement, diag);
@@ -30,15 +36,16 @@ const struct verb verb_check = {
 	.name = "check",
 	.operands = "[TEST…]",
 	.summary = "judge the revision checked out against its baselines",
-	.description = "Compares what was measured on this revision with the nearest ancestor that has\n"
-		       "the same series. Without a window, instruction counts may rise by 1% or 10,000,\n"
-		       "and other metrics are only shown. TEST may be a glob.\n"
+	.description = "Compares what was measured on this revision with its base: for a branch, the\n"
+		       "merge base, and for a trunk, the nearest ancestor that has the same series.\n"
+		       "Without a window, instruction counts may rise by 1% or 10,000, and other metrics\n"
+		       "are only shown. TEST may be a glob.\n"
 		       "\n"
 		       "Exits with 0 for a pass, 1 when a verdict fails, and 125 when it cannot judge,\n"
 		       "as when nothing was measured.\n",
 	.examples = "perfward check\n"
 		    "perfward check --window 'max-rss=+5%' --window 'instructions*=0.5%' 'lexer-*'\n"
-		    "perfward check --baseline origin/main --drift 3%\n"
+		    "perfward check --into release-2 --drift 3%\n"
 		    "perfward check --format github --output junit=perf.xml --output json=perf.json\n",
 	.groups = {
 		{ check_option_specs, offsetof(struct arguments, check) },

@@ -1,14 +1,15 @@
 /* gate.c: `perfward gate`, which puts the other jobs in a row. It measures a suite in the user's checkout,
- * measures the other commit if there is one, judges what it measured, confirms any failure, and reports. */
+ * judges that, measures the base if the store cannot stand in for it, confirms any failure, and reports. */
 #include "gate.h"
 
 #include "process/interrupt.h"
-#include "sharing.h"
+#include "util/text.h"
 
 struct arguments {
 	struct plan plan;
 	const char *against;
 	const char *at;
+	bool must_gate;
 	struct check_options check;
 	struct check_outputs outputs;
 	struct project_options project;
@@ -18,22 +19,25 @@ struct arguments {
 #define FIELD(name) OPTION_FIELD(struct arguments, name)
 
 static const struct option_spec options[] = {
-	{ "against", 0, "REV", "build and measure REV in a scratch worktree, and judge against it",
+	{ "against", 0, "REV", "build and measure the merge base with REV, and judge against it",
 	  FIELD(against) },
 	{ "at", 0, "REV", "only build and measure REV in a scratch worktree; judge nothing", FIELD(at) },
+	{ "must-gate", 0, NULL, "it is an error if nothing measured is under a window that can fail",
+	  FIELD(must_gate) },
 	{ 0 },
 };
 
 static void gate_free(struct gate *gate)
 {
 	recording_free(&gate->recording);
+	checkout_close(&gate->copy);
 	checkout_close(&gate->checkout);
+	judgement_free(&gate->remarks);
 }
 
 /* Only the gate's own runs are judged. Where they share an env, or the one way that was asked for, the series
  * of other envs and ways are not missed either. */
-static int judge(struct gate *gate, const struct arguments *arguments, struct judgement *judgement,
-		 struct diag *diag)
+int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag)
 {
 	const struct check_selection selection = {
 		.tests = gate->plan->tests.items,
@@ -43,25 +47,100 @@ static int judge(struct gate *gate, const struct arguments *arguments, struct ju
 		.runs = &gate->recording.ids,
 	};
 	judgement_free(judgement);
-	TRY(sharing_deepen(&arguments->sharing, gate->project, &arguments->check, &selection, diag));
-	return check_judge(gate->project, &arguments->check, &selection, judgement, diag);
+	TRY(sharing_deepen(gate->sharing, gate->project, gate->check, &selection, diag));
+	return check_judge(gate->project, gate->check, &selection, judgement, diag);
 }
 
-static int judge_and_confirm(struct gate *gate, const struct arguments *arguments, struct diag *diag)
+/* --against asks for a comparison, so passing with every series new would be a lie. */
+static int refuse_uncompared(const struct gate *gate, const struct judgement *judgement, struct diag *diag)
 {
-	AUTO_JUDGEMENT struct judgement judgement = { 0 };
-	AUTO_PLAN struct plan completed = { 0 };
-	size_t n_runs = gate->recording.ids.keys.count;
+	ARRAY_FOREACH(result, &judgement->results)
+		if (result->baseline_commit && result->verdict != VERDICT_MISSING)
+			return 0;
+	if (*gate->base_failure.cause) {
+		*diag = gate->base_failure;
+		return -ENOEXEC;
+	}
+	return diag_fail(
+		diag, -ENODATA,
+		"--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
+		"no test could be measured at %.*s, so there is nothing to compare with",
+		git_shown_length(gate->base.commit), gate->base.commit);
+}
 
+/* Returns 0, or 1 if a test failed when it was measured again. The base is not worth a build once a test has
+ * failed. */
+static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgement *judgement,
+			     struct diag *diag)
+{
+	AUTO_PLAN struct plan completed = { 0 };
 	plan_inherit(&completed, gate->plan, PLAN_ANY);
 	config_complete(gate->context.config, NULL, &completed);
-	TRY(judge(gate, arguments, &judgement, diag));
-	int failed = gate_retry(gate, &judgement, completed.retry, diag);
+	const char *when = gate->plan->measure_base
+				   ?: gate->needs_comparison ? "always"
+							     : completed.measure_base;
+	gate->always_measures = text_equal(when, "always");
+
+	TRY(gate_judge(gate, judgement, diag));
+	if (!has_failed && !text_equal(when, "never") && gate->project->git)
+		TRY(gate_measure_base(gate, judgement, diag));
+	if (!has_failed && gate->needs_comparison)
+		TRY(refuse_uncompared(gate, judgement, diag));
+
+	size_t n_runs = gate->recording.ids.keys.count;
+	int failed = gate_retry(gate, judgement, completed.retry, diag);
 	TRY(failed);
 	if (gate->recording.ids.keys.count > n_runs)
-		TRY(judge(gate, arguments, &judgement, diag));
+		TRY(gate_judge(gate, judgement, diag));
+	if (gate->base.is_request && !gate->needs_comparison)
+		TRY(check_carry_allowances(gate->project, gate->check, judgement, diag));
+	return failed;
+}
+
+static int refuse_ungated(const struct judgement *judgement, struct diag *diag)
+{
+	ARRAY_FOREACH(notice, &judgement->notices)
+		if (text_equal(notice->kind, "nothing-gated"))
+			return diag_fail(diag, -ENODATA, notice->hint, "--must-gate: %s", notice->text);
+	return 0;
+}
+
+static int judge_and_report(struct gate *gate, const struct arguments *arguments, bool has_failed,
+			    struct diag *diag)
+{
+	AUTO_JUDGEMENT struct judgement judgement = { 0 };
+	const struct suite_result own = gate->recording.result;
+	int failed = 0;
+
+	if (own.is_empty_shard) {
+		judgement = (struct judgement){ gate->project->revision.commit,
+						gate->project->revision.changes, .pass = true };
+		judgement_remark(&judgement, "empty-shard", NULL,
+				 "shard %s has no test: the other shards have them all", gate->plan->shard);
+	} else {
+		TRY(failed = judge_and_confirm(gate, has_failed, &judgement, diag));
+	}
+	if (*own.stale_build.cause && !gate->copy_is_judged)
+		judgement_warn(&judgement, "stale-build",
+			       "build before the gate, or give the command with --build",
+			       "the tests may come from a stale build: %s", own.stale_build.cause);
+	ARRAY_FOREACH(notice, &gate->remarks.notices)
+		judgement_notice(&judgement, notice->warning, notice->kind, notice->hint, "%s", notice->text);
+
 	TRY(check_publish(&judgement, &arguments->outputs, stdout, diag));
-	return check_conclude(&judgement, diag) ?: failed;
+	return check_conclude(&judgement, diag) ?: failed ?: arguments->must_gate ? refuse_ungated(&judgement, diag) : 0;
+}
+
+/* Outside git, --against names a label, as --baseline does. */
+static int prepare_judging(struct gate *gate, struct arguments *arguments, struct diag *diag)
+{
+	struct project *project = gate->project;
+	struct base_request request = { .against = project->git ? arguments->against : NULL,
+					.fetch = BASE_FETCH_IN_CI };
+	if (arguments->against)
+		arguments->check.baseline = project->git ? NULL : arguments->against;
+	TRY(check_validate(project, &arguments->check, &arguments->outputs, diag));
+	return sharing_find_base(&arguments->sharing, project, &arguments->check, request, &gate->base, diag);
 }
 
 static int gate_main(void *untyped, const char *const *driver, struct diag *diag)
@@ -75,6 +154,9 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 	struct gate gate = {
 		.project = &project,
 		.plan = plan,
+		.check = &arguments->check,
+		.sharing = &arguments->sharing,
+		.needs_comparison = arguments->against,
 		.context = { .config = &config,
 			     .output = arguments->at ? SUITE_OUTPUT_ON_ERROR : SUITE_OUTPUT_LIVE,
 			     .verbose = arguments->outputs.verbose,
@@ -97,21 +179,17 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 	TRY(project_revision(&project, diag));
 	const char *rev = arguments->at ?: arguments->against ?: arguments->check.baseline;
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
-	if (arguments->at || arguments->against)
-		TRY(project_resolve(&project, rev, &other, diag));
-	arguments->check.baseline = other.commit ?: arguments->check.baseline;
-	if (!arguments->at)
-		TRY(check_validate(&project, &arguments->check, &arguments->outputs, diag));
+	TRY(arguments->at ? project_resolve(&project, rev, &other, diag)
+			  : prepare_judging(&gate, arguments, diag));
 
 	TRY(checkout_open(&gate.checkout, &project, arguments->at ? &other : NULL, diag));
 	int failed = recording_measure(&gate.recording, &gate.checkout, plan, gate.context, diag);
 	TRY(failed);
 	if (arguments->at)
 		return sharing_push(&arguments->sharing, &project, failed, diag);
-	if (arguments->against && !failed)
-		TRY(gate_measure_against(&gate, &other, diag));
 
-	int verdict = judge_and_confirm(&gate, arguments, diag);
+	int verdict = check_hold_allow_files(&arguments->check, &project.arena, diag)
+			      ?: judge_and_report(&gate, arguments, failed, diag);
 	TRY(interrupt_check(diag));
 	if (failed && verdict < 0)
 		diag_print(diag);
@@ -127,6 +205,9 @@ const struct verb verb_gate = {
 	.description = "Wraps the tests of meson test, ctest, automake's make check and cargo test.\n"
 		       "Under any other command it collects the 'perfward run' calls made inside. With\n"
 		       "no command it runs the driver and the tests of perfward.ini.\n"
+		       "\n"
+		       "A branch is judged against its merge base. If the store has no run of that under\n"
+		       "the same conditions, gate builds and measures it in a scratch worktree.\n"
 		       "\n"
 		       "Exits with 0 for a pass, 1 when a test or a verdict fails, and 125 when it\n"
 		       "cannot judge, as when no test was measured or --pull failed.\n",

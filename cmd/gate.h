@@ -1,21 +1,36 @@
 /* gate.h: what the three files of `perfward gate` share. gate.c measures and judges the user's checkout,
- * gate_against.c measures the other commit of --against, and gate_retry.c confirms failures. */
+ * gate_base.c measures the base where the store cannot stand in for it, and gate_retry.c confirms failures.
+ */
 #pragma once
 
-#include "model/verdict.h"
 #include "recording.h"
+#include "sharing.h"
 
 struct gate {
 	struct project *project;
 	const struct plan *plan; /* as flags and variables gave it */
+	const struct check_options *check;
+	const struct sharing *sharing;
 	struct suite_context context;
+	struct base base;
+	bool always_measures;  /* the base, whatever the store has */
+	bool needs_comparison; /* under --against, having nothing to compare with is an error */
+
 	struct checkout checkout;   /* the user's own, but for --at */
-	struct recording recording; /* of what was measured there */
+	struct checkout copy;       /* a fresh one with the same files, if one was needed */
+	bool copy_is_judged;        /* its runs have replaced all those of the user's own */
+	struct recording recording; /* of what was measured in these two */
+
+	struct judgement remarks; /* holds only notices, which the final judgement gets */
+	struct diag base_failure; /* why the base could not be built; empty unless that was so */
 };
 
-/* Measures at commit those of the gate's tests that have no value there. Fails unless at least one series can
- * then be compared. */
-int gate_measure_against(struct gate *gate, const struct revision *commit, struct diag *diag);
+/* Replaces the judgement with one of the runs so far. */
+int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag);
+
+/* Measures the base if the judgement calls for that, and then judges again. A base that cannot be measured is
+ * no error, but a warning among the gate's remarks. */
+int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag);
 
 /* Measures each test that fails a window in judgement count more times, whatever those give, because stopping
  * at the first that passes would pick the luckiest. Returns 0, or 1 if a test failed. */

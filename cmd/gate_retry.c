@@ -37,7 +37,7 @@ static bool is_past_luck(const struct result *first, quantity retried)
 }
 
 /* The instructions of the test can show a cache even where a time or a statistic is what failed. */
-static bool did_the_same_work(const void *context, const struct run *run)
+static bool did_the_same_work(void *context, const struct run *run)
 {
 	const struct judgement *judgement = context;
 
@@ -82,13 +82,14 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	}
 	context.output = SUITE_OUTPUT_ON_ERROR;
 	gate->recording.accepts = did_the_same_work;
-	gate->recording.accepts_context = judgement;
+	gate->recording.accepts_context = (void *)judgement;
 
+	struct checkout *checkout = gate->copy_is_judged ? &gate->copy : &gate->checkout;
 	int failed = 0;
 	for (plan.attempt = 1; plan.attempt <= count && plan.only.count > 0 && !failed; plan.attempt++) {
 		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", plan.only.count,
 			text_plural(plan.only.count), plan.attempt, count);
-		failed = recording_measure(&gate->recording, &gate->checkout, &plan, context, diag);
+		failed = recording_measure(&gate->recording, checkout, &plan, context, diag);
 		if (failed == -ENODATA) {
 			diag_warn("what the build measures is not retried",
 				  "no test could be measured again");

@@ -26,6 +26,8 @@ static int pull_main(void *context, const char *const *operands, struct diag *di
 
 	struct sharing sharing = { .pull = true, .to.remote = arguments->pull.remote };
 	struct check_options check = { .config = arguments->config };
+	struct base base;
+	TRY(sharing_find_base(&sharing, &project, &check, (struct base_request){ 0 }, &base, diag));
 	return sharing_deepen(&sharing, &project, &check, &(struct check_selection){ 0 }, diag);
 }
 

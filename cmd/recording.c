@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "counter/counter.h"
+#include "model/conditions.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
 #include "util/text.h"
@@ -56,6 +57,12 @@ static int begin_batch(struct recording *recording, struct diag *diag)
 	return store_begin(recording->store, diag);
 }
 
+static const char *key_of(const struct run *run, struct arena *arena)
+{
+	bool compiles = run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric);
+	return arena_printf(arena, "%d%s", compiles, selection_key(run->test, run->way, arena));
+}
+
 static int note_run(struct recording *recording, const struct run *run, struct diag *diag)
 {
 	bool is_first = recording->ids.keys.count == 0;
@@ -64,6 +71,12 @@ static int note_run(struct recording *recording, const struct run *run, struct d
 	if (is_first || !text_equal(recording->way, run->way))
 		recording->way = is_first ? arena_strdup(&recording->arena, run->way) : NULL;
 	keyset_add_bytes(&recording->ids, &run->id, sizeof(run->id), NULL);
+
+	size_t index;
+	if (keyset_add(&recording->tests, key_of(run, &recording->arena), &index))
+		string_list_add(&recording->fingerprints, "");
+	recording->fingerprints.items[index] =
+		conditions_fingerprint(run->machine.conditions, &recording->arena);
 
 	const struct recipe_key key = { run->test, run->way, recording->recipe_phase };
 	return recording->recipe ? recipe_save(recording->store, key, recording->recipe, diag) : 0;
@@ -74,14 +87,23 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 	struct recording *recording = context;
 	const struct counter_kind *counter = counter_named(run->counter);
 	struct run described = *run;
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARRAY string_list tags = { 0 };
+	size_t index;
 
 	if (recording->accepts && !recording->accepts(recording->accepts_context, run))
 		return 0;
 	TRY(begin_batch(recording, diag));
-	if (counter && counter->program && !run->machine.tools && !recording->on_target) {
+	if (counter && counter->program && !conditions_version(run->machine.conditions, &arena) &&
+	    !recording->on_target) {
 		recording->tool_version =
 			recording->tool_version ?: find_version(recording, counter->program);
-		described.machine.tools = recording->tool_version;
+		described.machine.conditions = arena_printf(&arena, "%s%s", recording->tool_version ?: "",
+							    run->machine.conditions ?: "");
+	}
+	if (recording->beside && keyset_find(&recording->beside->tests, key_of(run, &arena), &index)) {
+		conditions_add(&tags, &arena, TAG_BESIDE, recording->beside->fingerprints.items[index]);
+		described.machine.conditions = conditions_join(described.machine.conditions, &tags, &arena);
 	}
 	TRY(store_add(recording->store, &described, STORE_AS_NEWEST, diag));
 	return note_run(recording, run, diag);
@@ -136,26 +158,29 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 {
 	AUTO_KEYSET struct keyset earlier = { 0 };
 	struct stray_search search = { recording, &checkout->revision, plan, .earlier = &earlier };
-	struct suite_result result;
+	struct suite_result *result = &recording->result;
 
 	/* This also shows a store that cannot be written, before a whole suite is run in vain. */
 	TRY(scan_revision(&search, diag));
 	recording->perf = plan->perf;
 	context.sink = (struct run_sink){ recording_take, recording };
 	context.flush = recording_flush;
-	int measured = suite_measure(checkout, plan, &context, &result, diag);
+	int measured = suite_measure(checkout, plan, &context, result, diag);
 	if (measured != -ENODATA)
 		TRY(measured);
 
 	search.has_measured = true;
 	search.env = recording->env;
 	TRY(scan_revision(&search, diag));
-	return measured == -ENODATA && !(result.unwrapped && search.n_strays > 0) ? -ENODATA : result.failed;
+	return measured == -ENODATA && !(result->unwrapped && search.n_strays > 0) ? -ENODATA
+										   : result->failed;
 }
 
 void recording_free(struct recording *recording)
 {
 	store_closep(&recording->store);
 	keyset_free(&recording->ids);
+	keyset_free(&recording->tests);
+	array_free(&recording->fingerprints);
 	arena_free(&recording->arena);
 }

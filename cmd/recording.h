@@ -16,11 +16,19 @@ struct recording {
 	bool on_target;            /* the tools of this machine did not count */
 
 	/* If it is set, only the runs that it accepts are stored. */
-	bool (*accepts)(const void *context, const struct run *run);
-	const void *accepts_context;
+	bool (*accepts)(void *context, const struct run *run);
+	void *accepts_context;
+
+	/* If it is set, each run is tagged as having been measured beside the same test's newest run in that.
+	 */
+	const struct recording *beside;
 
 	struct keyset ids;     /* of the runs so far, as check_selection.runs takes them */
 	const char *env, *way; /* that they all have; NULL if they differ */
+
+	struct keyset tests;        /* the test, way and phase of each run so far */
+	string_list fingerprints;   /* for each of those, that of its newest run's conditions */
+	struct suite_result result; /* of the last suite */
 
 	struct store *store; /* open, and in a transaction, during a batch */
 	const char *tool_version;

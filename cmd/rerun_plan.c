@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "counter/encoding.h"
+#include "model/conditions.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
 #include "recording.h"
@@ -25,13 +26,23 @@ struct run_choice {
 	bool compile_only;
 };
 
+/* The newest run may be of a scratch checkout, which is gone by now. */
+static const char *command_in_checkout(struct rerunner *rerunner, const struct run *run)
+{
+	const char *root = conditions_get(run->machine.conditions, TAG_ROOT, &rerunner->arena);
+	return root && run->command
+		       ? arena_replace(&rerunner->arena, run->command, root, rerunner->project.root)
+		       : run->command;
+}
+
 static int consider_run(void *context, const struct run *run, struct diag *diag)
 {
 	const struct run_choice *choice = context;
 	struct chosen_test *chosen = &choice->rerunner->chosen;
 	struct run *best = &choice->rerunner->recorded;
 	(void)diag;
-	if (run->failed || run->n_readings == 0 || !text_equal(run->test, chosen->series.test))
+	if (run->failed || run->n_readings == 0 || !text_equal(run->test, chosen->series.test) ||
+	    !scopes_match(conditions_scope(run->machine.conditions, &choice->rerunner->arena), chosen->scope))
 		return 0;
 
 	bool compile = text_after_prefix(run->readings[0].metric, PHASE_COMPILE "/");
@@ -44,7 +55,7 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 			      .env = run->env,
 			      .way = run->way,
 			      .time_ms = run->time_ms,
-			      .command = run->command,
+			      .command = command_in_checkout(choice->rerunner, run),
 			      .status = run->status,
 			      .counter = run->counter };
 	chosen->compile = compile;
@@ -275,6 +286,7 @@ int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *
 	rerunner->chosen = (struct chosen_test){
 		.series = { .env = given->env, .test = test, .way = given->way },
 		.compile = given->compile || (metric && text_after_prefix(metric, PHASE_COMPILE "/")),
+		.scope.project = config_project(config, rerunner->project.root),
 		.rerun = run_again,
 		.context = rerunner,
 	};

@@ -79,6 +79,9 @@ static int measure(struct arguments *arguments, struct project *project, const s
 
 	plan_inherit(&recipe, plan, PLAN_RECIPE);
 	config_complete(config, NULL, plan);
+	if (!to.spool)
+		conditions_add(&plan->conditions, &project->arena, TAG_PROJECT,
+			       config_project(config, project->root));
 	if (arguments->check) {
 		request.keeps_pipes = arguments->judging.allow_files.count > 0;
 		TRY(check_validate(project, &arguments->judging, NULL, diag));

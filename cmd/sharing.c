@@ -3,6 +3,7 @@
 #include "sharing.h"
 
 #include "git/remote.h"
+#include "sync/exchange.h"
 #include "util/text.h"
 
 enum {
@@ -58,19 +59,35 @@ int sharing_pull(struct sharing *sharing, struct project *project, const struct 
 	return pull_commit(project, sharing->to.remote, rev, diag);
 }
 
+int sharing_find_base(const struct sharing *sharing, struct project *project, struct check_options *options,
+		      struct base_request request, struct base *ret, struct diag *diag)
+{
+	/* For its lock: git moves a shallow clone's edge for one fetch at a time. */
+	AUTO_EXCHANGE struct exchange exchange = { 0 };
+	if (sharing->pull) {
+		TRY(exchange_open(&exchange, project, diag));
+		request.fetch = BASE_FETCH_ALWAYS;
+	}
+	request.remote = sharing->to.remote;
+	options->base = ret;
+	return check_find_base(project, options, request, ret, diag);
+}
+
 int sharing_deepen(const struct sharing *sharing, struct project *project,
 		   const struct check_options *options, const struct check_selection *selection,
 		   struct diag *diag)
 {
-	int more = sharing->pull;
+	int more = options->base->may_fetch || sharing->pull;
 	for (size_t count = FIRST_DEEPENING; more > 0 && count <= LAST_DEEPENING; count *= DEEPENING_GROWTH) {
 		const char *start = NULL;
-		more = check_lacks_history(project, options, selection, &start, diag);
+		TRY(more = check_lacks_history(project, options, selection, !sharing->pull, &start, diag));
 		if (more > 0)
 			more = pull_history(project, sharing->to.remote,
 					    WORDS(project->revision.commit, start), count, diag);
 	}
-	return more < 0 ? more : 0;
+	if (more < 0 && !sharing->pull)
+		diag_print(diag);
+	return more < 0 && sharing->pull ? more : 0;
 }
 
 int sharing_push(const struct sharing *sharing, const struct project *project, int result, struct diag *diag)

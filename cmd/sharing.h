@@ -28,7 +28,13 @@ int sharing_choose_remote(struct project *project, const struct config_options *
 int sharing_pull(struct sharing *sharing, struct project *project, const struct config_options *config,
 		 const char *rev, struct diag *diag);
 
-/* With --pull, deepens a shallow clone until the revision's runs can be judged as in a whole one. */
+/* Finds the base, and points the options at it. With --pull it fetches what that needs, and else it fetches
+ * as far as the request says. */
+int sharing_find_base(const struct sharing *sharing, struct project *project, struct check_options *options,
+		      struct base_request request, struct base *ret, struct diag *diag);
+
+/* With --pull, deepens a shallow clone until the revision's runs can be judged as in a whole one. Without
+ * it, a base that may fetch has the clone deepened as far as itself, if that can be done. */
 int sharing_deepen(const struct sharing *sharing, struct project *project,
 		   const struct check_options *options, const struct check_selection *selection,
 		   struct diag *diag);

@@ -55,6 +55,7 @@ INSERT INTO command (line) VALUES (?1);
 -- name: load_command
 SELECT line FROM command WHERE id = ?1;
 
+-- The column "tools" holds all the conditions, as src/model/conditions.h spells them.
 -- name: find_machine
 SELECT id FROM machine WHERE cpu IS ?1 AND kernel IS ?2 AND tools IS ?3;
 -- name: add_machine
@@ -107,14 +108,19 @@ UPDATE code SET newest_ms = max(coalesce(newest_ms, ?2), ?2), revision = revisio
 INSERT OR IGNORE INTO run (code, env, test, id, time_ms, attempt, status, failed, shape, machine, command, samples)
 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, nullif(?11, 0), ?12);
 -- name: scan_runs
-SELECT test, shape, samples, id, time_ms, attempt, status, failed, machine, command FROM run
+SELECT test, shape, samples, id, time_ms, attempt, machine, status, failed, command FROM run
 WHERE code = ?1 AND env = ?2 AND test BETWEEN ?3 AND ?4 ORDER BY test;
 -- name: scan_values
-SELECT test, shape, samples, id, time_ms, attempt FROM run
+SELECT test, shape, samples, id, time_ms, attempt, machine FROM run
 WHERE code = ?1 AND env = ?2 AND test BETWEEN ?3 AND ?4 AND failed = 0 ORDER BY test;
 -- name: tests_by_name
 SELECT pair.env, pair.test FROM (SELECT DISTINCT env, test FROM run WHERE code = ?1) AS pair
 LEFT JOIN env ON env.id = pair.env LEFT JOIN test ON test.id = pair.test ORDER BY test.name, test.way, env.name;
+-- name: tests_not_in
+SELECT DISTINCT test FROM run WHERE code = ?1 AND env = ?3 AND failed = 0
+AND test NOT IN (SELECT test FROM run WHERE code = ?2 AND env = ?3);
+-- name: revisions_of_test
+SELECT DISTINCT code FROM run INDEXED BY run_by_test WHERE failed = 0 AND env = ?1 AND test = ?2;
 -- name: next_env
 SELECT env FROM run WHERE code = ?1 AND env > ?2 ORDER BY env LIMIT 1;
 -- name: next_shape

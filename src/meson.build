@@ -7,7 +7,7 @@ rooms = {
     'allow', 'lines', 'parse', 'write',
   ],
   'baseline': [
-    'ancestry', 'baseline', 'pin', 'value', 'value_reader',
+    'ancestry', 'base', 'baseline', 'pin', 'rename', 'service', 'value', 'value_reader',
   ],
   'bisect': [
     'bisect', 'commits', 'output', 'search',
@@ -19,7 +19,7 @@ rooms = {
     'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',
   ],
   'counter': [
-    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'native', 'none', 'perf', 'perf_counts',
+    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'mappings', 'native', 'none', 'perf', 'perf_counts',
     'valgrind',
   ],
   'display': [
@@ -29,8 +29,8 @@ rooms = {
     'doctor', 'output', 'trials',
   ],
   'driver': [
-    'automake', 'cargo', 'ctest', 'driver', 'meson', 'meson_configure', 'meson_test_setup', 'outcome',
-    'prefix', 'test_index', 'test_target',
+    'automake', 'cargo', 'ctest', 'ctest_build', 'driver', 'meson', 'meson_configure', 'meson_test_setup',
+    'outcome', 'prefix', 'test_index', 'test_target',
   ],
   'explain': [
     'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
@@ -43,8 +43,8 @@ rooms = {
     'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json', 'statistics',
   ],
   'git': [
-    'amend', 'blobs', 'discover', 'git', 'history', 'notes', 'remote', 'resolver', 'shallow', 'span_files',
-    'span_messages', 'status', 'worktree',
+    'amend', 'ancestors', 'blobs', 'change', 'discover', 'git', 'history', 'notes', 'remote', 'resolver',
+    'shallow', 'span_files', 'span_messages', 'status', 'worktree',
   ],
   'history': [
     'history', 'json', 'log', 'page', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
@@ -53,11 +53,12 @@ rooms = {
     'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
-    'accept', 'advice', 'allowance_notices', 'allowances', 'check', 'compare', 'drift', 'judging', 'learning',
-    'notices', 'policy', 'publish', 'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
+    'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'drift',
+    'judging', 'learning', 'notices', 'policy', 'publish', 'select', 'shallow', 'uncounted', 'verdicts',
+    'window_notices',
   ],
   'model': [
-    'run', 'series', 'unit', 'verdict',
+    'command', 'conditions', 'run', 'series', 'unit', 'verdict',
   ],
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',
@@ -75,8 +76,8 @@ rooms = {
     'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
-    'command', 'compiler', 'job', 'machine', 'metrics', 'naming', 'on_target', 'outputs', 'readings',
-    'region', 'repeat', 'run', 'statistics', 'window_counter',
+    'command', 'compiler', 'conditions', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
+    'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'statistics', 'window_counter',
   ],
   'stats': [
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'sibling',
@@ -85,7 +86,7 @@ rooms = {
     'add', 'batch', 'each_run', 'names', 'query', 'revisions', 'samples', 'scan', 'store',
   ],
   'suite': [
-    'ini_tests', 'spool', 'suite', 'under_driver', 'wrapper',
+    'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'wrapper',
   ],
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',

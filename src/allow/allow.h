@@ -23,6 +23,7 @@ struct allow_source {
 	ptrdiff_t added_after;   /* this commit lacks it, as do all older ones */
 	bool removed;            /* it is a file that was removed again */
 	ptrdiff_t removed_after; /* and this is the newest commit that still has it */
+	bool is_carried;         /* it is a stored copy of what a request said, which was reviewed there */
 };
 
 /* A change of one series, between two commits. */
@@ -35,6 +36,7 @@ struct allow_step {
 struct allow_block {
 	const struct allow_source *source;
 	int line;
+	const char *text;           /* all its lines, as they were written */
 	bool increase;              /* else a decrease */
 	const char *const *metrics; /* none means all */
 	size_t n_metrics;

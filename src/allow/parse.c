@@ -271,10 +271,11 @@ static int parse_block(struct allow_parser *parser, const char *line)
 	return 0;
 }
 
-static void keep_block(struct allow_parser *parser)
+static void keep_block(struct allow_parser *parser, const char *line)
 {
 	struct arena *arena = &parser->set->arena;
 
+	parser->block.text = arena_strndup(arena, line, parser->at - line);
 	parser->block.n_metrics = parser->metrics.count;
 	parser->block.metrics =
 		arena_copy(arena, parser->metrics.items, parser->metrics.count, sizeof(char *));
@@ -357,7 +358,7 @@ static void parse_line(struct allow_parser *parser, const char *line)
 	parser->metrics.count = parser->tests.count = 0;
 	parser->quoted_on_first_line = false;
 	if (parse_block(parser, line) == 0) {
-		keep_block(parser);
+		keep_block(parser, line);
 		return;
 	}
 	keep_problem(parser, parser->problem.cause, false);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "counter/counter.h"
+#include "plan/selection.h"
 #include "store/samples.h"
 #include "util/text.h"
 
@@ -16,6 +17,9 @@ struct judged_test {
 	struct series name;
 	int64_t id;
 	size_t first, count; /* its comparisons, which are in the order of their metrics */
+	struct scope scope;
+	const struct measured_commit
+		*seen_at; /* the last candidate at which it had runs, if only failed ones */
 };
 
 struct baseline_search {
@@ -29,12 +33,17 @@ struct baseline_search {
 	/* Of the env in hand. */
 	const char *env;
 	ARRAY(struct judged_test) tests;
+	struct scope scope;   /* that they share */
+	identity_list gone;   /* the tests that only the nearest measured candidate has */
+	struct keyset suites; /* the values of TAG_SUITE there */
 
 	/* Of the scan in hand. */
 	const struct measured_commit *candidate;
 	bool reads_whole; /* it is of all tests, so it tells which series are missing */
 	bool ci_only;
 	bool saw_a_value;
+	const struct conditions *last_conditions; /* that suites has been offered */
+	struct judged_test *heir; /* the test that takes the runs, if it has been renamed since */
 };
 
 static void search_free(struct baseline_search *search)
@@ -42,6 +51,8 @@ static void search_free(struct baseline_search *search)
 	test_readings_free(&search->readings);
 	array_free(&search->by_id);
 	array_free(&search->tests);
+	array_free(&search->gone);
+	keyset_free(&search->suites);
 }
 
 static int compare_tests(const void *left, const void *right)
@@ -87,10 +98,10 @@ static int name_test(struct baseline_search *search, const struct test_runs *run
 static int describe(struct baseline_search *search, const struct stored_run *run, const struct value *value,
 		    struct provenance *ret, struct diag *diag)
 {
-	struct machine machine;
-	TRY(search->ops->name_machine(search->store, run, &machine, diag));
-	*ret = (struct provenance){ share(search, run->shape->counter), share(search, machine.cpu),
-				    value->scaled, value->whole };
+	const char *command;
+	TRY(search->ops->name_command(search->store, run, &command, diag));
+	*ret = (struct provenance){ share(search, run->shape->counter), share(search, command),
+				    run->conditions, value->scaled, value->whole };
 	return 0;
 }
 
@@ -99,7 +110,8 @@ static struct comparison start_comparison(struct baseline_search *search, struct
 {
 	name.metric = share(search, metric);
 	form.unit = share(search, form.unit);
-	return (struct comparison){ name, form, .actual.value = NAN, .baseline.value = NAN };
+	return (struct comparison){ name, form, .actual.value = NAN,
+				    .baseline = { .value = NAN, .rival = NAN } };
 }
 
 /* An older value never stands in for a newest run that has none, or a test that has broken would pass. */
@@ -127,7 +139,7 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 		actual->state = ACTUAL_UNMEASURED;
 		actual->why = share(search, reading->why);
 	} else {
-		value = value_of(&search->readings, metric, &form);
+		value = value_of(&search->readings, metric, &form, NULL);
 	}
 
 	actual->value = value.amount;
@@ -145,7 +157,8 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 static void list_left_out(struct baseline_search *search, const struct test_runs *runs,
 			  const struct judged_test *test)
 {
-	test_readings_load(&search->readings, runs, (struct run_subset){ 0 });
+	test_readings_load(&search->readings, runs,
+			   (struct run_subset){ .scope = search->query->subset.scope });
 	ARRAY_FOREACH(metric, &search->readings.metrics) {
 		if (metric->items[metric->count - 1].reading->state == READING_UNAVAILABLE ||
 		    find_comparison(search, test, metric->metric))
@@ -165,7 +178,11 @@ static int take_actuals(void *context, const struct test_runs *runs, struct diag
 		return is_of_side;
 	arena_keep(&search->found->arena, &test.name.test);
 
-	test_readings_load(&search->readings, runs, (struct run_subset){ .ids = search->query->runs });
+	struct run_subset subset = search->query->subset;
+	subset.ids = search->query->runs;
+	test_readings_load(&search->readings, runs, subset);
+	if (search->readings.last && search->readings.last->conditions)
+		test.scope = search->readings.last->conditions->scope;
 	ARRAY_FOREACH(metric, &search->readings.metrics)
 		TRY(add_actual(search, &test.name, metric, diag));
 	test.count = search->found->list.count - test.first;
@@ -185,7 +202,9 @@ static int set_baseline(struct baseline_search *search, const struct value *valu
 		return 0;
 	}
 	baseline->value = value->amount;
+	baseline->rival = value->rival;
 	baseline->at = search->candidate;
+	baseline->former_name = NULL;
 	return describe(search, value->run, value, &baseline->from, diag);
 }
 
@@ -198,7 +217,8 @@ static int offer_baselines(struct baseline_search *search, const struct judged_t
 			continue;
 		const struct metric_readings *metric =
 			test_readings_find(&search->readings, comparison->series.metric);
-		struct value value = value_of(&search->readings, metric, &comparison->form);
+		struct value value = value_of(&search->readings, metric, &comparison->form,
+					      comparison->actual.from.conditions);
 		TRY(set_baseline(search, &value, &comparison->baseline, diag));
 	}
 	return 0;
@@ -229,7 +249,7 @@ static int add_missing(struct baseline_search *search, struct series name, const
 		bool is_judged = find_comparison(search, test, metric->metric);
 		if (is_judged && search->saw_a_value)
 			continue;
-		struct value value = value_of(&search->readings, metric, NULL);
+		struct value value = value_of(&search->readings, metric, NULL, NULL);
 		search->saw_a_value |= !isnan(value.amount);
 		if (is_judged || isnan(value.amount))
 			continue;
@@ -239,6 +259,30 @@ static int add_missing(struct baseline_search *search, struct series name, const
 		TRY(set_baseline(search, &value, &comparison.baseline, diag));
 		ARRAY_PUSH(&search->found->list, comparison);
 	}
+	return 0;
+}
+
+/* Notes what the readings that are loaded tell about their suite and, if the judged revision lacks their
+ * test, about that. */
+static int note_test(struct baseline_search *search, const struct test_runs *runs, struct series name,
+		     const struct judged_test *test, struct diag *diag)
+{
+	const struct stored_run *run = search->readings.last;
+	struct arena *arena = &search->found->arena;
+	if (!run || run->failed)
+		return 0;
+	if (run->conditions && run->conditions != search->last_conditions)
+		keyset_add(&search->suites,
+			   conditions_get(run->conditions->machine.conditions, TAG_SUITE, arena) ?: "", NULL);
+	search->last_conditions = run->conditions;
+	if (test && test->count > 0)
+		return 0;
+
+	struct test_identity gone = { arena_strdup(arena, name.test), name.way, .conditions = run->conditions,
+				      .id = runs->test };
+	TRY(search->ops->name_command(search->store, run, &gone.command, diag));
+	gone.command = share(search, gone.command);
+	ARRAY_PUSH(&search->gone, gone);
 	return 0;
 }
 
@@ -252,13 +296,115 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 	if (is_of_side <= 0)
 		return is_of_side;
 
+	struct judged_test *test = search->heir ?: ARRAY_FIND(&search->tests, &key, compare_tests);
 	bool is_judged_revision = search->candidate->runs.id == query->revision;
 	test_readings_load(&search->readings, runs,
-			   (struct run_subset){ is_judged_revision ? query->runs : NULL, search->ci_only });
-	const struct judged_test *test = ARRAY_FIND(&search->tests, &key, compare_tests);
+			   (struct run_subset){ is_judged_revision ? query->runs : NULL, search->ci_only,
+						test && test->count > 0 ? test->scope : search->scope });
+	if (test && search->readings.last)
+		test->seen_at = search->candidate;
 	if (test)
 		TRY(offer_baselines(search, test, diag));
-	return search->reads_whole ? add_missing(search, key.name, test, diag) : 0;
+	if (!search->reads_whole)
+		return 0;
+	TRY(note_test(search, runs, key.name, test, diag));
+	return add_missing(search, key.name, test, diag);
+}
+
+static int scan_test(struct baseline_search *search, int64_t env, int64_t test, struct diag *diag)
+{
+	struct scan_range range = { search->candidate->runs.id, env, test, test };
+	return search->ops->scan(search->store, range, NULL, take_baselines, search, diag);
+}
+
+/* Gives the heir the baselines of the test that it was, whose series are then no longer missing. */
+static int inherit(struct baseline_search *search, struct judged_test *heir, const struct test_identity *gone,
+		   int64_t env, struct diag *diag)
+{
+	search->heir = heir;
+	int result = scan_test(search, env, gone->id, diag);
+	search->heir = NULL;
+	for (size_t i = heir->first; i < heir->first + heir->count; i++)
+		if (search->found->list.items[i].baseline.at)
+			search->found->list.items[i].baseline.former_name = gone->test;
+	return result;
+}
+
+/* The comparisons from first on are those that add_missing() has added for this env. */
+static void drop_renamed(struct baseline_search *search, size_t first)
+{
+	AUTO_KEYSET struct keyset renamed = { 0 };
+	AUTO_ARENA struct arena arena = { 0 };
+	comparison_list *list = &search->found->list;
+
+	ARRAY_FOREACH(gone, &search->gone)
+		if (gone->match)
+			keyset_add(&renamed, selection_key(gone->test, gone->way, &arena), NULL);
+	size_t kept = first;
+	for (size_t i = first; i < list->count; i++)
+		if (!keyset_find(&renamed,
+				 selection_key(list->items[i].series.test, list->items[i].series.way, &arena),
+				 NULL))
+			list->items[kept++] = list->items[i];
+	list->count = kept;
+}
+
+/* Looks among the tests that the candidate in hand lacks for those that it has under another name. */
+static int follow_renames(struct baseline_search *search, int64_t env, size_t first_missing,
+			  struct diag *diag)
+{
+	AUTO_ARRAY identity_list come = { 0 };
+	if (search->gone.count == 0)
+		return 0;
+
+	ARRAY_FOREACH(test, &search->tests) {
+		if (test->count == 0 || test->seen_at == search->candidate)
+			continue;
+		const struct provenance *from =
+			&search->found->list.items[test->first + test->count - 1].actual.from;
+		ARRAY_PUSH(&come, ((struct test_identity){ test->name.test, test->name.way, from->command,
+							   from->conditions, test - search->tests.items }));
+	}
+	if (renames_match(&search->gone, &come, search->query->declared) == 0)
+		return 0;
+	ARRAY_FOREACH(test, &come)
+		if (test->match)
+			TRY(inherit(search, &search->tests.items[test->id], test->match, env, diag));
+	drop_renamed(search, first_missing);
+	return 0;
+}
+
+/* Whether the candidate in hand ran all of the suite that a run is of, at once or in as many shards. */
+static bool ran_whole_suite(const struct baseline_search *search, const struct conditions *conditions)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *suite =
+		conditions ? conditions_get(conditions->machine.conditions, TAG_SUITE, &arena) : NULL;
+	if (!suite)
+		return false;
+
+	int length = (int)strcspn(suite, " ");
+	long n_shards = strchr(suite, '/') ? strtol(strchr(suite, '/') + 1, NULL, 10) : 1, shard = 1;
+	while (shard <= n_shards &&
+	       keyset_find(&search->suites,
+			   arena_printf(&arena, "%.*s %ld/%ld", length, suite, shard, n_shards), NULL))
+		shard++;
+	return (n_shards > 0 && shard > n_shards) ||
+	       keyset_find(&search->suites, arena_printf(&arena, "%.*s 1/1", length, suite), NULL);
+}
+
+/* A test that failed there is not absent, and nor is one of which another suite gave other metrics. */
+static void note_absent(struct baseline_search *search, const struct judged_test *test)
+{
+	struct comparison *first = search->found->list.items + test->first, *end = first + test->count;
+	bool has_baseline = false;
+	for (const struct comparison *comparison = first; comparison < end; comparison++)
+		has_baseline |= comparison->baseline.at != NULL;
+
+	for (struct comparison *comparison = first; comparison < end; comparison++)
+		if (!comparison->baseline.at && (has_baseline || test->seen_at != search->candidate) &&
+		    ran_whole_suite(search, comparison->actual.from.conditions))
+			comparison->baseline.absent_at = search->candidate;
 }
 
 static int compare_run_ids(const void *left, const void *right)
@@ -335,8 +481,16 @@ static int nearest_first(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-/* Whether a run can give a series its baseline depends on the run's shape alone, so only the nearest
- * candidate that has each shape need be read. */
+static bool is_settled(const struct baseline_search *search, const struct judged_test *test)
+{
+	for (size_t i = test->first; i < test->first + test->count; i++)
+		if (!search->found->list.items[i].baseline.at)
+			return false;
+	return true;
+}
+
+/* Whether a run can give a series its baseline depends on the run's shape, so only the nearest candidate that
+ * has each shape need be read. But where another project has a test of that name, each is tried in turn. */
 static int search_further(struct baseline_search *search, const struct judged_test *test, int64_t env,
 			  struct diag *diag)
 {
@@ -356,20 +510,30 @@ static int search_further(struct baseline_search *search, const struct judged_te
 	TRY(more);
 
 	ARRAY_SORT(&to_read, nearest_first);
+	bool has_namesake = false;
 	ARRAY_FOREACH(index, &to_read) {
-		search->candidate = &search->query->candidates.items[*index];
-		struct scan_range range = { search->candidate->runs.id, env, test->id, test->id };
-		TRY(search->ops->scan(search->store, range, NULL, take_baselines, search, diag));
+		for (ptrdiff_t i = *index;
+		     i == *index || (i >= 0 && has_namesake && !is_settled(search, test)); i--) {
+			search->candidate = &search->query->candidates.items[i];
+			TRY(scan_test(search, env, test->id, diag));
+			has_namesake |= search->readings.has_other_scope;
+		}
 	}
 	return 0;
 }
 
-static bool is_settled(const struct baseline_search *search, const struct judged_test *test)
+/* A series is missing only if it is of the project that the judged tests share. */
+static struct scope shared_scope(const struct baseline_search *search)
 {
-	for (size_t i = test->first; i < test->first + test->count; i++)
-		if (!search->found->list.items[i].baseline.at)
-			return false;
-	return true;
+	struct scope shared = { 0 };
+	ARRAY_FOREACH(test, &search->tests) {
+		if (!scopes_match(shared, test->scope))
+			return search->query->subset.scope;
+		shared = (struct scope){ shared.project ?: test->scope.project,
+					 shared.source ?: test->scope.source };
+	}
+	shared.project = shared.project ?: search->query->subset.scope.project;
+	return shared;
 }
 
 /* The envs are the store's ids: of the actual values, of their baselines, and of GHC's CI or 0. */
@@ -383,16 +547,26 @@ static int search_env(struct baseline_search *search, int64_t env, int64_t basel
 	TRY(search->ops->scan(search->store, range, NULL, take_actuals, search, diag));
 	ARRAY_SORT(&search->tests, compare_tests);
 
-	size_t n_further = query->candidates.count;
+	search->scope = shared_scope(search);
+
+	size_t n_further = query->candidates.count, first_missing = search->found->list.count;
 	search->saw_a_value = search->ci_only = false;
 	search->reads_whole = true;
 	while (n_further > 0 && !search->saw_a_value) {
 		search->candidate = &query->candidates.items[--n_further];
+		search->gone.count = 0;
+		search->last_conditions = NULL;
+		keyset_free(&search->suites);
 		range = (struct scan_range){ search->candidate->runs.id, baseline_env };
 		TRY(search->ops->scan(search->store, range, NULL, take_baselines, search, diag));
 	}
 
 	search->reads_whole = false;
+	if (search->saw_a_value) {
+		TRY(follow_renames(search, baseline_env, first_missing, diag));
+		ARRAY_FOREACH(test, &search->tests)
+			note_absent(search, test);
+	}
 	ARRAY_FOREACH(test, &search->tests) {
 		search->ci_only = false;
 		if (n_further > 0 && !is_settled(search, test))
@@ -434,7 +608,7 @@ int baseline_compare(struct store *store, const struct baseline_query *query, st
 {
 	static const struct scan_ops ops = {
 		store_env_id, store_next_env,  store_scan,         store_next_shape,
-		store_probe,  store_name_test, store_name_machine,
+		store_probe,  store_name_test, store_name_command,
 	};
 	TRY(store_begin_reading(store, diag));
 	return store_end(store, baseline_search(&ops, store, query, ret, diag), diag);

@@ -4,12 +4,14 @@
 #pragma once
 
 #include "baseline/ancestry.h"
+#include "baseline/rename.h"
 #include "baseline/value.h"
 
-/* How a value was obtained. Strings are NULL if unknown. */
+/* How a value was obtained. Pointers are NULL if unknown, and the conditions live as long as the store. */
 struct provenance {
 	const char *counter;
-	const char *cpu;
+	const char *command;
+	const struct conditions *conditions;
 	bool scaled; /* multiplexed */
 	bool whole;  /* every sample is an integer, in the series' unit */
 };
@@ -36,6 +38,12 @@ struct baseline {
 	quantity value;                   /* in the series' unit; NAN if there is none */
 	const struct measured_commit *at; /* one of the candidates; NULL if there is no value */
 	struct provenance from;
+	quantity rival;          /* as in struct value */
+	const char *former_name; /* under which it was found, if the test has been renamed since; else NULL */
+
+	/* The nearest candidate that ran all of this test's suite, and had no such test; else NULL. */
+	const struct measured_commit *absent_at;
+
 	bool passed_user_only; /* these two are as in struct value, for commits nearer than the baseline */
 	const char *passed_unit;
 };
@@ -67,6 +75,9 @@ struct baseline_query {
 	const struct keyset *runs; /* the ids of those runs of the revision that count; NULL for all */
 	const char *ci_env;        /* the runs of GHC's CI in this env serve every env; may be NULL */
 
+	struct run_subset subset;    /* which project's runs count; only its scope and its folder are read */
+	const rename_list *declared; /* may be NULL */
+
 	/* To compare two ways or two envs, name one in each of these, and leave their other fields NULL. */
 	struct series actual_side, baseline_side;
 };
@@ -86,7 +97,7 @@ struct scan_ops {
 	typeof(store_next_shape) *next_shape;
 	typeof(store_probe) *probe;
 	typeof(store_name_test) *name_test;
-	typeof(store_name_machine) *name_machine;
+	typeof(store_name_command) *name_command;
 };
 
 /* baseline_compare() without its transaction. store is only passed on to ops. */

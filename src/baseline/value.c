@@ -8,6 +8,7 @@
 #include "counter/counter.h"
 #include "model/unit.h"
 #include "stats/basic.h"
+#include "util/cleanup.h"
 #include "util/text.h"
 
 /* A line of GHC's notes has no time, so it cannot be newer than a measurement. */
@@ -17,6 +18,47 @@ enum {
 	PRECEDENCE_GHC,
 	PRECEDENCE_MEASURED,
 };
+
+static bool is_native_metric(const char *name)
+{
+	for (const struct counter_metric *metric = counter_native_metrics; metric->name; metric++)
+		if (text_equal(metric->name, name))
+			return true;
+	return false;
+}
+
+enum sensitivity metric_sensitivity(const char *metric, const struct value_form *form)
+{
+	const char *name = metric_name(metric);
+	AUTO_FREE char *whole = text_copy_n(name, strcspn(name, "@"));
+	if (counter_of_metric(whole))
+		return SENSITIVE_TO_COUNTING;
+	if (metric_counts_instructions(metric) && (form->user_only || text_ends_with(whole, ":u")))
+		return SENSITIVE_TO_CPU;
+	bool is_size = form->unit && unit_convert(&(quantity){ 1 }, form->unit, UNIT_BYTES);
+	return is_size && !is_native_metric(whole) ? SENSITIVE_TO_BUILD : SENSITIVE_TO_KERNEL;
+}
+
+static bool has_tag(const struct conditions *conditions, const char *tag)
+{
+	return conditions && conditions_have(conditions->machine.conditions, tag);
+}
+
+/* An import is taken at its word, since no new measurement could replace it. */
+enum fit fit_of(const struct conditions *baseline, const struct conditions *actual,
+		enum sensitivity sensitivity)
+{
+	if (!baseline || !actual)
+		return FIT_ALIKE;
+	if (!conditions_are_alike(baseline, actual, sensitivity))
+		return FIT_UNLIKE;
+	if (!counter_named(baseline->counter) || !conditions_entries(actual->machine.conditions))
+		return FIT_ALIKE;
+	bool is_known = has_tag(baseline, TAG_BORROWED)
+				? conditions_are_beside(baseline, actual)
+				: conditions_entries(baseline->machine.conditions) != NULL;
+	return is_known ? FIT_ALIKE : FIT_UNKNOWN;
+}
 
 static int precedence_of(const struct stored_run *run)
 {
@@ -57,9 +99,25 @@ static void add_run(struct test_readings *test, const struct stored_run *run)
 		add_reading(test, run, &placeholder);
 }
 
+static bool is_in_scope(const struct stored_run *run, struct scope scope)
+{
+	return !run->conditions || scopes_match(run->conditions->scope, scope);
+}
+
+static const char *source_around(const struct test_runs *runs, const char *here)
+{
+	for (size_t i = 0; here && i < runs->count; i++) {
+		const char *source = runs->runs[i].conditions ? runs->runs[i].conditions->scope.source : NULL;
+		if (source && text_below_folder(here, source))
+			return source;
+	}
+	return NULL;
+}
+
 static bool is_in_subset(const struct stored_run *run, struct run_subset subset)
 {
-	return (!subset.ids || keyset_find_bytes(subset.ids, &run->id, sizeof(run->id), NULL)) &&
+	return is_in_scope(run, subset.scope) &&
+	       (!subset.ids || keyset_find_bytes(subset.ids, &run->id, sizeof(run->id), NULL)) &&
 	       (!subset.ci_only || precedence_of(run) == PRECEDENCE_GHC_CI);
 }
 
@@ -91,6 +149,8 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 		runs->count == 1 && !runs->runs->failed && is_in_subset(runs->runs, subset) ? runs->runs
 											    : NULL;
 	test->next = 0;
+	test->last = only;
+	test->has_other_scope = false;
 	if (only && only->shape == test->sorted_shape) {
 		replace_only_run(test, only);
 		return;
@@ -98,9 +158,12 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 
 	test->all.count = test->sorted_order.count = 0;
 	memset(test->newest, 0, sizeof(test->newest));
-	for (size_t i = 0; i < runs->count; i++)
-		if (is_in_subset(&runs->runs[i], subset))
-			add_run(test, &runs->runs[i]);
+	subset.scope.source = subset.scope.source ?: source_around(runs, subset.here);
+	for (const struct stored_run *run = runs->runs; run < runs->runs + runs->count; run++) {
+		test->has_other_scope |= !is_in_scope(run, subset.scope);
+		if (is_in_subset(run, subset))
+			add_run(test, test->last = run);
+	}
 	ARRAY_SORT(&test->all, compare_readings);
 	group_by_metric(test);
 
@@ -185,6 +248,13 @@ static quantity median_of(quantity *samples, size_t count, bool whole)
 	return whole || number_is_whole(median) ? median : (double)median;
 }
 
+static bool is_alike(const struct run_reading *a, const struct run_reading *b, const struct value *value)
+{
+	return a->run->conditions == b->run->conditions ||
+	       conditions_are_alike(a->run->conditions, b->run->conditions,
+				    metric_sensitivity(a->reading->metric, &value->form));
+}
+
 /* Takes the attempts from first to last. */
 static void add_attempts(struct test_readings *test, const struct run_reading *first,
 			 const struct run_reading *last, struct value *value)
@@ -192,7 +262,7 @@ static void add_attempts(struct test_readings *test, const struct run_reading *f
 	size_t start = 0;
 	test->samples.count = test->attempts.count = 0;
 	for (const struct run_reading *item = first; item <= last; item++) {
-		if (item != last && !is_usable(item, &value->form, value))
+		if (item != last && !(is_usable(item, &value->form, value) && is_alike(item, last, value)))
 			continue;
 		add_samples(test, item->reading, value);
 		if (item != last && is_part_of_a_note(item))
@@ -217,17 +287,72 @@ static quantity median_of_attempts(const quantity *attempts, size_t count)
 	return stats_median(sorted + skipped, count - skipped);
 }
 
-struct value value_of(struct test_readings *test, const struct metric_readings *metric,
-		      const struct value_form *like)
+/* Of the usable readings up to last that count as much as it does, the newest of those that fit best. */
+static const struct run_reading *best_fitting(const struct metric_readings *metric,
+					      const struct run_reading *last, const struct value_form *like,
+					      const struct conditions *under)
 {
-	struct value value = { .amount = NAN };
+	enum sensitivity sensitivity = metric_sensitivity(metric->metric, like);
+	const struct run_reading *best = last;
+	enum fit best_fit = fit_of(last->run->conditions, under, sensitivity);
+
+	for (const struct run_reading *item = last; best_fit != FIT_ALIKE && item-- > metric->items;) {
+		if (item->precedence != last->precedence || !is_usable(item, like, &(struct value){ 0 }))
+			continue;
+		enum fit fit = fit_of(item->run->conditions, under, sensitivity);
+		if (fit > best_fit) {
+			best = item;
+			best_fit = fit;
+		}
+	}
+	return best;
+}
+
+/* A run in someone's checkout may have been spoiled by what lay there, so an earlier one is as credible. A
+ * run in a scratch worktree settles the matter, for all that came before it. */
+static quantity find_rival(const struct metric_readings *metric, const struct run_reading *first,
+			   const struct value *value)
+{
+	const struct conditions *ours = value->run->conditions;
+	quantity rival = NAN;
+	if (!ours || !conditions_entries(ours->machine.conditions) || has_tag(ours, TAG_SCRATCH))
+		return NAN;
+
+	enum sensitivity sensitivity = metric_sensitivity(metric->metric, &value->form);
+	for (const struct run_reading *item = first; item-- > metric->items;) {
+		const struct conditions *theirs = item->run->conditions;
+		if (!theirs || !is_usable(item, &value->form, &(struct value){ 0 }) ||
+		    continues_the_one_before(item + 1) || fit_of(theirs, ours, sensitivity) != FIT_ALIKE)
+			continue;
+
+		AUTO_ARENA struct arena arena = { 0 };
+		const struct reading *reading = item->reading;
+		quantity amount = stats_median(
+			arena_copy(&arena, reading->samples, reading->n_samples, sizeof(quantity)),
+			reading->n_samples);
+		unit_convert(&amount, reading->unit, value->form.unit);
+		if (isnan(rival) || fabsl(amount - value->amount) > fabsl(rival - value->amount))
+			rival = amount;
+		if (has_tag(theirs, TAG_SCRATCH))
+			break;
+	}
+	return rival;
+}
+
+struct value value_of(struct test_readings *test, const struct metric_readings *metric,
+		      const struct value_form *like, const struct conditions *under)
+{
+	struct value value = { .amount = NAN, .rival = NAN };
 	size_t end = metric ? metric->count : 0;
 	while (end > 0 && !is_usable(&metric->items[end - 1], like, &value))
 		end--;
 	if (end == 0)
 		return value;
 
-	const struct run_reading *last = &metric->items[end - 1], *first = last;
+	const struct run_reading *last = &metric->items[end - 1];
+	if (under && like && end > 1)
+		last = best_fitting(metric, last, like, under);
+	const struct run_reading *first = last;
 	while (first > metric->items && continues_the_one_before(first))
 		first--;
 	value.form.unit = like && like->unit ? like->unit : last->reading->unit;
@@ -242,17 +367,17 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 		value.amount = *reading->samples;
 		value.whole = number_is_whole(value.amount);
 		value.scaled = reading->state == READING_SCALED;
-		return value;
+	} else {
+		value.whole = true;
+		add_attempts(test, first, last, &value);
+		value.samples = test->samples.items;
+		value.n_samples = test->samples.count;
+		value.attempts = test->attempts.items;
+		value.n_attempts = test->attempts.count;
+		value.amount = median_of_attempts(value.attempts, value.n_attempts);
 	}
-
-	value.whole = true;
-	add_attempts(test, first, last, &value);
-
-	value.samples = test->samples.items;
-	value.n_samples = test->samples.count;
-	value.attempts = test->attempts.items;
-	value.n_attempts = test->attempts.count;
-	value.amount = median_of_attempts(value.attempts, value.n_attempts);
+	if (under && first > metric->items)
+		value.rival = find_rival(metric, first, &value);
 	return value;
 }
 

@@ -12,6 +12,19 @@ struct value_form {
 	bool user_only;
 };
 
+/* How much of the conditions can move the values of a metric. */
+enum sensitivity metric_sensitivity(const char *metric, const struct value_form *form);
+
+/* How well a run can serve as the baseline of another, from worst to best. */
+enum fit {
+	FIT_UNLIKE,  /* their conditions differ */
+	FIT_UNKNOWN, /* it was measured, but cannot be shown to have had the same conditions */
+	FIT_ALIKE,
+};
+
+enum fit fit_of(const struct conditions *baseline, const struct conditions *actual,
+		enum sensitivity sensitivity);
+
 /* Its pointers hold until the runs go, or the next value is taken from them. */
 struct value {
 	quantity amount; /* NAN if there is no value, and then only the last two fields are set */
@@ -24,6 +37,8 @@ struct value {
 	bool whole;                   /* every sample is an integer */
 	bool scaled;                  /* some were multiplexed */
 	bool first_repeat_stands_out; /* in some attempt, it is over twice most of the others */
+
+	quantity rival; /* the furthest value of an earlier run that is as credible; NAN if there is none */
 
 	bool passed_user_only;   /* readings were passed over, as only one side was narrowed to user space */
 	const char *passed_unit; /* readings were passed over, as this unit cannot be converted; or NULL */
@@ -46,12 +61,19 @@ struct metric_readings {
 struct run_subset {
 	const struct keyset *ids; /* unless NULL, only the runs with these ids */
 	bool ci_only;             /* only those from the notes of GHC's CI */
+	struct scope scope;       /* only those of this project */
+
+	/* A folder, from the repository's root. If the test has runs whose source holds it, those of other
+	 * sources are left out. May be NULL. */
+	const char *here;
 };
 
 /* The readings of one test at one revision in one env. Start from a zeroed one, and reuse it for test after
  * test within one transaction. */
 struct test_readings {
 	ARRAY(struct metric_readings) metrics; /* in the order of strcmp() */
+	const struct stored_run *last;         /* the newest run that counts; NULL if none does */
+	bool has_other_scope;                  /* some run was left out for its project */
 
 	size_t next; /* of those, the one after the last that was found */
 	ARRAY(struct run_reading) all;
@@ -70,8 +92,9 @@ const struct metric_readings *test_readings_find(struct test_readings *test, con
 const struct stored_run *test_readings_failed_run(const struct test_readings *test, const char *metric);
 
 /* The value in a form that is comparable with like or, if that is NULL, in its newest form. Failed runs have
- * no part in it. metric may be NULL. */
+ * no part in it. If it is to be compared with a value whose conditions are given as under, it comes from the
+ * newest of the runs that fit those best. metric may be NULL. */
 struct value value_of(struct test_readings *test, const struct metric_readings *metric,
-		      const struct value_form *like);
+		      const struct value_form *like, const struct conditions *under);
 
 void test_readings_free(struct test_readings *test);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "plan/selection.h"
 #include "util/text.h"
 
 /* Returns 1 if the revision has runs in the env, else 0. A replay asks the same for commit after commit. */
@@ -58,11 +59,13 @@ int values_filter_commits(struct value_reader *reader, const commit_list *commit
 
 struct series_lister {
 	struct store *store;
+	struct run_subset subset;
 	struct arena *arena;
 	series_list *found;
 	struct keyset seen_shapes; /* of the ids of an env, a test and a shape */
 	struct keyset seen_series; /* of the ids of an env and a test, and an index of metrics */
 	struct keyset metrics;
+	struct test_readings readings;
 };
 
 static void lister_free(struct series_lister *lister)
@@ -70,6 +73,7 @@ static void lister_free(struct series_lister *lister)
 	keyset_free(&lister->seen_shapes);
 	keyset_free(&lister->seen_series);
 	keyset_free(&lister->metrics);
+	test_readings_free(&lister->readings);
 }
 
 static int list_reading(struct series_lister *lister, const struct test_runs *test,
@@ -81,7 +85,10 @@ static int list_reading(struct series_lister *lister, const struct test_runs *te
 	if (reading->n_samples == 0 || !keyset_add_bytes(&lister->seen_series, key, sizeof(key), NULL))
 		return 0;
 
-	struct series_in_form found = { .form = { reading->unit, reading->user_only } };
+	test_readings_load(&lister->readings, test, lister->subset);
+	struct series_in_form found = { .form = { reading->unit, reading->user_only },
+					.under = lister->readings.last ? lister->readings.last->conditions
+								       : NULL };
 	TRY(store_name_test(lister->store, test, &found.series, diag));
 	found.series.metric = reading->metric;
 	series_keep(&found.series, lister->arena);
@@ -96,7 +103,8 @@ static int list_test(void *context, const struct test_runs *test, struct diag *d
 	for (size_t i = test->count; i-- > 0;) {
 		const struct stored_run *run = &test->runs[i];
 		int64_t key[] = { test->env, test->test, run->shape->id };
-		if (!keyset_add_bytes(&lister->seen_shapes, key, sizeof(key), NULL))
+		if ((run->conditions && !scopes_match(run->conditions->scope, lister->subset.scope)) ||
+		    !keyset_add_bytes(&lister->seen_shapes, key, sizeof(key), NULL))
 			continue;
 		for (size_t r = 0; r < run->shape->n_readings; r++)
 			TRY(list_reading(lister, test, &run->readings[r], diag));
@@ -107,6 +115,7 @@ static int list_test(void *context, const struct test_runs *test, struct diag *d
 static int list_revision(struct series_lister *lister, int64_t revision, struct diag *diag)
 {
 	struct scan_range range = { .revision = revision, .values_only = true };
+	test_readings_free(&lister->readings); /* they are of the transaction before */
 	int more;
 	while ((more = store_next_env(lister->store, revision, &range.env, diag)) > 0)
 		TRY(store_scan(lister->store, range, NULL, list_test, lister, diag));
@@ -116,7 +125,7 @@ static int list_revision(struct series_lister *lister, int64_t revision, struct 
 int values_list_series(const struct value_reader *reader, const commit_list *commits, struct arena *arena,
 		       series_list *ret, struct diag *diag)
 {
-	AUTO(lister_free) struct series_lister lister = { reader->store, arena, ret };
+	AUTO(lister_free) struct series_lister lister = { reader->store, reader->subset, arena, ret };
 	for (size_t i = commits->count; i-- > 0;) {
 		TRY(store_begin_reading(reader->store, diag));
 		TRY(store_end(reader->store, list_revision(&lister, commits->items[i].runs.id, diag), diag));
@@ -192,13 +201,16 @@ static int visit_test(void *context, const struct test_runs *runs, struct diag *
 	if (scan->next == scan->end || scan->next->test != runs->test)
 		return 0;
 
-	test_readings_load(&scan->readings, runs,
-			   (struct run_subset){ .ci_only = runs->env != scan->next->env });
+	struct run_subset subset = scan->reader->subset;
+	subset.ci_only = runs->env != scan->next->env;
+	if (scan->next->item->under && scan->next->item->under->scope.project)
+		subset.scope = scan->next->item->under->scope;
+	test_readings_load(&scan->readings, runs, subset);
 	for (; scan->next < scan->end && scan->next->test == runs->test; scan->next++) {
 		const struct series_in_form *item = scan->next->item;
 		struct value value =
 			value_of(&scan->readings, test_readings_find(&scan->readings, item->series.metric),
-				 &item->form);
+				 &item->form, item->under);
 		if (value.run)
 			scan->visit(scan->context, item - scan->series->items, scan->commit, &value);
 	}
@@ -247,19 +259,25 @@ int values_visit(const struct value_reader *reader, const series_list *series, c
 	return 0;
 }
 
-struct value_rows {
-	double *values;
-	size_t n_commits;
-};
-
 static void put_in_row(void *context, size_t series, size_t commit, const struct value *value)
 {
 	const struct value_rows *rows = context;
 	rows->values[series * rows->n_commits + commit] = (double)value->amount;
+	/* A page that is never written costs no memory, and an imported history has no conditions. */
+	if (value->run->conditions)
+		rows->conditions[series * rows->n_commits + commit] = value->run->conditions;
 }
 
-/* Gives each series' row in the table, or NULL. Returns false if the table holds one in another form. */
-static bool find_held_rows(const struct value_table *table, const series_list *series, const double **ret)
+static void copy_value(struct value_rows *to, size_t to_index, const struct value_rows *from,
+		       size_t from_index)
+{
+	to->values[to_index] = from->values[from_index];
+	if (from->conditions[from_index])
+		to->conditions[to_index] = from->conditions[from_index];
+}
+
+/* Gives each series' row in the table, or -1. Returns false if the table holds one in another form. */
+static bool find_held_rows(const struct value_table *table, const series_list *series, ptrdiff_t *ret)
 {
 	for (size_t i = 0; i < series->count; i++) {
 		const struct series_in_form *wanted = &series->items[i];
@@ -267,38 +285,198 @@ static bool find_held_rows(const struct value_table *table, const series_list *s
 		if (held && (held->form.user_only != wanted->form.user_only ||
 			     !text_equal(held->form.unit, wanted->form.unit)))
 			return false;
-		ret[i] = held ? table->values + (held - table->series.items) * table->n_commits : NULL;
+		ret[i] = held ? held - table->series.items : -1;
 	}
 	return true;
 }
 
-int values_read(const struct value_reader *reader, const series_list *series, const commit_list *commits,
-		double *ret, struct diag *diag)
+struct identity_lister {
+	const struct value_reader *reader;
+	identity_list *found;
+	struct arena *arena;
+};
+
+static int list_identity(void *context, const struct test_runs *runs, struct diag *diag)
+{
+	const struct identity_lister *lister = context;
+	AUTO(test_readings_free) struct test_readings readings = { 0 };
+	struct series name;
+
+	test_readings_load(&readings, runs, lister->reader->subset);
+	if (!readings.last)
+		return 0;
+	TRY(store_name_test(lister->reader->store, runs, &name, diag));
+	struct test_identity test = { name.test, name.way, .conditions = readings.last->conditions };
+	TRY(store_name_command(lister->reader->store, readings.last, &test.command, diag));
+	arena_keep(lister->arena, &test.test);
+	arena_keep(lister->arena, &test.way);
+	arena_keep(lister->arena, &test.command);
+	ARRAY_PUSH(lister->found, test);
+	return 0;
+}
+
+/* Lists the tests of an env that the first of two revisions has alone and, if there are any, those of the
+ * second. */
+static int list_unshared(struct identity_lister lister, const char *env, const int64_t revisions[2],
+			 identity_list sides[2], struct diag *diag)
+{
+	struct store *store = lister.reader->store;
+	int64_t env_id;
+	TRY(store_env_id(store, env, &env_id, diag));
+
+	for (size_t side = 0; side < 2 && (side == 0 || sides[0].count > 0); side++) {
+		AUTO_ARRAY id_list tests = { 0 };
+		TRY(store_tests_not_in(store, revisions[side], revisions[1 - side], env_id, &tests, diag));
+		lister.found = &sides[side];
+		ARRAY_FOREACH(test, &tests)
+			TRY(store_scan(store, (struct scan_range){ revisions[side], env_id, *test, *test },
+				       NULL, list_identity, &lister, diag));
+	}
+	return 0;
+}
+
+/* A row whose first value comes later than its first column. */
+struct late_row {
+	size_t start; /* the column of that value; n_commits if there is none */
+	size_t row;
+	const struct series_in_form *item;
+};
+
+static int compare_late_rows(const void *left, const void *right)
+{
+	const struct late_row *a = left, *b = right;
+	return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+				    : strcmp(a->item->series.env, b->item->series.env);
+}
+
+/* Fills the start of some rows, which compare as equal, from the names that their tests had before. */
+static int fill_from_former_names(struct value_reader *reader, const struct late_row *late, size_t count,
+				  const commit_list *commits, struct value_rows *rows, struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	identity_list sides[2] = { 0 };
+	const commit_list earlier = { commits->items, late->start };
+	const int64_t revisions[] = { commits->items[late->start - 1].runs.id,
+				      late->start < commits->count ? commits->items[late->start].runs.id
+								   : reader->judged };
+
+	TRY(store_begin_reading(reader->store, diag));
+	int listed = list_unshared((struct identity_lister){ reader, .arena = &arena },
+				   late->item->series.env, revisions, sides, diag);
+	AUTO_ARRAY identity_list gone = sides[0];
+	AUTO_ARRAY identity_list come = sides[1];
+	TRY(store_end(reader->store, listed, diag));
+	if (renames_match(&gone, &come, reader->declared) == 0)
+		return 0;
+
+	AUTO_KEYSET struct keyset names = { 0 }; /* indexed like come */
+	AUTO_ARRAY series_list former = { 0 };
+	AUTO_ARRAY ARRAY(size_t) heirs = { 0 };
+	ARRAY_FOREACH(test, &come)
+		keyset_add(&names, selection_key(test->test, test->way, &arena), NULL);
+	for (size_t i = 0, index; i < count; i++) {
+		struct series_in_form item = *late[i].item;
+		if (!keyset_find(&names, selection_key(item.series.test, item.series.way, &arena), &index) ||
+		    !come.items[index].match)
+			continue;
+		item.series.test = come.items[index].match->test;
+		keyset_add(&reader->former_names, selection_key(item.series.test, item.series.way, &arena),
+			   NULL);
+		ARRAY_PUSH(&former, item);
+		ARRAY_PUSH(&heirs, late[i].row);
+	}
+
+	AUTO_VALUE_ROWS struct value_rows found = { 0 };
+	TRY(values_read(reader, &former, &earlier, &found, diag));
+	for (size_t i = 0; i < heirs.count; i++)
+		for (size_t commit = 0; commit < earlier.count; commit++)
+			copy_value(rows, heirs.items[i] * commits->count + commit, &found,
+				   i * earlier.count + commit);
+	return 0;
+}
+
+static int follow_renames(struct value_reader *reader, const series_list *series, const commit_list *commits,
+			  struct value_rows *rows, struct diag *diag)
+{
+	AUTO_ARRAY ARRAY(struct late_row) late = { 0 };
+	for (size_t row = 0; row < series->count; row++) {
+		size_t start = 0;
+		while (start < commits->count && isnan(rows->values[row * commits->count + start]))
+			start++;
+		if (start > 0)
+			ARRAY_PUSH(&late, ((struct late_row){ start, row, &series->items[row] }));
+	}
+
+	ARRAY_SORT(&late, compare_late_rows);
+	for (size_t first = 0, end = 0; first < late.count; first = end) {
+		while (end < late.count && compare_late_rows(&late.items[first], &late.items[end]) == 0)
+			end++;
+		TRY(fill_from_former_names(reader, &late.items[first], end - first, commits, rows, diag));
+	}
+	return 0;
+}
+
+int values_read(struct value_reader *reader, const series_list *series, const commit_list *commits,
+		struct value_rows *ret, struct diag *diag)
 {
 	const struct value_table *table = &reader->table;
-	struct value_rows rows = { ret, commits->count };
-	AUTO(scan_free) struct value_scan scan = { reader, series, put_in_row, &rows };
-	AUTO_FREE const double **held = memory_alloc(series->count + 1, sizeof(*held));
-	bool uses_table = table->values && find_held_rows(table, series, held);
+	size_t size = series->count * commits->count + 1;
+	*ret = (struct value_rows){ memory_alloc(size, sizeof(double)), memory_alloc(size, sizeof(void *)),
+				    commits->count };
+	AUTO(scan_free) struct value_scan scan = { reader, series, put_in_row, ret };
+	AUTO_FREE ptrdiff_t *held = memory_alloc(series->count + 1, sizeof(*held));
+	bool uses_table = table->rows.values && find_held_rows(table, series, held);
 
 	for (size_t commit = 0; commit < commits->count; commit++) {
 		const int64_t *id = &commits->items[commit].runs.id;
 		size_t index = 0;
 		bool is_held = uses_table && keyset_find_bytes(&table->revisions, id, sizeof(*id), &index);
-		for (size_t i = 0; i < series->count; i++)
-			ret[i * commits->count + commit] =
-				is_held && held[i] ? held[i][table->columns.items[index]] : NAN;
+		for (size_t i = 0; i < series->count; i++) {
+			if (is_held && held[i] >= 0)
+				copy_value(ret, i * commits->count + commit, &table->rows,
+					   held[i] * table->rows.n_commits + table->columns.items[index]);
+			else
+				ret->values[i * commits->count + commit] = NAN;
+		}
 		if (!is_held)
 			TRY(scan_commit(&scan, commits, commit, diag));
 	}
-	return 0;
+	return uses_table ? 0 : follow_renames(reader, series, commits, ret, diag);
 }
 
-void values_hold(struct value_reader *reader, const commit_list *commits, double *values)
+void values_level(const struct series_in_form *series, struct value_rows *rows, size_t row)
+{
+	double *values = rows->values + row * rows->n_commits, factor = 1, newer_level = NAN;
+	const struct conditions **conditions = rows->conditions + row * rows->n_commits, *newer = NULL;
+
+	for (size_t i = rows->n_commits; i-- > 0;) {
+		if (isnan(values[i]))
+			continue;
+		bool is_step =
+			conditions[i] != newer &&
+			!conditions_are_alike(conditions[i], newer,
+					      metric_sensitivity(series->series.metric, &series->form));
+		if (is_step && values[i] != newer_level)
+			factor = values[i] != 0 ? newer_level / values[i] : NAN;
+		else if (is_step)
+			factor = 1;
+		newer = conditions[i];
+		newer_level = values[i] * factor;
+		values[i] = is_step ? NAN : newer_level;
+	}
+}
+
+void value_rows_free(struct value_rows *rows)
+{
+	free(TAKE(rows->values));
+	free(TAKE(rows->conditions));
+}
+
+void values_hold(struct value_reader *reader, const commit_list *commits, struct value_rows *rows)
 {
 	struct value_table *table = &reader->table;
-	table->values = values;
-	table->n_commits = commits->count;
+	table->rows = *rows;
+	*rows = (struct value_rows){ 0 };
 	for (size_t i = 0; i < commits->count; i++)
 		if (keyset_add_bytes(&table->revisions, &commits->items[i].runs.id, sizeof(int64_t), NULL))
 			ARRAY_PUSH(&table->columns, i);
@@ -307,7 +485,8 @@ void values_hold(struct value_reader *reader, const commit_list *commits, double
 void value_reader_free(struct value_reader *reader)
 {
 	array_free(&reader->table.series);
-	free(reader->table.values);
+	value_rows_free(&reader->table.rows);
+	keyset_free(&reader->former_names);
 	keyset_free(&reader->table.revisions);
 	array_free(&reader->table.columns);
 	keyset_free(&reader->envs_asked);

@@ -49,9 +49,11 @@ static int find_good(struct bisection *search, struct diag *diag)
 
 	TRY(search_measure_bad(search, diag));
 	for (size_t depth = 1; depth < commits->list.count; depth++) {
-		if (isnan(commit_at(search, depth)->value))
+		/* Whether a value under other conditions differs, only measuring it again can tell. */
+		bool is_in_doubt = commit_at(search, depth)->was_dropped;
+		if (isnan(commit_at(search, depth)->value) && !is_in_doubt)
 			continue;
-		bool differs = search_differs(search, depth, 0, NOTICEABLE_FRACTION);
+		bool differs = is_in_doubt || search_differs(search, depth, 0, NOTICEABLE_FRACTION);
 		if (differs || search->good == 0)
 			search->good = depth;
 		if (differs)

@@ -74,6 +74,39 @@ static void take_value(void *context, size_t series, size_t depth, const struct 
 	commit->n_attempts = value->n_attempts;
 	commit->deviation = stats_standard_error(value->samples, value->n_samples) * sqrtl(value->n_samples);
 	commit->tree->skipped = false;
+	commit->conditions = value->run->conditions;
+}
+
+/* A step between two values is a commit's only if their conditions are alike. What this search has measured
+ * sets the standard; until it has measured anything, the newest value does. */
+static void drop_unlike_values(struct bisect_commits *commits)
+{
+	enum sensitivity sensitivity = metric_sensitivity(commits->series.metric, &commits->form);
+	AUTO_ARRAY ARRAY(const struct conditions *) standards = { 0 };
+	ARRAY_FOREACH(commit, &commits->list)
+		if (commit->conditions && commit->tree->was_built)
+			ARRAY_PUSH(&standards, commit->conditions);
+	ARRAY_FOREACH(commit, &commits->list)
+		if (commit->conditions && standards.count == 0)
+			ARRAY_PUSH(&standards, commit->conditions);
+
+	ARRAY_FOREACH(commit, &commits->list) {
+		const struct conditions *conditions = TAKE(commit->conditions);
+		bool is_alike = !conditions;
+		ARRAY_FOREACH(standard, &standards)
+			is_alike = is_alike || conditions_are_alike(conditions, *standard, sensitivity);
+		if (is_alike)
+			continue;
+		commits->n_dropped += !commit->was_dropped;
+		commit->was_dropped = true;
+		commit->value = NAN;
+		commit->n_samples = commit->n_attempts = 0;
+		if (!commits->other_conditions)
+			commits->other_conditions =
+				differences_describe(conditions_compare(conditions, standards.items[0],
+									sensitivity, &commits->arena),
+						     &commits->arena);
+	}
 }
 
 /* A commit keeps a value that it borrowed, even if a failed run of its own now hides the lender. */
@@ -88,8 +121,10 @@ static int read_values(struct bisect_commits *commits, struct diag *diag)
 	for (size_t depth = 0; depth < commits->list.count; depth++)
 		ARRAY_PUSH(&measured, ancestry_at(&commits->ancestry, depth));
 	struct series_in_form wanted = { commits->series, commits->form };
-	TRY(values_visit(&(struct value_reader){ store }, &(series_list){ &wanted, 1 }, &measured, take_value,
-			 commits, diag));
+	TRY(values_visit(&(struct value_reader){ store, .subset.scope = commits->chosen->scope },
+			 &(series_list){ &wanted, 1 }, &measured, take_value, commits, diag));
+
+	drop_unlike_values(commits);
 
 	AUTO_ARRAY ARRAY(quantity) deviations = { 0 };
 	ARRAY_FOREACH(commit, &commits->list)
@@ -181,8 +216,10 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 	TRY(commits->chosen->rerun(commits->chosen->context, &rerun, diag));
 	if (!metric)
 		return 0;
+	size_t n_dropped = commits->n_dropped;
 	TRY(read_values(commits, diag));
-	if (commit->n_samples > had && commits->ancestry.ancestors.items[depth].own.id != 0)
+	if ((commit->n_samples > had || commits->n_dropped > n_dropped) &&
+	    commits->ancestry.ancestors.items[depth].own.id != 0)
 		return 0;
 	return diag_fail(diag, -ENOEXEC, "--counter and --events say what is counted",
 			 "the test gives no value for %s", metric);

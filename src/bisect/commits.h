@@ -1,6 +1,6 @@
 /* commits.h: the commits that bisect searches, with the value of one series at each. The values are those
- * that check would see, and a commit that lacks one can be built and measured. A commit is given by its
- * depth: 0 is the newest. */
+ * that check would see, as far as they were measured under the same conditions, and a commit that lacks one
+ * can be built and measured. A commit is given by its depth: 0 is the newest. */
 #pragma once
 
 #include "baseline/value_reader.h"
@@ -19,7 +19,9 @@ struct bisect_commit {
 	quantity value; /* NAN if there is none */
 	size_t n_samples, n_attempts;
 	quantity deviation; /* the standard deviation of the samples */
+	bool was_dropped;   /* it had a value under other conditions */
 	struct tree_state *tree;
+	const struct conditions *conditions; /* of the value; only while the values are being read */
 };
 
 /* Fill in the first two fields of a zeroed one. */
@@ -32,6 +34,10 @@ struct bisect_commits {
 	struct value_form form;
 	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
 	size_t n_built;
+
+	/* How the conditions of some stored values differed, which were left out for that; else NULL. */
+	const char *other_conditions;
+	size_t n_dropped; /* of the commits */
 
 	struct ancestry ancestry;
 	struct keyset trees;

@@ -86,6 +86,11 @@ static void write_text(const struct bisection *search, const char *command, FILE
 	fprintf(out, ", %.*s..%.*s: ", GIT_SHORT_LENGTH, commit_at(search, search->good)->name,
 		GIT_SHORT_LENGTH, commit_at(search, 0)->name);
 	write_change(search, &(struct bisect_step){ .older = search->good }, out);
+	if (search->commits->other_conditions) {
+		fputs("Stored values were left out, as the environment has changed: ", out);
+		text_write_safe(out, search->commits->other_conditions);
+		fputc('\n', out);
+	}
 	fprintf(out, "\n%s\n", headings[search->outcome]);
 	for (size_t i = 0; i < MIN(search->steps.count, (size_t)MOST_STEPS_SHOWN); i++)
 		write_step(search, &search->steps.items[i], out);
@@ -124,7 +129,7 @@ static void write_json(const struct bisection *search, const char *command, FILE
 	}
 
 	json_t *root = json_pack(
-		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:o, s:o, s:o, s:I, s:o}", "test",
+		"{s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:s, s:s?, s:o, s:o, s:o, s:I, s:o, s:o}", "test",
 		json_of_text(commits->chosen->series.test), "way", json_of_text(commits->chosen->series.way),
 		"metric", json_of_text(commits->series.metric), "unit", json_of_text(commits->form.unit),
 		"good", commit_at(search, search->good)->name, "bad", commit_at(search, 0)->name, "before",
@@ -132,7 +137,8 @@ static void write_json(const struct bisection *search, const char *command, FILE
 		json_of_quantity(value_at(search, 0)), "outcome", outcome_names[search->outcome], "commit",
 		first && search->outcome == BISECT_FOUND ? commit_at(search, first->newer)->name : NULL,
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
-		(json_int_t)commits->n_built, "explain", json_of_text(command));
+		(json_int_t)commits->n_built, "explain", json_of_text(command), "environment",
+		json_of_text(commits->other_conditions));
 	json_write(out, root, JSON_INDENT(2));
 	fputc('\n', out);
 }

@@ -154,7 +154,9 @@ static int narrow(struct bisection *search, struct bisect_step *step, struct dia
 	quantity from = commit_at(search, step->older)->value;
 	quantity level = (from + commit_at(search, step->newer)->value) / 2;
 
-	for (size_t depth; find_middle(search, step, &depth);) {
+	/* A measurement can show that the ends had other conditions, and so leave them without values. */
+	for (size_t depth; has_value(search, step->older) && has_value(search, step->newer) &&
+			   find_middle(search, step, &depth);) {
 		const struct bisect_commit *commit = commit_at(search, depth);
 		if (!has_value(search, depth) ||
 		    (can_take_more(search, depth) &&
@@ -238,21 +240,26 @@ static int conclude(struct bisection *search, const struct bisect_step *found, s
 
 int search_run(struct bisection *search, struct diag *diag)
 {
-	TRY(search_measure_bad(search, diag));
-	if (!has_value(search, search->good))
-		TRY(measure(search, search->good, 0, diag));
-
-	/* More samples can move a value to the other side, so the search is made until it needs none. */
+	/* More samples can move a value to the other side, and a first measurement can discredit what was
+	 * stored. So the search is made until neither happens. */
 	struct bisect_step step;
 	for (int took = 1; took > 0;) {
+		size_t n_dropped = search->commits->n_dropped;
+		TRY(search_measure_bad(search, diag));
+		if (!has_value(search, search->good))
+			TRY(measure(search, search->good, 0, diag));
 		TRY(confirm(search, search->good, 0, diag));
+		if (search->commits->n_dropped > n_dropped)
+			continue;
 		if (!search_differs(search, search->good, 0, LEAST_FRACTION)) {
 			search->outcome = BISECT_SAME;
 			return 0;
 		}
 		step = (struct bisect_step){ .older = search->good };
 		TRY(narrow(search, &step, diag));
-		TRY(took = confirm(search, step.older, step.newer, diag));
+		TRY(took = search->commits->n_dropped > n_dropped
+				   ? 1
+				   : confirm(search, step.older, step.newer, diag));
 	}
 	return conclude(search, &step, diag);
 }

@@ -3,9 +3,11 @@
 #include "checkout/checkout.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "process/interrupt.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/text.h"
 #include "util/variables.h"
 
@@ -16,15 +18,81 @@ int checkout_open(struct checkout *checkout, struct project *project, const stru
 	checkout->project = project;
 	checkout->revision = commit ? *commit : project->revision;
 	checkout->is_own = !commit;
+	checkout->opened_ns = clock_read_ns(CLOCK_REALTIME);
 	if (commit && !project->git)
 		return diag_fail(diag, -EINVAL, NULL,
 				 "another commit can be measured only inside a git repository");
 	return commit ? worktree_create(&checkout->worktree, project->git, commit->commit, diag) : 0;
 }
 
+int checkout_open_copy(struct checkout *checkout, struct project *project, struct diag *diag)
+{
+	struct revision head;
+	TRY(project_resolve(project, "HEAD", &head, diag));
+	if (!text_equal(head.commit, project->revision.commit))
+		return diag_fail(diag, -EINVAL, NULL, "the commit that was named is not the one checked out");
+	TRY(checkout_open(checkout, project, &project->revision, diag));
+	checkout->is_copy = true;
+	return project->revision.changes || project->revision_is_given
+		       ? worktree_copy_changes(&checkout->worktree, diag)
+		       : 0;
+}
+
+/* Appends what `git ls-files` lists with these words. */
+static int list_files(const struct git *git, const char *const *words, struct arena *arena, string_list *ret,
+		      struct diag *diag)
+{
+	AUTO_CAPTURE struct capture listing = { 0 };
+	TRY(git_run(git, &(struct git_call){ .words = words }, &listing, diag));
+	for (const char *name = listing.out; name < listing.out + listing.out_size; name += strlen(name) + 1)
+		string_list_add(ret, arena_strdup(arena, name));
+	return 0;
+}
+
+int checkout_list_leftovers(struct checkout *checkout, struct diag *diag)
+{
+	const struct git *git = checkout->project->git;
+	if (!checkout->is_own || checkout->has_listed_leftovers || !git || git->bare)
+		return 0;
+	checkout->has_listed_leftovers = true;
+	return list_files(git, WORDS("ls-files", "-z", "--others", "--directory"), &checkout->arena,
+			  &checkout->leftovers, diag);
+}
+
+bool checkout_has_changed_since(const struct checkout *checkout, struct timespec time)
+{
+	const struct git *git = checkout->project->git;
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARRAY string_list names = { 0 };
+	if (!git || list_files(git, WORDS("ls-files", "-z", "--recurse-submodules"), &arena, &names,
+			       &(struct diag){ 0 }) < 0)
+		return true;
+
+	ARRAY_FOREACH(name, &names) {
+		struct stat status;
+		if (lstat(arena_printf(&arena, "%s/%s", git->root, *name), &status) == 0 &&
+		    clock_timespec_ns(status.st_mtim) >= clock_timespec_ns(time))
+			return true;
+	}
+	return false;
+}
+
+bool checkout_differs_in(const struct checkout *checkout, const char *const *patterns)
+{
+	AUTO_ARRAY string_list words = { 0 };
+	AUTO_CAPTURE struct capture answer = { 0 };
+	string_list_extend(&words,
+			   WORDS("diff", "--quiet", "--no-ext-diff", checkout->revision.commit, "--"));
+	string_list_extend(&words, patterns);
+	return !checkout->is_copy &&
+	       git_run(checkout->project->git, &(struct git_call){ .words = words.items }, &answer,
+		       &(struct diag){ 0 }) < 0;
+}
+
 void checkout_close(struct checkout *checkout)
 {
 	worktree_remove(&checkout->worktree);
+	array_free(&checkout->leftovers);
 	arena_free(&checkout->arena);
 }
 
@@ -70,13 +138,8 @@ void checkout_move_words(struct checkout *checkout, string_list *words)
 void checkout_move_inside(struct checkout *checkout, string_list *texts)
 {
 	const char *own = arena_printf(&checkout->arena, "%s/", checkout->project->root);
-	ARRAY_FOREACH(text, texts) {
-		const char *moved = "", *rest = *text;
-		for (const char *at; (at = strstr(rest, own)); rest = at + strlen(own))
-			moved = arena_printf(&checkout->arena, "%s%.*s%s", moved, (int)(at - rest), rest,
-					     checkout_path(checkout, own));
-		*text = arena_printf(&checkout->arena, "%s%s", moved, rest);
-	}
+	ARRAY_FOREACH(text, texts)
+		*text = arena_replace(&checkout->arena, *text, own, checkout_path(checkout, own));
 }
 
 void checkout_move_search_paths(struct checkout *checkout, string_list *variables)

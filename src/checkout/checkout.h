@@ -6,16 +6,26 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "config/project.h"
 #include "git/worktree.h"
 #include "process/spawn.h"
 
 /* Start from a zeroed one. */
 struct checkout {
-	const struct project *project;
+	struct project *project;
 	struct revision revision;
-	bool is_own; /* it is the user's work tree, and has no worktree */
+	bool is_own;  /* it is the user's work tree, and has no worktree */
+	bool is_copy; /* it is a scratch worktree with the user's tracked files */
 	struct worktree worktree;
+	int64_t opened_ns; /* since 1970 */
+
+	/* What git does not track in the user's work tree, ignored or not, by its path from the root. A
+	 * folder without tracked files is listed in place of its content, with a slash at the end. */
+	string_list leftovers;
+	bool has_listed_leftovers;
+
 	bool built; /* set by whoever has built it, so that it is measured again without another build */
 	struct arena arena;
 };
@@ -23,6 +33,19 @@ struct checkout {
 /* Checks the commit out in a scratch worktree or, if it is NULL, takes the user's files as they are. */
 int checkout_open(struct checkout *checkout, struct project *project, const struct revision *commit,
 		  struct diag *diag);
+
+/* Makes a scratch worktree with the user's tracked files as they are, changes included. */
+int checkout_open_copy(struct checkout *checkout, struct project *project, struct diag *diag);
+
+/* Fills leftovers, once. Call it before anything is built. */
+int checkout_list_leftovers(struct checkout *checkout, struct diag *diag);
+
+/* Whether a file that git tracks in the user's checkout was written after that time, or that cannot be told.
+ */
+bool checkout_has_changed_since(const struct checkout *checkout, struct timespec time);
+
+/* Whether a scratch checkout and the user's differ in a tracked file that matches one of git's patterns. */
+bool checkout_differs_in(const struct checkout *checkout, const char *const *patterns);
 
 /* Removes the worktree, if there is one. */
 void checkout_close(struct checkout *checkout);

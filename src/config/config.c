@@ -100,6 +100,11 @@ void config_complete(const struct config *config, const struct config_test *test
 	plan_inherit(plan, &defaults, PLAN_ANY);
 }
 
+const char *config_project(const struct config *config, const char *root)
+{
+	return config->folder ? text_from_folder(config->folder, root) : NULL;
+}
+
 void config_free(struct config *config)
 {
 	ARRAY_FOREACH(test, &config->tests) {
@@ -113,6 +118,8 @@ void config_free(struct config *config)
 	array_free(&config->tests);
 	array_free(&config->ways);
 	array_free(&config->windows);
+	array_free(&config->renames);
+	array_free(&config->settings.trunks);
 	plan_free(&config->settings.plan);
 	array_free(&config->settings.ways);
 	if (config->index) {

@@ -30,6 +30,7 @@ struct config_settings {
 	const char *ignore; /* "increases", "decreases" or "all" */
 	double drift_pct;   /* 3 is 3% */
 	int drift_span;     /* in commits */
+	string_list trunks; /* globs of branches */
 	const char *remote; /* the name of a git remote, never an address */
 };
 
@@ -68,6 +69,7 @@ struct config {
 	ARRAY(struct config_window) windows;
 	ARRAY(struct config_way) ways;
 	ARRAY(struct config_test) tests;
+	rename_list renames;
 
 	struct config_index *index;
 	struct arena arena;
@@ -92,6 +94,10 @@ const char *config_env(const struct config *config);
 /* Fills what flags and variables have left open in the plan: from the section of test, which may be NULL,
  * then from [settings], then with the defaults of env, way, counter and repeats. */
 void config_complete(const struct config *config, const struct config_test *test, struct plan *plan);
+
+/* The file's folder from root, as "." or "sub/folder": the name of its project. NULL if there is no file, or
+ * it lies outside root. */
+const char *config_project(const struct config *config, const char *root);
 
 /* Safe after a failure too. */
 void config_free(struct config *config);

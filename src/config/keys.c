@@ -11,6 +11,7 @@
 #define WINDOW(key, type, field) key, &value_##type, offsetof(struct config_window, field), SECTION_WINDOW
 #define WAY(key, type, field) key, &value_##type, offsetof(struct config_way, field), SECTION_WAY
 #define TEST(key, type, field) key, &value_##type, offsetof(struct config_test, field), SECTION_TEST
+#define RENAME(key, type, field) key, &value_##type, offsetof(struct rename, field), SECTION_RENAME
 
 enum {
 	MANY = 1000000,
@@ -25,6 +26,7 @@ static const struct config_key keys[] = {
 	{ SETTING("drift", percent, drift_pct) },
 	{ SETTING("drift-span", count, drift_span), .least = 2, .most = SPAN_MAX },
 	{ SETTING("remote", remote, remote) },
+	{ SETTING("trunks", words, trunks) },
 
 	{ WINDOW("test", name, pattern.test) },
 	{ WINDOW("way", name, pattern.way) },
@@ -43,6 +45,9 @@ static const struct config_key keys[] = {
 	{ TEST("ways", ways, ways) },
 	{ TEST("variable", variable, variables) },
 	{ TEST("folder", name, folder) },
+
+	{ RENAME("from", name, from) },
+	{ RENAME("to", name, to) },
 };
 
 static const struct value_type *type_of(const struct plan_field *field)

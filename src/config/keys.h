@@ -34,7 +34,8 @@ enum section_id {
 	SECTION_SETTINGS,
 	SECTION_WINDOW,
 	SECTION_WAY,
-	SECTION_TEST
+	SECTION_TEST,
+	SECTION_RENAME
 };
 
 /* What ';', '#' and quotes mean in a key's value. */
@@ -86,4 +87,4 @@ int config_value_unwrap(enum value_style style, char **value, struct diag *diag)
 extern const struct value_type value_choice, value_command, value_count, value_driver, value_flags,
 	value_name, value_percent, value_remote, value_seconds, value_spec, value_stat_command,
 	value_stat_size, value_stat_value, value_switch, value_variable, value_variable_names, value_ways,
-	value_list;
+	value_words, value_list;

@@ -1,4 +1,4 @@
-/* sections.c: the four kinds of section in perfward.ini. For each it says which record a heading starts, and
+/* sections.c: the five kinds of section in perfward.ini. For each it says which record a heading starts, and
  * what must hold when the section ends. */
 #include <string.h>
 
@@ -37,6 +37,22 @@ static void open_test(struct config_reader *reader)
 {
 	ARRAY_PUSH(&reader->config->tests, (struct config_test){ .line = reader->line });
 	reader->record = LAST(&reader->config->tests);
+}
+
+static void open_rename(struct config_reader *reader)
+{
+	ARRAY_PUSH(&reader->config->renames, (struct rename){ 0 });
+	reader->record = LAST(&reader->config->renames);
+}
+
+static int close_rename(struct config_reader *reader, struct diag *diag)
+{
+	const struct rename *rename = reader->record;
+	if (!rename->from || !rename->to)
+		return diag_fail(diag, -EINVAL,
+				 "give the test's old name as 'from', and its new name as 'to'",
+				 "this [rename] has no '%s'", rename->from ? "to" : "from");
+	return 0;
 }
 
 static int close_window(struct config_reader *reader, struct diag *diag)
@@ -99,6 +115,7 @@ static const struct config_section sections[] = {
 	[SECTION_WINDOW] = { "window", false, open_window, close_window },
 	[SECTION_WAY] = { "way", true, open_way, close_way },
 	[SECTION_TEST] = { "test", true, open_test, close_test },
+	[SECTION_RENAME] = { "rename", false, open_rename, close_rename },
 };
 
 enum section_id config_section_id(const struct config_section *section)
@@ -132,7 +149,8 @@ static int find_section(const char *kind, const struct config_section **ret, str
 		text_offer_word(&nearest, sections[i].name);
 	}
 	diag_set(diag, NULL, "unknown section [%.200s]", kind);
-	diag_hint(diag, "did you mean [%s]? There are [settings], [window], [way NAME] and [test NAME]",
+	diag_hint(diag,
+		  "did you mean [%s]? There are [settings], [window], [way NAME], [test NAME] and [rename]",
 		  nearest.best);
 	return -EINVAL;
 }

@@ -246,6 +246,14 @@ static int read_ways(struct config_entry entry, struct diag *diag)
 	return 0;
 }
 
+static int read_words(struct config_entry entry, struct diag *diag)
+{
+	(void)diag;
+	for (char *word; (word = strtok_r(NULL, LIST_SEPARATORS, &entry.value));)
+		string_list_add(entry.field, word);
+	return 0;
+}
+
 /* Cuts "NAME = REST" in two, leaving NAME in *value. */
 static int split_pair(const struct config_key *key, char **value, char **ret_rest, struct diag *diag)
 {
@@ -328,3 +336,4 @@ const struct value_type value_switch = { read_switch, VALUE_WORDS };
 const struct value_type value_variable = { read_variable, VALUE_VERBATIM, .repeatable = true };
 const struct value_type value_variable_names = { read_variable_names, VALUE_WORDS };
 const struct value_type value_ways = { read_ways, VALUE_WORDS };
+const struct value_type value_words = { read_words, VALUE_WORDS };

@@ -11,6 +11,8 @@
 
 #include "counter/events.h"
 #include "model/run.h"
+#include "util/keyset.h"
+#include "vgtool/handoff/ledger.h"
 
 struct counter_request {
 	const struct event_list *events; /* outlives the counter */
@@ -77,6 +79,10 @@ struct counter_kind {
 
 	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured. */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);
+
+	/* Optional, for a counter that sees what the command reads. Adds each file that it has used, as an
+	 * enum file_use and an absolute path. */
+	void (*list_files)(struct counter *counter, struct keyset *files);
 
 	/* Ends the helper, and frees the counter. */
 	void (*close)(struct counter *counter);

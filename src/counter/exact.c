@@ -1,6 +1,7 @@
 /* exact.c: the counter that runs the command under our own Valgrind tool, src/vgtool. Each process adds its
  * instructions to a ledger in shared memory, so we can read the total at any time, which regions need. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "counter/valgrind.h"
 #include "util/cleanup.h"
@@ -141,6 +142,20 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 	return 0;
 }
 
+/* The command could have scribbled on the list, and a process that was killed may have left a hole in it. */
+static void exact_list_files(struct counter *counter, struct keyset *files)
+{
+	const struct ledger_files *listed = &((struct exact *)counter)->handoff.ledger->files;
+	const char *end = listed->entries + MIN(listed->size, LEDGER_FILE_BYTES);
+
+	for (const char *entry = listed->entries; entry < end;) {
+		size_t length = strnlen(entry, end - entry);
+		if (length > 1 && entry[1] == '/')
+			keyset_add_bytes(files, entry, length, NULL);
+		entry += length + 1;
+	}
+}
+
 const struct counter_kind counter_exact = {
 	.name = "exact",
 	.metrics = (const struct counter_metric[]){ { "instructions:exact" }, { 0 } },
@@ -151,5 +166,6 @@ const struct counter_kind counter_exact = {
 	.exec = exact_exec,
 	.toggle = exact_toggle,
 	.read = exact_read,
+	.list_files = exact_list_files,
 	.close = exact_close,
 };

@@ -56,6 +56,22 @@ static int automake_build(struct driver_call *call, const char *own, struct diag
 			    "building with automake", diag);
 }
 
+static void automake_describe(struct driver_call *call, struct build_facts *ret)
+{
+	AUTO_FREE char *makefile = NULL;
+	if (driver_read(ret->folder, "Makefile", &makefile, &(struct diag){ 0 }) < 0)
+		return;
+	ret->source = variable_in(&call->arena, makefile, "\nabs_top_srcdir = ");
+	for (const char *const *name = WORDS("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"); *name;
+	     name++) {
+		const char *value =
+			variable_in(&call->arena, makefile, arena_printf(&call->arena, "\n%s = ", *name));
+		if (value && *value)
+			words_add(text_ends_with(*name, "FLAGS") ? &ret->options : &ret->commands,
+				  &call->arena, "%s=%s", *name, value);
+	}
+}
+
 /* Adds the variables that can carry the wrapper: each extension of TEST_EXTENSIONS has its own. */
 static void find_hooks(const char *makefile, struct keyset *hooks)
 {
@@ -145,6 +161,7 @@ const struct driver driver_automake = {
 	.recognise = automake_recognise,
 	.top_file = "config.status",
 	.build = automake_build,
+	.describe = automake_describe,
 	.wire = automake_wire,
 	.outcome = automake_outcome,
 };

@@ -31,6 +31,30 @@ static int cargo_recognise(struct driver_call *call, struct diag *diag)
 	return driver_runs(call, "cargo") && find_subcommand(call) > 0;
 }
 
+/* cargo's profile and features are chosen by its command line. */
+static void cargo_describe(struct driver_call *call, struct build_facts *ret)
+{
+	const char *profile = text_equal(call->argv.items[find_subcommand(call)], "bench") ? "bench" : "test";
+	for (const char *const *word = call->argv.items; *word && !text_equal(*word, "--"); word++) {
+		if (text_equal(*word, "--release") || text_equal(*word, "-r"))
+			profile = "release";
+		else if (text_equal(*word, "--profile") && word[1])
+			profile = word[1];
+		else if ((text_equal(*word, "--features") || text_equal(*word, "-F")) && word[1])
+			words_add(&ret->options, &call->arena, "features=%s", word[1]);
+		else if (text_matches("--*features*", *word))
+			string_list_add(&ret->options, *word + strlen("--"));
+		profile = text_after_prefix(*word, "--profile=") ?: profile;
+	}
+	words_add(&ret->options, &call->arena, "profile=%s", profile);
+	string_list_add(&ret->commands, "rustc");
+
+	ret->source = call->cwd;
+	ret->folder = call->checkout->is_own ? driver_variable(call, "CARGO_TARGET_DIR") : NULL;
+	if (!ret->folder || *ret->folder != '/')
+		ret->folder = arena_printf(&call->arena, "%s/%s", call->cwd, ret->folder ?: "target");
+}
+
 static int cargo_wire(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
@@ -106,6 +130,7 @@ const struct driver driver_cargo = {
 	.name = "cargo",
 	.independent = true,
 	.recognise = cargo_recognise,
+	.describe = cargo_describe,
 	.wire = cargo_wire,
 	.identify = cargo_identify,
 };

@@ -4,7 +4,7 @@
 #include <glob.h>
 #include <string.h>
 
-#include "driver/driver.h"
+#include "driver/ctest.h"
 #include "driver/test_index.h"
 #include "util/file.h"
 #include "util/json.h"
@@ -60,58 +60,6 @@ static int ctest_recognise(struct driver_call *call, struct diag *diag)
 			TRY(find_preset_dir(call, diag));
 	driver_take_build_dir(call, WORDS("--test-dir"));
 	return 1;
-}
-
-/* Turns a line of CMakeCache.txt, NAME:TYPE=VALUE, into what sets it again. */
-static void copy_cache_entry(struct driver_call *call, const char *own, char *line, string_list *argv,
-			     const char **source)
-{
-	const char *name = strsep(&line, ":");
-	const char *type = strsep(&line, "=");
-	if (!line || *name == '#' || *name == '/')
-		return;
-	if (text_equal(name, "CMAKE_HOME_DIRECTORY"))
-		*source = line;
-	if (text_equal(name, "CMAKE_GENERATOR")) {
-		words_add(argv, &call->arena, "-G%s", line);
-		return;
-	}
-	if (text_equal(type, "INTERNAL") || text_equal(type, "STATIC"))
-		return;
-
-	const char *moved = checkout_path(call->checkout, line);
-
-	/* A place in the user's build folder, such as one for programs, is for the project to find anew. */
-	bool is_of_build = moved == line ? text_below_folder(line, own) != NULL : access(moved, F_OK) < 0;
-	if (is_of_build && !text_equal(type, "FILEPATH") && !strstr(name, "PREFIX"))
-		return;
-	/* An untracked toolchain or dependency exists only in the user's checkout. */
-	words_add(argv, &call->arena, "-D%s:%s=%s", name, type, access(moved, F_OK) == 0 ? moved : line);
-}
-
-static int ctest_build(struct driver_call *call, const char *own, struct diag *diag)
-{
-	const char *fresh = call->build_dir;
-	AUTO_FREE char *cache = NULL;
-	AUTO_ARRAY string_list argv = { 0 };
-	const char *source = NULL;
-
-	TRY(driver_read(own, "CMakeCache.txt", &cache, diag));
-	string_list_extend(&argv, WORDS("cmake", "-S", ".", "-B", fresh));
-	for (char *rest = cache, *line; (line = strsep(&rest, "\n"));)
-		copy_cache_entry(call, own, line, &argv, &source);
-	TRY(driver_map_source(call, source, &source, diag));
-	TRY(driver_build(call, argv.items, source, "configuring with cmake", diag));
-
-	const char *jobs = arena_printf(&call->arena, "-j%ld", sysconf(_SC_NPROCESSORS_ONLN));
-	AUTO_ARRAY string_list build = { 0 };
-	string_list_extend(&build, WORDS("cmake", "--build", fresh, jobs));
-
-	/* A generator with several configurations would build its first, not the one that is tested. */
-	for (const char *const *word = call->argv.items; *word; word++)
-		if ((text_equal(*word, "-C") || text_equal(*word, "--build-config")) && word[1])
-			string_list_extend(&build, WORDS("--config", word[1]));
-	return driver_build(call, build.items, source, "building with cmake", diag);
 }
 
 /* Writes text as a quoted argument of CMake's. */
@@ -348,6 +296,8 @@ const struct driver driver_ctest = {
 	.recognise = ctest_recognise,
 	.top_file = "CMakeCache.txt",
 	.build = ctest_build,
+	.refresh = ctest_refresh,
+	.describe = ctest_describe,
 	.list = ctest_list,
 	.wire = ctest_wire,
 	.finish = ctest_finish,

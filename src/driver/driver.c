@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/variables.h"
@@ -203,10 +204,8 @@ FILE *driver_open_log(const struct driver_call *call, const char *path)
 	struct stat status;
 	if (stat(path, &status) < 0)
 		return NULL;
-	struct timespec written = status.st_mtim, started = call->started;
-	bool is_old = written.tv_sec != started.tv_sec ? written.tv_sec < started.tv_sec
-						       : written.tv_nsec < started.tv_nsec;
-	return is_old ? NULL : fopen(path, "re");
+	return clock_timespec_ns(status.st_mtim) < clock_timespec_ns(call->started) ? NULL
+										    : fopen(path, "re");
 }
 
 int driver_create(const char *spool, const char *name, FILE **ret, struct diag *diag)

@@ -48,6 +48,14 @@ struct driver_call {
 	struct arena arena;
 };
 
+/* What a build folder tells about the conditions of its tests. Strings live as long as the call. */
+struct build_facts {
+	const char *folder;   /* the top of the build */
+	const char *source;   /* the folder that it was configured from; NULL if that is not known */
+	string_list commands; /* shell lines that name its compilers */
+	string_list options;  /* NAME=VALUE */
+};
+
 struct driver {
 	const char *name;
 	bool independent;         /* tests that are not selected can be left out, with status 0 */
@@ -62,6 +70,12 @@ struct driver {
 	/* Builds a scratch checkout in build_dir, configured as the user's own folder is. Both are the top
 	 * of a build. May be NULL. */
 	int (*build)(struct driver_call *call, const char *own, struct diag *diag);
+
+	/* Brings the user's own build up to date, for a driver that does not. May be NULL. */
+	int (*refresh)(struct driver_call *call, const char *top, struct diag *diag);
+
+	/* Fills in what it can find in ret->folder. May be NULL. */
+	void (*describe)(struct driver_call *call, struct build_facts *ret);
 
 	/* Fills tests. NULL if the driver cannot tell. */
 	int (*list)(struct driver_call *call, struct diag *diag);

@@ -36,6 +36,28 @@ static int meson_build(struct driver_call *call, const char *own, struct diag *d
 			    "building with meson", diag);
 }
 
+static void meson_describe(struct driver_call *call, struct build_facts *ret)
+{
+	AUTO_JSON json_t *info = NULL;
+	driver_read_json(ret->folder, INFO_FILE, &info, &(struct diag){ 0 });
+	ret->source = json_text_at(json_object_get(info, "directories"), "source");
+	arena_keep(&call->arena, &ret->source);
+	meson_describe_configuration(call, ret);
+}
+
+/* meson builds what its tests need, unless it is told not to. */
+static int meson_refresh(struct driver_call *call, const char *top, struct diag *diag)
+{
+	AUTO_CAPTURE struct capture plan = { 0 };
+	if (!string_list_contains(&call->argv, "--no-rebuild") ||
+	    driver_ask(call, WORDS(driver_variable(call, "NINJA") ?: "ninja", "-C", top, "-n"), &plan, diag) <
+		    0 ||
+	    plan.status != 0 || strstr(plan.out, "no work to do"))
+		return 0;
+	return diag_fail(diag, -ENOEXEC, "build first, or leave that option out",
+			 "ninja has work to do, and meson was given --no-rebuild");
+}
+
 static int load_tests(struct driver_call *call, json_t **ret, struct diag *diag)
 {
 	const char *ninja = driver_variable(call, "NINJA") ?: "ninja";
@@ -240,6 +262,8 @@ const struct driver driver_meson = {
 	.recognise = meson_recognise,
 	.top_file = INFO_FILE,
 	.build = meson_build,
+	.refresh = meson_refresh,
+	.describe = meson_describe,
 	.list = meson_list,
 	.wire = meson_wire,
 	.finish = meson_finish,

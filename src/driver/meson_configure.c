@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "model/conditions.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -95,4 +96,44 @@ int meson_configure_command(struct driver_call *call, const char *own, string_li
 	for (char *rest = given, *line; (line = strsep(&rest, "\n"));)
 		add_given(call, line, argv);
 	return add_flags(call, own, argv, diag);
+}
+
+/* The text of a project's own option may be a secret. */
+static const char *spell_option(const json_t *option, struct arena *arena)
+{
+	const json_t *value = json_object_get(option, "value");
+	const char *text = json_string_value(value);
+	if (json_is_array(value))
+		join(value, arena, &text);
+	if (!text) {
+		AUTO_FREE char *literal = json_to_text(value, JSON_ENCODE_ANY);
+		return arena_strdup(arena, literal);
+	}
+	bool is_free_text =
+		text_equal(json_text_at(option, "section"), "user") && !json_object_get(option, "choices");
+	return is_free_text ? conditions_disguise(text, arena) : text;
+}
+
+void meson_describe_configuration(struct driver_call *call, struct build_facts *ret)
+{
+	static const char *const telling[] = {
+		"optimization", "debug",      "default_library", "unity",  "b_lto", "b_ndebug", "b_sanitize",
+		"b_pgo",        "b_coverage", "b_pie",           "*_args", "*_std", NULL
+	};
+	AUTO_JSON json_t *options = NULL;
+	struct diag ignored;
+	size_t i;
+	const json_t *option;
+
+	add_compilers(call, ret->folder, &ret->commands, &ignored);
+	driver_read_json(ret->folder, "meson-info/intro-buildoptions.json", &options, &ignored);
+	json_array_foreach(options, i, option) {
+		const char *name = json_text_at(option, "name") ?: "";
+		bool counts = text_equal(json_text_at(option, "section"), "user") ||
+			      (text_matches_any(telling, name) && !strpbrk(name, ".:"));
+		const char *value =
+			counts && json_object_get(option, "value") ? spell_option(option, &call->arena) : "";
+		if (*value)
+			words_add(&ret->options, &call->arena, "%s=%s", name, value);
+	}
 }

@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "input/json.h"
+#include "model/conditions.h"
 #include "util/array.h"
+#include "util/text.h"
 
 /* The letter keeps a spreadsheet from rounding the id as a number. */
 #define RUN_ID_FORMAT "r%016" PRIx64
@@ -37,6 +39,7 @@ const struct column_spec columns[COLUMN_COUNT] = {
 	[COLUMN_TOOLS] = { "tools", CELL_TEXT },
 	[COLUMN_COMMAND] = { "command", CELL_TEXT },
 	[COLUMN_NOT_MEASURED] = { "not_measured", CELL_JSON },
+	[COLUMN_CONDITIONS] = { "conditions", CELL_TEXT },
 };
 
 int column_find(const char *name)
@@ -229,6 +232,12 @@ int row_give(const struct sample_row *row, const struct source *source, struct n
 	struct run piece;
 	TRY(read_run(row, source, &piece, diag));
 
+	/* Another tool's column of that name means something else. */
+	const char *entries = piece.id ? optional(row, COLUMN_CONDITIONS) : NULL;
+	AUTO_FREE char *conditions =
+		entries ? text_printf("%s|%s", piece.machine.conditions ?: "", entries) : NULL;
+	piece.machine.conditions = conditions ?: piece.machine.conditions;
+
 	if (piece.id && !optional(row, COLUMN_METRIC) && !optional(row, COLUMN_VALUE))
 		TRY(source->sink.take(source->sink.context, &piece, diag));
 	else
@@ -268,6 +277,7 @@ static json_t *list_not_measured(const struct run *run)
 
 void rows_write(struct export_stream *stream, const struct run *run, row_writer *write_row)
 {
+	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_JSON json_t *list = list_not_measured(run);
 	AUTO_FREE char *not_measured = list ? json_to_text(list, JSON_COMPACT) : NULL;
 	char id[NUMBER_TEXT_MAX], time[NUMBER_TEXT_MAX], attempt[NUMBER_TEXT_MAX], status[NUMBER_TEXT_MAX];
@@ -287,9 +297,11 @@ void rows_write(struct export_stream *stream, const struct run *run, row_writer 
 					  [COLUMN_COUNTER] = run->counter,
 					  [COLUMN_CPU] = run->machine.cpu,
 					  [COLUMN_KERNEL] = run->machine.kernel,
-					  [COLUMN_TOOLS] = run->machine.tools,
+					  [COLUMN_TOOLS] =
+						  conditions_version(run->machine.conditions, &arena),
 					  [COLUMN_COMMAND] = run->command,
 					  [COLUMN_NOT_MEASURED] = not_measured,
+					  [COLUMN_CONDITIONS] = conditions_entries(run->machine.conditions),
 				  },
 				  list };
 

@@ -33,6 +33,7 @@ enum column {
 	COLUMN_TOOLS,
 	COLUMN_COMMAND,
 	COLUMN_NOT_MEASURED, /* the run's readings without samples, so that they need no rows */
+	COLUMN_CONDITIONS,   /* the entries that follow the counter's version, which COLUMN_TOOLS has */
 	COLUMN_COUNT,
 	COLUMNS_REQUIRED = COLUMN_VALUE + 1,
 };

@@ -21,7 +21,7 @@ enum {
 	COUNTER,
 	CPU,
 	KERNEL,
-	TOOLS,
+	CONDITIONS,
 	ENV,
 	WAY,
 	OUTCOME,
@@ -74,8 +74,8 @@ static void write_reading(FILE *out, const struct reading *reading)
 void run_note_write(FILE *out, const struct run *run)
 {
 	const char *const shared[] = {
-		RUN_NOTE_VERSION,    run->revision.tree, run->counter, run->machine.cpu,
-		run->machine.kernel, run->machine.tools, run->env,     run->way,
+		RUN_NOTE_VERSION,    run->revision.tree,      run->counter, run->machine.cpu,
+		run->machine.kernel, run->machine.conditions, run->env,     run->way,
 	};
 	for (size_t i = 0; i < LENGTH(shared); i++)
 		write_text(out, shared[i]);
@@ -245,7 +245,7 @@ static int read_line(struct note_parser *parser, struct note_text line, const st
 		.command = fields[COMMAND],
 		.failed = text_equal(fields[OUTCOME], "failed"),
 		.counter = fields[COUNTER],
-		.machine = { fields[CPU], fields[KERNEL], fields[TOOLS] },
+		.machine = { fields[CPU], fields[KERNEL], fields[CONDITIONS] },
 	};
 	if (!run.failed && !text_equal(fields[OUTCOME], "ok"))
 		return refuse("'ok' or 'failed'", fields[OUTCOME], diag);

@@ -52,9 +52,16 @@ int git_remote_open(const struct git *git, const char *name, struct arena *arena
 			return diag_fail(diag, -ENOENT, hint, "there is no remote '%s'", name);
 		address = ret->name = arena_strdup(arena, path);
 	}
-	address = without_credentials(arena, address);
+	address = ret->address = without_credentials(arena, address);
 	snprintf(ret->id, sizeof(ret->id), "%016" PRIx64, hash_text(HASH_START, address));
 	return 0;
+}
+
+bool git_remotes_are_one(const struct git_remote *a, const struct git_remote *b)
+{
+	const char *rest =
+		text_after_prefix(a->address, b->address) ?: text_after_prefix(b->address, a->address);
+	return rest && (!*rest || text_equal(rest, ".git"));
 }
 
 /* Credential helpers, agents and the user's own settings still work. */
@@ -94,6 +101,33 @@ static const char *complaint(struct capture *capture)
 	line[strcspn(line, "\r\n")] = '\0';
 	line = text_trim(line);
 	return text_after_prefix(line, "fatal: ") ?: text_after_prefix(line, "error: ") ?: line;
+}
+
+int git_remote_find_branch(const struct git_remote *remote, const char *branch, struct arena *arena,
+			   struct git_remote_branch *ret, struct diag *diag)
+{
+	AUTO_ARRAY string_list words = { 0 };
+	AUTO_CAPTURE struct capture listing = { 0 };
+	const char *ref = branch ? arena_printf(arena, "refs/heads/%s", branch) : "HEAD";
+
+	string_list_extend(&words, WORDS("ls-remote", "--symref"));
+	TRY(call_remote(remote, &words, WORDS(ref), &listing, diag));
+	if (listing.status != 0)
+		return diag_fail(diag, -EIO, NULL, "cannot ask '%s' for its branches: %s", remote->shown,
+				 complaint(&listing));
+
+	/* A line is "COMMIT\tREF", or "ref: TARGET\tREF" before that. Other refs may end in the same way. */
+	*ret = (struct git_remote_branch){ branch };
+	for (char *rest = arena_strdup(arena, listing.out), *line; (line = strsep(&rest, "\n"));) {
+		const char *value = strsep(&line, "\t");
+		if (text_equal(line, ref) && git_is_object_name(value))
+			ret->commit = value;
+		else if (text_equal(line, ref) && !branch)
+			ret->name = text_after_prefix(value, "ref: refs/heads/");
+	}
+	if (!ret->name || !ret->commit)
+		*ret = (struct git_remote_branch){ 0 };
+	return 0;
 }
 
 int git_remote_fetch(const struct git_remote *remote, const char *const *options, const char *const *refspecs,

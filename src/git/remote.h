@@ -8,9 +8,10 @@
 
 struct git_remote {
 	const struct git *git;
-	const char *name;  /* a remote's name, a path or an address */
-	const char *shown; /* the same without credentials */
-	char id[17];       /* a hash of where it leads, fit for a ref's name */
+	const char *name;    /* a remote's name, a path or an address */
+	const char *shown;   /* the same without credentials */
+	const char *address; /* where it leads, without credentials */
+	char id[17];         /* a hash of where it leads, fit for a ref's name */
 };
 
 /* Uses no network. -ENOENT if name is neither a remote, a path nor an address. */
@@ -20,6 +21,18 @@ int git_remote_open(const struct git *git, const char *name, struct arena *arena
 /* -ENOENT unless name is a remote that the user has set up. A name out of the repository's own files must be:
  * as a path, it could lead to a committed repository, whose hooks a push would run. */
 int git_remote_require(const struct git *git, const char *name, struct diag *diag);
+
+/* Whether two addresses differ at most by a ".git" at the end. */
+bool git_remotes_are_one(const struct git_remote *a, const struct git_remote *b);
+
+/* Both are NULL if there is no such branch. */
+struct git_remote_branch {
+	const char *name, *commit;
+};
+
+/* Asks the remote for the tip of a branch or, if that is NULL, for its default branch. */
+int git_remote_find_branch(const struct git_remote *remote, const char *branch, struct arena *arena,
+			   struct git_remote_branch *ret, struct diag *diag);
 
 /* Fetches the refspecs, or object names, and touches no other ref. Both vectors are NULL-terminated. */
 int git_remote_fetch(const struct git_remote *remote, const char *const *options, const char *const *refspecs,

@@ -86,6 +86,27 @@ int worktree_create(struct worktree *worktree, const struct git *git, const char
 	return git->bare ? 0 : fill_submodules(git->root, commit, worktree->root, worktree->scratch, diag);
 }
 
+int worktree_copy_changes(const struct worktree *worktree, struct diag *diag)
+{
+	AUTO_CAPTURE struct capture patch = { 0 }, output = { 0 };
+	struct git_call call = { .words = WORDS("diff-index", "--patch", "--binary",
+						"--ignore-submodules=untracked", "HEAD", "--") };
+	TRY(git_run(worktree->git, &call, &patch, diag));
+	if (strstr(patch.out, "\n+Subproject commit "))
+		return diag_fail(diag, -ENOTSUP, NULL, "a submodule has changes that are not committed");
+
+	struct git copy = repository_at(worktree->root);
+	call = (struct git_call){ WORDS("apply", "--index", "--whitespace=nowarn"), patch.out,
+				  patch.out_size };
+	return patch.out_size > 0 ? git_run(&copy, &call, &output, diag) : 0;
+}
+
+bool worktree_matches_length(const struct git *git)
+{
+	AUTO_FREE char *parent = realpath(text_getenv("TMPDIR") ?: "/tmp", NULL);
+	return parent && strlen(git->root) >= strlen(parent) + strlen("/XXXXXX/0");
+}
+
 void worktree_remove(struct worktree *worktree)
 {
 	/* With the files gone first, git has only its record to drop, and no reason to refuse. */

@@ -14,5 +14,12 @@ struct worktree {
 /* Checks commit out, with the submodules that the user's checkout has. No hook runs. */
 int worktree_create(struct worktree *worktree, const struct git *git, const char *commit, struct diag *diag);
 
+/* Gives a worktree of HEAD the changes that the user has made to tracked files. A changed submodule is an
+ * error. */
+int worktree_copy_changes(const struct worktree *worktree, struct diag *diag);
+
+/* Whether a worktree's path can be made as short as that of the user's checkout. */
+bool worktree_matches_length(const struct git *git);
+
 /* Removes the files, and git's record of them. */
 void worktree_remove(struct worktree *worktree);

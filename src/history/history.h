@@ -8,9 +8,10 @@
 
 /* A step that starts a lasting new level. */
 struct history_step {
-	size_t at;              /* the first commit of the new level */
-	double before, after;   /* the medians of the two levels */
-	const char *allowed_by; /* NULL unless an allowance covers it */
+	size_t at;               /* the first commit of the new level */
+	double before, after;    /* the medians of the two levels */
+	const char *allowed_by;  /* NULL unless an allowance covers it */
+	const char *environment; /* how the conditions changed with it, which makes it no commit's; or NULL */
 };
 
 /* An allowance that names a series, at the first commit from its own on that has a value. */

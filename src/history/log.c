@@ -105,18 +105,32 @@ static char *noise_text(char buffer[HUMAN_TEXT_MAX], double noise)
 
 static enum tone step_tone(const struct history_step *step)
 {
-	if (step->allowed_by)
+	if (step->allowed_by || step->environment)
 		return TONE_PLAIN;
 	return step->after > step->before ? TONE_WARNING : TONE_GOOD;
+}
+
+enum sign {
+	SIGN_UP,
+	SIGN_DOWN,
+	SIGN_ENVIRONMENT,
+	SIGN_ALLOWANCE
+};
+static const char *const signs[] = { "▲", "▼", "○", "◆" };
+
+static enum sign sign_of(const struct history_step *step)
+{
+	if (step->environment)
+		return SIGN_ENVIRONMENT;
+	return step->after > step->before ? SIGN_UP : SIGN_DOWN;
 }
 
 /* "2▲ 1▼ 1◆" */
 static char *events_text(char buffer[HUMAN_TEXT_MAX], const struct history_series *series)
 {
-	static const char *const signs[] = { "▲", "▼", "◆" };
-	size_t counts[] = { 0, 0, series->n_allowances };
+	size_t counts[] = { [SIGN_ALLOWANCE] = series->n_allowances };
 	for (size_t i = 0; i < series->n_steps; i++)
-		counts[series->steps[i].after < series->steps[i].before]++;
+		counts[sign_of(&series->steps[i])]++;
 
 	int used = 0;
 	*buffer = '\0';
@@ -157,7 +171,7 @@ static void write_sparklines(FILE *out, const struct history *history)
 		table_add(&table, cells);
 	}
 	table_print(&table);
-	fputs("\n▲ step up, ▼ step down, ◆ allowance. Name a test for a plot; --changes lists the steps.\n",
+	fputs("\n▲ step up, ▼ step down, ○ step of the environment, ◆ allowance.\nName a test for a plot; --changes lists the steps.\n",
 	      out);
 }
 
@@ -169,6 +183,15 @@ static void write_commit(FILE *out, const struct history *history, size_t at)
 	text_write_safe(out, subject);
 }
 
+static void write_environment(FILE *out, const char *indent, const struct history_step *step)
+{
+	if (!step->environment)
+		return;
+	fprintf(out, "%sThe environment changed here: ", indent);
+	text_write_safe(out, step->environment);
+	fputc('\n', out);
+}
+
 static void write_events(FILE *out, const struct history *history, const struct history_series *series)
 {
 	char percent[HUMAN_TEXT_MAX], before[HUMAN_TEXT_MAX], after[HUMAN_TEXT_MAX];
@@ -176,12 +199,13 @@ static void write_events(FILE *out, const struct history *history, const struct 
 	for (size_t at = series->first; at <= series->last; at++) {
 		const struct history_step *step = history_step_at(series, at);
 		if (step) {
-			fprintf(out, "  %s ", step->after > step->before ? "▲" : "▼");
+			fprintf(out, "  %s ", signs[sign_of(step)]);
 			write_commit(out, history, at);
 			fprintf(out, ": %s, %s to %s%s\n", human_percent(percent, step_fraction(step)),
 				human_quantity(before, step->before, series->unit),
 				human_quantity(after, step->after, series->unit),
 				step->allowed_by ? ", allowed" : "");
+			write_environment(out, "    ", step);
 		}
 		for (; allowance < series->allowances + series->n_allowances && allowance->at == at;
 		     allowance++) {
@@ -214,9 +238,9 @@ static void write_plot(FILE *out, const struct history *history, const struct hi
 	for (size_t i = 0; i < count; i++)
 		points[i] = (struct plot_point){ (double)i, series->values[i] };
 	for (size_t i = 0; i < series->n_allowances; i++)
-		points[series->allowances[i].at].mark = "◆";
+		points[series->allowances[i].at].mark = signs[SIGN_ALLOWANCE];
 	for (const struct history_step *step = series->steps; step < series->steps + series->n_steps; step++)
-		points[step->at].mark = step->after > step->before ? "▲" : "▼";
+		points[step->at].mark = signs[sign_of(step)];
 
 	char first[COMMIT_TEXT_MAX], last[COMMIT_TEXT_MAX];
 	struct plot plot = {
@@ -269,12 +293,20 @@ static void write_steps(FILE *out, const struct table_column *columns, size_t n_
 			[N_NAMES] = { human_percent(percent, step_fraction(step)), step_tone(step) },
 			{ human_quantity(before, step->before, placed->series->unit) },
 			{ human_quantity(after, step->after, placed->series->unit) },
-			{ step->allowed_by ? "allowed" : NULL, TONE_FAINT },
+			{ step->environment  ? "environment"
+			  : step->allowed_by ? "allowed"
+					     : NULL,
+			  TONE_FAINT },
 		};
 		name_cells(&placed->series->name, phases, cells);
 		table_add(&table, cells);
 	}
 	table_print(&table);
+
+	AUTO_KEYSET struct keyset told = { 0 };
+	ARRAY_FOREACH(placed, steps)
+		if (placed->step->environment && keyset_add(&told, placed->step->environment, NULL))
+			write_environment(out, "", placed->step);
 }
 
 void changes_write_text(FILE *out, const struct history *history)

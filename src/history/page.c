@@ -91,8 +91,10 @@ static json_t *history_json(const struct html_page *page, const struct history_s
 		return json_null();
 	json_t *steps = json_array(), *allowances = json_array(), *failed = json_array();
 	for (const struct history_step *step = series->steps; step < series->steps + series->n_steps; step++)
-		steps = json_appended(steps, json_pack("{sI so}", "at", (json_int_t)step->at, "change",
-						       json_of_quantity(step_fraction(step))));
+		steps = json_appended(steps,
+				      json_pack("{sI so so*}", "at", (json_int_t)step->at, "change",
+						json_of_quantity(step_fraction(step)), "environment",
+						step->environment ? json_of_text(step->environment) : NULL));
 	for (const struct history_allowance *allowance = series->allowances;
 	     allowance < series->allowances + series->n_allowances; allowance++)
 		allowances = json_appended(allowances, json_pack("{sI so}", "at", (json_int_t)allowance->at,
@@ -150,6 +152,9 @@ static json_t *summary_json(const struct html_page *page)
 			notices, json_pack("{so so sb}", "text", json_of_text((*notice)->text), "hint",
 					   json_of_text((*notice)->hint), "warning", (*notice)->warning));
 	const char *subject = wording_sides(&wording, page->digest);
+	const char *base = wording_base(&wording, page->digest);
+	if (base)
+		subject = arena_printf(&wording.arena, "%s %s", subject, base);
 	const char *state = judgement->nothing_measured ? "unjudged" : judgement->pass ? "passed" : "failed";
 
 	return json_pack("{ss ss ss so so sb so so so so}", "state", state, "outcome",

@@ -10,7 +10,13 @@ const GROUPS = {
 	"Worth a look": (series) => standingOf(series) === "noted",
 	"With steps": (series) => series.history?.steps.length > 0,
 };
-const LEGEND = { band: ["■", "window"], step: ["┆", "step"], allowance: ["◆", "allowance"], failure: ["●", "fails"] };
+const LEGEND = {
+	band: ["■", "window"],
+	step: ["┆", "step"],
+	environment: ["┆", "step of the environment"],
+	allowance: ["◆", "allowance"],
+	failure: ["●", "fails"],
+};
 const view = { group: "All", matches: [], shown: 0 };
 
 function showHeader() {

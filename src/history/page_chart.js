@@ -58,10 +58,11 @@ function eventMarks(points, x, y, width) {
 	let freeFrom = 0;
 	for (const point of points) {
 		const at = x(point.at);
-		if (point.step) marks.push(svg("line", { class: "step", x1: at, x2: at, y1: CHART.top - 4, y2: floor }));
+		const kind = point.step?.environment ? " environment" : "";
+		if (point.step) marks.push(svg("line", { class: `step${kind}`, x1: at, x2: at, y1: CHART.top - 4, y2: floor }));
 		if (point.step && at >= freeFrom) {
 			const place = { x: Math.min(at, width - CHART.labelRoom / 2), y: 11, "text-anchor": "middle" };
-			marks.push(svg("text", { class: "step-size", ...place }, percent(point.step.change)));
+			marks.push(svg("text", { class: `step-size${kind}`, ...place }, percent(point.step.change)));
 			freeFrom = at + CHART.labelRoom;
 		}
 		if (point.allowances.length > 0)
@@ -82,6 +83,7 @@ function describe(point, unit) {
 		band && `Window: ${band}`,
 		point.failed && "Fails under this policy",
 		point.step && `Step: ${percent(point.step.change)}`,
+		point.step?.environment && `Made by the environment: ${point.step.environment}`,
 		...point.allowances.map((source) => `Allowance in ${source}`),
 	];
 	return [

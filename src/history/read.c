@@ -98,9 +98,9 @@ static int read_values(struct history_builder *builder, struct diag *diag)
 			series->items[kept++] = *item;
 	series->count = kept;
 
-	AUTO_FREE double *values = memory_alloc(kept * builder->commits.count + 1, sizeof(*values));
-	TRY(values_read(&judging->values, series, &builder->commits, values, diag));
-	values_hold(&judging->values, &builder->commits, TAKE(values));
+	AUTO_VALUE_ROWS struct value_rows rows = { 0 };
+	TRY(values_read(&judging->values, series, &builder->commits, &rows, diag));
+	values_hold(&judging->values, &builder->commits, &rows);
 	return 0;
 }
 

@@ -18,7 +18,12 @@ static int judge_commit(struct judging *judging, const struct measured_commit *c
 	struct baseline_query query = judging_query(judging);
 	TRY(baseline_compare(judging->values.store, &query, &judging->comparisons, diag));
 	TRY(judging_apply_windows(judging, diag));
-	return judging_apply_allowances(judging, diag);
+	TRY(judging_apply_allowances(judging, diag));
+
+	/* gate would have measured the baseline again, so such a step is held against no commit. */
+	ARRAY_FOREACH(result, &judging->judgement->results)
+		result->pass |= result->differences.count > 0 && result_is_outside_window(result);
+	return 0;
 }
 
 static void keep_bounds(const struct result *result, const char *unit, struct replayed *ret)
@@ -43,6 +48,7 @@ static void count_result(struct history *history, const struct result *result, s
 	struct replayed_failure failure = { at, *result };
 	result_keep(&failure.result, &history->arena);
 	failure.result.learned = NULL;
+	failure.result.differences = (struct differences){ 0 };
 	if (result->drift) {
 		struct drift_finding size = { result->drift->fraction, result->drift->budget };
 		failure.result.drift = arena_copy(&history->arena, &size, 1, sizeof(size));
@@ -50,7 +56,8 @@ static void count_result(struct history *history, const struct result *result, s
 	ARRAY_PUSH(&history->failures, failure);
 }
 
-/* A change that is allowed or ignored passes under any window, so it widens none. */
+/* A change that is allowed or ignored passes under any window, so it widens none. Nor does one that the
+ * conditions made. */
 static void fit_value(struct history_builder *builder, const struct judged_series *judged,
 		      struct history_series *series, size_t at)
 {
@@ -62,7 +69,7 @@ static void fit_value(struct history_builder *builder, const struct judged_serie
 
 	struct allow_step step = judging_step_from(judging, comparison->baseline.at);
 	step.change = change_fraction(comparison->baseline.value, comparison->actual.value);
-	if (isnan(step.change))
+	if (isnan(step.change) || judged->result->differences.count > 0)
 		return;
 	fit->compared = true;
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "history/builder.h"
+#include "plan/selection.h"
 #include "stats/changes.h"
 #include "stats/noise.h"
 
@@ -14,7 +15,8 @@ static struct allow_step step_between(const struct history_builder *builder, siz
 }
 
 static void add_steps(struct history_builder *builder, struct history_series *series,
-		      const allowance_list *naming)
+		      const allowance_list *naming, enum sensitivity sensitivity,
+		      const struct conditions *const *conditions)
 {
 	struct arena *arena = &builder->history->arena;
 	AUTO_FREE struct change_point *changes = NULL;
@@ -35,6 +37,10 @@ static void add_steps(struct history_builder *builder, struct history_series *se
 		steps[i] = (struct history_step){ at, changes[i].before, changes[i].after,
 						  covering ? arena_strdup(arena, covering->source->name)
 							   : NULL };
+		struct differences differences =
+			conditions_compare(conditions[before], conditions[at], sensitivity, arena);
+		if (differences.count > 0)
+			steps[i].environment = differences_describe(differences, arena);
 	}
 }
 
@@ -79,9 +85,20 @@ static void add_allowances(struct history_builder *builder, struct history_serie
 	array_sort(added, series->n_allowances, sizeof(*added), compare_allowances);
 }
 
-static void add_series(struct history_builder *builder, const struct series_in_form *item,
-		       const double *values)
+/* Whether the series has ended, and its values are shown under the name that its test has now. */
+static bool was_renamed(const struct history_builder *builder, const struct history_series *series)
 {
+	AUTO_ARENA struct arena arena = { 0 };
+	return series->last + 1 < builder->history->commits.count &&
+	       keyset_find(&builder->judging.values.former_names,
+			   selection_key(series->name.test, series->name.way, &arena), NULL);
+}
+
+/* start is the index in the table's rows of the series' first value that is shown. */
+static void add_series(struct history_builder *builder, const struct series_in_form *item, size_t start)
+{
+	const struct value_rows *rows = &builder->judging.values.table.rows;
+	const double *values = rows->values + start;
 	struct history *history = builder->history;
 	size_t count = history->commits.count;
 	struct history_series series = { item->series, item->form.unit };
@@ -92,14 +109,15 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 			series.first = i;
 		series.last = i;
 	}
-	if (series.n_points == 0)
+	if (series.n_points == 0 || was_renamed(builder, &series))
 		return;
 
 	AUTO_ARRAY allowance_list naming = { 0 };
 	allow_find(&builder->judging.allowances, &series.name, &naming);
 	series.values = arena_copy(&history->arena, values, count, sizeof(*values));
 	series.noise = noise_level(values, count);
-	add_steps(builder, &series, &naming);
+	add_steps(builder, &series, &naming, metric_sensitivity(item->series.metric, &item->form),
+		  rows->conditions + start);
 	add_allowances(builder, &series, &naming);
 	ARRAY_PUSH(&history->series, series);
 }
@@ -110,5 +128,5 @@ void builder_add_series(struct history_builder *builder)
 	for (size_t i = 0; i < table->series.count; i++)
 		if (judging_selects(&builder->judging, &table->series.items[i].series))
 			add_series(builder, &table->series.items[i],
-				   table->values + i * table->n_commits + builder->first_shown);
+				   i * table->rows.n_commits + builder->first_shown);
 }

@@ -53,7 +53,7 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 	/* Ours only starts a search, while explain builds exactly the commit that it is given. */
 	if (worst->drift)
 		baseline = worst->drift->since_commit;
-	else if (baseline && worst->baseline_commit)
+	else if (judging->base.commit && worst->baseline_commit)
 		baseline = worst->baseline_commit;
 
 	string_list_extend(&words, WORDS("perfward", "explain"));

@@ -71,7 +71,8 @@ static void report_unmatched(struct judging *judging, struct allow_step step)
 	size_t count = 0;
 	ARRAY_FOREACH(item, &judging->allowances.all) {
 		const struct allowance *allowance = *item;
-		if (allowance->used || !allow_came_with(allowance->block->source, step) ||
+		if (allowance->used || allowance->block->source->is_carried ||
+		    !allow_came_with(allowance->block->source, step) ||
 		    (!allowance->named_a_series && is_for_others(judging, &envs, allowance)))
 			continue;
 		if (++count <= MOST_NOTICES)

@@ -1,6 +1,8 @@
 /* allowances.c: reads allowances from commit messages, from the files under perf-allow/ and from
  * --allow-file. git is told the commits at which steps may start, and answers after which of them each text
  * was added. */
+#include <sys/param.h>
+
 #include "git/span.h"
 #include "judge/judging.h"
 #include "util/file.h"
@@ -53,7 +55,8 @@ int judging_read_allowances_between(struct judging *judging, size_t first, size_
 	for (size_t depth = first + 1; depth <= last && depth < ancestry->ancestors.count; depth++)
 		ARRAY_PUSH(&starts, (ptrdiff_t)depth);
 	struct git_span span = { ancestry->ancestors.items[first].commit.name, .removed_files = true };
-	return read_from_git(judging, span, &starts, first + 1, diag);
+	TRY(read_from_git(judging, span, &starts, first + 1, diag));
+	return judging_read_carried(judging, first, last, diag);
 }
 
 /* Only a series outside its window needs its own baseline here, so one stale series costs nothing. The
@@ -78,17 +81,50 @@ static void list_starts(const struct judging *judging, step_starts *ret)
 			ARRAY_PUSH(ret, (ptrdiff_t)depth);
 }
 
-/* It belongs to the revision that is judged, so it comes after every commit. */
-static int read_given_file(struct judging *judging, const char *path, struct diag *diag)
+static const char *name_of_file(const char *path)
 {
-	struct allow_source source = { text_equal(path, "-") ? "standard input" : path };
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	TRY(text_equal(path, "-")
-		    ? file_read_fd(STDIN_FILENO, source.name, ALLOW_MAX_BYTES, &text, &size, diag)
-		    : file_read(path, ALLOW_MAX_BYTES, &text, &size, diag));
-	allow_parse(&judging->allowances, text, size, &source);
+	return text_equal(path, "-") ? "standard input" : path;
+}
+
+int check_hold_allow_files(struct check_options *options, struct arena *arena, struct diag *diag)
+{
+	if (options->allow_texts)
+		return 0;
+	struct held_text *held = arena_alloc(arena, options->allow_files.count + 1, sizeof(*held));
+	options->allow_texts = held;
+	ARRAY_FOREACH(path, &options->allow_files) {
+		AUTO_FREE char *text = NULL;
+		TRY(text_equal(*path, "-") ? file_read_fd(STDIN_FILENO, name_of_file(*path), ALLOW_MAX_BYTES,
+							  &text, &held->size, diag)
+					   : file_read(*path, ALLOW_MAX_BYTES, &text, &held->size, diag));
+		held->bytes = arena_strndup(arena, text, held->size);
+		held++;
+	}
 	return 0;
+}
+
+/* They belong to the revision that is judged, so they come after every commit. */
+static int read_given_files(struct judging *judging, struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct check_options options = *judging->options;
+	TRY(check_hold_allow_files(&options, &arena, diag));
+	for (size_t i = 0; i < options.allow_files.count; i++)
+		allow_parse(&judging->allowances, options.allow_texts[i].bytes, options.allow_texts[i].size,
+			    &(struct allow_source){ name_of_file(options.allow_files.items[i]) });
+	return 0;
+}
+
+/* The depth of the oldest ancestor from which a step needs an allowance; -1 if none does. */
+static ptrdiff_t deepest_step(const struct judging *judging)
+{
+	const commit_list *span = &judging->drift_span.measured;
+	ptrdiff_t deepest = span->count > 0 ? (ptrdiff_t)span->items->depth : -1;
+	ARRAY_FOREACH(series, &judging->series)
+		if (series->comparison->baseline.at && result_is_outside_window(series->result) &&
+		    !series->result->pass)
+			deepest = MAX(deepest, (ptrdiff_t)series->comparison->baseline.at->depth);
+	return deepest;
 }
 
 int judging_read_allowances(struct judging *judging, struct diag *diag)
@@ -96,8 +132,7 @@ int judging_read_allowances(struct judging *judging, struct diag *diag)
 	const struct project *project = judging->project;
 	if (judging->series.count == 0)
 		return 0;
-	ARRAY_FOREACH(path, &judging->options->allow_files)
-		TRY(read_given_file(judging, *path, diag));
+	TRY(read_given_files(judging, diag));
 	if (!project->git || judging->ancestry.ancestors.count == 0)
 		return 0;
 
@@ -109,5 +144,7 @@ int judging_read_allowances(struct judging *judging, struct diag *diag)
 			       text_equal(judging->revision.commit, project->revision.commit),
 		.removed_files = judging->drift_span.measured.count > 0,
 	};
-	return read_from_git(judging, span, &starts, judging->candidates.first_depth, diag);
+	TRY(read_from_git(judging, span, &starts, judging->candidates.first_depth, diag));
+	ptrdiff_t deepest = deepest_step(judging);
+	return deepest < 0 ? 0 : judging_read_carried(judging, 0, deepest, diag);
 }

@@ -1,7 +1,8 @@
-/* check.c: the candidates of a check are the first parents of the revision, or of --baseline. Outside git
+/* check.c: the candidates of a check are the first parents of the revision, or of its base. Outside git
  * there is only one: the pin, or the label that --baseline names. */
 #include "judge/check.h"
 
+#include "git/ancestors.h"
 #include "judge/judging.h"
 #include "util/text.h"
 
@@ -31,13 +32,48 @@ int check_validate(struct project *project, const struct check_options *options,
 	return options->baseline ? resolve_baseline(project, options->baseline, &start, diag) : 0;
 }
 
+static int find_base(struct project *project, const struct check_options *options,
+		     const struct config *config, struct base_request request, struct base *ret,
+		     struct diag *diag)
+{
+	*ret = (struct base){ 0 };
+	TRY(project_revision(project, diag));
+	if (options->baseline && !request.against) {
+		struct revision named;
+		TRY(resolve_baseline(project, options->baseline, &named, diag));
+		*ret = (struct base){ named.commit, .why = "which --baseline names" };
+		return 0;
+	}
+	request.into = options->into;
+	request.trunks = config->settings.trunks.items;
+	return project->git
+		       ? base_find(project->git, &project->revision, &request, &project->arena, ret, diag)
+		       : 0;
+}
+
+int check_find_base(struct project *project, const struct check_options *options, struct base_request request,
+		    struct base *ret, struct diag *diag)
+{
+	AUTO_CONFIG struct config config = { 0 };
+	TRY(config_load(&config, &options->config, project->root, diag));
+	return find_base(project, options, &config, request, ret, diag);
+}
+
 int judging_compare(struct judging *judging, struct diag *diag)
 {
-	const char *rev = judging->options->baseline;
-	struct revision start;
-	if (rev)
-		TRY(resolve_baseline(judging->project, rev, &start, diag));
-	TRY(judging_open_ancestry(judging, rev ? &start : NULL, diag));
+	const struct base *base = &judging->base;
+	if (judging->options->base)
+		judging->base = *judging->options->base;
+	else
+		TRY(find_base(judging->project, judging->options, &judging->policy.config,
+			      (struct base_request){ 0 }, &judging->base, diag));
+
+	/* The revision's own ancestry names a first parent that a shallow clone lacks. */
+	const struct revision start = { base->commit };
+	bool starts_there =
+		base->commit && !(base->is_first_parent &&
+				  git_hides_parents(judging->project->git, judging->revision.commit));
+	TRY(judging_open_ancestry(judging, starts_there ? &start : NULL, diag));
 
 	if (judging->project->git)
 		judging_list_earlier(judging, judging->policy.baseline_depth, true, &judging->candidates);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "baseline/base.h"
 #include "config/config.h"
 #include "config/project.h"
 #include "model/verdict.h"
@@ -13,6 +14,7 @@
 struct check_options {
 	string_list windows;  /* [GLOB=]SPEC; the last match wins */
 	const char *baseline; /* a revision or label at which the search starts */
+	const char *into;     /* the branch that the revision goes into */
 	const char *ci_env;   /* the env of GHC's CI notes that serves every env */
 	const char *ignore;   /* "increases", "decreases" or "all" */
 	bool strict;
@@ -20,6 +22,14 @@ struct check_options {
 	const char *drift;            /* the budget, as "3%", or "off" */
 	int drift_span;               /* in commits */
 	struct config_options config; /* filled by a group of its own, config_option_specs */
+
+	const struct base *base; /* if it has been found already, as by fetching; may be NULL */
+
+	/* If check_hold_allow_files() has read them: the text of each of allow_files. */
+	const struct held_text {
+		const char *bytes;
+		size_t size;
+	} * allow_texts;
 };
 
 /* Which series to judge. Zeroed, it takes all that were measured on the revision. */
@@ -50,6 +60,14 @@ struct check_outputs {
 int check_validate(struct project *project, const struct check_options *options,
 		   const struct check_outputs *outputs, struct diag *diag);
 
+/* Reads the files of allowances into the arena, for options that are to be judged by more than once. */
+int check_hold_allow_files(struct check_options *options, struct arena *arena, struct diag *diag);
+
+/* Finds the base of project->revision, whose strings then live as long as the project. request needs only
+ * what the options and perfward.ini do not say. */
+int check_find_base(struct project *project, const struct check_options *options, struct base_request request,
+		    struct base *ret, struct diag *diag);
+
 /* The same check of the outputs alone. */
 int check_validate_outputs(const struct check_outputs *outputs, struct diag *diag);
 
@@ -57,6 +75,11 @@ int check_validate_outputs(const struct check_outputs *outputs, struct diag *dia
  * and nor is a revision without measurements, which sets nothing_measured. */
 int check_judge(struct project *project, const struct check_options *options,
 		const struct check_selection *selection, struct judgement *ret, struct diag *diag);
+
+/* Stores the allowances of a request, so that they still count once it has been squashed. The options must
+ * have a base, and hold their files. */
+int check_carry_allowances(struct project *project, const struct check_options *options,
+			   const struct judgement *judgement, struct diag *diag);
 
 #define COMPARE_AXIS_NAMES "commit|way|env"
 
@@ -74,9 +97,10 @@ int compare_judge(struct project *project, const struct compare_sides *sides,
 
 /* Whether a shallow clone lacks history that check_judge() would use: for a baseline, for the allowances
  * since one, for a learned window or for drift. Returns 1 or 0, and the commit at which the search starts,
- * which lives as long as the project. */
+ * which lives as long as the project. With only_to_base, no history is wanted for finding older baselines. */
 int check_lacks_history(struct project *project, const struct check_options *options,
-			const struct check_selection *selection, const char **ret_start, struct diag *diag);
+			const struct check_selection *selection, bool only_to_base, const char **ret_start,
+			struct diag *diag);
 
 /* Whether standard output is to hold a document, such as JSON, which any other output there would spoil. */
 bool check_prints_document(const struct check_outputs *outputs);

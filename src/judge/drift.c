@@ -19,7 +19,7 @@ enum {
 
 /* One series along the span, with a point for each commit, oldest first, and one for the revision. */
 struct drifting {
-	const struct judging *judging;
+	struct judging *judging;
 	const commit_list *span;
 	const struct judged_series *series;
 	size_t start; /* an allowance accepted what came before this point */
@@ -143,14 +143,32 @@ static void fail_result(const struct drifting *drifting, const struct drift *dri
 	result->pass = false;
 }
 
-static void judge_series(struct drifting *drifting, const struct judged_series *series, const double *history)
+/* A step that the conditions made is no commit's doing. */
+static void excuse_other_conditions(struct drifting *drifting, const struct conditions *const *history)
+{
+	const struct comparison *comparison = drifting->series->comparison;
+	const struct conditions *before = NULL;
+	for (size_t point = 0; point <= drifting->span->count; point++) {
+		const struct conditions *now =
+			point < drifting->span->count ? history[point] : comparison->actual.from.conditions;
+		if (isnan(drifting->values[point]) || now == before)
+			continue;
+		drifting->allowed[point] = !conditions_are_alike(
+			before, now, metric_sensitivity(comparison->series.metric, &comparison->form));
+		before = now;
+	}
+}
+
+static void judge_series(struct drifting *drifting, const struct judged_series *series,
+			 const struct value_rows *history, size_t row)
 {
 	size_t last = drifting->span->count;
-	memcpy(drifting->values, history, last * sizeof(*history));
+	memcpy(drifting->values, history->values + row * last, last * sizeof(*history->values));
 	drifting->values[last] = (double)series->result->actual;
 	memset(drifting->allowed, 0, (last + 1) * sizeof(*drifting->allowed));
 	drifting->series = series;
 	drifting->start = 0;
+	excuse_other_conditions(drifting, history->conditions + row * last);
 	apply_allowances(drifting);
 
 	struct drift drift;
@@ -165,17 +183,16 @@ static int judge_slice(struct drifting *drifting, const struct judged_series *fi
 	AUTO_ARRAY series_list wanted = { 0 };
 	for (const struct judged_series *series = first; series < first + count; series++)
 		if (can_drift(series->result))
-			ARRAY_PUSH(&wanted, ((struct series_in_form){ series->comparison->series,
-								      series->comparison->form }));
+			ARRAY_PUSH(&wanted, comparison_wanted(series->comparison));
 	if (wanted.count == 0)
 		return 0;
 
-	size_t n_commits = drifting->span->count, row = 0;
-	AUTO_FREE double *history = memory_alloc(wanted.count * n_commits, sizeof(*history));
-	TRY(values_read(&drifting->judging->values, &wanted, drifting->span, history, diag));
+	size_t row = 0;
+	AUTO_VALUE_ROWS struct value_rows history = { 0 };
+	TRY(values_read(&drifting->judging->values, &wanted, drifting->span, &history, diag));
 	for (const struct judged_series *series = first; series < first + count; series++)
 		if (can_drift(series->result))
-			judge_series(drifting, series, history + n_commits * row++);
+			judge_series(drifting, series, &history, row++);
 	return 0;
 }
 

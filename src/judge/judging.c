@@ -20,6 +20,11 @@ int judging_open(struct judging *judging, struct project *project, const struct 
 	TRY(store_open(project->store_path, STORE_READ, &judging->values.store, diag));
 	TRY(project_revision(project, diag));
 
+	const char *here = project_folder(project);
+	judging->values.subset =
+		(struct run_subset){ .scope.project = config_project(&judging->policy.config, project->root),
+				     .here = here && *here ? here + 1 : NULL };
+	judging->values.declared = &judging->policy.config.renames;
 	judging->revision = project->revision;
 	if (!selection->env && !selection->runs)
 		judging->selection.env = config_env(&judging->policy.config);
@@ -31,7 +36,7 @@ int judging_open_ancestry(struct judging *judging, const struct revision *start,
 	struct ancestry_options options = { start, policy_reach(&judging->policy) };
 	TRY(ancestry_open(judging->values.store, judging->project->git, &judging->revision, &options,
 			  &judging->ancestry, diag));
-	judging->runs_id = judging->ancestry.runs.id;
+	judging->runs_id = judging->values.judged = judging->ancestry.runs.id;
 	return 0;
 }
 
@@ -47,8 +52,9 @@ void judging_list_earlier(const struct judging *judging, size_t most, bool past_
 
 struct baseline_query judging_query(const struct judging *judging)
 {
-	return (struct baseline_query){ judging->runs_id, judging->candidates.measured,
-					judging->selection.runs, judging->values.ci_env };
+	return (struct baseline_query){ judging->runs_id,        judging->candidates.measured,
+					judging->selection.runs, judging->values.ci_env,
+					judging->values.subset,  judging->values.declared };
 }
 
 int judging_apply_windows(struct judging *judging, struct diag *diag)
@@ -57,6 +63,7 @@ int judging_apply_windows(struct judging *judging, struct diag *diag)
 	judging_select(judging);
 	TRY(judging_learn(judging, diag));
 	judging_give_verdicts(judging);
+	judging_compare_conditions(judging);
 	judging_list_drift_span(judging);
 	return 0;
 }

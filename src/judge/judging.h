@@ -25,6 +25,7 @@ struct judging {
 	string_list test_globs;   /* those of them that are globs */
 	struct policy policy;
 	struct value_reader values; /* has the store */
+	struct base base;           /* zeroed unless check judges a commit */
 	struct ancestry ancestry;
 	struct allowances allowances;
 
@@ -68,6 +69,18 @@ void judging_free(struct judging *judging);
 /* check.c. Compares the revision with its baselines, as the options ask. */
 int judging_compare(struct judging *judging, struct diag *diag);
 
+/* conditions.c. The series of a comparison, as the reader of values takes it. */
+struct series_in_form comparison_wanted(const struct comparison *comparison);
+
+/* How well the baseline fits the actual value; FIT_ALIKE if either is absent. */
+enum fit comparison_fit(const struct comparison *comparison);
+
+/* Tells each result what sets its two sides apart, and what doubt there is about its baseline. */
+void judging_compare_conditions(struct judging *judging);
+
+/* Names the base in the judgement, and adds the notices about all of this. */
+void judging_notice_conditions(struct judging *judging);
+
 /* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
 void judging_add_uncounted(struct judging *judging);
 bool comparison_is_uncounted(const struct comparison *comparison);
@@ -109,6 +122,9 @@ int judging_read_allowances(struct judging *judging, struct diag *diag);
 
 /* Reads those of the ancestors from depth first to last, for judging any step between them. */
 int judging_read_allowances_between(struct judging *judging, size_t first, size_t last, struct diag *diag);
+
+/* carried.c. Adds the allowances of the requests that have landed between the ancestors at two depths. */
+int judging_read_carried(struct judging *judging, size_t first, size_t last, struct diag *diag);
 
 /* drift.c. The first comes before the allowances are read, as they must reach back as far. */
 void judging_list_drift_span(struct judging *judging);

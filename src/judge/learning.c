@@ -137,16 +137,20 @@ static int learn_env(struct judging *judging, const commit_list *earlier, struct
 	TRY(values_filter_commits(&judging->values, earlier, env.items->comparison->series.env, most_commits,
 				  &commits, diag));
 	ARRAY_FOREACH(learner, &env)
-		ARRAY_PUSH(&series, ((struct series_in_form){ learner->comparison->series,
-							      learner->comparison->form }));
+		ARRAY_PUSH(&series, comparison_wanted(learner->comparison));
 
-	AUTO_FREE double *values = memory_alloc(series.count * commits.count + 1, sizeof(*values));
-	TRY(values_read(&judging->values, &series, &commits, values, diag));
-	drop_shared_runs(&commits, values, series.count);
+	AUTO_VALUE_ROWS struct value_rows rows = { 0 };
+	TRY(values_read(&judging->values, &series, &commits, &rows, diag));
+	drop_shared_runs(&commits, rows.values, series.count);
+
+	/* Where this comparison itself spans other conditions, such steps are the noise to expect. */
+	for (size_t i = 0; i < series.count; i++)
+		if (comparison_fit(env.items[i].comparison) != FIT_UNLIKE)
+			values_level(&series.items[i], &rows, i);
 
 	for (size_t first = 0; first < env.count;) {
 		struct learners group = equals_at(env, first, compare_groups);
-		learn_group(group, values + first * commits.count, commits.count);
+		learn_group(group, rows.values + first * commits.count, commits.count);
 		first += group.count;
 	}
 	return 0;

@@ -35,13 +35,7 @@ static struct series_count count_series(const struct judging *judging, series_te
 		return (condition);                                                        \
 	}
 
-static bool differs(const char *a, const char *b)
-{
-	return a && b && !text_equal(a, b);
-}
-
 SERIES_TEST(is_measured, !isnan(result->actual))
-SERIES_TEST(is_compared, !isnan(result->actual) && result->baseline_commit)
 SERIES_TEST(is_gated, result->gated && !isnan(result->actual))
 SERIES_TEST(is_new, result->verdict == VERDICT_NEW)
 SERIES_TEST(is_missing, result->verdict == VERDICT_MISSING)
@@ -53,11 +47,6 @@ SERIES_TEST(has_unlike_repeats,
 SERIES_TEST(lacks_history, result->learned && result->learned->fixed)
 SERIES_TEST(changed_rights, comparison->baseline.passed_user_only)
 SERIES_TEST(changed_unit, comparison->baseline.passed_unit)
-SERIES_TEST(changed_cpu, is_compared(comparison, result) &&
-				 differs(comparison->actual.from.cpu, comparison->baseline.from.cpu))
-SERIES_TEST(changed_counter,
-	    is_compared(comparison, result) && !counter_is_ghc(comparison->baseline.from.counter) &&
-		    differs(comparison->actual.from.counter, comparison->baseline.from.counter))
 SERIES_TEST(is_multiplexed,
 	    !isnan(result->actual) && (comparison->actual.from.scaled || comparison->baseline.from.scaled))
 
@@ -114,7 +103,8 @@ static const char *guess_why_new(const struct judging *judging, bool all_are_new
 	const struct candidates *candidates = &judging->candidates;
 
 	if (candidates->measured.count > 0 && !all_are_new)
-		return "a test, way or metric that is new or was renamed gets its baseline from this run";
+		return "what is new gets its baseline from this run; a [rename] in " CONFIG_FILE_NAME
+		       " keeps that of a renamed test";
 	if (candidates->measured.count > 0)
 		return "there are earlier runs, but of other series: is the env the same, and the counter and its events?";
 	if (!judging->project->git)
@@ -158,8 +148,8 @@ static void notice_own_baseline(struct judging *judging)
 	if (!baseline || baseline->runs.id != judging->runs_id || judging->judgement->expected_label)
 		return;
 	judgement_warn(judging->judgement, "own-baseline",
-		       judging->options->baseline ? "name an earlier baseline, or leave it out"
-						  : "this commit has no runs, and the same files as that one",
+		       judging->base.commit ? "name an earlier baseline, or leave it out"
+					    : "this commit has no runs, and the same files as that one",
 		       "the runs of %.*s are compared with themselves", SHOWN(baseline->runs.commit));
 }
 
@@ -238,17 +228,8 @@ static void notice_other_instructions(struct judging *judging)
 static void notice_unlike(struct judging *judging)
 {
 	struct judgement *judgement = judging->judgement;
-	struct series_count found = count_series(judging, changed_cpu);
+	struct series_count found = count_series(judging, changed_rights);
 	if (found.count)
-		judgement_warn(judgement, "other-cpu", "give each kind of machine an --env of its own",
-			       "the baseline of %zu series came from another CPU model: '%s', not '%s'",
-			       found.count, found.first->baseline.from.cpu, found.first->actual.from.cpu);
-	if ((found = count_series(judging, changed_counter)).count)
-		judgement_warn(judgement, "other-counter", "measure both sides with the same --counter",
-			       "the baseline of %zu series came from another counter: %s, not %s",
-			       found.count, found.first->baseline.from.counter,
-			       found.first->actual.from.counter);
-	if ((found = count_series(judging, changed_rights)).count)
 		judgement_warn(
 			judgement, "user-only",
 			"name the event with :u on both sides, or give both the same perf_event_paranoid",
@@ -320,6 +301,7 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	notice_own_baseline(judging);
 	notice_other_instructions(judging);
 	TRY(judging_notice_shallow_allowances(judging, diag));
+	judging_notice_conditions(judging);
 	notice_unlike(judging);
 	notice_noise(judging);
 	judging_notice_windows(judging);

@@ -50,13 +50,14 @@ static bool wants_ancestors(const struct judging *judging)
 	if (judging->series.count == 0)
 		return n_measured == 0;
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		if (result->learned || (!isnan(result->actual) && !result->baseline_commit))
+		if (result->learned || (result->doubt == DOUBT_UNMEASURED && !result->baseline_commit))
 			return true;
 	return false;
 }
 
 int check_lacks_history(struct project *project, const struct check_options *options,
-			const struct check_selection *selection, const char **ret_start, struct diag *diag)
+			const struct check_selection *selection, bool only_to_base, const char **ret_start,
+			struct diag *diag)
 {
 	AUTO_JUDGEMENT struct judgement draft = { 0 };
 	AUTO_JUDGING struct judging judging = { 0 };
@@ -68,8 +69,12 @@ int check_lacks_history(struct project *project, const struct check_options *opt
 	TRY(judging_apply_windows(&judging, diag));
 	TRY(judging_refuse_unknown_tests(&judging, diag));
 	*ret_start = arena_strdup(&project->arena, judging.ancestry.ancestors.items->commit.name);
-	if (wants_ancestors(&judging))
+	if (!only_to_base && wants_ancestors(&judging))
 		return 1;
+	const char *base = judging.base.commit ?: judging.candidates.first;
+	int cut = base ? git_span_is_cut(project->git, judging.revision.commit, base, diag) : 0;
+	if (cut != 0)
+		return cut;
 
 	/* Before the revision is measured, the best guess is that the nearest measured commit has every
 	 * series. */

@@ -3,7 +3,7 @@
  * how it is judged. */
 #pragma once
 
-#include "model/run.h"
+#include "model/conditions.h"
 #include "model/series.h"
 
 /* A request to run the chosen test again. */
@@ -19,6 +19,7 @@ struct rerun {
 };
 
 struct chosen_test {
+	struct scope scope;   /* of the project whose runs count */
 	struct series series; /* the env is NULL if nothing names one; the metric is NULL */
 	bool compile;
 

@@ -28,7 +28,8 @@ struct revision {
 struct machine {
 	const char *cpu; /* the model name */
 	const char *kernel;
-	const char *tools; /* the versions of what counted */
+	const char
+		*conditions; /* the counter's version and the other conditions, as conditions.h spells them */
 };
 
 /* The numbers are stored: add at the end. */

@@ -19,6 +19,13 @@ struct series {
 	const char *metric;
 };
 
+/* A test that has got another name. */
+struct rename {
+	const char *from, *to;
+};
+
+typedef ARRAY(struct rename) rename_list;
+
 /* Orders by test, way, metric, then env. Each side is a series, or a struct whose first member is one, so
  * this also sorts and searches arrays of those. */
 int series_compare(const void *left, const void *right);

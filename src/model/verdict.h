@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "model/conditions.h"
 #include "model/series.h"
 #include "util/arena.h"
 #include "util/array.h"
@@ -47,6 +48,15 @@ struct drift_finding {
 	size_t n_contributors;
 };
 
+/* Why a series' stored baseline cannot stand for a measurement of the base, made here and now. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_UNMEASURED, /* the base has no value, so the baseline is an older one, or there is none */
+	DOUBT_UNLIKE,     /* it has other conditions */
+	DOUBT_UNKNOWN,    /* its conditions are not known */
+	DOUBT_DISPUTED,   /* the base's runs disagree */
+};
+
 /* One series. An absent quantity is NAN, an open bound is infinite, and absent text is NULL. */
 struct result {
 	struct series series; /* first, for series_compare() */
@@ -56,6 +66,10 @@ struct result {
 	const char *baseline_commit; /* or label */
 	const char *allowed_by;      /* where the allowance stands: "commit 1a2b3c4d5e", or a file's name */
 	const char *why; /* in a sentence: why unmeasured, why not comparable, why an allowance fell short */
+	const char *former_name; /* of the test at its baseline, if it has been renamed since */
+	const char *command, *baseline_command; /* both are absent unless they differ */
+	struct differences differences;         /* from the baseline's conditions */
+	enum doubt doubt;
 	const struct learned_basis *learned; /* only under a learned window */
 	const struct drift_finding *drift;   /* only with VERDICT_DRIFT */
 
@@ -91,6 +105,10 @@ struct judgement {
 	const char *commit; /* or label, of the revision judged; for compare, of side B */
 	bool modified;      /* tracked files differed from that commit */
 
+	const char *base; /* the commit that it is judged against; NULL if there is none */
+	const char
+		*base_why; /* a phrase, such as "the merge base with main"; NULL in compare and outside git */
+
 	/* Set by compare alone: what to call the expected (A) and the actual (B) side. */
 	const char *expected_label;
 	const char *actual_label;
@@ -123,7 +141,8 @@ double change_fraction(quantity before, quantity after);
 /* The change from the expected value to the actual one. */
 double result_deviation(const struct result *result);
 
-/* Replaces the strings of a result, but for those of its drift, with copies in the arena. */
+/* Replaces the strings of a result, but for those of its drift and its differences, with copies in the arena.
+ */
 void result_keep(struct result *result, struct arena *arena);
 
 /* Adds a notice with a copy of the hint, which may be NULL. kind is borrowed. */

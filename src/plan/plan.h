@@ -55,6 +55,9 @@ struct plan {
 	int jobs;
 	int retry;
 	double timeout_scale;
+	const char *measure_base; /* "auto", "always" or "never" */
+	bool own_tests_only; /* in a scratch checkout, take no test from the user's perfward.ini that its own
+				lacks */
 
 	/* Which of its tests to measure. plan/selection.h reads these. */
 	string_list tests; /* globs */
@@ -70,6 +73,14 @@ struct plan {
 	const char *driver_name;    /* of the driver that starts the wrapper; NULL if gate does */
 	const char *store, *commit; /* where the gate's runs go */
 
+	/* What a run needs in order to describe its conditions. */
+	string_list conditions; /* entries that hold for the whole suite, as conditions_add() makes them */
+	const char *root;       /* the checkout's path */
+	const char *build_dir;  /* the driver's, unless that is the source folder too */
+	const char *users_root; /* if the run stands for a commit, and so must use nothing of this checkout */
+	const char *leftovers;  /* a file that lists the checkout's leftovers, each with a NUL after it */
+	const char *started_ns; /* since 1970: files that changed after it were made by the build or a test */
+
 	uint64_t given; /* a bit for each row that the user has set, so that an explicit zero is not
 			   overridden */
 };
@@ -82,9 +93,10 @@ enum plan_use {
 	PLAN_BISECT = 1 << 3,
 	PLAN_SETTINGS = 1 << 4, /* these two: a key of that section of perfward.ini */
 	PLAN_TEST = 1 << 5,
-	PLAN_RECIPE = 1 << 6,   /* stored, so that explain and bisect can run the test as before */
-	PLAN_PROFILED = 1 << 7, /* still holds when a command runs for a profiler */
-	PLAN_ANY = -1,          /* as a filter: every field */
+	PLAN_RECIPE = 1 << 6,    /* stored, so that explain and bisect can run the test as before */
+	PLAN_PROFILED = 1 << 7,  /* still holds when a command runs for a profiler */
+	PLAN_DESCRIBES = 1 << 8, /* tells a run about its conditions */
+	PLAN_ANY = -1,           /* as a filter: every field */
 };
 
 /* What a key of perfward.ini holds, where the field's type does not tell. */

@@ -140,8 +140,14 @@ static int github_write(FILE *out, const struct digest *digest, const struct rep
 {
 	char outcome[HUMAN_TEXT_MAX];
 	const char *summary_path = text_getenv("GITHUB_STEP_SUMMARY");
+	AUTO_WORDING struct wording wording = { 0 };
+	const char *base = wording_base(&wording, digest);
 
 	write_annotations(out, digest);
+	if (base) {
+		text_write_safe(out, base);
+		fputc('\n', out);
+	}
 	fprintf(out, "perfward: %s\n", wording_outcome(outcome, digest));
 	return summary_path ? append_summary(summary_path, digest, options->verbose, diag) : 0;
 }

@@ -150,6 +150,19 @@ static void put_drift(struct json_report *writer, const struct drift_finding *dr
 	close_nest(writer, "]}");
 }
 
+static void put_differences(struct json_report *writer, struct differences differences)
+{
+	open_nest(writer, "conditions", "[");
+	for (size_t i = 0; i < differences.count; i++) {
+		open_nest(writer, NULL, "  {");
+		put_text(writer, "name", differences.items[i].name);
+		put_text(writer, "baseline", differences.items[i].before);
+		put_text(writer, "actual", differences.items[i].after);
+		close_nest(writer, "}");
+	}
+	close_nest(writer, "]");
+}
+
 static void put_result(struct json_report *writer, const struct result *result)
 {
 	open_nest(writer, NULL, "{");
@@ -176,6 +189,10 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_number(writer, "attempts", result->attempts ?: !isnan(result->actual));
 	put_text(writer, "allowed_by", result->allowed_by);
 	put_text(writer, "why", result->why);
+	put_text(writer, "former_name", result->former_name);
+	put_text(writer, "command", result->command);
+	put_text(writer, "baseline_command", result->baseline_command);
+	put_differences(writer, result->differences);
 	put_learned(writer, result->learned);
 	put_drift(writer, result->drift);
 	close_nest(writer, "}");
@@ -229,6 +246,8 @@ static int write_report(FILE *out, const struct digest *digest, const struct rep
 	put_bool(&writer, "pass", judgement->pass);
 	put_bool(&writer, "modified", judgement->modified);
 	put_bool(&writer, "nothing_measured", judgement->nothing_measured);
+	put_text(&writer, "base", judgement->base);
+	put_text(&writer, "base_why", judgement->base_why);
 	put_text(&writer, "expected_label", judgement->expected_label);
 	put_text(&writer, "actual_label", judgement->actual_label);
 	open_nest(&writer, "results", "[");

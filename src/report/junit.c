@@ -114,8 +114,11 @@ static void write_suite_output(FILE *out, const struct digest *digest)
 	const struct judgement *judgement = digest->judgement;
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *sides = wording_sides(&wording, digest);
+	const char *base = wording_base(&wording, digest);
 
 	write_line(out, "    <system-out>", sides);
+	if (base)
+		write_line(out, "", base);
 	write_notices(out, digest);
 	if (judgement->explain_command)
 		write_line(out, WORDING_EXPLAIN ": ", judgement->explain_command);

@@ -83,6 +83,11 @@ static void write_heading(struct markdown_draft *draft)
 	const char *sides = wording_sides(&wording, digest);
 	start_part(draft, 4);
 	markdown_write_text(draft->out, sides);
+	const char *base = wording_base(&wording, digest);
+	if (base) {
+		fputc(' ', draft->out);
+		markdown_write_text(draft->out, base);
+	}
 	keep(draft);
 	fputs("\n\n", draft->out);
 }

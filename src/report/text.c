@@ -192,7 +192,9 @@ static void write_outcome(const struct text_report *report)
 	char outcome[HUMAN_TEXT_MAX];
 	char totals[WORDING_TOTALS_MAX];
 
-	const char *sides = wording_sides(&wording, digest);
+	const char *base = wording_base(&wording, digest), *sides = wording_sides(&wording, digest);
+	if (base)
+		write_labelled(report, TONE_PLAIN, "", base);
 	write_labelled(report, TONE_PLAIN, "", sides);
 
 	bool pass = digest->judgement->pass;

@@ -183,6 +183,15 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 		string_list_add(&wording->lines, result->why);
 	if (result->allowed_by)
 		ADD(wording, "allowed by %s", result->allowed_by);
+	if (result->former_name && !result->pass)
+		ADD(wording, "its baseline has the test's former name, '%s'", result->former_name);
+	if (result->command && !result->pass) {
+		ADD(wording, "the command was: %s", result->baseline_command);
+		ADD(wording, "the command is:  %s", result->command);
+	}
+	if (result->differences.count > 0 && !result->pass)
+		ADD(wording, "the conditions changed: %s",
+		    differences_describe(result->differences, &wording->arena));
 	if (result->flaky)
 		ADD(wording, "flaky: %d measurements fell on both sides of a bound", result->attempts);
 	else if (result->attempts > 1)
@@ -286,4 +295,15 @@ const char *wording_sides(struct wording *wording, const struct digest *digest)
 		text = arena_printf(arena, "%s%s %s", text, i == 0 ? ", counter" : " and",
 				    digest->counters.items[i]);
 	return arena_printf(arena, "%s.", text);
+}
+
+const char *wording_base(struct wording *wording, const struct digest *digest)
+{
+	const struct judgement *judgement = digest->judgement;
+	if (!judgement->base_why)
+		return NULL;
+	if (!judgement->base)
+		return arena_printf(&wording->arena, "There is no base: %s.", judgement->base_why);
+	return arena_printf(&wording->arena, "The base is %.*s, %s.", SHORT(judgement->base),
+			    judgement->base_why);
 }

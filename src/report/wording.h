@@ -43,5 +43,8 @@ char *wording_totals(char buffer[WORDING_TOTALS_MAX], const struct digest *diges
 /* "Checked 1a2b3c4d5e against 9f8e7d6c5b, env local, counter perf." */
 const char *wording_sides(struct wording *wording, const struct digest *digest);
 
+/* "The base is 9f8e7d6c5b, the merge base with main." NULL if the judgement does not rest on a base. */
+const char *wording_base(struct wording *wording, const struct digest *digest);
+
 #define WORDING_ALLOWANCE "If the change is intended, put this in the commit message"
 #define WORDING_EXPLAIN "To find the functions behind it"

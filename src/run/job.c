@@ -100,6 +100,7 @@ void job_close(struct job *job)
 	event_list_free(&job->events);
 	readings_free(&job->readings);
 	array_free(&job->perf_files);
+	keyset_free(&job->files);
 	array_free(&job->argv);
 	array_free(&job->envp);
 	arena_free(&job->arena);

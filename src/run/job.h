@@ -33,7 +33,8 @@ struct job {
 	struct run_end *end;
 	struct readings readings;
 	string_list perf_files;
-	int n_finished; /* repeats that ended as expected */
+	struct keyset files; /* that the command has used, as counter_kind.list_files gives them */
+	int n_finished;      /* repeats that ended as expected */
 
 	/* The first failure of ours that must not keep the command from running. */
 	int late_error;
@@ -82,6 +83,13 @@ int job_add_unmeasured_statistics(struct job *job, struct diag *diag);
 
 /* outputs.c. Writes what the plan asks for outside the store, and defers any error. */
 void job_write_outputs(struct job *job);
+
+/* conditions.c. Adds the conditions to the run, which has the counter's version already. */
+void job_describe_conditions(struct job *job);
+
+/* files.c. Adds the entries for the files that were used. root is the checkout's path, or NULL. A run that
+ * has strayed into the user's checkout is marked as failed, as it has not measured its own. */
+void job_describe_files(struct job *job, const char *root, string_list *entries);
 
 /* machine.c. Fills in cpu and kernel, as far as they can be found. */
 void machine_describe(struct machine *machine, struct arena *arena);

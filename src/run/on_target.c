@@ -68,10 +68,10 @@ void on_target_describe(const struct on_target *on_target, struct machine *machi
 	*machine = (struct machine){
 		.cpu = cpuinfo_model(facts->cpuinfo, arena),
 		.kernel = *facts->kernel ? facts->kernel : NULL,
-		.tools = *facts->tools ? facts->tools : NULL,
+		.conditions = *facts->tools ? facts->tools : NULL,
 	};
 	arena_keep(arena, &machine->kernel);
-	arena_keep(arena, &machine->tools);
+	arena_keep(arena, &machine->conditions);
 }
 
 /* Without perf, or the rights for it, the command still runs, as it does on this machine. */

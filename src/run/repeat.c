@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "counter/mappings.h"
+#include "process/spawn.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 
@@ -18,6 +20,7 @@ struct execution {
 	int region_fds[2];
 	struct counter *counter; /* NULL if there is none to be had */
 	bool counting;           /* it got as far as the command's start */
+	struct mappings mappings;
 	struct regions regions;
 	struct launch_service service;
 	struct diag trouble; /* why it is gone */
@@ -37,6 +40,7 @@ void repeat_retire(struct job *job)
 		return;
 	launch_close(&execution->launch);
 	drop_counter(execution);
+	mappings_close(&execution->mappings);
 	streams_close(execution->request.streams);
 }
 
@@ -98,7 +102,10 @@ static int start_counter(struct execution *execution)
 
 	if (counter && counter->kind->attach)
 		TRY(counter->kind->attach(counter, execution->launch.pid, &execution->trouble));
-	/* These two go on while perf starts up. */
+	/* These go on while perf starts up. The first repeat tells what every one loads. */
+	if (counter && !counter->kind->list_files && job->n_finished == 0 &&
+	    execution->mappings.rings.count == 0)
+		mappings_attach(&execution->mappings, execution->launch.pid);
 	launch_guard(&execution->launch, counter ? counter->helper : 0);
 	job_settle_revision(job);
 	if (counter && counter->kind->toggle)
@@ -228,6 +235,22 @@ static int follow(struct execution *execution, struct repeat *repeat, struct dia
 	return 0;
 }
 
+/* The program itself comes first, under the name that it was given. It may be a script, which is not mapped.
+ */
+static void list_files(struct execution *execution)
+{
+	struct job *job = execution->job;
+	AUTO_FREE char *program = NULL;
+
+	if (execution->counter && job->kind->list_files) {
+		job->kind->list_files(execution->counter, &job->files);
+		return;
+	}
+	if (!job->plan->cwd && spawn_find(job->argv.items[0], &program) == 0)
+		keyset_add(&job->files, arena_printf(&job->arena, "%c%s", FILE_RUN, program), NULL);
+	mappings_list(&execution->mappings, &job->files);
+}
+
 int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct diag *diag)
 {
 	repeat_retire(job);
@@ -238,6 +261,7 @@ int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct dia
 	TRY(follow(execution, ret, diag));
 
 	read_counter(execution, ret);
+	list_files(execution);
 	return 0;
 }
 

@@ -29,8 +29,8 @@ static int gather(struct job *job, const struct repeat *repeat, struct diag *dia
 	run->status = job->end->status;
 	run->failed = !job->end->passed;
 	run->counter = job->kind->name;
-	if (repeat->version && !run->machine.tools)
-		run->machine.tools = arena_strdup(&job->arena, repeat->version);
+	if (repeat->version && !run->machine.conditions)
+		run->machine.conditions = arena_strdup(&job->arena, repeat->version);
 	if (repeat->file && job->plan->keep_csv)
 		string_list_add(&job->perf_files, arena_strdup(&job->arena, repeat->file));
 
@@ -86,10 +86,12 @@ static int take_repeats(struct job *job, struct diag *diag)
 
 	relay_close(&job->relay);
 	readings_finish(&job->readings, &job->run);
-	if (job->on_target)
+	if (job->on_target) {
 		on_target_describe(job->on_target, &job->run.machine, &job->arena);
-	else
+	} else {
 		machine_describe(&job->run.machine, &job->arena);
+		job_describe_conditions(job);
+	}
 
 	/* Each destination is tried, whatever became of the others. */
 	if (sink->take && !job->lacks_revision)

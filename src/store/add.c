@@ -55,7 +55,7 @@ int add_names(struct store *store, const struct run *run, struct run_names *ret,
 		      &ret->revision, diag));
 	TRY(names_add(store, NAMES_ENV, WORDS(run->env), &ret->env, diag));
 	TRY(names_add(store, NAMES_TEST, WORDS(run->test, run->way), &ret->test, diag));
-	TRY(names_add(store, NAMES_MACHINE, WORDS(machine->cpu, machine->kernel, machine->tools),
+	TRY(names_add(store, NAMES_MACHINE, WORDS(machine->cpu, machine->kernel, machine->conditions),
 		      &ret->machine, diag));
 	return run->command ? names_add(store, NAMES_COMMAND, WORDS(run->command), &ret->command, diag) : 0;
 }

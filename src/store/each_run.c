@@ -61,7 +61,8 @@ static int collect(void *context, const struct test_runs *test, struct diag *dia
 			.readings = stored->readings,
 			.n_readings = stored->shape->n_readings,
 		};
-		TRY(store_name_machine(page->store, stored, &run.machine, diag));
+		if (stored->conditions)
+			run.machine = stored->conditions->machine;
 		TRY(store_name_command(page->store, stored, &run.command, diag));
 		ARRAY_PUSH(&page->runs, run);
 	}

@@ -4,6 +4,7 @@
 
 #include <sqlite3.h>
 
+#include "model/conditions.h"
 #include "sql.h"
 #include "store/names.h"
 
@@ -14,6 +15,12 @@ struct store {
 	int depth;                           /* of nested transactions */
 	int lock_timeout_ms;
 	struct store_names names;
+
+	/* The conditions that scans have met. No row of a machine is ever removed, so these outlive a
+	 * transaction. */
+	struct keyset conditions_met; /* of the id of a machine, and a counter */
+	ARRAY(const struct conditions *) conditions;
+	struct arena arena;
 };
 
 struct parameter {

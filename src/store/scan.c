@@ -4,13 +4,14 @@
 
 #include "store/query.h"
 #include "store/samples.h"
+#include "util/hash.h"
 
 /* Freeing after each test would cost as much as reading it. */
 enum {
 	TESTS_PER_SCRATCH = 32
 };
 
-/* Of QUERY_SCAN_RUNS. QUERY_SCAN_VALUES has those up to AT_ATTEMPT. */
+/* Of QUERY_SCAN_RUNS. QUERY_SCAN_VALUES has those up to AT_MACHINE. */
 enum {
 	AT_TEST,
 	AT_SHAPE,
@@ -18,9 +19,9 @@ enum {
 	AT_ID,
 	AT_TIME,
 	AT_ATTEMPT,
+	AT_MACHINE,
 	AT_STATUS,
 	AT_FAILED,
-	AT_MACHINE,
 	AT_COMMAND
 };
 
@@ -35,7 +36,6 @@ static struct stored_run read_details(sqlite3_stmt *row, bool values_only)
 		return run;
 	run.status = sqlite3_column_int(row, AT_STATUS);
 	run.failed = sqlite3_column_int(row, AT_FAILED) != 0;
-	run.machine = sqlite3_column_int64(row, AT_MACHINE);
 	run.command = sqlite3_column_int64(row, AT_COMMAND);
 	return run;
 }
@@ -53,6 +53,25 @@ static int read_values(struct store *store, sqlite3_stmt *row, struct arena *are
 	size_t size = bytes ? sqlite3_column_bytes(row, AT_SAMPLES) : 0;
 	int result = samples_decode(bytes, size, arena, readings, ret->shape->n_readings);
 	return result < 0 ? store_fail_damaged(store, diag) : 0;
+}
+
+static int load_conditions(struct store *store, int64_t machine, struct stored_run *run, struct diag *diag)
+{
+	const char *counter = run->shape->counter;
+	const int64_t key[] = { machine, counter ? (int64_t)hash_text(HASH_START, counter) : 0 };
+	size_t index;
+
+	if (!keyset_find_bytes(&store->conditions_met, key, sizeof(key), &index)) {
+		const char *const *fields = NULL;
+		TRY(names_load(store, NAMES_MACHINE, machine, &fields, diag));
+		const struct machine named = { fields[0], fields[1], fields[2] };
+		bool is_known = counter || named.cpu || named.kernel || named.conditions;
+		keyset_add_bytes(&store->conditions_met, key, sizeof(key), &index);
+		ARRAY_PUSH(&store->conditions,
+			   is_known ? conditions_keep(counter, &named, &store->arena) : NULL);
+	}
+	run->conditions = store->conditions.items[index];
+	return 0;
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -76,6 +95,8 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 			     INTEGER(range.last_test ?: INT64_MAX)),
 			&rows, diag));
 
+	struct stored_run previous = { 0 };
+	int64_t previous_machine = 0;
 	int more = query_next(store, rows, diag);
 	for (size_t n_tests = 1; more > 0; n_tests++) {
 		struct test_runs test = { .env = range.env, .test = sqlite3_column_int64(rows, AT_TEST) };
@@ -89,6 +110,12 @@ int store_scan(struct store *store, struct scan_range range, struct arena *keep,
 			struct stored_run *run = &runs.items[runs.count++];
 			*run = read_details(rows, range.values_only);
 			TRY(read_values(store, rows, keep ?: &scratch, run, diag));
+			int64_t machine = sqlite3_column_int64(rows, AT_MACHINE);
+			run->conditions = previous.conditions;
+			if (machine != previous_machine || run->shape != previous.shape)
+				TRY(load_conditions(store, machine, run, diag));
+			previous = *run;
+			previous_machine = machine;
 			more = query_next(store, rows, diag);
 		} while (more > 0 && sqlite3_column_int64(rows, AT_TEST) == test.test);
 		TRY(more);
@@ -137,6 +164,29 @@ int store_probe(struct store *store, const struct revision_probe *probe, int64_t
 			    probe->lowest, probe->highest, ret_revision, diag);
 }
 
+static int list_ids(struct store *store, enum query query, const struct parameter *parameters, id_list *ret,
+		    struct diag *diag)
+{
+	AUTO_ROWS sqlite3_stmt *rows = NULL;
+	TRY(query_start(store, query, parameters, &rows, diag));
+	int more;
+	while ((more = query_next(store, rows, diag)) > 0)
+		ARRAY_PUSH(ret, sqlite3_column_int64(rows, 0));
+	return more;
+}
+
+int store_tests_not_in(struct store *store, int64_t revision, int64_t other, int64_t env, id_list *ret,
+		       struct diag *diag)
+{
+	return list_ids(store, QUERY_TESTS_NOT_IN, WITH(INTEGER(revision), INTEGER(other), INTEGER(env)), ret,
+			diag);
+}
+
+int store_revisions_of_test(struct store *store, int64_t env, int64_t test, id_list *ret, struct diag *diag)
+{
+	return list_ids(store, QUERY_REVISIONS_OF_TEST, WITH(INTEGER(env), INTEGER(test)), ret, diag);
+}
+
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag)
 {
 	*ret = 0;
@@ -155,15 +205,6 @@ int store_name_test(struct store *store, const struct test_runs *test, struct se
 	TRY(names_load(store, NAMES_ENV, test->env, &env, diag));
 	TRY(names_load(store, NAMES_TEST, test->test, &fields, diag));
 	*ret = (struct series){ .env = env[0], .test = fields[0], .way = fields[1] };
-	return 0;
-}
-
-int store_name_machine(struct store *store, const struct stored_run *run, struct machine *ret,
-		       struct diag *diag)
-{
-	const char *const *fields = NULL;
-	TRY(names_load(store, NAMES_MACHINE, run->machine, &fields, diag));
-	*ret = (struct machine){ .cpu = fields[0], .kernel = fields[1], .tools = fields[2] };
 	return 0;
 }
 

@@ -4,6 +4,7 @@
  * next transaction begins. */
 #pragma once
 
+#include "model/conditions.h"
 #include "store/store.h"
 
 /* Begins a transaction that only reads. Writers wait for it, so do nothing slow inside. */
@@ -30,8 +31,8 @@ struct stored_run {
 	int status;
 	bool failed;
 	const struct shape *shape;
-	const struct reading *readings; /* the shape's, with samples */
-	int64_t machine;
+	const struct reading *readings;      /* the shape's, with samples */
+	const struct conditions *conditions; /* NULL if none is known; lives as long as the store is open */
 	int64_t command;
 };
 
@@ -48,7 +49,7 @@ struct scan_range {
 	int64_t env;
 	int64_t first_test;
 	int64_t last_test; /* included; 0 for no limit */
-	bool values_only;  /* quicker: successful runs alone, without their machine and command */
+	bool values_only;  /* quicker: successful runs alone, without their command */
 };
 
 /* A negative result stops the scan. It may not start another scan. */
@@ -78,13 +79,20 @@ struct revision_probe {
 int store_probe(struct store *store, const struct revision_probe *probe, int64_t *ret_revision,
 		struct diag *diag);
 
+typedef ARRAY(int64_t) id_list;
+
+/* Appends the tests that have a successful run on one revision in the env, and no run on the other. */
+int store_tests_not_in(struct store *store, int64_t revision, int64_t other, int64_t env, id_list *ret,
+		       struct diag *diag);
+
+/* Appends the revisions on which the test has a successful run. */
+int store_revisions_of_test(struct store *store, int64_t env, int64_t test, id_list *ret, struct diag *diag);
+
 /* These give 0 for a name that the store does not have. */
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag);
 int store_test_id(struct store *store, const char *test, const char *way, int64_t *ret, struct diag *diag);
 
 /* Fills all of *ret but the metric. */
 int store_name_test(struct store *store, const struct test_runs *test, struct series *ret, struct diag *diag);
-int store_name_machine(struct store *store, const struct stored_run *run, struct machine *ret,
-		       struct diag *diag);
 int store_name_command(struct store *store, const struct stored_run *run, const char **ret,
 		       struct diag *diag);

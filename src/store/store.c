@@ -221,6 +221,9 @@ void store_close(struct store *store)
 {
 	disconnect(store);
 	names_free(&store->names);
+	keyset_free(&store->conditions_met);
+	array_free(&store->conditions);
+	arena_free(&store->arena);
 	free(store->path);
 	free(store);
 }

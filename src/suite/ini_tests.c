@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/conditions.h"
 #include "process/exec.h"
 #include "process/interrupt.h"
 #include "run/run.h"
@@ -25,6 +26,7 @@ enum stage {
 static const char *const stage_names[] = { "set-up", "compile", "run" };
 
 struct test_in_way {
+	const struct config *config; /* that defines it */
 	const struct config_test *test;
 	const char *way;
 };
@@ -49,26 +51,59 @@ struct pool {
 	struct progress progress;
 };
 
+static int add_tasks(struct pool *pool, const struct config *config, const struct config_test *test,
+		     struct selection *selection, struct diag *diag)
+{
+	struct measuring *measuring = pool->measuring;
+	ARRAY_FOREACH(way, &test->ways) {
+		if (!selection_takes(selection, test->name, *way, true))
+			continue;
+		if (keyset_find(&measuring->measured, selection_key(test->name, *way, &measuring->arena),
+				NULL))
+			return diag_fail(
+				diag, -EEXIST, "give the section another name",
+				"%s:%d: test '%s' has been measured already, under the driver or in the build",
+				config->path, test->line, test->name);
+		ARRAY_PUSH(&pool->tasks, ((struct test_in_way){ config, test, *way }));
+	}
+	return 0;
+}
+
+/* Whether the commit has one of the user's tests under a name that the user's file no longer has. */
+static bool has_under_another_name(const struct config *of_commit, const struct config *users,
+				   const struct config_test *test)
+{
+	ARRAY_FOREACH(rename, &users->renames)
+		if (text_equal(rename->to, test->name) && config_find_test(of_commit, rename->from))
+			return true;
+	ARRAY_FOREACH(other, &of_commit->tests)
+		if (text_equal(other->run, test->run) && text_equal(other->compile, test->compile) &&
+		    !config_find_test(users, other->name))
+			return true;
+	return false;
+}
+
+/* A test that the commit does not define is borrowed from the user's file. One that was renamed is not,
+ * unless it is the very test that is asked for, since it would then be there twice. */
 static int select_tasks(struct pool *pool, struct diag *diag)
 {
 	struct measuring *measuring = pool->measuring;
-	const struct config *config = measuring->context->config;
+	const struct config *users = measuring->context->config, *of_commit = measuring->defining;
 	AUTO_SELECTION struct selection selection = { 0 };
 
 	TRY(selection_open(&selection, measuring->asked, diag));
-	ARRAY_FOREACH(test, &config->tests) {
-		ARRAY_FOREACH(way, &test->ways) {
-			if (!selection_takes(&selection, test->name, *way, true))
-				continue;
-			if (keyset_find(&measuring->measured,
-					selection_key(test->name, *way, &measuring->arena), NULL))
-				return diag_fail(
-					diag, -EEXIST, "give the section another name",
-					"%s:%d: test '%s' has been measured already, under the driver or in the build",
-					config->path, test->line, test->name);
-			ARRAY_PUSH(&pool->tasks, ((struct test_in_way){ test, *way }));
-		}
+	if (of_commit)
+		ARRAY_FOREACH(test, &of_commit->tests)
+			TRY(add_tasks(pool, of_commit, test, &selection, diag));
+	ARRAY_FOREACH(test, &users->tests) {
+		if (of_commit &&
+		    (measuring->asked->own_tests_only || config_find_test(of_commit, test->name) ||
+		     (selection.only.keys.count == 0 && has_under_another_name(of_commit, users, test))))
+			continue;
+		TRY(add_tasks(pool, users, test, &selection, diag));
 	}
+	measuring->has_chosen |= pool->tasks.count > 0;
+	measuring->has_left_out |= selection.n_dealt > pool->tasks.count;
 	return 0;
 }
 
@@ -80,6 +115,22 @@ static const char *line_of(const struct config_test *test, enum stage stage)
 					      ?: test->compile ? NULL
 							       : "true" };
 	return lines[stage];
+}
+
+/* Both sides must be counted in the same way, so the keys that [settings] has too come from the user's file.
+ */
+static void inherit_section(const struct measuring *measuring, const struct test_in_way *task,
+			    struct plan *plan)
+{
+	const struct config_test *users =
+		config_find_test(measuring->context->config, task->test->name) ?: task->test;
+	struct plan section = task->test->plan;
+
+	section.counter = users->plan.counter;
+	section.events = users->plan.events;
+	section.repeats = users->plan.repeats;
+	section.timeout_s = users->plan.timeout_s;
+	plan_inherit(plan, &section, PLAN_ANY);
 }
 
 /* Leaves the plan for the worker's stage in its spool. own holds the variables that perfward.ini sets. */
@@ -95,7 +146,13 @@ static int instruct_wrapper(struct measuring *measuring, struct worker *worker, 
 
 	plan_inherit(&plan, measuring->asked, PLAN_RUN | PLAN_PROFILED);
 	plan.timeout_scale = measuring->asked->timeout_scale;
-	config_complete(measuring->context->config, test, &plan);
+	inherit_section(measuring, worker->task, &plan);
+	config_complete(measuring->context->config, NULL, &plan);
+	plan_inherit(&plan, &measuring->described, PLAN_DESCRIBES);
+	measuring_describe_test(measuring, test, config_find_way(worker->task->config, worker->task->way),
+				own, &plan);
+	if (measuring->is_of_commit && worker->task->config != measuring->defining)
+		conditions_add(&plan.conditions, arena, TAG_BORROWED, "");
 	if (compile && test->run) {
 		/* These belong to the test's last command. */
 		plan.stats = plan.rts = plan.region = false;
@@ -119,7 +176,7 @@ static int start_stage(struct pool *pool, size_t index, struct diag *diag)
 {
 	struct measuring *measuring = pool->measuring;
 	struct worker *worker = &pool->workers[index];
-	const struct config *config = measuring->context->config;
+	const struct config *config = worker->task->config;
 	const struct config_test *test = worker->task->test;
 	const struct config_way *way = config_find_way(config, worker->task->way);
 	const char *line = line_of(test, worker->stage);
@@ -202,6 +259,8 @@ static int give_failed_run(struct measuring *measuring, const struct worker *wor
 		.status = status,
 		.failed = true,
 		.attempt = measuring->plan.attempt,
+		.machine.conditions =
+			conditions_join(NULL, &measuring->described.conditions, &measuring->arena),
 		.readings = &reading,
 		.n_readings = 1,
 	};

@@ -4,6 +4,9 @@
 
 #include "plan/selection.h"
 #include "suite/suite.h"
+#include "suite/surroundings.h"
+
+struct build_facts;
 
 struct measuring {
 	struct checkout *checkout;
@@ -11,6 +14,15 @@ struct measuring {
 	const struct plan *asked; /* what flags and variables gave */
 	struct plan plan;         /* that, completed from [settings] */
 	struct suite_result *result;
+
+	/* In a scratch checkout: the commit's own perfward.ini, if it has one. Its folder is the user's. */
+	const struct config *defining;
+	struct config of_commit;
+	bool is_of_commit; /* the checkout is of another commit, and the user's perfward.ini is in the
+			      repository */
+
+	struct plan described; /* has the fields of PLAN_DESCRIBES, for every wrapper to inherit */
+	struct surroundings surroundings;
 
 	const char *perfward;
 	const char *cwd;       /* where the user started, as a path of the user's work tree */
@@ -21,6 +33,8 @@ struct measuring {
 
 	struct keyset measured; /* the selection keys of the tests that have given a run */
 	size_t n_runs;
+	bool has_chosen, has_left_out; /* the shard has some test, and another shard has one */
+	bool has_strayed;
 	struct arena arena;
 };
 
@@ -37,6 +51,14 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 
 /* Gives what the timeouts of tests under this completed plan must be multiplied by. */
 int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *diag);
+
+/* describe.c. The first fills described, and must come before the build. The others add to a plan that has
+ * inherited it. own holds the variables that perfward.ini sets for the test. */
+int measuring_describe_suite(struct measuring *measuring, struct diag *diag);
+void measuring_describe_build(struct measuring *measuring, const struct build_facts *facts,
+			      struct plan *plan);
+void measuring_describe_test(struct measuring *measuring, const struct config_test *test,
+			     const struct config_way *way, const string_list *own, struct plan *plan);
 
 /* These are in under_driver.c and ini_tests.c. */
 int measuring_run_driver(struct measuring *measuring, struct diag *diag);

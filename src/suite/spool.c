@@ -13,6 +13,7 @@
 
 #define PLAN_FILE "plan"
 #define RUNS_FILE "runs"
+#define LEFT_OUT_FILE "left-out"
 #define ERRORS_FILE "errors"
 #define WARNINGS_FILE "warnings"
 
@@ -88,6 +89,17 @@ int spool_take_runs(const char *spool, const struct run_sink *sink, struct diag 
 		spool_add_error(spool, "every test", diag);
 	}
 	return 0;
+}
+
+void spool_note_left_out(const char *spool)
+{
+	AUTO_FCLOSE FILE *out = NULL;
+	driver_create(spool, LEFT_OUT_FILE, &out, &(struct diag){ 0 });
+}
+
+bool spool_has_left_out(const char *spool)
+{
+	return driver_has_file(spool, LEFT_OUT_FILE);
 }
 
 /* Each entry is a cause and a hint, and each of those ends in a NUL. */

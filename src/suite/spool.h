@@ -22,6 +22,10 @@ int spool_read_plan(const char *spool, struct arena *arena, struct plan *ret, st
 /* A run_sink's function, whose context is the spool's path. */
 int spool_add_run(void *spool, const struct run *run, struct diag *diag);
 
+/* Tells gate that the suite has a test which the plan's shard leaves to another. */
+void spool_note_left_out(const char *spool);
+bool spool_has_left_out(const char *spool);
+
 /* These reach the user through gate, since a wrapper must not add to its test's output. */
 void spool_add_error(const char *spool, const char *test, const struct diag *error);
 void spool_add_warning(const char *spool, const struct diag *warning);

@@ -2,6 +2,9 @@
  * also decides what becomes of their output, and makes sure that measuring nothing is never a success. */
 #include "suite/suite.h"
 
+#include <string.h>
+
+#include "model/conditions.h"
 #include "run/run.h"
 #include "suite/measuring.h"
 #include "suite/spool.h"
@@ -59,6 +62,14 @@ int measuring_take(void *context, const struct run *run, struct diag *diag)
 	struct run placed = *run;
 
 	placed.revision = measuring->checkout->revision;
+	const char *strayed = conditions_get(run->machine.conditions, TAG_STRAYED, &measuring->arena);
+	if (strayed && !measuring->has_strayed)
+		diag_warn("name the files of the project by relative paths",
+			  "in a scratch checkout, '%s' used '%s' from your own, so its run counts as failed",
+			  run->test, strayed);
+	measuring->has_strayed |= strayed != NULL;
+	measuring->result->failed |= strayed != NULL;
+	placed.failed |= strayed != NULL;
 	measuring->n_runs++;
 	keyset_add(&measuring->measured, selection_key(run->test, run->way, &measuring->arena), NULL);
 	return sink->take ? sink->take(sink->context, &placed, diag) : 0;
@@ -96,7 +107,9 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 		.profiled_phase = asked->profiled_phase,
 	};
 	if (plan)
-		plan_inherit(&inherited, plan, PLAN_RUN);
+		plan_inherit(&inherited, plan, PLAN_RUN | PLAN_DESCRIBES);
+	else
+		plan_inherit(&inherited, &measuring->described, PLAN_DESCRIBES);
 	if (asked->profiled_test)
 		string_list_extend(&inherited.profiler, asked->profiler.items);
 	return spool_write_plan(measuring->calls_spool, &inherited, diag);
@@ -159,8 +172,9 @@ static bool wants_driver(struct measuring *measuring)
 {
 	const struct plan *asked = measuring->asked;
 	const struct config *config = measuring->context->config;
-	if (!has_driver(asked, config) || asked->only.count == 0 || !has_ini_tests(asked, config))
-		return has_driver(asked, config);
+	bool is_driven = measuring->plan.driver.count > 0;
+	if (!is_driven || asked->only.count == 0 || !has_ini_tests(asked, config))
+		return is_driven;
 
 	AUTO_KEYSET struct keyset defined = { 0 };
 	ARRAY_FOREACH(test, &config->tests)
@@ -175,11 +189,11 @@ static bool wants_driver(struct measuring *measuring)
 static int run_all(struct measuring *measuring, struct diag *diag)
 {
 	struct checkout *checkout = measuring->checkout;
-	const struct config *config = measuring->context->config;
 
 	TRY(file_make_scratch(&measuring->calls_spool, diag));
-	TRY(measuring_instruct_calls(measuring, NULL, diag));
 	checkout_variables(checkout, &measuring->variables);
+	TRY(measuring_describe_suite(measuring, diag));
+	TRY(measuring_instruct_calls(measuring, NULL, diag));
 	tell_where_runs_belong(measuring);
 	if (measuring->plan.build && !checkout->built)
 		TRY(build(measuring, diag));
@@ -190,8 +204,13 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 		TRY(measuring_run_driver(measuring, diag));
 	checkout->built = true;
 	bool driver_measured_nothing = is_driven && measuring->measured.keys.count == 0;
-	if (has_ini_tests(measuring->asked, config))
+	if (measuring->asked->driver.count == 0)
 		TRY(measuring_run_ini_tests(measuring, diag));
+
+	measuring->result->is_empty_shard = measuring->has_left_out && !measuring->has_chosen &&
+					    !measuring->result->failed && measuring->measured.keys.count == 0;
+	if (measuring->result->is_empty_shard)
+		return 0;
 
 	/* A driver that measures nothing must not hide behind the tests of perfward.ini. */
 	bool is_whole = selection_is_whole(measuring->asked, is_driven);
@@ -226,10 +245,37 @@ static void measuring_free(struct measuring *measuring)
 {
 	file_remove_scratch(&measuring->calls_spool);
 	plan_free(&measuring->plan);
+	plan_free(&measuring->described);
+	surroundings_free(&measuring->surroundings);
+	config_free(&measuring->of_commit);
 	array_free(&measuring->variables);
 	array_free(&measuring->changes);
 	keyset_free(&measuring->measured);
 	arena_free(&measuring->arena);
+}
+
+/* A change may edit the very commands that are measured, so another commit is built and run by its own. */
+static int read_config_of_commit(struct measuring *measuring, struct diag *diag)
+{
+	const struct config *users = measuring->context->config;
+	const char *folder = measuring->checkout->is_copy ? users->folder
+							  : checkout_path(measuring->checkout, users->folder);
+	measuring->is_of_commit = folder != users->folder;
+	if (!measuring->is_of_commit)
+		return 0;
+	const struct config_options file = { arena_printf(&measuring->arena, "%s/%s", folder,
+							  basename(users->path)) };
+	if (access(file.path, F_OK) < 0)
+		return 0;
+
+	if (config_load(&measuring->of_commit, &file, NULL, diag) < 0)
+		return -ENOEXEC;
+	measuring->of_commit.folder = users->folder;
+	measuring->defining = &measuring->of_commit;
+	const struct plan *settings = &measuring->of_commit.settings.plan;
+	plan_inherit(&measuring->plan, &(struct plan){ .build = settings->build, .driver = settings->driver },
+		     PLAN_ANY);
+	return 0;
 }
 
 int suite_measure(struct checkout *checkout, const struct plan *plan, const struct suite_context *context,
@@ -257,6 +303,7 @@ int suite_measure(struct checkout *checkout, const struct plan *plan, const stru
 		.err = SPAWN_OURS,
 	};
 	plan_inherit(&measuring.plan, plan, PLAN_ANY);
+	TRY(read_config_of_commit(&measuring, diag));
 	config_complete(context->config, NULL, &measuring.plan);
 
 	bool is_live = context->output == SUITE_OUTPUT_LIVE || context->verbose;

@@ -35,6 +35,9 @@ struct suite_result {
 	/* The command is no driver that we know. It was left to call `perfward run` itself, and may have
 	 * stored runs that the sink never saw. */
 	bool unwrapped;
+
+	bool is_empty_shard;     /* the suite has tests, and all of them fell to other shards */
+	struct diag stale_build; /* why the user's build could not be brought up to date; else empty */
 };
 
 /* Finds the mistakes in a plan that need no measurement, such as having nothing to run. */
@@ -45,6 +48,8 @@ bool suite_is_whole(const struct plan *plan, const struct config *config);
 
 /* plan holds what flags and variables gave. If it has a name, its driver is that one test's own command.
  * A build that fails, or a test that cannot be measured, gives -ENOEXEC. Measuring nothing gives -ENODATA,
- * with the result filled. Call interrupt_defer() first. */
+ * with the result filled, unless the plan's shard is empty. In a scratch checkout, what is built and run is
+ * taken from the commit's own perfward.ini, and how it is measured from the context's. Call interrupt_defer()
+ * first. */
 int suite_measure(struct checkout *checkout, const struct plan *plan, const struct suite_context *context,
 		  struct suite_result *ret, struct diag *diag);

@@ -82,9 +82,44 @@ static int refuse_plan(const struct driven_suite *suite, struct diag *diag)
 	return 0;
 }
 
+/* The nearest folder from build_dir up that has the driver's top_file, else build_dir. */
+static const char *find_build_top(const struct driver *driver, struct driver_call *call)
+{
+	const char *folder = call->build_dir;
+	const char *end = folder + strlen(folder);
+
+	for (; driver && driver->build && end && end > folder; end = memrchr(folder, '/', end - folder)) {
+		const char *above = arena_strndup(&call->arena, folder, end - folder);
+		if (driver_has_file(above, driver->top_file))
+			return above;
+	}
+	return folder;
+}
+
+/* Adds to a plan what its runs need to know about their conditions. A command that we do not know is all
+ * that there is to go by. */
+static void describe(struct driven_suite *suite, struct plan *plan)
+{
+	struct driver_call *call = &suite->call;
+	struct build_facts facts = { 0 };
+
+	if (suite->driver && suite->driver->describe) {
+		facts.folder = find_build_top(suite->driver, call);
+		suite->driver->describe(call, &facts);
+	} else if (!suite->driver) {
+		AUTO_FREE char *line = text_shell_join(call->argv.items);
+		string_list_add(&facts.commands, arena_strdup(&call->arena, line));
+		facts.source = call->cwd;
+	}
+	plan_inherit(plan, &suite->measuring->described, PLAN_DESCRIBES);
+	measuring_describe_build(suite->measuring, &facts, plan);
+	array_free(&facts.commands);
+	array_free(&facts.options);
+}
+
 /* Tells the `perfward run` calls that the command makes by itself what to do. They read perfward.ini
  * themselves, and some drivers pass on variables but hide the spool, so the plan goes both ways. */
-static int instruct_calls(struct driven_suite *suite, struct diag *diag)
+static void instruct_calls(struct driven_suite *suite)
 {
 	struct measuring *measuring = suite->measuring;
 	const struct config *config = measuring->context->config;
@@ -99,21 +134,32 @@ static int instruct_calls(struct driven_suite *suite, struct diag *diag)
 	if (config->folder)
 		words_add(&call->changes, &call->arena, "PERFWARD_CONFIG=%s/%s", config->folder,
 			  basename(config->path));
-	return suite->driver ? 0 : measuring_instruct_calls(measuring, &plan, diag);
 }
 
-/* The nearest folder from build_dir up that has the driver's top_file, else build_dir. */
-static const char *find_build_top(const struct driver *driver, struct driver_call *call)
+/* The same through the spool, for a command that we do not know, once it is pointed at its checkout. */
+static int instruct_unwrapped(struct driven_suite *suite, struct diag *diag)
 {
-	const char *folder = call->build_dir;
-	const char *end = folder + strlen(folder);
+	struct measuring *measuring = suite->measuring;
+	AUTO_PLAN struct plan plan = { .way = measuring->plan.way, .env = measuring->plan.env };
 
-	for (; driver && driver->build && end && end > folder; end = memrchr(folder, '/', end - folder)) {
-		const char *above = arena_strndup(&call->arena, folder, end - folder);
-		if (driver_has_file(above, driver->top_file))
-			return above;
-	}
-	return folder;
+	plan_inherit(&plan, measuring->asked, PLAN_RUN);
+	describe(suite, &plan);
+	TRY(measuring_instruct_calls(measuring, &plan, diag));
+	return 1;
+}
+
+/* The tests run all the same if this fails, since their build may have been made on another machine. */
+static int refresh(struct driven_suite *suite, struct diag *diag)
+{
+	struct measuring *measuring = suite->measuring;
+	const struct driver *driver = suite->driver;
+	if (!driver || !driver->refresh || measuring->plan.build || measuring->checkout->built)
+		return 0;
+
+	int result = driver->refresh(&suite->call, find_build_top(driver, &suite->call), diag);
+	if (result < 0)
+		measuring->result->stale_build = *diag;
+	return result == -EINTR ? result : 0;
 }
 
 /* Points the command at a scratch checkout, and builds there unless the plan's own build has. */
@@ -152,11 +198,12 @@ static int move_to_checkout(struct driven_suite *suite, struct diag *diag)
 
 /* Marks the listed tests that the plan selects, and narrows the plan to those by name, since a wrapper does
  * not know its test's place in the list. */
-static int select_listed(struct driver_call *call, const struct plan *whole, struct plan *plan,
-			 struct diag *diag)
+static int select_listed(struct driven_suite *suite, struct plan *plan, struct diag *diag)
 {
+	struct measuring *measuring = suite->measuring;
+	struct driver_call *call = &suite->call;
 	AUTO_SELECTION struct selection selection = { 0 };
-	TRY(selection_open(&selection, whole, diag));
+	TRY(selection_open(&selection, &measuring->plan, diag));
 
 	plan->only.count = 0;
 	ARRAY_FOREACH(test, &call->tests) {
@@ -164,6 +211,8 @@ static int select_listed(struct driver_call *call, const struct plan *whole, str
 		if (test->selected)
 			string_list_add(&plan->only, selection_key(test->name, plan->way, &call->arena));
 	}
+	measuring->has_chosen |= plan->only.count > 0;
+	measuring->has_left_out |= selection.n_dealt > plan->only.count;
 	return 0;
 }
 
@@ -204,10 +253,11 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	if (driver->list)
 		TRY(driver->list(call, diag));
 	if (driver->list && call->narrowed) {
-		TRY(select_listed(call, &measuring->plan, &plan, diag));
+		TRY(select_listed(suite, &plan, diag));
 		if (plan.only.count == 0)
 			return 0;
 	}
+	describe(suite, &plan);
 	TRY(driver->wire(call, diag));
 	plan_to_undo_changes(call, &plan);
 	TRY(spool_write_plan(call->spool, &plan, diag));
@@ -217,6 +267,7 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 static int take_with_outcome(void *context, const struct run *held, struct diag *diag)
 {
 	struct driven_suite *suite = context;
+	suite->measuring->has_chosen = true;
 	enum outcome outcome = outcomes_find(&suite->call.outcomes, held->test);
 	if (outcome == OUTCOME_UNKNOWN && suite->driver->outcome)
 		outcome = suite->driver->outcome(&suite->call, held);
@@ -236,6 +287,7 @@ static int collect(struct driven_suite *suite, struct diag *diag)
 
 	if (suite->driver && suite->driver->finish)
 		suite->driver->finish(&suite->call);
+	measuring->has_left_out |= suite->driver && spool_has_left_out(suite->spool);
 	if (suite->driver)
 		TRY(measuring_collect(measuring, suite->spool, &(struct run_sink){ take_with_outcome, suite },
 				      diag));
@@ -288,9 +340,8 @@ int measuring_run_driver(struct measuring *measuring, struct diag *diag)
 	TRY(recognise(&suite, diag));
 	measuring->result->unwrapped = !suite.driver;
 	TRY(refuse_plan(&suite, diag));
-	TRY(instruct_calls(&suite, diag));
-	if (!measuring->checkout->is_own)
-		TRY(move_to_checkout(&suite, diag));
-	int wired = suite.driver ? wire(&suite, diag) : 1;
+	instruct_calls(&suite);
+	TRY(measuring->checkout->is_own ? refresh(&suite, diag) : move_to_checkout(&suite, diag));
+	int wired = suite.driver ? wire(&suite, diag) : instruct_unwrapped(&suite, diag);
 	return wired <= 0 ? wired : run(&suite, diag);
 }

@@ -105,6 +105,8 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 	AUTO_SELECTION struct selection selection = { 0 };
 	TRY(selection_open(&selection, plan, diag));
 	if (!selection_takes(&selection, plan->name, plan->way, false)) {
+		if (plan->only.count == 0 && selection_names(plan, plan->name, plan->way))
+			spool_note_left_out(spool);
 		plan->name = NULL;
 		wrapper->left_out = driver->independent;
 	}

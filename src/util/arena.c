@@ -112,3 +112,16 @@ void arena_free(struct arena *arena)
 		arena->newest = older;
 	}
 }
+
+char *arena_replace(struct arena *arena, const char *text, const char *old, const char *another)
+{
+	size_t count = 0, old_size = strlen(old);
+	for (const char *at = text; *old && (at = strstr(at, old)); at += old_size)
+		count++;
+
+	char *copy = arena_alloc(arena, strlen(text) + count * strlen(another) + 1, 1), *end = copy;
+	for (const char *at; count-- > 0 && (at = strstr(text, old)); text = at + old_size)
+		end = stpcpy(mempcpy(end, text, at - text), another);
+	stpcpy(end, text);
+	return copy;
+}

@@ -25,6 +25,9 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 	__attribute__((format(printf, 2, 0)));
 
+/* A copy of text with another text in place of each occurrence of old. An empty old occurs nowhere. */
+char *arena_replace(struct arena *arena, const char *text, const char *old, const char *another);
+
 /* Adds a formatted word, which lives in the arena, to a list. */
 void words_add(string_list *words, struct arena *arena, const char *format, ...) PRINTF_LIKE(3);
 

@@ -60,3 +60,13 @@ bool string_list_contains(const string_list *list, const char *text)
 			return true;
 	return false;
 }
+
+static int compare_strings(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void string_list_sort(string_list *list)
+{
+	ARRAY_SORT(list, compare_strings);
+}

@@ -62,6 +62,7 @@ void string_list_add(string_list *list, const char *text);
 /* Appends every string of a NULL-terminated vector. */
 void string_list_extend(string_list *list, const char *const *vector);
 
+void string_list_sort(string_list *list);
 bool string_list_contains(const string_list *list, const char *text);
 
 /* A NULL-terminated vector that lives until the end of the block: WORDS("git", "status"). */

@@ -9,11 +9,16 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+static inline int64_t clock_timespec_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 static inline int64_t clock_read_ns(clockid_t clock)
 {
 	struct timespec now;
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	return clock_timespec_ns(now);
 }
 
 static inline int64_t clock_monotonic_ns(void)

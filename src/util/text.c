@@ -294,3 +294,9 @@ char *text_shell_join(const char *const *words)
 	}
 	return text_copy(text_buffer_flush(&line));
 }
+
+const char *text_from_folder(const char *path, const char *folder)
+{
+	const char *rest = text_below_folder(path, text_equal(folder, "/") ? "" : folder);
+	return rest && *rest && rest[1] ? rest + 1 : rest ? "." : NULL;
+}

@@ -19,6 +19,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows folder in path, which is "" or starts with a slash; NULL if path lies outside folder. */
 const char *text_below_folder(const char *path, const char *folder);
 
+/* The same as a relative path: "." or "sub/folder". */
+const char *text_from_folder(const char *path, const char *folder);
+
 /* Skips a UTF-8 byte-order mark. */
 char *text_after_bom(char *text);
 

@@ -31,6 +31,8 @@ static void before_syscall(ThreadId tid, UInt number, UWord *args, UInt n_args)
 static void after_syscall(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes result)
 {
 	(void)n_args;
+	if (!sr_isError(result))
+		files_note_call(number, args);
 	switch (number) {
 	case SYS_execve:
 	case SYS_execveat:

@@ -75,8 +75,8 @@ foreach symbol : wrapped
 endforeach
 
 executable(tool_name,
-  'descriptors.c', 'emit.c', 'exec.c', 'exits.c', 'fault.c', 'fold.c', 'fpu.c', 'fpu_calls.c', 'instrument.c',
-  'lookahead.c', 'main.c', 'memory.c', 'prune.c', 'quiet.c', 'simplify.c', 'slot.c', 'speed.c', 'sse.c',
+  'descriptors.c', 'emit.c', 'exec.c', 'exits.c', 'fault.c', 'files.c', 'fold.c', 'fpu.c', 'fpu_calls.c',
+  'instrument.c', 'lookahead.c', 'main.c', 'memory.c', 'prune.c', 'quiet.c', 'simplify.c', 'slot.c', 'speed.c', 'sse.c',
   'startup.c', 'stop.c', 'unknown.c', 'vfork.c', 'x87.c', handoff_sources,
   c_args: strict_args + [
     '-isystem', valgrind.get_variable('includedir'),

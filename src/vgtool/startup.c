@@ -167,6 +167,7 @@ void startup_finish(void)
 	const HChar *slash = VG_(strrchr)(startup_path, '/');
 
 	RAW(prctl, VKI_PR_SET_NAME, slash ? slash + 1 : startup_path);
+	files_note_program(startup_path, program_fd);
 	RAW(close, program_fd);
 	slot_handoff.ledger_fd = VG_(safe_fd)(slot_handoff.ledger_fd);
 	restore_environment();

@@ -25,6 +25,11 @@ void slot_release(void);
 void slot_mark_region_edge(Addr text, SizeT length);
 void slot_record_gap(enum count_gap gap, const HChar *detail);
 
+/* files.c: the files that the command uses. The second is for a system call that has succeeded. */
+
+void files_note_program(const HChar *path, Int fd);
+void files_note_call(UInt number, const UWord *args);
+
 /* startup.c: from the arguments of a handoff to the process image that the kernel would have built. */
 
 extern const HChar *startup_path;

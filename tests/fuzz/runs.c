@@ -36,7 +36,7 @@ static void describe_reading(FILE *out, const struct run *run, const struct read
 		run->counter,
 		run->machine.cpu,
 		run->machine.kernel,
-		run->machine.tools,
+		run->machine.conditions,
 		reading->metric,
 		reading->unit,
 		reading->why,

@@ -126,11 +126,11 @@ static int fake_name_test(struct store *store, const struct test_runs *test, str
 	return 0;
 }
 
-static int fake_name_machine(struct store *store, const struct stored_run *run, struct machine *ret,
+static int fake_name_command(struct store *store, const struct stored_run *run, const char **ret,
 			     struct diag *diag)
 {
 	(void)store, (void)run, (void)diag;
-	*ret = (struct machine){ 0 };
+	*ret = NULL;
 	return 0;
 }
 
@@ -138,7 +138,7 @@ static int fake_name_machine(struct store *store, const struct stored_run *run, 
 static void search(size_t n_candidates, const struct keyset *runs, struct comparisons *ret)
 {
 	static const struct scan_ops ops = { NULL,       fake_next_env,  fake_scan,        fake_next_shape,
-					     fake_probe, fake_name_test, fake_name_machine };
+					     fake_probe, fake_name_test, fake_name_command };
 	static struct measured_commit candidates[JUDGED];
 	for (size_t i = 0; i < n_candidates; i++)
 		candidates[i] =
@@ -156,7 +156,7 @@ static struct value value_in(const struct value_form *form)
 	AUTO(test_readings_free) struct test_readings readings = { 0 };
 	test_readings_load(&readings, &(struct test_runs){ ENV, 1, fake.runs, fake.count },
 			   (struct run_subset){ 0 });
-	return value_of(&readings, test_readings_find(&readings, "runtime/m"), form);
+	return value_of(&readings, test_readings_find(&readings, "runtime/m"), form, NULL);
 }
 
 static void value_is_the_median_of_the_newest_run(void **state)

@@ -93,7 +93,7 @@ static int write_back(void *out, const struct run *run, struct diag *diag)
 	(void)diag;
 	assert_string_equal(run->test, "a\t\\\xff");
 	assert_string_equal(run->machine.kernel, "");
-	assert_null(run->machine.tools);
+	assert_null(run->machine.conditions);
 	assert_true(run->failed && run->status == 3 && run->attempt == 1 && run->readings[0].user_only);
 	run_note_write(out, run);
 	return 0;

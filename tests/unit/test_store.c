@@ -88,7 +88,7 @@ static int assert_same_run(void *context, const struct run *got, struct diag *di
 		{ got->counter, want->counter },
 		{ got->machine.cpu, want->machine.cpu },
 		{ got->machine.kernel, want->machine.kernel },
-		{ got->machine.tools, want->machine.tools },
+		{ got->machine.conditions, want->machine.conditions },
 	};
 	for (size_t i = 0; i < LENGTH(texts); i++)
 		assert_true(text_equal(texts[i][0], texts[i][1]));

@@ -9,11 +9,13 @@
 #include <stdint.h>
 
 enum {
-	LEDGER_VERSION = 1,
+	LEDGER_VERSION = 2,
 	LEDGER_PAGE = 4096,
 	LEDGER_SLOTS = 1 << 16,
 	LEDGER_LANES = 64,
 	LEDGER_TEXT = 256,
+	LEDGER_FILES = 1 << 13,
+	LEDGER_FILE_BYTES = 384 << 10,
 };
 
 /* A gap is a part of the command whose instructions were not counted. These are the causes. */
@@ -41,6 +43,20 @@ struct ledger_mark {
 	uint32_t fresh; /* set last by the writer, cleared by perfward */
 };
 
+/* What a command has done with a file. */
+enum file_use {
+	FILE_RUN = 'x',   /* ran it, or mapped it as code */
+	FILE_READ = 'r',  /* opened it for reading */
+	FILE_FOUND = 's', /* looked for it, and found it */
+};
+
+/* The files that the command has used, as far as there is room. */
+struct ledger_files {
+	uint64_t hashes[LEDGER_FILES];   /* a set of the entries, so that each is listed once */
+	uint32_t size;                   /* of the entries, with those that did not fit */
+	char entries[LEDGER_FILE_BYTES]; /* each is an enum file_use, an absolute path and a NUL */
+};
+
 struct ledger {
 	uint32_t version;
 	uint32_t slots;           /* that the file has room for */
@@ -52,6 +68,7 @@ struct ledger {
 	char detail[LEDGER_TEXT];
 	struct ledger_mark marks[2]; /* disable, enable */
 	uint8_t owned[LEDGER_SLOTS];
+	struct ledger_files files;
 };
 
 /* Where a slot is in the file. Slot 0 is the first process's. */

@@ -1,0 +1,69 @@
+/* conditions.c: gathers the conditions of a run: those that only its own process can see, those of the files
+ * that it used, and those that gate has found for the whole suite. It starts no process. */
+#include "model/conditions.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "run/job.h"
+#include "util/text.h"
+#include "util/variables.h"
+
+/* Those that tune a loader, an allocator or a runtime. */
+static const char *const telling_variables[] = {
+	"LD_PRELOAD",
+	"LD_BIND_NOW",
+	"GLIBC_TUNABLES",
+	"MALLOC_*",
+	"OMP_*",
+	"PYTHONOPTIMIZE",
+	"PYTHONHASHSEED",
+	"PYTHONMALLOC",
+	"PYTHONDONTWRITEBYTECODE",
+	"NODE_OPTIONS",
+	"JAVA_TOOL_OPTIONS",
+	"GOMAXPROCS",
+	"GOGC",
+	"GHCRTS",
+	NULL,
+};
+
+/* GitHub's hosted runners name their image in two variables, and GitLab a job's container in one. */
+static const char *describe_image(struct arena *arena)
+{
+	const char *system = text_getenv("ImageOS"), *version = text_getenv("ImageVersion");
+	if (system && version)
+		return arena_printf(arena, "%s %s", system, version);
+	return system ?: text_getenv("CI_JOB_IMAGE");
+}
+
+static void add_if_mentioned(struct job *job, string_list *entries, const char *tag, const char *folder)
+{
+	if (folder && strstr(job->run.command, folder))
+		conditions_add(entries, &job->arena, tag, folder);
+}
+
+void job_describe_conditions(struct job *job)
+{
+	const struct plan *plan = job->plan;
+	const struct project *project = job->request->project;
+	const char *root = plan->root ?: project ? project->root : NULL;
+	struct arena *arena = &job->arena;
+	AUTO_ARRAY string_list entries = { 0 };
+	cpu_set_t cpus;
+
+	ARRAY_FOREACH(entry, &plan->conditions)
+		if (!(job->kind->list_files && text_after_prefix(*entry, TAG_LEFTOVERS)))
+			string_list_add(&entries, *entry);
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		conditions_add(&entries, arena, CONDITION_CORES, arena_printf(arena, "%d", CPU_COUNT(&cpus)));
+	conditions_add(&entries, arena, CONDITION_CLEAN_ENV, plan->clean_env ? "yes" : "no");
+	conditions_add(&entries, arena, "image", describe_image(arena));
+	conditions_add(&entries, arena, "variables",
+		       conditions_of_variables(job->envp.items, telling_variables, root, arena));
+	add_if_mentioned(job, &entries, TAG_ROOT, root);
+	if (plan->build_dir && !(root && text_below_folder(plan->build_dir, root)))
+		add_if_mentioned(job, &entries, TAG_BUILD, plan->build_dir);
+	job_describe_files(job, root, &entries);
+	job->run.machine.conditions = conditions_join(job->run.machine.conditions, &entries, arena);
+}

@@ -1,0 +1,205 @@
+/* files.c: turns the files that a command has used into conditions. Those from outside the checkout count by
+ * their version, if they are code. Those inside it are the commit's own, unless they lay there untracked
+ * before the build began. */
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "model/conditions.h"
+#include "run/identity.h"
+#include "run/job.h"
+#include "util/cleanup.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/hash.h"
+#include "util/text.h"
+#include "util/variables.h"
+
+enum {
+	MOST_OUTSIDE_FILES = 200,
+	LEFTOVERS_MAX_BYTES = 256 << 20
+};
+
+static const char *const module_names[] = { "*.py",  "*.pl",  "*.pm",  "*.rb",  "*.lua", "*.js",  "*.mjs",
+					    "*.cjs", "*.jar", "*.php", "*.tcl", "*.sh",  "*.awk", NULL };
+
+/* What a build makes, by its path from the root. The commit decides what is in these. */
+static const char *const product_paths[] = { "*.o",     "*.a",       "*.la",     "*.so",     "*.so.*",
+					     "*.class", "*.jar",     "*.wasm",   "*.beam",   "*.hi",
+					     "build/*", "build-*/*", "_build/*", "target/*", "dist/*",
+					     "out/*",   NULL };
+
+/* Where a checkout holds tools that are no part of the project. */
+static const char *const tool_paths[] = { ".*/*",           "*/.*/*",           "venv/*", "*/venv/*",
+					  "node_modules/*", "*/node_modules/*", NULL };
+
+struct file_sorter {
+	const struct plan *plan;
+	const char *root;
+	int64_t started_ns;
+	string_list *entries;
+	struct arena *arena;
+
+	struct keyset sorted; /* the device and inode of each file that is done with */
+	struct keyset leftovers;
+	bool has_read_leftovers;
+	string_list inputs;
+	size_t n_outside;
+	bool uses_checkout, uses_locale;
+	const char *strayed;
+};
+
+static void sorter_free(struct file_sorter *sorter)
+{
+	keyset_free(&sorter->sorted);
+	keyset_free(&sorter->leftovers);
+	array_free(&sorter->inputs);
+}
+
+/* Whether the build or a test has written the file, wherever it lies. */
+static bool is_fresh(const struct file_sorter *sorter, const struct stat *status)
+{
+	return clock_timespec_ns(status->st_ctim) >= sorter->started_ns;
+}
+
+static bool is_first_use(struct file_sorter *sorter, const struct stat *status)
+{
+	const uint64_t key[] = { status->st_dev, status->st_ino };
+	return keyset_add_bytes(&sorter->sorted, key, sizeof(key), NULL);
+}
+
+static bool is_library(const char *path)
+{
+	return text_ends_with(path, ".so") || strstr(basename(path), ".so.");
+}
+
+/* Python's own modules change only with its interpreter, and a test may load hundreds of them. */
+static bool is_module(const char *path)
+{
+	return text_matches_any(module_names, path) &&
+	       !(text_matches("*/lib/python[23].[0-9]*/*", path) && !strstr(path, "-packages/"));
+}
+
+/* A module is named with its folder, since many have the same name. */
+static void add_outside(struct file_sorter *sorter, enum file_use use, const char *path,
+			const struct stat *status)
+{
+	struct arena *arena = sorter->arena;
+	const char *name = NULL;
+	if (use != FILE_FOUND && is_library(path) && !text_after_prefix(path, "/etc/")) {
+		name = arena_printf(arena, "library %s", identity_stem(path, arena));
+	} else if (use == FILE_RUN) {
+		name = arena_printf(arena, "program %s", identity_stem(path, arena));
+	} else if (is_module(path)) {
+		const char *folder = memrchr(path, '/', strrchr(path, '/') - path);
+		name = arena_printf(arena, "module %s", folder ? folder + 1 : path);
+	}
+	if (name && is_first_use(sorter, status) && sorter->n_outside++ < MOST_OUTSIDE_FILES)
+		conditions_add(sorter->entries, arena, name, identity_of_file(path, arena));
+}
+
+/* The list names an untracked folder, and not the files in it. */
+static bool is_left_over(struct file_sorter *sorter, const char *relative)
+{
+	AUTO_FREE char *list = NULL;
+	size_t size = 0;
+	if (!sorter->has_read_leftovers &&
+	    file_read(sorter->plan->leftovers, LEFTOVERS_MAX_BYTES, &list, &size, &(struct diag){ 0 }) >= 0)
+		for (const char *name = list; name < list + size; name += strlen(name) + 1)
+			keyset_add(&sorter->leftovers, name, NULL);
+	sorter->has_read_leftovers = true;
+
+	for (const char *slash = relative; (slash = strchr(slash, '/')); slash++)
+		if (keyset_find_bytes(&sorter->leftovers, relative, slash + 1 - relative, NULL))
+			return true;
+	return keyset_find(&sorter->leftovers, relative, NULL);
+}
+
+static bool is_in_build_folder(const struct file_sorter *sorter, const char *path)
+{
+	const char *folder = sorter->plan->build_dir;
+	return folder && text_below_folder(path, folder);
+}
+
+/* A cache can lie among the products of a build. */
+static bool is_product(const struct file_sorter *sorter, const char *path, const char *relative,
+		       const struct stat *status)
+{
+	if (strcasestr(relative, "cache") && !strstr(relative, "CMakeCache") && !(status->st_mode & S_IXUSR))
+		return false;
+	return (status->st_mode & S_IXUSR) || text_matches_any(product_paths, relative) ||
+	       is_in_build_folder(sorter, path);
+}
+
+static void add_inside(struct file_sorter *sorter, enum file_use use, const char *path,
+		       const struct stat *status)
+{
+	const char *relative = sorter->root ? text_from_folder(path, sorter->root) : NULL;
+	sorter->uses_checkout = true;
+	if (use == FILE_RUN || (use == FILE_READ && is_library(path)))
+		conditions_add(sorter->entries, sorter->arena, "built by",
+			       identity_of_makers(path, sorter->arena));
+	else if (relative && sorter->plan->leftovers && !is_fresh(sorter, status) &&
+		 !is_product(sorter, path, relative, status) && is_left_over(sorter, relative) &&
+		 is_first_use(sorter, status))
+		string_list_add(&sorter->inputs, arena_strdup(sorter->arena, relative));
+}
+
+static void sort_file(struct file_sorter *sorter, enum file_use use, const char *path)
+{
+	struct stat status;
+	AUTO_FREE char *resolved = realpath(path, NULL);
+	if (!resolved || stat(resolved, &status) < 0 || !S_ISREG(status.st_mode))
+		return;
+	sorter->uses_locale |= strstr(resolved, "/lib/locale/") != NULL;
+
+	const char *users_root = sorter->plan->users_root;
+	const char *of_user = users_root ? text_from_folder(resolved, users_root) : NULL;
+	if ((sorter->root && text_below_folder(resolved, sorter->root)) ||
+	    is_in_build_folder(sorter, resolved))
+		add_inside(sorter, use, resolved, &status);
+	else if (of_user && use != FILE_FOUND && !text_matches_any(tool_paths, of_user))
+		sorter->strayed = sorter->strayed ?: arena_strdup(sorter->arena, of_user);
+	else if (is_fresh(sorter, &status))
+		sorter->uses_checkout = true;
+	else
+		add_outside(sorter, use, path, &status);
+}
+
+/* "a.in, b.in, c.in and 2 more <1f3a9c>", where the hash covers the names and contents of all. */
+static const char *describe_inputs(struct file_sorter *sorter)
+{
+	uint64_t hash = HASH_START;
+	string_list_sort(&sorter->inputs);
+	ARRAY_FOREACH(input, &sorter->inputs) {
+		uint64_t content =
+			identity_hash_content(arena_printf(sorter->arena, "%s/%s", sorter->root, *input));
+		hash = hash_bytes(hash_text(hash, *input), &content, sizeof(content));
+	}
+	return conditions_summarise(&sorter->inputs, hash, sorter->arena);
+}
+
+void job_describe_files(struct job *job, const char *root, string_list *entries)
+{
+	const struct plan *plan = job->plan;
+	const char *const *variables = job->envp.items;
+	bool sees_reads = job->kind->list_files;
+	AUTO(sorter_free)
+	struct file_sorter sorter = { plan, root,
+				      plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
+						       : (job->run.time_ms + 1) * NS_PER_MS,
+				      entries, &job->arena };
+
+	ARRAY_FOREACH(file, &job->files.keys)
+		sort_file(&sorter, (enum file_use)file->bytes[0], file->bytes + 1);
+
+	if (sees_reads)
+		conditions_add(entries, &job->arena, "locale",
+			       !sorter.uses_locale ? "C" : variables_get(variables, "LC_ALL") ?: variables_get(variables, "LANG"));
+	if (sees_reads && plan->leftovers)
+		conditions_add(entries, &job->arena, CONDITION_INPUTS, describe_inputs(&sorter));
+	if (sees_reads && plan->users_root && !sorter.uses_checkout)
+		conditions_add(entries, &job->arena, TAG_DETACHED, "");
+	conditions_add(entries, &job->arena, TAG_STRAYED, sorter.strayed);
+	job->run.failed |= sorter.strayed != NULL;
+}

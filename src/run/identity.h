@@ -1,0 +1,21 @@
+/* identity.h: tells one version of a program, library or other file from another, without reading more of it
+ * than is needed. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/arena.h"
+
+/* "libz.so.1.2.13 4f1c09aa72b3": the name that the path resolves to, and the start of the file's build id or,
+ * without one, of a hash of its size and its first 16 MiB. NULL if it cannot be read. */
+const char *identity_of_file(const char *path, struct arena *arena);
+
+/* The same hash alone. */
+uint64_t identity_hash_content(const char *path);
+
+/* What the compilers that made an ELF file have written into it; NULL if nothing. */
+const char *identity_of_makers(const char *path, struct arena *arena);
+
+/* A file's name without its version, under which two versions are compared: "libz" for "/lib/libz.so.1.2",
+ * and "python" for "python3.11". */
+const char *identity_stem(const char *path, struct arena *arena);
