@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "run/compiler.h"
+#include "util/number.h"
 #include "util/text.h"
 
 enum {
@@ -34,6 +35,18 @@ static const char *with_binary(const char *value, struct arena *arena)
 	return binary ? arena_printf(arena, "%s %s", binary, value) : as_it_is(value, arena);
 }
 
+/* Each of Bazel's shards runs a part of the target's tests, and the parts change with their number. Bazel
+ * counts shards from 0 in the variable, and from 1 in its own messages. */
+static const char *with_shard(const char *value, struct arena *arena)
+{
+	quantity total, index;
+	if (number_parse(text_getenv("TEST_TOTAL_SHARDS") ?: "", &total) < 0 || total <= 1)
+		return as_it_is(value, arena);
+	if (number_parse(text_getenv("TEST_SHARD_INDEX") ?: "", &index) < 0)
+		return arena_printf(arena, "%s (shard ? of %.0Lf)", value, total);
+	return arena_printf(arena, "%s (shard %.0Lf of %.0Lf)", value, index + 1, total);
+}
+
 static const char *without_phase(const char *value, struct arena *arena)
 {
 	for (const char *const *phase = WORDS(" (call)", " (setup)", " (teardown)"); *phase; phase++)
@@ -50,7 +63,7 @@ static const struct {
 } harnesses[] = {
 	{ "NEXTEST_TEST_NAME", with_binary, NAME_OF_TEST },
 	{ "LIT_CURRENT_TESTCASE", as_it_is, NAME_OF_SCRIPT },
-	{ "TEST_TARGET", as_it_is, NAME_OF_TEST },
+	{ "TEST_TARGET", with_shard, NAME_OF_TEST },
 	{ "PYTEST_CURRENT_TEST", without_phase, NAME_OF_SCRIPT },
 };
 
