@@ -1,5 +1,5 @@
 /* remote.c: runs `git fetch` and `git push` with every side effect switched off that a user's settings could
- * add, and tells a lost race from a refusal by git's words. */
+ * add. It tells the kinds of failure apart by git's words, and tries again after one that may pass. */
 #include "git/remote.h"
 
 #include <inttypes.h>
@@ -8,6 +8,55 @@
 #include "util/cleanup.h"
 #include "util/hash.h"
 #include "util/text.h"
+
+enum {
+	MOST_TRIES = 4,
+	FIRST_PAUSE_MS = 500 /* each later pause is twice as long */
+};
+
+enum failure {
+	FAILURE_NONE,
+	FAILURE_RACE,    /* another writer came between */
+	FAILURE_RIGHTS,  /* we may not read, or may not write */
+	FAILURE_ABSENT,  /* the remote lacks the ref or object that was asked for, or does not give it out */
+	FAILURE_LOCK,    /* a lock file is in the way */
+	FAILURE_LASTING, /* something else that waiting does not mend */
+	FAILURE_UNKNOWN, /* such as an error of the server or the network, which may pass */
+};
+
+/* The first row whose words occur in git's output, in any case, gives the kind of failure. */
+static const struct {
+	const char *words;
+	enum failure failure;
+} signs[] = {
+	{ ".lock': File exists", FAILURE_LOCK },
+	{ "[rejected]", FAILURE_RACE },
+	{ "failed to update ref", FAILURE_RACE },
+	{ "cannot lock ref", FAILURE_RACE },
+	{ "failed to lock", FAILURE_RACE },
+	{ "incorrect old value", FAILURE_RACE },
+	{ "reference already exists", FAILURE_RACE },
+	{ "returned error: 401", FAILURE_RIGHTS },
+	{ "returned error: 403", FAILURE_RIGHTS },
+	{ "HTTP 401", FAILURE_RIGHTS },
+	{ "HTTP 403", FAILURE_RIGHTS },
+	{ " denied", FAILURE_RIGHTS },
+	{ "not allowed to", FAILURE_RIGHTS },
+	{ "not granted", FAILURE_RIGHTS },
+	{ "insufficient permission", FAILURE_RIGHTS },
+	{ "marked as read only", FAILURE_RIGHTS },
+	{ "Authentication failed", FAILURE_RIGHTS },
+	{ "terminal prompts disabled", FAILURE_RIGHTS },
+	{ "not our ref", FAILURE_ABSENT },
+	{ "unadvertised object", FAILURE_ABSENT },
+	{ "couldn't find remote ref", FAILURE_ABSENT },
+	{ "does not appear to be a git repository", FAILURE_LASTING },
+	{ " not found", FAILURE_LASTING },
+	{ "does not support", FAILURE_LASTING },
+	{ "dubious ownership", FAILURE_LASTING },
+	{ "Host key verification failed", FAILURE_LASTING },
+	{ "No space left", FAILURE_LASTING },
+};
 
 /* A CI job's address holds a token, which is secret and differs from job to job. */
 static char *without_credentials(struct arena *arena, const char *address)
@@ -74,6 +123,19 @@ static void list_unattended_env(string_list *env)
 		string_list_extend(env, WORDS("GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=300"));
 }
 
+static enum failure failure_of(const struct capture *capture)
+{
+	if (capture->status == 0)
+		return FAILURE_NONE;
+	for (size_t i = 0; i < LENGTH(signs); i++)
+		if (strcasestr(capture->out, signs[i].words) || strcasestr(capture->err, signs[i].words))
+			return signs[i].failure;
+	/* git says nothing when it is interrupted, or when a fetch with a depth matches no ref. */
+	return *capture->err ? FAILURE_UNKNOWN : FAILURE_LASTING;
+}
+
+/* Returns the enum failure of the last try. A push is safe to repeat: if the server took it after all, the
+ * next try finds nothing to do, or loses a race. */
 static int call_remote(const struct git_remote *remote, string_list *words, const char *const *refspecs,
 		       struct capture *capture, struct diag *diag)
 {
@@ -83,7 +145,17 @@ static int call_remote(const struct git_remote *remote, string_list *words, cons
 	string_list_extend(words, WORDS("--", remote->name));
 	string_list_extend(words, refspecs);
 	struct git_call call = { .words = words->items, .env = env.items, .may_fail = true };
-	return git_run(remote->git, &call, capture, diag);
+	for (int tries = 1;; tries++) {
+		AUTO_CAPTURE struct capture answer = { 0 };
+		TRY(git_run(remote->git, &call, &answer, diag));
+		enum failure failure = failure_of(&answer);
+		if (failure != FAILURE_UNKNOWN || tries == MOST_TRIES) {
+			*capture = answer;
+			answer = (struct capture){ 0 };
+			return (int)failure;
+		}
+		usleep((FIRST_PAUSE_MS * 1000U) << (tries - 1));
+	}
 }
 
 static bool is_aside(const char *line)
@@ -140,26 +212,15 @@ int git_remote_fetch(const struct git_remote *remote, const char *const *options
 					 "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc",
 					 "--refmap="));
 	string_list_extend(&words, options);
-	TRY(call_remote(remote, &words, refspecs, &fetch, diag));
-	if (fetch.status == 0)
-		return 0;
+	int failure = call_remote(remote, &words, refspecs, &fetch, diag);
+	if (failure <= FAILURE_NONE)
+		return failure;
 	const char *hint =
-		strstr(fetch.err, ".lock': File exists")
+		failure == FAILURE_LOCK
 			? "a git that was killed leaves that file: remove it, unless one is running"
 			: "check the network, the remote's address and the right to read it";
-	return diag_fail(diag, -EIO, hint, "cannot fetch from '%s': %s", remote->shown, complaint(&fetch));
-}
-
-static bool lost_race(const struct capture *push)
-{
-	static const char *const signs[] = {
-		"[rejected]",     "failed to update ref", "cannot lock ref",
-		"failed to lock", "incorrect old value",  "reference already exists",
-	};
-	for (size_t i = 0; i < LENGTH(signs); i++)
-		if (strstr(push->out, signs[i]) || strstr(push->err, signs[i]))
-			return true;
-	return false;
+	return diag_fail(diag, failure == FAILURE_ABSENT ? -ENOENT : -EIO, hint, "cannot fetch from '%s': %s",
+			 remote->shown, complaint(&fetch));
 }
 
 int git_remote_push(const struct git_remote *remote, const char *from, const char *to, struct diag *diag)
@@ -176,17 +237,19 @@ int git_remote_push(const struct git_remote *remote, const char *from, const cha
 	/* A pre-push hook is there for code, and may well run perfward. */
 	string_list_extend(&words, WORDS("push", "--porcelain", "--no-verify", "--no-follow-tags",
 					 "--no-signed", "--recurse-submodules=no"));
-	TRY(call_remote(remote, &words, WORDS(refspec), &push, diag));
-	if (push.status == 0)
-		return 0;
+	int failure = call_remote(remote, &words, WORDS(refspec), &push, diag);
+	if (failure <= FAILURE_NONE)
+		return failure;
 
-	int error = lost_race(&push) ? -EAGAIN : -EACCES;
+	int error = failure == FAILURE_RACE || failure == FAILURE_LOCK ? -EAGAIN : -EACCES;
+	const char *hint =
+		failure == FAILURE_RIGHTS
+			? "is it read-only, as for a fork's pull request? The runs stay in the store"
+			: "check the server and its rules for this ref, then push again. The runs stay in the store";
 	char *verdict = strstr(push.out, "\t[");
 	if (verdict)
 		verdict[strcspn(verdict, "\n")] = '\0';
 	bool says_more = !verdict || text_after_prefix(push.err, "remote:");
-	return diag_fail(diag, error,
-			 "is it read-only, as for a fork's pull request? The runs stay in the store",
-			 "'%s' refused the push to %s: %s", remote->shown, to,
+	return diag_fail(diag, error, hint, "'%s' refused the push to %s: %s", remote->shown, to,
 			 says_more ? complaint(&push) : verdict + 1);
 }

@@ -95,8 +95,9 @@ int exchange_fetch(struct exchange *exchange, bool with_ghc, struct diag *diag)
 	 * it fails if nothing matches. */
 	const char *const *refspecs = WORDS(runs, with_ghc ? ghc : NULL);
 	bool tip_only = !exchange->theirs[CHANNEL_RUNS].tip && git_is_shallow(exchange->git);
+	struct diag ignored; /* diag may hold the reason why a push was refused */
 	if (!tip_only || git_remote_fetch(&exchange->remote, WORDS("--prune", "--no-filter", "--depth=1"),
-					  refspecs, diag) < 0)
+					  refspecs, &ignored) < 0)
 		TRY(git_remote_fetch(&exchange->remote, WORDS("--prune", "--no-filter"), refspecs, diag));
 	return exchange_read_tips(exchange, diag);
 }
