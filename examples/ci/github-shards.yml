@@ -10,6 +10,7 @@ on:
 
 permissions:
   contents: write # for the notes; a fork's pull request gets read only, and is judged all the same
+  pull-requests: read # for the allowances in the description of a merged or queued pull request
 
 jobs:
   gate:
@@ -19,7 +20,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           submodules: true
       - uses: ./tools/perfward

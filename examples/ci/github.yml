@@ -11,12 +11,13 @@ on:
 
 permissions:
   contents: write # for the notes; a fork's pull request gets read only, and is judged all the same
+  pull-requests: read # for the allowances in the description of a merged or queued pull request
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           submodules: true
       - uses: ./tools/perfward
