@@ -139,7 +139,7 @@ runs:
         fi
 
         printf '%s\n' "${DESCRIPTION-}" >"$RUNNER_TEMP/description.md"
-        gate=(perfward gate --pull --format github --allow-file "$RUNNER_TEMP/description.md")
+        gate=(perfward gate --pull --must-gate --format github --allow-file "$RUNNER_TEMP/description.md")
         for file in "$RUNNER_TEMP"/perfward-descriptions/*.md; do
           if [ -s "$file" ]; then gate+=(--allow-file "$file"); fi
         done

@@ -48,7 +48,7 @@ performance:
             "That takes curl, jq and a job token that may use the commits API."
       fi
     - >-
-      perfward gate --pull "$@" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
+      perfward gate --pull --must-gate "$@" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
       --allow-file perfward-description.md --output junit=perfward.xml
   artifacts:
     when: always

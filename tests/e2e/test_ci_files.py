@@ -208,6 +208,15 @@ def test_the_action_takes_the_env_of_the_job_before_the_runners(server, variable
     assert server.note("main").split("\t")[6] == env
 
 
+@pytest.mark.parametrize("run", [run_action, run_gitlab])
+def test_a_job_fails_if_nothing_that_it_measures_is_gated(server, run):
+    ini = "[settings]\ncounter = native\nevents = page-faults\n[test a]\nrun = true\n"
+    server.author.commit(files={"perfward.ini": ini})
+    server.publish()
+    done = run(server.checkout())
+    assert done.returncode == 125 and "has no option" not in done.log
+
+
 def test_the_action_gates_a_project_in_a_subfolder(server):
     author, folder = server.author, "-my $(touch run) project"
     (author.path / folder).mkdir()
