@@ -255,7 +255,7 @@ static int measure_base(struct gate *gate, const struct judgement *judgement, co
 /* Without leftovers, only the length of its path can set the user's checkout apart from a scratch one. */
 static bool is_like_a_fresh_checkout(const struct gate *gate)
 {
-	return gate->checkout.leftovers.count == 0 && worktree_matches_length(gate->project->git);
+	return gate->checkout.leftovers.count == 0 && worktree_can_match_length(gate->project->git);
 }
 
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag)

@@ -18,6 +18,7 @@ struct counter_request {
 	const struct event_list *events; /* outlives the counter */
 	bool regions;                    /* start switched off */
 	const char *perf;                /* the perf program; NULL for the one in PATH */
+	int64_t started_ns;              /* since 1970: a file that has changed since then is FILE_FRESH */
 	bool prefers_perf; /* its file or its events are wanted: "auto" then takes perf wherever that works */
 };
 
@@ -37,6 +38,7 @@ struct counter {
 	const char *version; /* of what counts, "valgrind 3.19.0"; may be NULL; looked at after read() */
 	const char *file;    /* after read(): what perf wrote, in the arena; NULL for the other counters */
 	pid_t helper;        /* a process of the counter's, which must not outlive us; 0 if there is none */
+	bool is_refused;     /* after attach(): the kernel has given it none of its events */
 };
 
 /* A metric, without its phase. */

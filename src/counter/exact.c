@@ -65,6 +65,7 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	TRY(valgrind_ledger_open(LEDGER_SLOTS, &exact->handoff, diag));
 	exact->counter = (struct counter){ .kind = &counter_exact, .version = "valgrind " VGTOOL_VALGRIND };
 	exact->handoff.tool = exact->tool;
+	exact->handoff.ledger->files.started_ns = request->started_ns;
 	exact->regions = request->regions;
 	*ret = TAKE(counter);
 	return 0;

@@ -98,11 +98,13 @@ static int native_attach(struct counter *counter, pid_t child, struct diag *diag
 
 	(void)diag;
 	encoding_find_core_kinds(PMU_FOLDER, &kinds);
+	counter->is_refused = true;
 	for (size_t i = 0; i < native->list->events.count; i++) {
 		open_parts(native, i, &kinds, child);
 		/* Arm's kernels before 6.6 do not take a kind of core with a generic event. */
 		if (native->events[i].n_parts > 1 && !is_open(&native->events[i]))
 			open_parts(native, i, &(struct core_kinds){ 0 }, child);
+		counter->is_refused &= !is_open(&native->events[i]);
 	}
 	return 0;
 }

@@ -47,6 +47,8 @@ json_t *row_to_json(const struct sample_row *row, enum column first, enum column
 	for (enum column column = first; column <= last; column++) {
 		const char *name = columns[column].name;
 		bool exact;
+		if (column == COLUMN_CONDITIONS && !row->cells[column])
+			continue;
 		json_with(object, name, json_of_cell(row, column, &exact));
 		if (!exact)
 			raw = json_with(raw ?: json_object(), name, hex_of(row->cells[column]));

@@ -101,10 +101,9 @@ int worktree_copy_changes(const struct worktree *worktree, struct diag *diag)
 	return patch.out_size > 0 ? git_run(&copy, &call, &output, diag) : 0;
 }
 
-bool worktree_matches_length(const struct git *git)
+bool worktree_can_match_length(const struct git *git)
 {
-	AUTO_FREE char *parent = realpath(text_getenv("TMPDIR") ?: "/tmp", NULL);
-	return parent && strlen(git->root) >= strlen(parent) + strlen("/XXXXXX/0");
+	return strlen(git->root) >= strlen("/tmp/XXXXXX/0");
 }
 
 void worktree_remove(struct worktree *worktree)

@@ -18,8 +18,8 @@ int worktree_create(struct worktree *worktree, const struct git *git, const char
  * error. */
 int worktree_copy_changes(const struct worktree *worktree, struct diag *diag);
 
-/* Whether a worktree's path can be made as short as that of the user's checkout. */
-bool worktree_matches_length(const struct git *git);
+/* Whether a worktree's path can be made as short as that of the user's checkout, at least under /tmp. */
+bool worktree_can_match_length(const struct git *git);
 
 /* Removes the files, and git's record of them. */
 void worktree_remove(struct worktree *worktree);

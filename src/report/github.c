@@ -110,6 +110,14 @@ static void write_annotations(FILE *out, const struct digest *digest)
 	annotate_notices(&warnings, digest, true);
 	end_level(&warnings);
 
+	AUTO_WORDING struct wording wording = { 0 };
+	const char *base = wording_base(&wording, digest);
+	if (base) {
+		notices.wanted++;
+		start_annotation(&notices, "perfward");
+		write_message(&notices, "", base);
+		fputc('\n', out);
+	}
 	annotate_notices(&notices, digest, false);
 	annotate_results(&notices, digest, RANK_NOTED);
 	end_level(&notices);
@@ -140,14 +148,8 @@ static int github_write(FILE *out, const struct digest *digest, const struct rep
 {
 	char outcome[HUMAN_TEXT_MAX];
 	const char *summary_path = text_getenv("GITHUB_STEP_SUMMARY");
-	AUTO_WORDING struct wording wording = { 0 };
-	const char *base = wording_base(&wording, digest);
 
 	write_annotations(out, digest);
-	if (base) {
-		text_write_safe(out, base);
-		fputc('\n', out);
-	}
 	fprintf(out, "perfward: %s\n", wording_outcome(outcome, digest));
 	return summary_path ? append_summary(summary_path, digest, options->verbose, diag) : 0;
 }

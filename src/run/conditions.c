@@ -9,24 +9,40 @@
 #include "util/text.h"
 #include "util/variables.h"
 
-/* Those that tune a loader, an allocator or a runtime. */
-static const char *const telling_variables[] = {
-	"LD_PRELOAD",
-	"LD_BIND_NOW",
-	"GLIBC_TUNABLES",
-	"MALLOC_*",
-	"OMP_*",
-	"PYTHONOPTIMIZE",
-	"PYTHONHASHSEED",
-	"PYTHONMALLOC",
-	"PYTHONDONTWRITEBYTECODE",
-	"NODE_OPTIONS",
-	"JAVA_TOOL_OPTIONS",
-	"GOMAXPROCS",
-	"GOGC",
-	"GHCRTS",
-	NULL,
+/* The variables that tune a loader, an allocator or a runtime. Each counts only for a command that has used a
+ * file with that text in its name. */
+static const struct {
+	const char *name, *user;
+} telling_variables[] = {
+	{ "LD_PRELOAD", "" },
+	{ "LD_BIND_NOW", "" },
+	{ "GLIBC_TUNABLES", "" },
+	{ "MALLOC_*", "" },
+	{ "GOMAXPROCS", "" },
+	{ "GOGC", "" },
+	{ "GHCRTS", "" },
+	{ "OMP_*", "omp" },
+	{ "PYTHONOPTIMIZE", "python" },
+	{ "PYTHONHASHSEED", "python" },
+	{ "PYTHONMALLOC", "python" },
+	{ "PYTHONDONTWRITEBYTECODE", "python" },
+	{ "NODE_OPTIONS", "node" },
+	{ "JAVA_TOOL_OPTIONS", "jvm" },
 };
+
+static const char *describe_variables(struct job *job, const char *root)
+{
+	AUTO_ARRAY string_list names = { 0 };
+	for (size_t i = 0; i < LENGTH(telling_variables); i++) {
+		bool counts = !*telling_variables[i].user;
+		ARRAY_FOREACH(file, &job->files.keys)
+			counts = counts || (file->bytes[0] != FILE_FOUND &&
+					    strstr(basename(file->bytes), telling_variables[i].user));
+		if (counts)
+			string_list_add(&names, telling_variables[i].name);
+	}
+	return conditions_of_variables(job->envp.items, names.items, root, &job->arena);
+}
 
 /* GitHub's hosted runners name their image in two variables, and GitLab a job's container in one. */
 static const char *describe_image(struct arena *arena)
@@ -59,8 +75,7 @@ void job_describe_conditions(struct job *job)
 		conditions_add(&entries, arena, CONDITION_CORES, arena_printf(arena, "%d", CPU_COUNT(&cpus)));
 	conditions_add(&entries, arena, CONDITION_CLEAN_ENV, plan->clean_env ? "yes" : "no");
 	conditions_add(&entries, arena, "image", describe_image(arena));
-	conditions_add(&entries, arena, "variables",
-		       conditions_of_variables(job->envp.items, telling_variables, root, arena));
+	conditions_add(&entries, arena, "variables", describe_variables(job, root));
 	add_if_mentioned(job, &entries, TAG_ROOT, root);
 	if (plan->build_dir && !(root && text_below_folder(plan->build_dir, root)))
 		add_if_mentioned(job, &entries, TAG_BUILD, plan->build_dir);

@@ -136,10 +136,10 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 {
 	const char *relative = sorter->root ? text_from_folder(path, sorter->root) : NULL;
 	sorter->uses_checkout = true;
-	if (use == FILE_RUN || (use == FILE_READ && is_library(path)))
+	if (use == FILE_RUN || (use != FILE_FOUND && is_library(path)))
 		conditions_add(sorter->entries, sorter->arena, "built by",
 			       identity_of_makers(path, sorter->arena));
-	else if (relative && sorter->plan->leftovers && !is_fresh(sorter, status) &&
+	else if (relative && sorter->plan->leftovers && use != FILE_FRESH &&
 		 !is_product(sorter, path, relative, status) && is_left_over(sorter, relative) &&
 		 is_first_use(sorter, status))
 		string_list_add(&sorter->inputs, arena_strdup(sorter->arena, relative));
@@ -185,10 +185,7 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 	const char *const *variables = job->envp.items;
 	bool sees_reads = job->kind->list_files;
 	AUTO(sorter_free)
-	struct file_sorter sorter = { plan, root,
-				      plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
-						       : (job->run.time_ms + 1) * NS_PER_MS,
-				      entries, &job->arena };
+	struct file_sorter sorter = { plan, root, job->counting.started_ns, entries, &job->arena };
 
 	ARRAY_FOREACH(file, &job->files.keys)
 		sort_file(&sorter, (enum file_use)file->bytes[0], file->bytes + 1);

@@ -7,6 +7,7 @@
 #include "counter/encoding.h"
 #include "run/repeat.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 
 static int list_events(const struct plan *plan, struct event_list *events, struct counter_request *ret,
 		       struct diag *diag)
@@ -15,6 +16,8 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 		.events = events,
 		.regions = plan->region,
 		.perf = plan->perf,
+		.started_ns = plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
+					       : clock_read_ns(CLOCK_REALTIME),
 		.prefers_perf = plan->keep_csv || plan->perf || plan->ghc_events,
 	};
 	if (plan->events.count == 0)

@@ -103,7 +103,7 @@ static int start_counter(struct execution *execution)
 	if (counter && counter->kind->attach)
 		TRY(counter->kind->attach(counter, execution->launch.pid, &execution->trouble));
 	/* These go on while perf starts up. The first repeat tells what every one loads. */
-	if (counter && !counter->kind->list_files && job->n_finished == 0 &&
+	if (counter && !counter->is_refused && !counter->kind->list_files && job->n_finished == 0 &&
 	    execution->mappings.rings.count == 0)
 		mappings_attach(&execution->mappings, execution->launch.pid);
 	launch_guard(&execution->launch, counter ? counter->helper : 0);

@@ -3,6 +3,7 @@
  * from them which libraries, interpreters and untracked inputs a count depends on. */
 #include "vgtool/tool.h"
 
+#define NS_PER_SECOND 1000000000ULL
 #define HASH_START 0xcbf29ce484222325ULL
 #define HASH_PRIME 0x100000001b3ULL
 
@@ -54,6 +55,15 @@ static void list_file(enum file_use use, Int folder, const HChar *path)
 	if (raw_after(entry + 1, "/proc/") || raw_after(entry + 1, "/sys/") ||
 	    raw_after(entry + 1, "/dev/") || !is_new(&ledger->files, entry))
 		return;
+
+	/* Only now can this be told, since a test may well rewrite a cache that it has read. */
+	struct vki_stat status = { 0 };
+	RAW(newfstatat, VKI_AT_FDCWD, entry + 1, &status, 0);
+	if (!VKI_S_ISREG(status.st_mode))
+		return;
+	if (use != FILE_RUN &&
+	    (int64_t)(status.st_ctime * NS_PER_SECOND + status.st_ctime_nsec) >= ledger->files.started_ns)
+		entry[0] = FILE_FRESH;
 
 	uint32_t size = VG_(strlen)(entry) + 1;
 	uint32_t start = __atomic_fetch_add(&ledger->files.size, size, __ATOMIC_SEQ_CST);

@@ -38,3 +38,9 @@ def place(tmp_path):
 def repo(tmp_path):
     """A repository on branch main, with one commit."""
     return Repo.create(tmp_path / "repo", tmp_path)
+
+
+@pytest.fixture
+def base_is_never_measured(repo):
+    """For a test that counts what gate runs or stores in the checkout itself."""
+    repo.env["PERFWARD_MEASURE_BASE"] = "never"

@@ -86,7 +86,7 @@ def test_an_edge_that_the_remote_has_dropped_does_not_fail_the_pull(server):
     server.publish()
     clone = check_out_a_merge_that_is_then_replaced(server, "Slow down")
     server.bare.git("gc", "-q", "--prune=now")
-    assert "Pulled 1 run" in clone.perfward("pull").stdout
+    assert "Pulled 2 runs" in clone.perfward("pull").stdout
 
 
 def fail_on(calls, tally, words):
@@ -137,7 +137,7 @@ def test_fetches_outlast_passing_errors(server):
     server.gate()
     clone = server.checkout(depth=None)
     break_fetches(clone, "1|3")
-    assert "Pulled 1 run" in clone.perfward("pull").stdout
+    assert "Pulled 2 runs" in clone.perfward("pull").stdout
     clone.record({"lex": 1})
     assert "Pushed 1 run" in clone.perfward("push").stdout
 

@@ -45,6 +45,8 @@ def random_rows(generator, runs):
         run |= {"attempt": generator.randrange(3), "exit_status": generator.choice([0, 139])}
         run |= {"failed": generator.random() < 0.3, "modified_files": generator.choice([None, "f00d"])}
         run |= {key: maybe() for key in ("counter", "cpu", "kernel", "tools", "command")}
+        if generator.random() < 0.5:
+            run["conditions"] = text()
         gap, *metrics = generator.sample(TEXTS, generator.randint(1, 4))
         empty = dict.fromkeys(["metric", "value", "unit", "state", "user_only", "why"])
         samples = []

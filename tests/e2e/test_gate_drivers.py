@@ -73,6 +73,7 @@ every_driver = pytest.mark.parametrize(
 
 
 @every_driver
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_a_driver_s_tests_are_named_judged_and_confirmed(repo, project):
     driver, b = project(repo)
     assert verdicts(gate(repo, "--", *driver)) == {"a": "new", b: "new"}
@@ -102,6 +103,7 @@ def test_against_builds_the_other_commit_as_the_user_s_is_built(repo, project):
 
 @pytest.mark.parametrize("project", [meson_project, ctest_project])
 @needs("meson", "ctest")
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_shards_run_each_listed_test_once(repo, project):
     driver, _ = project(repo)
     for shard in ("1/2", "2/2"):
@@ -344,6 +346,7 @@ def test_an_attempt_that_ctest_repeats_is_a_failed_run(repo):
 
 
 @needs("ctest")
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_ctest_s_numbers_and_last_failures_choose_the_same_tests(repo):
     driver, b = ctest_project(repo, "add_test(NAME fickle COMMAND test -e mark)\n")
     assert list(gate(repo, "-t", "b*", "--", *driver, "-I", "3,5")) == [b]
@@ -383,6 +386,7 @@ def test_ninja_s_benchmark_target_stands_for_meson_s_benchmarks(repo):
 
 @pytest.mark.parametrize("generator, tool", [("Unix Makefiles", "make"), ("Ninja", "ninja")])
 @needs("ctest", "ninja")
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_the_test_target_keeps_the_project_s_own_ctest_arguments(repo, generator, tool):
     repo.env["CMAKE_GENERATOR"] = generator
     ctest_project(repo, 'set(CMAKE_CTEST_ARGUMENTS -E xfail -LE "no such")\n')
@@ -506,6 +510,7 @@ def test_meson_s_logs_are_named_after_the_setup_and_the_logbase(repo):
 
 @needs("meson")
 @pytest.mark.parametrize("default, words", [("true", []), ("false", ["--setup", "wrapped"])])
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_a_meson_setup_s_own_wrapper_stays(repo, default, words):
     wrapper = "['env', " + "'UNUSED=1', " * 10 + "'WRAPPED=1']"
     driver, b = meson_project(

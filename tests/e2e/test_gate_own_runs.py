@@ -175,6 +175,7 @@ def test_namesakes_under_ctest_are_told_apart_by_their_folders(repo):
     assert verdicts(results) == {"a / unit": "increase", "b / unit": "unchanged"}
 
 
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_the_file_s_tests_run_beside_its_driver(repo):
     ini(repo, "driver = perfward run -n a -- ./work a\n[test b]\nrun = ./work b\n")
     gate(repo)
@@ -209,6 +210,7 @@ def test_a_driver_cannot_hide_behind_the_file_s_tests(repo, driver, status, mess
         assert message in repo.perfward("gate", *QUICK, *words, status=status).stderr
 
 
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_a_command_says_that_it_leaves_the_file_s_tests_out(repo):
     ini(repo, "[test b]\nrun = ./work b\n")
     assert "which are not run" in repo.perfward("gate", *QUICK, *shell("perfward run -- ./work a")).stderr
@@ -224,6 +226,7 @@ def test_a_command_says_that_it_leaves_the_file_s_tests_out(repo):
         ("-5%", 1000, 800, 2001),
     ],
 )
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_a_retry_that_finds_its_work_done_is_left_out(repo, window, baseline, first, cached):
     line = f"test -e done && n={cached} || n=$(cat n); touch done; echo work=$n > $PERFWARD_STATS"
     repo.commit(files={"perfward.ini": f"[test a]\nrun = {line}\n", "n": f"{baseline}\n"})

@@ -18,6 +18,7 @@ def suite(repo, *names, more=""):
     return repo.commit(files={"perfward.ini": tests + more})
 
 
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_tests_are_set_up_compiled_and_run_in_each_way(repo):
     repo.commit(
         files={
@@ -89,7 +90,7 @@ def test_a_failed_test_is_shown_and_the_rest_are_measured(repo, lines, message):
     assert {(r["test"], r["verdict"]) for r in results} == {("a", "new"), ("bad", "unmeasured")}
 
 
-def test_against_measures_only_what_the_store_lacks(repo):
+def test_against_measures_both_sides_unless_it_is_told_not_to(repo):
     base = suite(repo, "a", "b")
     repo.commit(files={"b.cost": "103\n"})
     results = gate(repo, "--against", base[:8], status=1)
@@ -99,6 +100,8 @@ def test_against_measures_only_what_the_store_lacks(repo):
 
     repo.commit("Allow it\n\nMetric Increase:\n    b\n")
     assert gate(repo, "--against", base)["b"]["allowed"]
+    assert ran(repo) == ["a", "a", "b", "b"]
+    assert gate(repo, "--against", base, "--measure-base", "auto")["b"]["allowed"]
     assert ran(repo) == ["a", "b"]
 
 
@@ -192,6 +195,7 @@ def test_at_measures_another_commit_and_judges_nothing(repo):
     "costs, status",
     [([110, 100], 0), ([110, 100, 100], 0), ([110, 100, 110], 1), ([110, 100, 110, 110], 1), ([110, 110], 1)],
 )
+@pytest.mark.usefixtures("base_is_never_measured")
 def test_a_retry_fails_only_a_change_that_holds(repo, costs, status):
     take_next = "echo cost=$(head -n 1 ~/costs) > $PERFWARD_STATS; sed -i 1d ~/costs"
     suite(repo, "steady", more=f"[test noisy]\nrun = {take_next}\n")
@@ -252,7 +256,7 @@ def test_another_env_s_pair_does_not_make_against_green(repo):
 def test_against_tells_of_a_test_that_fails_on_the_other_side(repo):
     suite(repo, "a", more="[test b]\nrun = cat mended\n")
     repo.commit(files={"mended": ""})
-    assert "has no baseline" in repo.perfward("gate", *QUICK, "--against", "HEAD~").stderr
+    assert "'b' fails at the base" in repo.perfward("gate", *QUICK, "--against", "HEAD~").stdout
 
 
 @needs("meson")

@@ -171,8 +171,10 @@ static void drift_leaves_out_allowed_steps_and_starts_afresh_at_a_reset(void **s
 		const struct comparison *added = add(judging, tests[i], 1, history[i][3], history[i][3] + 1);
 		ARRAY_PUSH(&judging->values.table.series, (struct series_in_form){ added->series });
 	}
-	values_hold(&judging->values, &judging->candidates.measured,
-		    memcpy(memory_alloc(1, sizeof(history)), history, sizeof(history)));
+	struct value_rows rows = { memcpy(memory_alloc(1, sizeof(history)), history, sizeof(history)),
+				   memory_alloc(LENGTH(history) * LENGTH(*history), sizeof(void *)),
+				   LENGTH(*history) };
+	values_hold(&judging->values, &judging->candidates.measured, &rows);
 	judging->policy.drift = 0.03;
 	judging->policy.drift_span = N_ANCESTORS;
 	assert_verdicts(judging, "drift! drift! drift!");

@@ -48,10 +48,12 @@ enum file_use {
 	FILE_RUN = 'x',   /* ran it, or mapped it as code */
 	FILE_READ = 'r',  /* opened it for reading */
 	FILE_FOUND = 's', /* looked for it, and found it */
+	FILE_FRESH = 'n', /* read or found it, but only after it had changed since started_ns */
 };
 
 /* The files that the command has used, as far as there is room. */
 struct ledger_files {
+	int64_t started_ns;              /* since 1970; set by perfward */
 	uint64_t hashes[LEDGER_FILES];   /* a set of the entries, so that each is listed once */
 	uint32_t size;                   /* of the entries, with those that did not fit */
 	char entries[LEDGER_FILE_BYTES]; /* each is an enum file_use, an absolute path and a NUL */
