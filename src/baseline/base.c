@@ -309,7 +309,7 @@ static int find_default_target(struct finder *finder, const char **ret, const ch
 	const struct service *service = &finder->service;
 	const char *branch = service->branch;
 	ARRAY_FOREACH(ref, &finder->refs)
-		if (!branch && ref->is_checked_out)
+		if (!branch && ref->is_checked_out && !finder->request->is_elsewhere)
 			branch = text_after_prefix(ref->name, HEADS);
 
 	bool is_trunk = service->is_protected ||
@@ -410,7 +410,9 @@ int base_find(const struct git *git, const struct revision *revision, const stru
 	      struct arena *arena, struct base *ret, struct diag *diag)
 {
 	AUTO(finder_free)
-	struct finder finder = { git, revision, request, arena, service_read(revision->commit, arena) };
+	struct finder finder = { git, revision, request, arena,
+				 request->is_elsewhere ? (struct service){ 0 }
+						       : service_read(revision->commit, arena) };
 	bool is_needed = finder.service.name || text_getenv("CI") ||
 			 ((request->into || request->against) && git_is_shallow(git));
 	finder.may_fetch =

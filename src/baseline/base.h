@@ -19,6 +19,7 @@ struct base_request {
 	const char *const *trunks; /* globs of branches, ending with NULL; may be NULL */
 	const char *remote;        /* to be asked for the target, beside origin and upstream; may be NULL */
 	enum base_fetch fetch;
+	bool is_elsewhere; /* the revision is not the one checked out, nor the one that a CI job is about */
 };
 
 struct base {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "baseline/ancestry.h"
+#include "baseline/base.h"
 #include "display/human.h"
 #include "git/history.h"
 #include "model/unit.h"
@@ -41,8 +42,8 @@ struct revision_state {
 	size_t coverage; /* one more than its place in the pruning's coverages, or 0 until it is read */
 };
 
-/* An item is an env, a test and a shape, which decide whose baseline a run can be. A coverage is the set of
- * items that were measured on a revision. Most commits of a project have the same one. */
+/* An item is an env, a test, a shape and a project, which decide whose baseline a run can be. A coverage is
+ * the set of items that were measured on a revision. Most commits of a project have the same one. */
 struct pruning {
 	struct store *store;
 	const struct git *git;
@@ -77,7 +78,10 @@ static int add_items(void *context, const struct test_runs *test, struct diag *d
 	(void)diag;
 	struct pruning *pruning = context;
 	for (const struct stored_run *run = test->runs; run < test->runs + test->count; run++) {
-		int64_t item[] = { test->env, test->test, run->shape->id };
+		const struct scope scope = run->conditions ? run->conditions->scope : (struct scope){ 0 };
+		uint64_t item[] = { test->env, test->test, run->shape->id,
+				    hash_text(hash_text(HASH_START, scope.project ?: ""),
+					      scope.source ?: "") };
 		size_t index = 0;
 		if (run->failed)
 			continue;
@@ -173,7 +177,7 @@ static int keep_along(struct pruning *pruning, const char *tip, bool with_tip, s
 	return 0;
 }
 
-/* A tip uses its own baselines, and provides those of the next commit. */
+/* A tip uses its own baselines or those of its base, and provides those of the next commit. */
 static int keep_for_tips(struct pruning *pruning, struct diag *diag)
 {
 	AUTO_PROGRESS struct progress progress = { 0 };
@@ -187,6 +191,12 @@ static int keep_for_tips(struct pruning *pruning, struct diag *diag)
 		TRY(keep_along(pruning, *tip, true,
 			       string_list_contains(&branches, *tip) ? pruning->options.keep : 0, diag));
 		TRY(keep_along(pruning, *tip, false, 0, diag));
+
+		struct base base;
+		TRY(base_find(pruning->git, &(struct revision){ *tip },
+			      &(struct base_request){ .is_elsewhere = true }, &pruning->arena, &base, diag));
+		if (base.commit)
+			TRY(keep_along(pruning, base.commit, true, 0, diag));
 	}
 	return 0;
 }

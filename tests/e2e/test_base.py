@@ -247,3 +247,18 @@ def test_an_allowance_covers_only_the_change_for_which_it_last_stood(server, cha
         author.commit(files={"cost": "1300\n"})
     land(author, "squash")
     job(server, "refs/heads/main", env=PUSH, status=1)
+
+
+def test_prune_keeps_the_base_of_a_branch(server):
+    author = server.author
+    gate(author, status=1)
+    author.commit()
+    gate(author, status=1)
+    author.git("checkout", "-q", "main")
+    for _ in range(3):
+        author.commit()
+        gate(author)
+    server.publish()
+    author.perfward("prune", "--keep", "1", "--every", "0")
+    author.git("checkout", "-q", "topic")
+    assert author.check(status=1)["results"][0]["baseline_commit"] == server.fork_point
