@@ -1,4 +1,4 @@
-"""gate with a fitting baseline in the store, beside release 0.1.0, which checked nothing about its baseline."""
+"""What gate costs with a fitting baseline in the store, beside release 0.1.0."""
 
 import subprocess
 from collections.abc import Mapping, Sequence

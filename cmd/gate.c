@@ -2,6 +2,7 @@
  * judges that, measures the base if the store cannot stand in for it, confirms any failure, and reports. */
 #include "gate.h"
 
+#include "checkout/stale.h"
 #include "process/interrupt.h"
 #include "util/text.h"
 
@@ -112,6 +113,7 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 	const struct suite_result own = gate->recording.result;
 	int failed = 0;
 
+	gate->suspicion = checkout_suspect_stale(&gate->checkout, &gate->recording.commands);
 	if (own.is_empty_shard) {
 		judgement = (struct judgement){ gate->project->revision.commit,
 						gate->project->revision.changes, .pass = true };
@@ -120,10 +122,11 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 	} else {
 		TRY(failed = judge_and_confirm(gate, has_failed, &judgement, diag));
 	}
-	if (*own.stale_build.cause && !gate->copy_is_judged)
+	const char *stale = *own.stale_build.cause ? own.stale_build.cause : gate->suspicion;
+	if (stale && !gate->copy_is_judged)
 		judgement_warn(&judgement, "stale-build",
-			       "build before the gate, or give the command with --build",
-			       "the tests may come from a stale build: %s", own.stale_build.cause);
+			       "build from scratch before the gate, or give a command for that with --build",
+			       "the tests may come from a stale build: %s", stale);
 	ARRAY_FOREACH(notice, &gate->remarks.notices)
 		judgement_notice(&judgement, notice->warning, notice->kind, notice->hint, "%s", notice->text);
 

@@ -18,6 +18,7 @@ struct gate {
 
 	struct checkout checkout;   /* the user's own, but for --at */
 	struct checkout copy;       /* a fresh one with the same files, if one was needed */
+	const char *suspicion;      /* that the build in the user's own is stale; NULL if there is none */
 	bool copy_is_judged;        /* its runs have replaced all those of the user's own */
 	struct recording recording; /* of what was measured in these two */
 
@@ -28,7 +29,8 @@ struct gate {
 /* Replaces the judgement with one of the runs so far. */
 int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag);
 
-/* Measures the base if the judgement calls for that, and then judges again. A base that cannot be measured is
+/* Measures the base if the judgement calls for that, or only a fresh copy if there is a suspicion, and then
+ * judges again. A base that cannot be measured is
  * no error, but a warning among the gate's remarks. */
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag);
 

@@ -37,7 +37,6 @@ static void list_bases(const struct gate *gate, const struct judgement *judgemen
 static const char *give_reason(struct gate *gate, const struct judgement *judgement)
 {
 	static const char *const reasons[] = {
-		[DOUBT_NONE] = "that was asked for",
 		[DOUBT_UNMEASURED] = "the store had no value of it for some series",
 		[DOUBT_UNLIKE] = "the conditions have changed since it was last measured: ",
 		[DOUBT_UNKNOWN] = "its stored runs do not show that they had the same conditions",
@@ -45,14 +44,12 @@ static const char *give_reason(struct gate *gate, const struct judgement *judgem
 	};
 	const struct result *telling = NULL;
 	ARRAY_FOREACH(result, &judgement->results)
-		if (is_doubted(gate, result) &&
-		    (!telling || result->doubt == DOUBT_UNLIKE || telling->doubt == DOUBT_NONE))
+		if (is_doubted(gate, result) && (!telling || result->doubt == DOUBT_UNLIKE))
 			telling = result;
-	if (!telling)
-		return reasons[DOUBT_NONE];
 	struct arena *arena = &gate->remarks.arena;
-	return arena_printf(arena, "%s%s", reasons[telling->doubt],
-			    differences_describe(telling->differences, arena));
+	return telling ? arena_printf(arena, "%s%s", reasons[telling->doubt],
+				      differences_describe(telling->differences, arena))
+		       : "";
 }
 
 /* What a scratch checkout's runs have shown, besides their values. */
@@ -125,7 +122,11 @@ static int measure_copy(struct gate *gate, struct judgement *judgement, struct d
 	AUTO(side_free) struct side side = { 0 };
 	struct diag failure = { 0 };
 
-	fputs("Building a fresh copy of your checkout, so that both sides start alike\n", stderr);
+	fputs("Building a fresh copy of your checkout, ", stderr);
+	text_write_safe(stderr, gate->suspicion ? arena_printf(&side.arena, "as its build may be stale: %s",
+							       gate->suspicion)
+						: "so that both sides start alike");
+	fputc('\n', stderr);
 	int result = checkout_open_copy(&gate->copy, gate->project, &failure);
 	if (result >= 0)
 		result = measure_side(gate, &gate->recording, &gate->copy, gate->plan, &side, &failure);
@@ -244,7 +245,7 @@ static int measure_base(struct gate *gate, const struct judgement *judgement, co
 		gate->base_failure = failure;
 		diag_prefix(&gate->base_failure, "at %.*s", SHOWN(commit));
 	}
-	if (side.measured.keys.count > 0)
+	if (side.measured.keys.count > 0 && !gate->always_measures)
 		judgement_remark(&gate->remarks, "base-measured", NULL,
 				 "the base %.*s was built and measured, because %s", SHOWN(commit),
 				 give_reason(gate, judgement));
@@ -262,7 +263,7 @@ int gate_measure_base(struct gate *gate, struct judgement *judgement, struct dia
 {
 	AUTO_KEYSET struct keyset bases = { 0 };
 	list_bases(gate, judgement, &bases);
-	if (bases.keys.count == 0)
+	if (bases.keys.count == 0 && !gate->suspicion)
 		return 0;
 	ARRAY_FOREACH(base, &bases.keys) {
 		if (git_has_commit(gate->project->git, base->bytes))

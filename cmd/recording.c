@@ -72,6 +72,8 @@ static int note_run(struct recording *recording, const struct run *run, struct d
 		recording->way = is_first ? arena_strdup(&recording->arena, run->way) : NULL;
 	keyset_add_bytes(&recording->ids, &run->id, sizeof(run->id), NULL);
 
+	keyset_add(&recording->commands, run->command ?: "", NULL);
+
 	size_t index;
 	if (keyset_add(&recording->tests, key_of(run, &recording->arena), &index))
 		string_list_add(&recording->fingerprints, "");
@@ -181,6 +183,7 @@ void recording_free(struct recording *recording)
 	store_closep(&recording->store);
 	keyset_free(&recording->ids);
 	keyset_free(&recording->tests);
+	keyset_free(&recording->commands);
 	array_free(&recording->fingerprints);
 	arena_free(&recording->arena);
 }

@@ -28,6 +28,7 @@ struct recording {
 
 	struct keyset tests;        /* the test, way and phase of each run so far */
 	string_list fingerprints;   /* for each of those, that of its newest run's conditions */
+	struct keyset commands;     /* of the runs so far */
 	struct suite_result result; /* of the last suite */
 
 	struct store *store; /* open, and in a transaction, during a batch */

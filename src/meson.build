@@ -13,7 +13,7 @@ rooms = {
     'bisect', 'commits', 'output', 'search',
   ],
   'checkout': [
-    'checkout',
+    'checkout', 'stale',
   ],
   'config': [
     'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',

@@ -59,22 +59,23 @@ int checkout_list_leftovers(struct checkout *checkout, struct diag *diag)
 			  &checkout->leftovers, diag);
 }
 
-bool checkout_has_changed_since(const struct checkout *checkout, struct timespec time)
+const char *checkout_find_newer(struct checkout *checkout, const char *const *globs, int64_t time_ns)
 {
 	const struct git *git = checkout->project->git;
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_ARRAY string_list names = { 0 };
 	if (!git || list_files(git, WORDS("ls-files", "-z", "--recurse-submodules"), &arena, &names,
 			       &(struct diag){ 0 }) < 0)
-		return true;
+		return "a file";
 
 	ARRAY_FOREACH(name, &names) {
 		struct stat status;
-		if (lstat(arena_printf(&arena, "%s/%s", git->root, *name), &status) == 0 &&
-		    clock_timespec_ns(status.st_mtim) >= clock_timespec_ns(time))
-			return true;
+		if (text_matches_any(globs, *name) &&
+		    lstat(arena_printf(&arena, "%s/%s", git->root, *name), &status) == 0 &&
+		    clock_timespec_ns(status.st_mtim) > time_ns)
+			return arena_strdup(&checkout->arena, *name);
 	}
-	return false;
+	return NULL;
 }
 
 bool checkout_differs_in(const struct checkout *checkout, const char *const *patterns)

@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <time.h>
-
 #include "config/project.h"
 #include "git/worktree.h"
 #include "process/spawn.h"
@@ -40,9 +38,9 @@ int checkout_open_copy(struct checkout *checkout, struct project *project, struc
 /* Fills leftovers, once. Call it before anything is built. */
 int checkout_list_leftovers(struct checkout *checkout, struct diag *diag);
 
-/* Whether a file that git tracks in the user's checkout was written after that time, or that cannot be told.
- */
-bool checkout_has_changed_since(const struct checkout *checkout, struct timespec time);
+/* Gives a tracked file of the user's checkout that matches one of the globs, which end with NULL, and was
+ * written after that time; or NULL. Where git cannot list the files, it gives "a file". */
+const char *checkout_find_newer(struct checkout *checkout, const char *const *globs, int64_t time_ns);
 
 /* Whether a scratch checkout and the user's differ in a tracked file that matches one of git's patterns. */
 bool checkout_differs_in(const struct checkout *checkout, const char *const *patterns);

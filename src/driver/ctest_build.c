@@ -7,6 +7,7 @@
 #include "driver/ctest.h"
 #include "model/conditions.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -144,7 +145,7 @@ int ctest_refresh(struct driver_call *call, const char *top, struct diag *diag)
 		return 0;
 	if (glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1 &&
 	    stat(found.gl_pathv[0], &status) == 0 &&
-	    !checkout_has_changed_since(call->checkout, status.st_mtim))
+	    !checkout_find_newer(call->checkout, WORDS("*"), clock_timespec_ns(status.st_mtim)))
 		return 0;
 	return run_build(call, top, diag);
 }

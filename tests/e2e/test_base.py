@@ -259,6 +259,6 @@ def test_prune_keeps_the_base_of_a_branch(server):
         author.commit()
         gate(author)
     server.publish()
-    author.perfward("prune", "--keep", "1", "--every", "0")
+    author.perfward("prune", "--keep", "1", "--every", "1000000")
     author.git("checkout", "-q", "topic")
     assert author.check(status=1)["results"][0]["baseline_commit"] == server.fork_point

@@ -140,6 +140,31 @@ def test_a_makefile_that_misses_a_dependency_hides_nothing(repo, is_committed):
     assert report.said("unlike-checkout")
 
 
+@needs("make")
+@pytest.mark.parametrize(
+    ("rules", "changed"),
+    [
+        (
+            "loop: loop.o main.o\n",
+            {"n.h": "#define N 2000000", "main.c": "int main(void) { return work(); }\n"},
+        ),
+        ("loop:\n\tcc loop.c main.c -o loop\n", {"loop.c": loop(2_000_000, "work")}),
+    ],
+    ids=["a header", "a source"],
+)
+def test_a_stale_build_hides_nothing_from_a_stored_baseline(repo, rules, changed):
+    files = {"Makefile": rules, "n.h": "#define N 1000000", "main.c": "int main(void) { work(); }"}
+    files["loop.c"] = '#include "n.h"\n' + loop("N", "work")
+    start_loop(repo, "[settings]\nbuild = make\n[test loop]\nrun = ./loop\n", **files)
+    judge(repo, "gate")
+    repo.commit()
+    assert "Building" not in repo.perfward("gate", "--counter", "exact").stderr
+    repo.commit(files=changed)
+    assert judge(repo, "gate", "--measure-base", "never").warnings == {"stale-build"}
+    report = judge(repo, "gate", status=1)
+    assert not report.said("base-measured") and not report.warnings
+
+
 def test_a_file_that_is_not_added_yet_leaves_the_checkout_s_own_runs_and_a_warning(repo):
     start_loop(repo)
     repo.write("n.h", "#define N 2000000")
