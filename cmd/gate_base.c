@@ -47,9 +47,10 @@ static const char *give_reason(struct gate *gate, const struct judgement *judgem
 		if (is_doubted(gate, result) && (!telling || result->doubt == DOUBT_UNLIKE))
 			telling = result;
 	struct arena *arena = &gate->remarks.arena;
-	return telling ? arena_printf(arena, "%s%s", reasons[telling->doubt],
-				      differences_describe(telling->differences, arena))
-		       : "";
+	if (!telling || telling->doubt != DOUBT_UNLIKE)
+		return telling ? reasons[telling->doubt] : "";
+	return arena_printf(arena, "%s%s", reasons[DOUBT_UNLIKE],
+			    differences_describe(telling->differences, arena));
 }
 
 /* What a scratch checkout's runs have shown, besides their values. */

@@ -39,19 +39,27 @@ static bool passes_filters(const struct allow_block *block, const struct series 
 	return block->n_metrics == 0;
 }
 
-void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret)
+static void add_naming(const struct allowances *set, const struct series *series, const char *test,
+		       allowance_list *ret)
 {
-	ret->count = 0;
-
 	size_t index;
-	if (keyset_find(&set->names, series->test, &index))
+	if (keyset_find(&set->names, test, &index))
 		for (struct allowance *named = set->by_name.items[index]; named; named = named->same_name)
 			if (passes_filters(named->block, series))
 				ARRAY_PUSH(ret, named);
 
 	ARRAY_FOREACH(glob, &set->globs)
-		if (passes_filters((*glob)->block, series) && text_matches((*glob)->test, series->test))
+		if (passes_filters((*glob)->block, series) && text_matches((*glob)->test, test))
 			ARRAY_PUSH(ret, *glob);
+}
+
+void allow_find(const struct allowances *set, const struct series *series, const char *former_name,
+		allowance_list *ret)
+{
+	ret->count = 0;
+	add_naming(set, series, series->test, ret);
+	if (former_name)
+		add_naming(set, series, former_name, ret);
 }
 
 bool allow_came_with(const struct allow_source *source, struct allow_step step)

@@ -81,8 +81,10 @@ struct allowances {
  * copied. A block that is malformed or only quoted becomes a problem. */
 void allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source);
 
-/* Refills ret with the allowances that name the series, whatever their direction and ceiling. */
-void allow_find(const struct allowances *set, const struct series *series, allowance_list *ret);
+/* Refills ret with the allowances that name the series, whatever their direction and ceiling. former_name is
+ * one that its test had before, which counts too; it may be NULL. */
+void allow_find(const struct allowances *set, const struct series *series, const char *former_name,
+		allowance_list *ret);
 
 /* Whether the text came with the step: its newer commit has the text, and its older one has not. */
 bool allow_came_with(const struct allow_source *source, struct allow_step step);

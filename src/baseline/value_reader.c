@@ -380,6 +380,9 @@ static int fill_from_former_names(struct value_reader *reader, const struct late
 		    !come.items[index].match)
 			continue;
 		item.series.test = come.items[index].match->test;
+		if (keyset_add(&reader->heirs, names.keys.items[index].bytes, NULL))
+			string_list_add(&reader->heirs_were,
+					arena_strdup(&reader->heirs.arena, item.series.test));
 		keyset_add(&reader->former_names, selection_key(item.series.test, item.series.way, &arena),
 			   NULL);
 		ARRAY_PUSH(&former, item);
@@ -444,6 +447,15 @@ int values_read(struct value_reader *reader, const series_list *series, const co
 	return uses_table ? 0 : follow_renames(reader, series, commits, ret, diag);
 }
 
+const char *values_former_name(const struct value_reader *reader, const struct series *series)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	size_t index;
+	bool is_heir = reader->heirs_were.count > 0 &&
+		       keyset_find(&reader->heirs, selection_key(series->test, series->way, &arena), &index);
+	return is_heir ? reader->heirs_were.items[index] : NULL;
+}
+
 void values_level(const struct series_in_form *series, struct value_rows *rows, size_t row)
 {
 	double *values = rows->values + row * rows->n_commits, factor = 1, newer_level = NAN;
@@ -487,6 +499,8 @@ void value_reader_free(struct value_reader *reader)
 	array_free(&reader->table.series);
 	value_rows_free(&reader->table.rows);
 	keyset_free(&reader->former_names);
+	keyset_free(&reader->heirs);
+	array_free(&reader->heirs_were);
 	keyset_free(&reader->table.revisions);
 	array_free(&reader->table.columns);
 	keyset_free(&reader->envs_asked);

@@ -42,7 +42,9 @@ struct value_reader {
 	int64_t judged; /* the id of the runs that come after any commit that is read; 0 if there are none */
 
 	struct keyset
-		former_names; /* the selection keys of the tests whose values have gone to another name */
+		former_names;   /* the selection keys of the tests whose values have gone to another name */
+	struct keyset heirs;    /* those of the tests that have got them */
+	string_list heirs_were; /* for each heir, the name that it had */
 
 	/* What this holds is not read from the store again. A series that it lacks has no value at its
 	 * commits. */
@@ -72,6 +74,9 @@ int values_visit(const struct value_reader *reader, const series_list *series, c
  * under an earlier name. */
 int values_read(struct value_reader *reader, const series_list *series, const commit_list *commits,
 		struct value_rows *ret, struct diag *diag);
+
+/* The name under which values_read() has last found earlier values of the series' test; or NULL. */
+const char *values_former_name(const struct value_reader *reader, const struct series *series);
 
 /* Takes the steps that the conditions made out of a row. The values before such a step are scaled to meet
  * those after it, and the last of them becomes a gap. */

@@ -74,7 +74,7 @@ static void fit_value(struct history_builder *builder, const struct judged_serie
 	fit->compared = true;
 
 	AUTO_ARRAY allowance_list naming = { 0 };
-	allow_find(&judging->allowances, &series->name, &naming);
+	allow_find(&judging->allowances, &series->name, judged->result->former_name, &naming);
 	if (!allow_apply(&naming, step).covering && !policy_ignores(&judging->policy, step.change > 0))
 		fit_admit(fit, &(struct window_basis){ comparison->baseline.value, judged->counts },
 			  comparison->actual.value, history_step_at(series, at));

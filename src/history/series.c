@@ -113,7 +113,8 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 		return;
 
 	AUTO_ARRAY allowance_list naming = { 0 };
-	allow_find(&builder->judging.allowances, &series.name, &naming);
+	allow_find(&builder->judging.allowances, &series.name,
+		   values_former_name(&builder->judging.values, &series.name), &naming);
 	series.values = arena_copy(&history->arena, values, count, sizeof(*values));
 	series.noise = noise_level(values, count);
 	add_steps(builder, &series, &naming, metric_sensitivity(item->series.metric, &item->form),

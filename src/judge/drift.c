@@ -94,7 +94,9 @@ static void apply_allowance(struct drifting *drifting, struct allowance *allowan
 
 static void apply_allowances(struct drifting *drifting)
 {
-	allow_find(&drifting->judging->allowances, &drifting->series->result->series, &drifting->allowances);
+	const struct series *name = &drifting->series->result->series;
+	allow_find(&drifting->judging->allowances, name, values_former_name(&drifting->judging->values, name),
+		   &drifting->allowances);
 
 	for (size_t before = 0, point = 1; point <= drifting->span->count; point++) {
 		if (isnan(drifting->values[point]))

@@ -113,7 +113,7 @@ void judging_allow_steps(struct judging *judging)
 
 	ARRAY_FOREACH(series, &judging->series) {
 		struct result *result = series->result;
-		allow_find(&judging->allowances, &result->series, &naming);
+		allow_find(&judging->allowances, &result->series, result->former_name, &naming);
 		ARRAY_FOREACH(allowance, &naming)
 			(*allowance)->named_a_series = true;
 		if (!result_is_outside_window(result))

@@ -27,6 +27,16 @@ def test_a_renamed_test_keeps_its_baseline_and_satisfies_strict(repo, ini, is_st
     assert judge(repo, "check", "--strict", "--window", "50%")["pass"]
 
 
+def test_an_allowance_under_the_former_name_still_counts(repo):
+    start_loop(repo)
+    judge(repo, "gate")
+    repo.commit("Slow down\n\nMetric Increase: loop\n", {"loop.c": loop(1_200_000)})
+    repo.commit(files={"perfward.ini": RENAMED})
+    assert judge(repo, "gate").only["allowed"]
+    repo.commit()
+    judge(repo, "gate", "--drift", "3%")
+
+
 def test_tests_that_only_share_a_command_are_not_taken_for_each_other(repo):
     start_loop(repo, "[test a]\nrun = wc\ninput = a\n", a="a", b="b " * 99999)
     judge(repo, "gate")

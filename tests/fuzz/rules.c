@@ -29,7 +29,7 @@ static void require_wish_is_granted(const struct allowance *allowance)
 	AUTO_ARRAY allowance_list found = { 0 };
 	struct allow_step step = { 0, ALLOW_NOW, wish.change };
 	allow_parse(&set, draft.text, draft.size, &source);
-	allow_find(&set, &wish.series, &found);
+	allow_find(&set, &wish.series, NULL, &found);
 	if (set.problems.count > 0 || found.count != 1 || !allow_covers(found.items[0]->block, step))
 		target_fail("this allows nothing:\n%s", draft.text);
 }
@@ -58,7 +58,7 @@ int try_allowances(const struct trial *trial, struct diag *diag)
 			REQUIRE((*each)->block->line != problem->line);
 		fprintf(trial->found, "%d: %s\n", problem->line, problem->why);
 	}
-	allow_find(&set, &(struct series){ "local", "parse", "normal", "runtime/cycles" }, &found);
+	allow_find(&set, &(struct series){ "local", "parse", "normal", "runtime/cycles" }, NULL, &found);
 	fprintf(trial->found, "%zu\n", found.count);
 	return 0;
 }
