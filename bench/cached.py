@@ -1,27 +1,14 @@
 """What gate costs with a fitting baseline in the store, beside release 0.1.0."""
 
-import subprocess
 from collections.abc import Mapping, Sequence
 
-from harness import BUILD, GIT, PERFWARD, ROOT, Command, output_of, race, report_ratio, scratch_repository
+from harness import BUILD, GIT, PERFWARD, Command, output_of, race, report_ratio, scratch_repository
+from release import build_release
 
-RELEASE = "8e7da69ccb7218f864d6f8ff35b093bceefa9985"
 LOOP = "int main(void) { for (volatile int i = 0; i < 1000000; i++); }\n"
 INI = "[test loop{0}]\nsetup = cc -O1 loop.c -o loop\nrun = ./loop {0}\n"
 MESON = "project('p', 'c')\nloop = executable('loop', 'loop.c')\n"
 CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\nadd_executable(loop loop.c)\n"
-
-
-def build_release() -> str:
-    """It comes from this repository's history, and needs libinih-dev."""
-    folder = BUILD / "release-0.1.0"
-    if not (folder / "build").exists():
-        folder.mkdir(exist_ok=True)
-        source = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE)
-        subprocess.run(["tar", "-x"], input=source.stdout, cwd=folder, check=True)
-        output_of(["meson", "setup", "build"], folder)
-    output_of(["ninja", "-C", "build", "perfward", "src/vgtool/perfward-exact"], folder)
-    return str(folder / "build/perfward")
 
 
 def compare(
@@ -59,7 +46,7 @@ def compare(
 
 
 def main() -> None:
-    old = build_release()
+    old = str(build_release(BUILD / "release-0.1.0"))
     tests = range(10)
     compare("one small test of perfward.ini", old, {"perfward.ini": INI.format(0)}, [], [])
     compare("ten of them", old, {"perfward.ini": "".join(INI.format(n) for n in tests)}, [], [])

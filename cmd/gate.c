@@ -76,7 +76,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 {
 	AUTO_PLAN struct plan completed = { 0 };
 	plan_inherit(&completed, gate->plan, PLAN_ANY);
-	config_complete(gate->context.config, NULL, &completed);
+	config_complete(gate->context.config, &completed);
 	const char *when = gate->plan->measure_base
 				   ?: gate->needs_comparison ? "always"
 							     : completed.measure_base;

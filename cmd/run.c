@@ -78,7 +78,7 @@ static int measure(struct arguments *arguments, struct project *project, const s
 	struct run_end end = { 0 };
 
 	plan_inherit(&recipe, plan, PLAN_RECIPE);
-	config_complete(config, NULL, plan);
+	config_complete(config, plan);
 	if (!to.spool)
 		conditions_add(&plan->conditions, &project->arena, TAG_PROJECT,
 			       config_project(config, project->root));
@@ -118,7 +118,7 @@ static int run_without_project(struct arguments *arguments, const char *const *c
 	struct run_request request = { &arguments->plan, command, .target = target_of(arguments) };
 	struct run_end end = { 0 };
 
-	config_complete(&(struct config){ 0 }, NULL, &arguments->plan);
+	config_complete(&(struct config){ 0 }, &arguments->plan);
 	naming_choose(&arguments->plan, NULL, command, &arena);
 	int result = run_measure(&request, &end, diag);
 	if (!end.ended)

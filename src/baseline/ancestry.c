@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "git/shallow.h"
+#include "git/ancestors.h"
 #include "store/revisions.h"
 #include "store/scan.h"
 #include "util/keyset.h"
@@ -61,10 +61,11 @@ static int ask_for_commits(struct ancestry *ancestry, const struct git *git, con
 		return 0;
 
 	/* The oldest commit of a shallow clone still names its parent, whose runs the store may have. */
-	struct git_commit parent = { .tree = "", .subject = "" };
+	struct git_parents parents;
 	const char *edge = history->commits.items[history->commits.count - 1].name;
-	TRY(git_hidden_parent(git, edge, &ancestry->arena, &parent.name, diag));
-	ancestry->past_edge = parent.name != NULL;
+	TRY(git_named_parents(git, edge, &ancestry->arena, &parents, diag));
+	ancestry->past_edge = parents.first != NULL;
+	struct git_commit parent = { .name = parents.first, .tree = "", .subject = "" };
 	if (parent.name)
 		ARRAY_PUSH(&ancestry->ancestors, (struct ancestor){ parent });
 	return 0;

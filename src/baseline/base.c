@@ -269,11 +269,11 @@ static int take_merge_base(struct finder *finder, const char *target, struct bas
 		TRY(doubt = dropped ? find_merge_base(finder, &ret->commit, diag) : 0);
 	}
 
-	const char *parent = NULL;
+	struct git_parents parents = { 0 };
 	if (!ret->commit && doubt)
-		TRY(git_hidden_parent(finder->git, head, finder->arena, &parent, diag));
-	if (parent && string_list_contains(&finder->tips, parent)) {
-		ret->commit = parent;
+		TRY(git_named_parents(finder->git, head, finder->arena, &parents, diag));
+	if (parents.first && string_list_contains(&finder->tips, parents.first)) {
+		ret->commit = parents.first;
 		ret->is_first_parent = true;
 	} else if (doubt) {
 		ret->trouble = arena_printf(
@@ -394,12 +394,13 @@ static int find(struct finder *finder, struct base *ret, struct diag *diag)
 {
 	if (finder->request->against)
 		return find_against(finder, ret, diag);
+	struct git_parents parents = { 0 };
 	if (finder->service.is_test_merge && !finder->request->into)
-		TRY(git_merged_into(finder->git, finder->revision->commit, finder->arena, &ret->commit,
-				    diag));
-	if (!ret->commit)
+		TRY(git_named_parents(finder->git, finder->revision->commit, finder->arena, &parents, diag));
+	if (!parents.is_merge)
 		return find_by_target(finder, ret, diag);
 
+	ret->commit = parents.first;
 	ret->why = arena_printf(finder->arena, "the commit of %s that %s merged the request into",
 				finder->service.into ?: "the target", finder->service.name);
 	ret->is_first_parent = ret->is_request = true;

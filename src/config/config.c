@@ -87,15 +87,13 @@ const char *config_env(const struct config *config)
 	return text_getenv("TEST_ENV") ?: config->settings.plan.env;
 }
 
-void config_complete(const struct config *config, const struct config_test *test, struct plan *plan)
+void config_complete(const struct config *config, struct plan *plan)
 {
 	static const struct plan defaults = {
 		.env = DEFAULT_ENV, .way = DEFAULT_WAY, .counter = "auto", .repeats = 1
 	};
 
 	plan->env = plan->env ?: config_env(config);
-	if (test)
-		plan_inherit(plan, &test->plan, PLAN_ANY);
 	plan_inherit(plan, &config->settings.plan, PLAN_ANY);
 	plan_inherit(plan, &defaults, PLAN_ANY);
 }

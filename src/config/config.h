@@ -91,9 +91,9 @@ const struct config_test *config_find_test(const struct config *config, const ch
  * if there is neither. */
 const char *config_env(const struct config *config);
 
-/* Fills what flags and variables have left open in the plan: from the section of test, which may be NULL,
- * then from [settings], then with the defaults of env, way, counter and repeats. */
-void config_complete(const struct config *config, const struct config_test *test, struct plan *plan);
+/* Fills what flags, variables and a test's section have left open in the plan: from [settings], then with the
+ * defaults of env, way, counter and repeats. */
+void config_complete(const struct config *config, struct plan *plan);
 
 /* The file's folder from root, as "." or "sub/folder": the name of its project. NULL if there is no file, or
  * it lies outside root. */

@@ -23,8 +23,8 @@ int git_merge_base(const struct git *git, const char *head, const char *const *t
 	return 0;
 }
 
-int git_merged_into(const struct git *git, const char *commit, struct arena *arena, const char **ret,
-		    struct diag *diag)
+int git_named_parents(const struct git *git, const char *commit, struct arena *arena, struct git_parents *ret,
+		      struct diag *diag)
 {
 	AUTO_CAPTURE struct capture object = { 0 };
 	TRY(git_run(git, &(struct git_call){ .words = WORDS("cat-file", "commit", commit) }, &object, diag));
@@ -33,7 +33,8 @@ int git_merged_into(const struct git *git, const char *commit, struct arena *are
 	char *rest = object.out;
 	strsep(&rest, "\n");
 	const char *first = rest ? text_after_prefix(strsep(&rest, "\n"), "parent ") : NULL;
-	*ret = first && rest && text_after_prefix(rest, "parent ") ? arena_strdup(arena, first) : NULL;
+	ret->first = first && git_is_object_name(first) ? arena_strdup(arena, first) : NULL;
+	ret->is_merge = ret->first && rest && text_after_prefix(rest, "parent ");
 	return 0;
 }
 

@@ -9,9 +9,15 @@
 int git_merge_base(const struct git *git, const char *head, const char *const *tips, struct arena *arena,
 		   const char **ret, struct diag *diag);
 
-/* Gives the first parent if the commit is a merge, else NULL, even at the edge of a shallow clone. */
-int git_merged_into(const struct git *git, const char *commit, struct arena *arena, const char **ret,
-		    struct diag *diag);
+struct git_parents {
+	const char *first; /* NULL for a true root */
+	bool is_merge;
+};
+
+/* Reads the parents that the commit itself names, even at the edge of a shallow clone, where git hides them.
+ */
+int git_named_parents(const struct git *git, const char *commit, struct arena *arena, struct git_parents *ret,
+		      struct diag *diag);
 
 /* Whether the commit lies at the edge of a shallow clone. It starts no process. */
 bool git_hides_parents(const struct git *git, const char *commit);

@@ -34,7 +34,8 @@ struct git_remote_branch {
 int git_remote_find_branch(const struct git_remote *remote, const char *branch, struct arena *arena,
 			   struct git_remote_branch *ret, struct diag *diag);
 
-/* Fetches the refspecs, or object names, and touches no other ref. Both vectors are NULL-terminated. */
+/* Fetches the refspecs, or object names, and touches no other ref. Both vectors are NULL-terminated.
+ * -ENOENT if the remote lacks what was asked for. */
 int git_remote_fetch(const struct git_remote *remote, const char *const *options, const char *const *refspecs,
 		     struct diag *diag);
 

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "git/ancestors.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/keyset.h"
@@ -13,21 +14,6 @@
 enum {
 	SHALLOW_FILE_MAX_BYTES = 1 << 28
 };
-
-int git_hidden_parent(const struct git *git, const char *commit, struct arena *arena, const char **ret,
-		      struct diag *diag)
-{
-	AUTO_CAPTURE struct capture object = { 0 };
-	TRY(git_run(git, &(struct git_call){ .words = WORDS("cat-file", "commit", commit) }, &object, diag));
-
-	/* The parents follow the tree's line. */
-	char *rest = object.out;
-	strsep(&rest, "\n");
-	const char *parent = rest ? text_after_prefix(strsep(&rest, "\n"), "parent ") : NULL;
-	*ret = parent && git_is_object_name(parent) ? parent : NULL;
-	arena_keep(arena, ret);
-	return 0;
-}
 
 /* Lists the commits in range that have no parents here. */
 static int list_edge(const struct git *git, const char *const *range, struct capture *ret, struct diag *diag)
@@ -126,11 +112,11 @@ static int deepen_unmoved(const struct git_remote *remote, const char *const *ti
 
 	TRY(list_edge(remote->git, tips, &now, diag));
 	ARRAY_FOREACH(commit, edge) {
-		const char *parent = NULL;
+		struct git_parents parents = { 0 };
 		if (strstr(now.out, *commit))
-			TRY(git_hidden_parent(remote->git, *commit, &arena, &parent, diag));
+			TRY(git_named_parents(remote->git, *commit, &arena, &parents, diag));
 		/* One at a time, since a tip may have come from a remote other than this one. */
-		int result = parent ? fetch_deeper(remote, tips, option, WORDS(*commit), diag) : 0;
+		int result = parents.first ? fetch_deeper(remote, tips, option, WORDS(*commit), diag) : 0;
 		if (result < 0 && result != -ENOENT)
 			return result;
 	}

@@ -4,10 +4,6 @@
 
 #include "git/remote.h"
 
-/* The first parent that the commit itself names, which git hides at the edge. NULL for a true root. */
-int git_hidden_parent(const struct git *git, const char *commit, struct arena *arena, const char **ret,
-		      struct diag *diag);
-
 /* Whether the commits that head has and base lacks run into the edge, so that git cannot tell which they are.
  * Returns 1 or 0. base need not be in the repository. */
 int git_span_is_cut(const struct git *git, const char *head, const char *base, struct diag *diag);

@@ -4,23 +4,14 @@
 
 #include <string.h>
 
+#include "model/command.h"
 #include "run/compiler.h"
 #include "util/number.h"
 #include "util/text.h"
 
-enum {
-	CARGO_HASH_DIGITS = 16
-};
-
 size_t naming_cargo_stem_length(const char *program)
 {
-	const char *base = basename(program);
-	const char *dash = strrchr(base, '-');
-
-	if (!dash || strlen(dash + 1) != CARGO_HASH_DIGITS ||
-	    strspn(dash + 1, "0123456789abcdef") != CARGO_HASH_DIGITS)
-		return 0;
-	return dash - base;
+	return command_cargo_stem_length(basename(program), strlen(basename(program)));
 }
 
 static const char *as_it_is(const char *value, struct arena *arena)

@@ -147,7 +147,7 @@ static int instruct_wrapper(struct measuring *measuring, struct worker *worker, 
 	plan_inherit(&plan, measuring->asked, PLAN_RUN | PLAN_PROFILED);
 	plan.timeout_scale = measuring->asked->timeout_scale;
 	inherit_section(measuring, worker->task, &plan);
-	config_complete(measuring->context->config, NULL, &plan);
+	config_complete(measuring->context->config, &plan);
 	plan_inherit(&plan, &measuring->described, PLAN_DESCRIBES);
 	measuring_describe_test(measuring, test, config_find_way(worker->task->config, worker->task->way),
 				own, &plan);

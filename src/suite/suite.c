@@ -304,7 +304,7 @@ int suite_measure(struct checkout *checkout, const struct plan *plan, const stru
 	};
 	plan_inherit(&measuring.plan, plan, PLAN_ANY);
 	TRY(read_config_of_commit(&measuring, diag));
-	config_complete(context->config, NULL, &measuring.plan);
+	config_complete(context->config, &measuring.plan);
 
 	bool is_live = context->output == SUITE_OUTPUT_LIVE || context->verbose;
 	return is_live ? run_all(&measuring, diag) : run_quietly(&measuring, diag);

@@ -7,20 +7,18 @@ from comparing import INI, judge, loop
 from sharing import Server
 from support import ROOT, needs_exact
 
-RELEASE = "8e7da69ccb7218f864d6f8ff35b093bceefa9985"
 pytestmark = [needs_exact, pytest.mark.slow, pytest.mark.timeout(900)]
 
 
-@pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    source = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-    if source.returncode or subprocess.run(["pkg-config", "inih"]).returncode:
+@pytest.fixture
+def old(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from release import RELEASE, build_release
+
+    needed = [["git", "-C", ROOT, "cat-file", "-e", RELEASE], ["pkg-config", "inih"]]
+    if any(subprocess.run(words).returncode for words in needed):
         pytest.skip("0.1.0 needs this repository's history, and inih")
-    subprocess.run(["tar", "-x"], input=source.stdout, cwd=folder, check=True)
-    subprocess.run(["meson", "setup", "--buildtype=plain", "build"], cwd=folder, check=True)
-    subprocess.run(["ninja", "-C", "build", "perfward", "src/vgtool/perfward-exact"], cwd=folder, check=True)
-    return folder / "build/perfward"
+    return build_release(tmp_path / "release", "--buildtype=plain")
 
 
 def test_each_release_pulls_judges_and_pushes_beside_the_other(tmp_path, old):

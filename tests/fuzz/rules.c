@@ -103,7 +103,8 @@ static void describe_texts(FILE *found, const char *const *texts, size_t count)
 static void describe_test(const struct config *config, const struct config_test *test, FILE *found)
 {
 	AUTO_PLAN struct plan plan = { 0 };
-	config_complete(config, test, &plan);
+	plan_inherit(&plan, &test->plan, PLAN_ANY);
+	config_complete(config, &plan);
 	AUTO_FREE char *text = plan_to_text(&plan, PLAN_ANY);
 	REQUIRE(config_find_test(config, test->name) == test && test->ways.count > 0);
 	REQUIRE(test->compile || test->run || plan.stat_values.count || plan.stat_sizes.count ||

@@ -96,7 +96,8 @@ static void tests_and_ways_are_read(void **state)
 	assert_true(test->plan.region && test->plan.rts);
 
 	AUTO_PLAN struct plan plan = { 0 };
-	config_complete(&config, test, &plan);
+	plan_inherit(&plan, &test->plan, PLAN_ANY);
+	config_complete(&config, &plan);
 	assert_int_equal(plan.repeats, 2);
 	assert_true(plan.timeout_s == 9);
 	assert_words(&plan.stat_values, "'rows=12'");

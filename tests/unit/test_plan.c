@@ -90,7 +90,8 @@ static void flags_come_before_a_test_s_keys_and_those_before_the_settings(void *
 
 	assert_int_equal(config_parse(&config, "x.ini", file, sizeof(file) - 1, &diag), 0);
 	read_plan(&plan, "env=e counter=native retry=0 clean_env=0 keep_env=FLAG", &arena);
-	config_complete(&config, config_find_test(&config, "t"), &plan);
+	plan_inherit(&plan, &config_find_test(&config, "t")->plan, PLAN_ANY);
+	config_complete(&config, &plan);
 	assert_plan(
 		&plan, PLAN_ANY,
 		"'way=normal' 'env=e' 'retry=0' 'events=b' 'counter=native' 'repeats=2' 'timeout_s=9' 'clean_env=0' "
