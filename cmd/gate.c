@@ -69,6 +69,25 @@ static int refuse_uncompared(const struct gate *gate, const struct judgement *ju
 		git_shown_length(gate->base.commit), gate->base.commit);
 }
 
+/* Looks for the signs of a stale build that only the base can give. */
+static void suspect_more(struct gate *gate, const struct judgement *judgement)
+{
+	const struct kept_defaults *defaults = &gate->recording.result.defaults;
+	const char *changed = checkout_suspect_defaults(&gate->checkout, judgement->base, defaults);
+	if (changed && defaults->kind->reach_a_copy)
+		judgement_warn(&gate->remarks, "stale-build",
+			       "remove the build folder, and configure it again",
+			       "the tests may come from a stale build: %s", changed);
+	else
+		gate->suspicion = gate->suspicion ?: changed;
+
+	ARRAY_FOREACH(result, &judgement->results)
+		if (!gate->suspicion && result->gated && result->needs_fresh_build &&
+		    gate->checkout.leftovers.count > 0)
+			gate->suspicion =
+				"when the baseline was measured, a fresh build gave other counts than the one at hand";
+}
+
 /* Returns 0, or 1 if a test failed when it was measured again. The base is not worth a build once a test has
  * failed. */
 static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgement *judgement,
@@ -83,6 +102,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	gate->always_measures = text_equal(when, "always");
 
 	TRY(gate_judge(gate, judgement, diag));
+	suspect_more(gate, judgement);
 	if (!has_failed && !text_equal(when, "never") && gate->project->git)
 		TRY(gate_measure_base(gate, judgement, diag));
 	if (!has_failed && gate->needs_comparison)

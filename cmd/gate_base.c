@@ -13,9 +13,6 @@
 
 #define SHOWN(commit) git_shown_length(commit), (commit)
 
-/* A fresh checkout that moves a count by less than this is not worth a remark. */
-#define NOTABLE_FRACTION 0.01
-
 static bool is_doubted(const struct gate *gate, const struct result *result)
 {
 	return !isnan(result->actual) &&
@@ -176,11 +173,19 @@ static bool lacks_some(const struct side *side, const string_list *keys)
 	return false;
 }
 
+/* Without leftovers, only the length of its path can set the user's checkout apart from a scratch one. */
+static bool is_like_a_fresh_checkout(const struct gate *gate)
+{
+	return gate->checkout.leftovers.count == 0 && worktree_can_match_length(gate->project->git);
+}
+
 static int measure_commit(struct gate *gate, const struct judgement *judgement, const char *name,
 			  struct side *side, struct diag *diag)
 {
 	AUTO_CHECKOUT struct checkout checkout = { 0 };
-	AUTO_RECORDING struct recording recording = { .project = gate->project, .beside = &gate->recording };
+	bool starts_alike = gate->copy_is_judged || is_like_a_fresh_checkout(gate);
+	AUTO_RECORDING struct recording recording = { .project = gate->project,
+						      .beside = starts_alike ? &gate->recording : NULL };
 	AUTO_PLAN struct plan plan = { .own_tests_only = !gate->needs_comparison };
 	struct revision commit;
 
@@ -252,12 +257,6 @@ static int measure_base(struct gate *gate, const struct judgement *judgement, co
 				 give_reason(gate, judgement));
 	warn_of_base(gate, commit, &side, &failure);
 	return 0;
-}
-
-/* Without leftovers, only the length of its path can set the user's checkout apart from a scratch one. */
-static bool is_like_a_fresh_checkout(const struct gate *gate)
-{
-	return gate->checkout.leftovers.count == 0 && worktree_can_match_length(gate->project->git);
 }
 
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag)

@@ -2,12 +2,14 @@
  * since tests can take hours and other verbs may prune it meanwhile. */
 #include "recording.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "counter/counter.h"
 #include "model/conditions.h"
+#include "model/verdict.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
 #include "util/text.h"
@@ -63,6 +65,42 @@ static const char *key_of(const struct run *run, struct arena *arena)
 	return arena_printf(arena, "%d%s", compiles, selection_key(run->test, run->way, arena));
 }
 
+static quantity count_of(const struct run *run)
+{
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++)
+		if (reading->n_samples > 0 && metric_counts_instructions(reading->metric))
+			return reading->samples[0];
+	return NAN;
+}
+
+/* NULL if the recording, which may be NULL itself, has no run of the same test, way and phase. */
+static const struct recorded_run *find_newest(const struct recording *recording, const struct run *run,
+					      struct arena *arena)
+{
+	size_t index;
+	return recording && keyset_find(&recording->tests, key_of(run, arena), &index)
+		       ? &recording->newest.items[index]
+		       : NULL;
+}
+
+/* If a fresh copy gives another count than the user's checkout under the same conditions, something decides
+ * that count which no condition shows. Later jobs must then not compare their own builds with this run. */
+static void add_tags(const struct recording *recording, const struct run *run, string_list *tags,
+		     struct arena *arena)
+{
+	const struct recorded_run *beside = find_newest(recording->beside, run, arena);
+	const struct recorded_run *other = beside ?: find_newest(recording, run, arena);
+	if (!other || !conditions_have(run->machine.conditions, TAG_SCRATCH))
+		return;
+
+	conditions_add(tags, arena, TAG_BESIDE, beside ? beside->fingerprint : NULL);
+	if (other->is_unlike ||
+	    (!beside && fabs(change_fraction(other->count, count_of(run))) > NOTABLE_FRACTION &&
+	     text_equal(other->fingerprint, conditions_fingerprint(run->machine.conditions, arena))))
+		conditions_add(tags, arena, TAG_UNLIKE, "");
+}
+
 static int note_run(struct recording *recording, const struct run *run, struct diag *diag)
 {
 	bool is_first = recording->ids.keys.count == 0;
@@ -76,9 +114,13 @@ static int note_run(struct recording *recording, const struct run *run, struct d
 
 	size_t index;
 	if (keyset_add(&recording->tests, key_of(run, &recording->arena), &index))
-		string_list_add(&recording->fingerprints, "");
-	recording->fingerprints.items[index] =
-		conditions_fingerprint(run->machine.conditions, &recording->arena);
+		ARRAY_PUSH(&recording->newest, (struct recorded_run){ 0 });
+	const char *conditions = run->machine.conditions;
+	recording->newest.items[index] = (struct recorded_run){
+		conditions_fingerprint(conditions, &recording->arena),
+		conditions_have(conditions, TAG_SCRATCH) ? NAN : count_of(run),
+		conditions_have(conditions, TAG_UNLIKE),
+	};
 
 	const struct recipe_key key = { run->test, run->way, recording->recipe_phase };
 	return recording->recipe ? recipe_save(recording->store, key, recording->recipe, diag) : 0;
@@ -91,7 +133,6 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 	struct run described = *run;
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_ARRAY string_list tags = { 0 };
-	size_t index;
 
 	if (recording->accepts && !recording->accepts(recording->accepts_context, run))
 		return 0;
@@ -103,12 +144,11 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 		described.machine.conditions = arena_printf(&arena, "%s%s", recording->tool_version ?: "",
 							    run->machine.conditions ?: "");
 	}
-	if (recording->beside && keyset_find(&recording->beside->tests, key_of(run, &arena), &index)) {
-		conditions_add(&tags, &arena, TAG_BESIDE, recording->beside->fingerprints.items[index]);
+	add_tags(recording, run, &tags, &arena);
+	if (tags.count > 0)
 		described.machine.conditions = conditions_join(described.machine.conditions, &tags, &arena);
-	}
 	TRY(store_add(recording->store, &described, STORE_AS_NEWEST, diag));
-	return note_run(recording, run, diag);
+	return note_run(recording, &described, diag);
 }
 
 int recording_flush(void *context, struct diag *diag)
@@ -184,6 +224,6 @@ void recording_free(struct recording *recording)
 	keyset_free(&recording->ids);
 	keyset_free(&recording->tests);
 	keyset_free(&recording->commands);
-	array_free(&recording->fingerprints);
+	array_free(&recording->newest);
 	arena_free(&recording->arena);
 }

@@ -7,6 +7,15 @@
 #include "suite/suite.h"
 #include "util/keyset.h"
 
+struct recorded_run {
+	const char *fingerprint; /* of its conditions */
+	quantity count; /* its first count of instructions, if it ran in the user's checkout; else NAN */
+	bool is_unlike; /* it has TAG_UNLIKE */
+};
+
+/* A fresh checkout that moves a count by less than this is taken to be like the user's. */
+#define NOTABLE_FRACTION 0.01
+
 /* Fill in the first part of a zeroed one. */
 struct recording {
 	const struct project *project;
@@ -26,10 +35,10 @@ struct recording {
 	struct keyset ids;     /* of the runs so far, as check_selection.runs takes them */
 	const char *env, *way; /* that they all have; NULL if they differ */
 
-	struct keyset tests;        /* the test, way and phase of each run so far */
-	string_list fingerprints;   /* for each of those, that of its newest run's conditions */
-	struct keyset commands;     /* of the runs so far */
-	struct suite_result result; /* of the last suite */
+	struct keyset tests;               /* the test, way and phase of each run so far */
+	ARRAY(struct recorded_run) newest; /* for each of those */
+	struct keyset commands;            /* of the runs so far */
+	struct suite_result result;        /* of the last suite */
 
 	struct store *store; /* open, and in a transaction, during a batch */
 	const char *tool_version;

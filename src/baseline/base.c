@@ -92,34 +92,51 @@ static int set_ref(const struct finder *finder, const char *const *words, struct
 	return git_run(finder->git, &(struct git_call){ .words = words }, &output, diag);
 }
 
-/* Copies a source's branch or, if that is NULL, its default one. Fetching a commit that a shallow clone has
- * already would cut off what lies behind it. */
-static int fetch_branch(struct finder *finder, const struct git_remote *source, const char *branch,
-			struct diag *diag)
+static const char *copy_of(const struct finder *finder, const struct git_remote *source, const char *branch)
 {
+	return arena_printf(finder->arena, COPIES "%s/%s", source->id, branch);
+}
+
+/* Copies a source's branch or, if that is NULL, its default one, and those that match the globs, which may be
+ * NULL. Fetching a commit that a shallow clone has already would cut off what lies behind it. */
+static int fetch_branches(struct finder *finder, const struct git_remote *source, const char *branch,
+			  const char *const *globs, struct diag *diag)
+{
+	AUTO_ARRAY git_remote_branches all = { 0 };
+	AUTO_ARRAY string_list refspecs = { 0 };
 	struct git_remote_branch found;
 	TRY(git_remote_find_branch(source, branch, finder->arena, &found, diag));
 	if (!found.name)
 		return 0;
+	ARRAY_PUSH(&all, found);
+	if (globs)
+		TRY(git_remote_list_branches(source, globs, finder->arena, &all, diag));
 
-	const char *copy = arena_printf(finder->arena, COPIES "%s/%s", source->id, found.name);
-	if (git_has_commit(finder->git, found.commit))
-		TRY(set_ref(finder, WORDS("update-ref", copy, found.commit), diag));
-	else
+	ARRAY_FOREACH(one, &all) {
+		const char *copy = copy_of(finder, source, one->name);
+		if (git_has_commit(finder->git, one->commit))
+			TRY(set_ref(finder, WORDS("update-ref", copy, one->commit), diag));
+		else
+			words_add(&refspecs, finder->arena, "+" HEADS "%s:%s", one->name, copy);
+	}
+	if (refspecs.count > 0)
 		TRY(git_remote_fetch(source, WORDS(git_is_shallow(finder->git) ? "--depth=1" : NULL),
-				     WORDS(arena_printf(finder->arena, "+" HEADS "%s:%s", found.name, copy)),
-				     diag));
-	const char *head = arena_printf(finder->arena, COPIES "%s/HEAD", source->id);
-	return branch ? 0 : set_ref(finder, WORDS("symbolic-ref", head, copy), diag);
+				     refspecs.items, diag));
+	return branch ? 0
+		      : set_ref(finder,
+				WORDS("symbolic-ref", copy_of(finder, source, "HEAD"),
+				      copy_of(finder, source, found.name)),
+				diag);
 }
 
 /* A source that fails leaves the others, and what the clone has. */
-static int fetch_target(struct finder *finder, const char *branch, struct diag *diag)
+static int fetch_target(struct finder *finder, const char *branch, const char *const *globs,
+			struct diag *diag)
 {
 	list_sources(finder);
 	ARRAY_FOREACH(source, &finder->sources)
 		if (!finder->only_place || text_equal(source->id, finder->only_place))
-			fetch_branch(finder, source, branch, &finder->fetch_failure);
+			fetch_branches(finder, source, branch, globs, &finder->fetch_failure);
 	return list_refs(finder, diag);
 }
 
@@ -316,7 +333,7 @@ static int find_default_target(struct finder *finder, const char **ret, const ch
 			(finder->request->trunks && text_matches_any(finder->request->trunks, branch));
 	const char *target = service->default_branch ?: recorded_default(finder);
 	if (!is_trunk && !service->is_tag && finder->may_fetch && !(target && text_equal(branch, target))) {
-		TRY(fetch_target(finder, target, diag));
+		TRY(fetch_target(finder, target, finder->request->trunks, diag));
 		target = target ?: recorded_default(finder);
 	}
 	target = target ?: guessed_default(finder);
@@ -341,7 +358,7 @@ static int find_named_target(struct finder *finder, const char *target, struct d
 	if (finder->service.upstream)
 		list_sources(finder);
 	if (finder->may_fetch)
-		TRY(fetch_target(finder, branch, diag));
+		TRY(fetch_target(finder, branch, NULL, diag));
 	list_tips(finder, branch, false);
 	if (finder->tips.count > 0)
 		return 0;
@@ -372,7 +389,11 @@ static int find_by_target(struct finder *finder, struct base *ret, struct diag *
 		TRY(find_default_target(finder, &target, &ret->why, diag));
 		if (!target)
 			return 0;
+		list_tips(finder, target, false);
+		size_t n_tips = finder->tips.count;
 		list_tips(finder, target, true);
+		if (finder->tips.count > n_tips)
+			target = "the nearest trunk";
 	}
 
 	if (finder->tips.count == 0) {

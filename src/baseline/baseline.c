@@ -271,7 +271,8 @@ static int note_test(struct baseline_search *search, const struct test_runs *run
 	struct arena *arena = &search->found->arena;
 	if (!run || run->failed)
 		return 0;
-	if (run->conditions && run->conditions != search->last_conditions)
+	if (run->conditions && run->conditions != search->last_conditions &&
+	    !conditions_have(run->conditions->machine.conditions, TAG_SKIPS))
 		keyset_add(&search->suites,
 			   conditions_get(run->conditions->machine.conditions, TAG_SUITE, arena) ?: "", NULL);
 	search->last_conditions = run->conditions;
@@ -305,7 +306,12 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 		test->seen_at = search->candidate;
 	if (test)
 		TRY(offer_baselines(search, test, diag));
-	if (!search->reads_whole)
+
+	/* A test that was lent to the candidate is not its own, so it cannot have gone missing. */
+	const struct stored_run *last = search->readings.last;
+	bool is_borrowed = !test && last && last->conditions &&
+			   conditions_have(last->conditions->machine.conditions, TAG_BORROWED);
+	if (!search->reads_whole || is_borrowed)
 		return 0;
 	TRY(note_test(search, runs, key.name, test, diag));
 	return add_missing(search, key.name, test, diag);

@@ -44,7 +44,8 @@ static bool has_tag(const struct conditions *conditions, const char *tag)
 	return conditions && conditions_have(conditions->machine.conditions, tag);
 }
 
-/* An import is taken at its word, since no new measurement could replace it. */
+/* An import is taken at its word, since no new measurement could replace it. A run that gate did
+ * not make says nothing about its build. */
 enum fit fit_of(const struct conditions *baseline, const struct conditions *actual,
 		enum sensitivity sensitivity)
 {
@@ -54,6 +55,8 @@ enum fit fit_of(const struct conditions *baseline, const struct conditions *actu
 		return FIT_UNLIKE;
 	if (!counter_named(baseline->counter) || !conditions_entries(actual->machine.conditions))
 		return FIT_ALIKE;
+	if (has_tag(actual, CONDITION_BUILD_VARIABLES) && !has_tag(baseline, TAG_SUITE))
+		return FIT_UNKNOWN;
 	bool is_known = has_tag(baseline, TAG_BORROWED)
 				? conditions_are_beside(baseline, actual)
 				: conditions_entries(baseline->machine.conditions) != NULL;

@@ -63,17 +63,17 @@ const char *checkout_find_newer(struct checkout *checkout, const char *const *gl
 {
 	const struct git *git = checkout->project->git;
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_ARRAY string_list names = { 0 };
-	if (!git || list_files(git, WORDS("ls-files", "-z", "--recurse-submodules"), &arena, &names,
-			       &(struct diag){ 0 }) < 0)
+	if (!git || (checkout->tracked.count == 0 &&
+		     list_files(git, WORDS("ls-files", "-z", "--recurse-submodules"), &checkout->arena,
+				&checkout->tracked, &(struct diag){ 0 }) < 0))
 		return "a file";
 
-	ARRAY_FOREACH(name, &names) {
+	ARRAY_FOREACH(name, &checkout->tracked) {
 		struct stat status;
 		if (text_matches_any(globs, *name) &&
 		    lstat(arena_printf(&arena, "%s/%s", git->root, *name), &status) == 0 &&
 		    clock_timespec_ns(status.st_mtim) > time_ns)
-			return arena_strdup(&checkout->arena, *name);
+			return *name;
 	}
 	return NULL;
 }
@@ -94,6 +94,7 @@ void checkout_close(struct checkout *checkout)
 {
 	worktree_remove(&checkout->worktree);
 	array_free(&checkout->leftovers);
+	array_free(&checkout->tracked);
 	arena_free(&checkout->arena);
 }
 

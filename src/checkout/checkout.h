@@ -23,6 +23,7 @@ struct checkout {
 	 * folder without tracked files is listed in place of its content, with a slash at the end. */
 	string_list leftovers;
 	bool has_listed_leftovers;
+	string_list tracked; /* the files that it does track there, once they are needed */
 
 	bool built; /* set by whoever has built it, so that it is measured again without another build */
 	struct arena arena;

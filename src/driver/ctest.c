@@ -297,6 +297,7 @@ const struct driver driver_ctest = {
 	.top_file = "CMakeCache.txt",
 	.build = ctest_build,
 	.refresh = ctest_refresh,
+	.kept_defaults = &ctest_kept_defaults,
 	.describe = ctest_describe,
 	.list = ctest_list,
 	.wire = ctest_wire,

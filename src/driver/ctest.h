@@ -7,3 +7,4 @@
 int ctest_build(struct driver_call *call, const char *own, struct diag *diag);
 int ctest_refresh(struct driver_call *call, const char *top, struct diag *diag);
 void ctest_describe(struct driver_call *call, struct build_facts *ret);
+extern const struct defaults_kind ctest_kept_defaults;

@@ -13,6 +13,11 @@
 
 #define CACHE_FILE "CMakeCache.txt"
 
+static const char *const files_with_defaults[] = { "*CMakeLists.txt", "*.cmake", NULL };
+const struct defaults_kind ctest_kept_defaults = { "CMakeFiles", files_with_defaults,
+						   "(option|OPTION) *\\(|[[:space:]]CACHE[[:space:]]",
+						   .reach_a_copy = true };
+
 /* A line of the cache: NAME:TYPE=VALUE. */
 struct cache_entry {
 	const char *name, *type, *value;
@@ -97,6 +102,69 @@ static void find_defaults(struct driver_call *call, const char *own, const cache
 		read_cache(call, folder, ret, &ignored);
 }
 
+/* Gives the variables that a preset sets in a source folder. Returns false if it has no such preset. CMake
+ * shows each on a line of its own, as NAME="VALUE" or NAME:TYPE="VALUE", and those of the environment last.
+ */
+static bool read_preset(struct driver_call *call, const char *source, const char *preset, cache_entries *ret)
+{
+	AUTO_CAPTURE struct capture shown = { 0 };
+	if (driver_ask(call, WORDS("cmake", "-N", "-S", source, "--preset", preset), &shown,
+		       &(struct diag){ 0 }) < 0 ||
+	    shown.status != 0)
+		return false;
+
+	for (char *rest = arena_strdup(&call->arena, shown.out), *line;
+	     (line = strsep(&rest, "\n")) && !text_after_prefix(line, "Preset environment");) {
+		char *name = text_trim(strsep(&line, "="));
+		struct cache_entry entry = { .name = strsep(&name, ":") };
+		strsep(&line, "\"");
+		entry.value = line && text_ends_with(line, "\"")
+				      ? arena_strndup(&call->arena, line, strlen(line) - 1)
+				      : NULL;
+		if (entry.value)
+			ARRAY_PUSH(ret, entry);
+	}
+	return true;
+}
+
+/* The cache holds a program or a file by its whole path. */
+static bool has_values(const cache_entries *cache, const cache_entries *wanted, struct arena *arena)
+{
+	ARRAY_FOREACH(entry, wanted) {
+		const char *value = find_value(cache, entry->name) ?: "";
+		if (!text_equal(value, entry->value) &&
+		    !text_ends_with(value, arena_printf(arena, "/%s", entry->value)))
+			return false;
+	}
+	return true;
+}
+
+/* The cache does not name the preset that made it, so this takes the one that accounts for most of its
+ * entries, and gives those. NULL if none fits, or the source in the call's checkout lacks it. */
+static const char *find_preset(struct driver_call *call, const cache_entries *cache, const char *source,
+			       cache_entries *ret)
+{
+	AUTO_CAPTURE struct capture listing = { 0 };
+	const char *home = find_value(cache, "CMAKE_HOME_DIRECTORY"), *best = NULL;
+	if (driver_ask(call, WORDS("cmake", "-S", home, "--list-presets"), &listing, &(struct diag){ 0 }) < 0)
+		return NULL;
+
+	for (char *rest = listing.out, *line; (line = strsep(&rest, "\n"));) {
+		AUTO_ARRAY cache_entries set = { 0 };
+		AUTO_ARRAY cache_entries there = { 0 };
+		strsep(&line, "\"");
+		const char *name = strsep(&line, "\"");
+		if (!name || !read_preset(call, home, name, &set) || set.count <= ret->count ||
+		    !has_values(cache, &set, &call->arena) || !read_preset(call, source, name, &there))
+			continue;
+		best = arena_strdup(&call->arena, name);
+		ret->count = 0;
+		ARRAY_FOREACH(entry, &set)
+			ARRAY_PUSH(ret, *entry);
+	}
+	return best;
+}
+
 static int run_build(struct driver_call *call, const char *folder, struct diag *diag)
 {
 	AUTO_ARRAY string_list argv = { 0 };
@@ -110,24 +178,30 @@ static int run_build(struct driver_call *call, const char *folder, struct diag *
 	return driver_build(call, argv.items, call->cwd, "building with cmake", diag);
 }
 
-/* A default is left to each commit, or a change of one would reach both sides and pass unseen. */
+/* Defaults and presets are left to each commit, or a change of one would reach both sides and pass unseen. */
 int ctest_build(struct driver_call *call, const char *own, struct diag *diag)
 {
 	AUTO_ARRAY cache_entries cache = { 0 };
 	AUTO_ARRAY cache_entries defaults = { 0 };
+	AUTO_ARRAY cache_entries of_preset = { 0 };
 	AUTO_ARRAY string_list argv = { 0 };
 	const char *source;
 
 	TRY(read_cache(call, own, &cache, diag));
 	TRY(driver_map_source(call, find_value(&cache, "CMAKE_HOME_DIRECTORY"), &source, diag));
-	if (checkout_differs_in(call->checkout, WORDS("*CMakeLists.txt", "*.cmake")))
+	const char *preset = checkout_differs_in(call->checkout, WORDS("*[Pp]resets*.json"))
+				     ? find_preset(call, &cache, source, &of_preset)
+				     : NULL;
+	if (preset || checkout_differs_in(call->checkout, files_with_defaults))
 		find_defaults(call, own, &cache, &defaults);
 
-	string_list_extend(&argv, WORDS("cmake", "-S", ".", "-B", call->build_dir));
+	string_list_extend(
+		&argv, WORDS("cmake", "-S", ".", "-B", call->build_dir, preset ? "--preset" : NULL, preset));
 	ARRAY_FOREACH(entry, &cache)
-		if (!is_choice(entry) || text_ends_with(entry->name, "_COMPILER") ||
-		    text_ends_with(entry->name, "_PATH") ||
-		    !text_equal(entry->value, find_value(&defaults, entry->name)))
+		if (!find_value(&of_preset, entry->name) &&
+		    (!is_choice(entry) || text_ends_with(entry->name, "_COMPILER") ||
+		     text_ends_with(entry->name, "_PATH") ||
+		     !text_equal(entry->value, find_value(&defaults, entry->name))))
 			copy_entry(call, own, entry, &argv);
 	TRY(driver_build(call, argv.items, source, "configuring with cmake", diag));
 	return run_build(call, call->build_dir, diag);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "checkout/checkout.h"
+#include "checkout/stale.h"
 #include "driver/outcome.h"
 #include "util/json.h"
 
@@ -73,6 +73,8 @@ struct driver {
 
 	/* Brings the user's own build up to date, for a driver that does not. May be NULL. */
 	int (*refresh)(struct driver_call *call, const char *top, struct diag *diag);
+
+	const struct defaults_kind *kept_defaults; /* may be NULL */
 
 	/* Fills in what it can find in ret->folder. May be NULL. */
 	void (*describe)(struct driver_call *call, struct build_facts *ret);

@@ -28,9 +28,9 @@ static int meson_build(struct driver_call *call, const char *own, struct diag *d
 	const char *source;
 
 	TRY(driver_read_json(own, INFO_FILE, &info, diag));
-	TRY(driver_map_source(call, json_text_at(json_object_get(info, "directories"), "source"), &source,
-			      diag));
-	TRY(meson_configure_command(call, own, &setup, diag));
+	const char *own_source = json_text_at(json_object_get(info, "directories"), "source");
+	TRY(driver_map_source(call, own_source, &source, diag));
+	TRY(meson_configure_command(call, own, own_source, &setup, diag));
 	TRY(driver_build(call, setup.items, source, "configuring with meson", diag));
 	return driver_build(call, WORDS(meson, "compile", "-C", call->build_dir), source,
 			    "building with meson", diag);
@@ -257,12 +257,20 @@ static void meson_finish(struct driver_call *call)
 	}
 }
 
+static const char *const files_with_defaults[] = { "*meson.build", "*meson_options.txt", "*meson.options",
+						   NULL };
+static const struct defaults_kind kept_defaults = {
+	"meson-private", files_with_defaults,
+	"default_options|option *\\(|value *:|^[[:space:]]*'[a-z_:]+(=|' *:)"
+};
+
 const struct driver driver_meson = {
 	.name = "meson",
 	.recognise = meson_recognise,
 	.top_file = INFO_FILE,
 	.build = meson_build,
 	.refresh = meson_refresh,
+	.kept_defaults = &kept_defaults,
 	.describe = meson_describe,
 	.list = meson_list,
 	.wire = meson_wire,

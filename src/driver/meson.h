@@ -6,7 +6,8 @@
 
 /* meson_configure.c. Fills argv with a "meson setup" of the call's build folder that has the compilers,
  * flags, options and machine files of the folder own. */
-int meson_configure_command(struct driver_call *call, const char *own, string_list *argv, struct diag *diag);
+int meson_configure_command(struct driver_call *call, const char *own, const char *own_source,
+			    string_list *argv, struct diag *diag);
 
 /* meson_configure.c. Adds the compilers and options of the build, as in struct driver. */
 void meson_describe_configuration(struct driver_call *call, struct build_facts *ret);

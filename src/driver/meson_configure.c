@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/conditions.h"
+#include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -47,8 +48,24 @@ static int add_compilers(struct driver_call *call, const char *own, string_list 
 	return 0;
 }
 
-/* So were CFLAGS and its kin, which became options such as c_args. */
-static int add_flags(struct driver_call *call, const char *own, string_list *argv, struct diag *diag)
+/* Whether one of the files sets the option: as 'NAME=…' among default_options, or on a line of a machine
+ * file. */
+static bool is_set_in(const string_list *files, const char *name, struct arena *arena)
+{
+	ARRAY_FOREACH(path, files) {
+		AUTO_FREE char *text = NULL;
+		if (file_read(*path, BUILD_FILE_MAX_BYTES, &text, NULL, &(struct diag){ 0 }) >= 0 &&
+		    strstr(text, arena_printf(arena, "%s%s",
+					      text_ends_with(*path, "/meson.build") ? "'" : "\n", name)))
+			return true;
+	}
+	return false;
+}
+
+/* So were CFLAGS and its kin, which became options such as c_args. Those that come from one of the project's
+ * own files are left to each commit. */
+static int add_flags(struct driver_call *call, const char *own, const string_list *files, string_list *argv,
+		     struct diag *diag)
 {
 	AUTO_JSON json_t *options = NULL;
 	size_t i;
@@ -60,7 +77,8 @@ static int add_flags(struct driver_call *call, const char *own, string_list *arg
 		const json_t *value = json_object_get(option, "value");
 		const char *flags;
 		if (!text_equal(json_text_at(option, "section"), "compiler") ||
-		    !text_ends_with(name, "_args") || strpbrk(name, ".:") || json_array_size(value) == 0)
+		    !text_ends_with(name, "_args") || strpbrk(name, ".:") || json_array_size(value) == 0 ||
+		    is_set_in(files, name, &call->arena))
 			continue;
 		join(value, &call->arena, &flags);
 		words_add(argv, &call->arena, "-D%s=%s", name, flags);
@@ -68,8 +86,9 @@ static int add_flags(struct driver_call *call, const char *own, string_list *arg
 	return 0;
 }
 
-/* A line of cmd_line.txt is "OPTION = VALUE", or "cross_file = ['PATH', …]" or the like. */
-static void add_given(struct driver_call *call, char *line, string_list *argv)
+/* A line of cmd_line.txt is "OPTION = VALUE", or "cross_file = ['PATH', …]" or the like. A machine file
+ * that the checkout has too is taken from there, and the user's own is added to files. */
+static void add_given(struct driver_call *call, char *line, string_list *argv, string_list *files)
 {
 	const char *name = text_trim(strsep(&line, "="));
 	if (!line)
@@ -80,12 +99,20 @@ static void add_given(struct driver_call *call, char *line, string_list *argv)
 		return;
 	}
 
-	while (strsep(&line, "'") && line)
-		words_add(argv, &call->arena, "--%s-file=%s", cross ? "cross" : "native", strsep(&line, "'"));
+	while (strsep(&line, "'") && line) {
+		const char *path = strsep(&line, "'"), *moved = checkout_path(call->checkout, path);
+		bool is_tracked = moved != path && access(moved, F_OK) == 0;
+		if (is_tracked)
+			string_list_add(files, path);
+		words_add(argv, &call->arena, "--%s-file=%s", cross ? "cross" : "native",
+			  is_tracked ? moved : path);
+	}
 }
 
-int meson_configure_command(struct driver_call *call, const char *own, string_list *argv, struct diag *diag)
+int meson_configure_command(struct driver_call *call, const char *own, const char *own_source,
+			    string_list *argv, struct diag *diag)
 {
+	AUTO_ARRAY string_list files = { 0 };
 	AUTO_FREE char *given = NULL;
 	TRY(driver_read(own, "meson-private/cmd_line.txt", &given, diag));
 
@@ -94,8 +121,9 @@ int meson_configure_command(struct driver_call *call, const char *own, string_li
 		TRY(add_compilers(call, own, argv, diag));
 	string_list_extend(argv, WORDS(call->argv.items[0], "setup", call->build_dir));
 	for (char *rest = given, *line; (line = strsep(&rest, "\n"));)
-		add_given(call, line, argv);
-	return add_flags(call, own, argv, diag);
+		add_given(call, line, argv, &files);
+	words_add(&files, &call->arena, "%s/meson.build", own_source);
+	return add_flags(call, own, &files, argv, diag);
 }
 
 /* The text of a project's own option may be a secret. */

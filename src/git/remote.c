@@ -175,18 +175,37 @@ static const char *complaint(struct capture *capture)
 	return text_after_prefix(line, "fatal: ") ?: text_after_prefix(line, "error: ") ?: line;
 }
 
+static int list_remote(const struct git_remote *remote, const char *option, const char *ref,
+		       struct capture *ret, struct diag *diag)
+{
+	AUTO_ARRAY string_list words = { 0 };
+	string_list_extend(&words, WORDS("ls-remote", option));
+	TRY(call_remote(remote, &words, WORDS(ref), ret, diag));
+	return ret->status == 0 ? 0
+				: diag_fail(diag, -EIO, NULL, "cannot ask '%s' for its branches: %s",
+					    remote->shown, complaint(ret));
+}
+
+int git_remote_list_branches(const struct git_remote *remote, const char *const *globs, struct arena *arena,
+			     git_remote_branches *ret, struct diag *diag)
+{
+	AUTO_CAPTURE struct capture listing = { 0 };
+	TRY(list_remote(remote, "--heads", NULL, &listing, diag));
+	for (char *rest = arena_strdup(arena, listing.out), *line; (line = strsep(&rest, "\n"));) {
+		struct git_remote_branch branch = { .commit = strsep(&line, "\t") };
+		branch.name = line ? text_after_prefix(line, "refs/heads/") : NULL;
+		if (git_is_object_name(branch.commit) && text_matches_any(globs, branch.name))
+			ARRAY_PUSH(ret, branch);
+	}
+	return 0;
+}
+
 int git_remote_find_branch(const struct git_remote *remote, const char *branch, struct arena *arena,
 			   struct git_remote_branch *ret, struct diag *diag)
 {
-	AUTO_ARRAY string_list words = { 0 };
 	AUTO_CAPTURE struct capture listing = { 0 };
 	const char *ref = branch ? arena_printf(arena, "refs/heads/%s", branch) : "HEAD";
-
-	string_list_extend(&words, WORDS("ls-remote", "--symref"));
-	TRY(call_remote(remote, &words, WORDS(ref), &listing, diag));
-	if (listing.status != 0)
-		return diag_fail(diag, -EIO, NULL, "cannot ask '%s' for its branches: %s", remote->shown,
-				 complaint(&listing));
+	TRY(list_remote(remote, "--symref", ref, &listing, diag));
 
 	/* A line is "COMMIT\tREF", or "ref: TARGET\tREF" before that. Other refs may end in the same way. */
 	*ret = (struct git_remote_branch){ branch };

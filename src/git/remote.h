@@ -34,6 +34,12 @@ struct git_remote_branch {
 int git_remote_find_branch(const struct git_remote *remote, const char *branch, struct arena *arena,
 			   struct git_remote_branch *ret, struct diag *diag);
 
+typedef ARRAY(struct git_remote_branch) git_remote_branches;
+
+/* Appends the remote's branches that match one of the globs, which end with NULL. */
+int git_remote_list_branches(const struct git_remote *remote, const char *const *globs, struct arena *arena,
+			     git_remote_branches *ret, struct diag *diag);
+
 /* Fetches the refspecs, or object names, and touches no other ref. Both vectors are NULL-terminated.
  * -ENOENT if the remote lacks what was asked for. */
 int git_remote_fetch(const struct git_remote *remote, const char *const *options, const char *const *refspecs,

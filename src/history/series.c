@@ -7,6 +7,8 @@
 #include "stats/changes.h"
 #include "stats/noise.h"
 
+#define LEAST_STEP 0.01
+
 /* The step between two of the builder's commits. */
 static struct allow_step step_between(const struct history_builder *builder, size_t from, size_t to)
 {
@@ -14,13 +16,47 @@ static struct allow_step step_between(const struct history_builder *builder, siz
 	return (struct allow_step){ (ptrdiff_t)commits[from].depth, (ptrdiff_t)commits[to].depth };
 }
 
+typedef ARRAY(struct change_point) change_list;
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change_point *a = left, *b = right;
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+/* A change point needs several values on each side. A count is steady, so where it moves with its
+ * conditions, that is a step at once. */
+static void add_steps_of_conditions(const struct history_series *series, enum sensitivity sensitivity,
+				    const struct conditions *const *conditions, change_list *changes)
+{
+	AUTO_ARRAY change_list more = { 0 };
+	const double *values = series->values;
+	for (size_t before = series->first, at = before + 1; at <= series->last; at++) {
+		struct change_point change = { .index = at, .before = values[before], .after = values[at] };
+		if (fabs(change_fraction(change.before, change.after)) > LEAST_STEP && conditions[before] &&
+		    !ARRAY_FIND(changes, &change, compare_changes) &&
+		    !conditions_are_alike(conditions[before], conditions[at], sensitivity))
+			ARRAY_PUSH(&more, change);
+		before = isnan(values[at]) ? before : at;
+	}
+	ARRAY_FOREACH(change, &more)
+		ARRAY_PUSH(changes, *change);
+	ARRAY_SORT(changes, compare_changes);
+}
+
 static void add_steps(struct history_builder *builder, struct history_series *series,
 		      const allowance_list *naming, enum sensitivity sensitivity,
 		      const struct conditions *const *conditions)
 {
 	struct arena *arena = &builder->history->arena;
-	AUTO_FREE struct change_point *changes = NULL;
-	changes_find(series->values, builder->history->commits.count, &changes, &series->n_steps);
+	AUTO_ARRAY change_list found = { 0 };
+	changes_find(series->values, builder->history->commits.count, &found.items, &found.count);
+	found.capacity = found.count;
+	if (sensitivity < SENSITIVE_TO_KERNEL)
+		add_steps_of_conditions(series, sensitivity, conditions, &found);
+
+	const struct change_point *changes = found.items;
+	series->n_steps = found.count;
 	struct history_step *steps = arena_alloc(arena, series->n_steps, sizeof(*steps));
 	series->steps = steps;
 

@@ -104,6 +104,7 @@ void judging_compare_conditions(struct judging *judging)
 		if (!has_both_values(comparison))
 			continue;
 		result->former_name = comparison->baseline.former_name;
+		result->needs_fresh_build = conditions_have(text_of(&comparison->baseline.from), TAG_UNLIKE);
 		compare_commands(comparison, result, arena);
 		if (comparison_fit(comparison) == FIT_UNLIKE)
 			result->differences = conditions_compare(

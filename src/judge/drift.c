@@ -145,19 +145,29 @@ static void fail_result(const struct drifting *drifting, const struct drift *dri
 	result->pass = false;
 }
 
-/* A step that the conditions made is no commit's doing. */
+/* A step that the conditions made is no commit's doing. Where they are not known, as before an upgrade from
+ * release 0.1.0, that is assumed of a step that is too large to be creep. */
 static void excuse_other_conditions(struct drifting *drifting, const struct conditions *const *history)
 {
 	const struct comparison *comparison = drifting->series->comparison;
 	const struct conditions *before = NULL;
+	struct window_basis basis = { .counts = drifting->series->counts };
 	for (size_t point = 0; point <= drifting->span->count; point++) {
 		const struct conditions *now =
 			point < drifting->span->count ? history[point] : comparison->actual.from.conditions;
-		if (isnan(drifting->values[point]) || now == before)
+		double value = drifting->values[point];
+		if (isnan(value))
 			continue;
-		drifting->allowed[point] = !conditions_are_alike(
-			before, now, metric_sensitivity(comparison->series.metric, &comparison->form));
+		enum fit fit =
+			now == before
+				? FIT_ALIKE
+				: fit_of(before, now,
+					 metric_sensitivity(comparison->series.metric, &comparison->form));
+		drifting->allowed[point] =
+			fit == FIT_UNLIKE ||
+			(fit == FIT_UNKNOWN && !window_judge(drifting->series->window, &basis, value).pass);
 		before = now;
+		basis.baseline = value;
 	}
 }
 

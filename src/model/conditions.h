@@ -20,12 +20,15 @@
 #define TAG_COMMANDS "#commands"     /* one of those commands */
 #define TAG_BORROWED "#borrowed"     /* that section is not in the commit's own perfward.ini */
 #define TAG_BESIDE "#beside"         /* conditions_fingerprint() of the run that it was measured for */
+#define TAG_UNLIKE "#unlike"         /* a fresh copy did not give the count of the user's checkout */
+#define TAG_SKIPS "#skips"           /* the driver skipped some other test of the suite */
 #define TAG_LEFTOVERS "#leftovers"   /* the checkout's untracked files, if the counter cannot see their use */
 #define TAG_STRAYED "#strayed"       /* a file of the user's checkout that a run elsewhere used */
 #define TAG_DETACHED "#detached"     /* it used no file of its checkout */
 
 #define CONDITION_CORES "cores"
 #define CONDITION_CLEAN_ENV "clean-env"
+#define CONDITION_BUILD_VARIABLES "build variables"
 #define CONDITION_INPUTS "untracked inputs"
 
 /* These are compared too, but have fields of their own in a run. */

@@ -80,12 +80,14 @@ struct result {
 
 	enum verdict verdict;
 	bool pass;
-	bool allowed;  /* outside the window, and an allowance covers it */
-	bool ignored;  /* outside the window, in a direction that --ignore names */
-	bool improved; /* outside a one-sided window, on the side that passes */
-	bool gated;    /* under a window that can fail, so not "always" */
-	bool flaky;    /* measured again, and the attempts fell on both sides of a bound */
-	int attempts;  /* how many measurements the actual value rests on; 0 or 1 unless retried */
+	bool allowed;           /* outside the window, and an allowance covers it */
+	bool ignored;           /* outside the window, in a direction that --ignore names */
+	bool improved;          /* outside a one-sided window, on the side that passes */
+	bool gated;             /* under a window that can fail, so not "always" */
+	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */
+	bool needs_fresh_build; /* the baseline is of a fresh checkout, which gave other counts than a used
+				   one */
+	int attempts;           /* how many measurements the actual value rests on; 0 or 1 unless retried */
 };
 
 enum {

@@ -33,6 +33,10 @@ static const char *const product_paths[] = { "*.o",     "*.a",       "*.la",    
 static const char *const tool_paths[] = { ".*/*",           "*/.*/*",           "venv/*", "*/venv/*",
 					  "node_modules/*", "*/node_modules/*", NULL };
 
+/* Where it holds other people's packages. */
+static const char *const package_paths[] = { "*venv/*",  "*node_modules/*", "*.deps/*", "*vcpkg_installed/*",
+					     ".conda/*", ".pixi/*",         ".tox/*",   NULL };
+
 struct file_sorter {
 	const struct plan *plan;
 	const char *root;
@@ -136,7 +140,10 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 {
 	const char *relative = sorter->root ? text_from_folder(path, sorter->root) : NULL;
 	sorter->uses_checkout = true;
-	if (use == FILE_RUN || (use != FILE_FOUND && is_library(path)))
+	bool is_code = use == FILE_RUN || (use != FILE_FOUND && is_library(path));
+	if (is_code && !is_fresh(sorter, status) && text_matches_any(package_paths, relative))
+		add_outside(sorter, use, path, status);
+	else if (is_code)
 		conditions_add(sorter->entries, sorter->arena, "built by",
 			       identity_of_makers(path, sorter->arena));
 	else if (relative && sorter->plan->leftovers && use != FILE_FRESH &&
@@ -179,10 +186,17 @@ static const char *describe_inputs(struct file_sorter *sorter)
 	return conditions_summarise(&sorter->inputs, hash, sorter->arena);
 }
 
+static const char *describe_locale(struct job *job)
+{
+	const char *all = variables_get(job->envp.items, "LC_ALL");
+	return all && *all
+		       ? all
+		       : conditions_of_variables(job->envp.items, WORDS("LANG", "LC_*"), NULL, &job->arena);
+}
+
 void job_describe_files(struct job *job, const char *root, string_list *entries)
 {
 	const struct plan *plan = job->plan;
-	const char *const *variables = job->envp.items;
 	bool sees_reads = job->kind->list_files;
 	AUTO(sorter_free)
 	struct file_sorter sorter = { plan, root, job->counting.started_ns, entries, &job->arena };
@@ -192,7 +206,7 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 
 	if (sees_reads)
 		conditions_add(entries, &job->arena, "locale",
-			       !sorter.uses_locale ? "C" : variables_get(variables, "LC_ALL") ?: variables_get(variables, "LANG"));
+			       sorter.uses_locale ? describe_locale(job) : "C");
 	if (sees_reads && plan->leftovers)
 		conditions_add(entries, &job->arena, CONDITION_INPUTS, describe_inputs(&sorter));
 	if (sees_reads && plan->users_root && !sorter.uses_checkout)

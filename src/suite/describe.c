@@ -5,6 +5,7 @@
 
 #include "driver/driver.h"
 #include "model/conditions.h"
+#include "run/identity.h"
 #include "run/run.h"
 #include "suite/measuring.h"
 #include "util/cleanup.h"
@@ -36,6 +37,7 @@ static int tag_suite(struct measuring *measuring, struct diag *diag)
 	uint64_t hash =
 		hash_text(HASH_START, arena_replace(arena, driver, measuring->checkout->project->root, "."));
 	hash = hash_text(hash, arena_printf(arena, "%s %d %d", counter->name, plan->stats, plan->region));
+	hash = hash_text(hash, basename(measuring->context->config->path ?: ""));
 	hash = hash_list(hash_list(hash, &plan->events), &asked->ways);
 	const char *part = asked->only.count || asked->tests.count || asked->name ? "part" : asked->shard ?: "1/1";
 	conditions_add(&measuring->described.conditions, arena, TAG_SUITE,
@@ -56,6 +58,23 @@ static int pass_on_leftovers(struct measuring *measuring, struct diag *diag)
 	conditions_add(&described->conditions, &measuring->arena, TAG_LEFTOVERS,
 		       conditions_summarise(leftovers, hash_list(HASH_START, leftovers), &measuring->arena));
 	return file_close(&out, described->leftovers, diag);
+}
+
+/* A makefile often includes one that git does not track, for a person's own flags. */
+static const char *describe_makefiles(struct measuring *measuring)
+{
+	AUTO_ARRAY string_list names = { 0 };
+	struct arena *arena = &measuring->arena;
+	uint64_t hash = HASH_START;
+	ARRAY_FOREACH(name, &measuring->checkout->leftovers) {
+		if (!text_ends_with(*name, ".mk") && !text_ends_with(*name, ".mak"))
+			continue;
+		uint64_t content =
+			identity_hash_content(arena_printf(arena, "%s/%s", measuring->described.root, *name));
+		hash = hash_bytes(hash_text(hash, *name), &content, sizeof(content));
+		string_list_add(&names, *name);
+	}
+	return conditions_summarise(&names, hash, arena);
 }
 
 static void find_compilers(struct measuring *measuring)
@@ -103,8 +122,10 @@ int measuring_describe_suite(struct measuring *measuring, struct diag *diag)
 			conditions_disguise(arena_replace(arena, measuring->asked->build, project->root, "."),
 					    arena));
 	surroundings_add_mentioned(surroundings, measuring->plan.build, NULL, entries);
-	if (measuring->plan.build || surroundings->asked.count > 0 || measuring->plan.driver.count > 0)
+	if (measuring->plan.build || surroundings->asked.count > 0 || measuring->plan.driver.count > 0) {
 		surroundings_add_build_variables(surroundings, entries);
+		conditions_add(entries, arena, "untracked makefiles", describe_makefiles(measuring));
+	}
 	surroundings_add_compilers(surroundings, entries);
 	return 0;
 }

@@ -146,6 +146,9 @@ static int build(struct measuring *measuring, struct diag *diag)
 				    checkout_path(measuring->checkout, folder),
 				    .out = measuring->out,
 				    .err = measuring->err };
+	if (step.cwd && access(step.cwd, F_OK) < 0)
+		return diag_fail(diag, -ENOEXEC, NULL, "this commit has no folder '%s' to build in",
+				 text_from_folder(folder, measuring->checkout->project->root) ?: folder);
 	TRY(checkout_build(&step, "the build", diag));
 	return measuring_collect(measuring, measuring->calls_spool, NULL, diag);
 }

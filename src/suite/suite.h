@@ -4,7 +4,7 @@
  * needed. */
 #pragma once
 
-#include "checkout/checkout.h"
+#include "checkout/stale.h"
 #include "config/config.h"
 
 /* When to show what builds and tests print. */
@@ -36,8 +36,9 @@ struct suite_result {
 	 * stored runs that the sink never saw. */
 	bool unwrapped;
 
-	bool is_empty_shard;     /* the suite has tests, and all of them fell to other shards */
-	struct diag stale_build; /* why the user's build could not be brought up to date; else empty */
+	bool is_empty_shard;           /* the suite has tests, and all of them fell to other shards */
+	struct diag stale_build;       /* why the user's build could not be brought up to date; else empty */
+	struct kept_defaults defaults; /* of the driver's build folder */
 };
 
 /* Finds the mistakes in a plan that need no measurement, such as having nothing to run. */

@@ -35,7 +35,7 @@ static const char *const build_variables[] = {
 
 /* These differ from job to job without changing what a command does, or are perfward's own. */
 static const char *const passing_variables[] = { "PWD",      "OLDPWD",   "HOME", "PATH",       "TMPDIR",
-						 "USER",     "FLAGS",    "WAY",  "PERFWARD_*", "PERF_*",
+						 "USER",     "FLAGS",    "WAY",  "PERFWARD_*", "PERF_CTL_*",
 						 "RUNNER_*", "GITHUB_*", "CI_*", NULL };
 
 /* One that lies in the checkout is the commit's own. */
@@ -101,7 +101,7 @@ void surroundings_add_compilers(struct surroundings *surroundings, string_list *
 
 void surroundings_add_build_variables(struct surroundings *surroundings, string_list *entries)
 {
-	conditions_add(entries, &surroundings->arena, "build variables",
+	conditions_add(entries, &surroundings->arena, CONDITION_BUILD_VARIABLES,
 		       conditions_of_variables(surroundings->variables, build_variables, surroundings->root,
 					       &surroundings->arena));
 }

@@ -8,6 +8,7 @@
 
 #include "driver/driver.h"
 #include "driver/prefix.h"
+#include "model/conditions.h"
 #include "process/interrupt.h"
 #include "suite/measuring.h"
 #include "suite/spool.h"
@@ -21,7 +22,7 @@ struct driven_suite {
 	struct driver_call call;
 	struct prefix prefix;
 	char *spool;
-	bool has_failed_run;
+	bool has_failed_run, has_skipped;
 };
 
 static void driven_suite_free(struct driven_suite *suite)
@@ -106,6 +107,8 @@ static void describe(struct driven_suite *suite, struct plan *plan)
 	if (suite->driver && suite->driver->describe) {
 		facts.folder = find_build_top(suite->driver, call);
 		suite->driver->describe(call, &facts);
+		suite->measuring->result->defaults =
+			kept_defaults_of(facts.folder, suite->driver->kept_defaults);
 	} else if (!suite->driver) {
 		AUTO_FREE char *line = text_shell_join(call->argv.items);
 		string_list_add(&facts.commands, arena_strdup(&call->arena, line));
@@ -274,7 +277,12 @@ static int take_with_outcome(void *context, const struct run *held, struct diag 
 	if (outcome == OUTCOME_SKIPPED)
 		return 0;
 
+	AUTO_ARRAY string_list tags = { 0 };
 	struct run run = *held;
+	if (suite->has_skipped && suite->call.checkout->is_own) {
+		conditions_add(&tags, &suite->call.arena, TAG_SKIPS, "");
+		run.machine.conditions = conditions_join(run.machine.conditions, &tags, &suite->call.arena);
+	}
 	if (outcome != OUTCOME_UNKNOWN)
 		run.failed = outcome == OUTCOME_FAILED;
 	suite->has_failed_run |= run.failed;
@@ -287,6 +295,8 @@ static int collect(struct driven_suite *suite, struct diag *diag)
 
 	if (suite->driver && suite->driver->finish)
 		suite->driver->finish(&suite->call);
+	ARRAY_FOREACH(outcome, &suite->call.outcomes.items)
+		suite->has_skipped |= *outcome == OUTCOME_SKIPPED;
 	measuring->has_left_out |= suite->driver && spool_has_left_out(suite->spool);
 	if (suite->driver)
 		TRY(measuring_collect(measuring, suite->spool, &(struct run_sink){ take_with_outcome, suite },

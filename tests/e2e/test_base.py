@@ -154,6 +154,8 @@ def test_a_branch_of_a_release_goes_into_that_release(server):
     assert gate(author)["base"] == release
     assert gate(author, "--into", "main", status=1)["base"] == server.fork_point
     assert gate(author, env={"GITHUB_BASE_REF": "release-1"})["base"] == release
+    pushed = job(server, "refs/heads/fix", env=PUSH | {"GITHUB_REF": "refs/heads/fix"})
+    assert (pushed["base"], pushed["base_why"]) == (release, "the merge base with the nearest trunk")
 
 
 def test_a_local_branch_needs_no_network_and_follows_a_main_that_is_not_pushed_yet(server):

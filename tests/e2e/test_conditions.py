@@ -255,3 +255,33 @@ def test_build_options_are_the_user_s_but_their_defaults_are_the_commit_s(repo, 
         repo.commit(files={name: after})
         report = gate(status=1)
     assert not report.warnings
+
+
+def test_a_package_that_lies_ignored_in_the_checkout_counts(repo):
+    ini = "[test loop]\nsetup = cc loop.c -o loop -L.deps -lwork -Wl,-rpath,.deps\nrun = ./loop\n"
+    start_loop(repo, ini, **{"loop.c": "int work(void); int main(void) { return work(); }"})
+    for rounds in 1_000_000, 2_000_000:
+        install_library(repo, rounds)
+        repo.call("install", "-D", "../lib/libwork.so", ".deps/libwork.so")
+        repo.commit()
+        report = judge(repo, "gate", "--measure-base", "never", status=None)
+    assert set(differences(report)) == {"library libwork"}
+
+
+@pytest.mark.parametrize(("name", "value"), [("PERF_ROUNDS", "2"), ("LC_CTYPE", "C.UTF-8")])
+def test_these_variables_count_too(repo, name, value):
+    start_loop(repo, "[test t]\nrun = sed -n 1${PERF_ROUNDS}p loop.c\n")
+    judge(repo, "gate", env={"LANG": "", "LC_ALL": ""})
+    repo.commit()
+    env = {"LANG": "", "LC_ALL": "", name: value}
+    assert name in judge(repo, "gate", "--measure-base", "never", env=env, status=None).said(
+        "other-conditions"
+    )
+
+
+def test_log_marks_a_step_of_the_environment_at_once(repo):
+    start_loop(repo)
+    for flags in "-O2", "-O2", "-O0":
+        repo.commit()
+        judge(repo, "gate", "--measure-base", "never", env={"OPT": flags}, status=None)
+    assert "variable OPT from '-O2' to '-O0'" in repo.perfward("log", "--changes").stdout

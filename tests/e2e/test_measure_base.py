@@ -240,3 +240,56 @@ def test_must_gate_fails_a_gate_that_could_not_have_failed(repo):
     words = ["gate", "--counter", "native", "-e", "page-faults"]
     repo.perfward(*words)
     assert "--must-gate" in repo.perfward(*words, "--must-gate", status=125).stderr
+
+
+def test_a_copy_that_failed_once_does_not_excuse_a_cache_for_good(repo, spin):
+    command = f"[ -e warm ] || {spin} 3000000; {spin} $(cat n) && cat $(cat list)"
+    start_loop(repo, f"[test t]\nrun = {command}\n", n="1000000", list="n", **{".gitignore": "warm\n"})
+    for name, text in {"warm": "", "n": "1500000", "list": "new", "new": ""}.items():
+        repo.write(name, text)
+    assert {"own-checkout", "other-conditions"} <= judge(repo, "gate").warnings
+    repo.git("add", "new")
+    judge(repo, "gate", status=1)
+
+
+def test_a_run_by_hand_does_not_stand_for_the_base_s_build(repo):
+    start_loop(repo)
+    repo.call("cc", "-O0", "loop.c", "-o", "loop")
+    repo.perfward("run", "--counter", "exact", "-n", "loop", "--", "./loop")
+    repo.commit(files={"loop.c": loop(1_200_000)})
+    assert judge(repo, "gate", status=1).said("base-measured")
+
+
+def test_the_suite_of_another_file_does_not_show_that_the_base_lacks_a_test(repo):
+    start_loop(repo, **{"big.ini": INI.replace("[test loop]", "[test big]").replace("./loop", "./loop big")})
+    judge(repo, "gate")
+    repo.commit(files={"loop.c": loop(1_200_000)})
+    judge(repo, "gate", "--config", "big.ini", status=1)
+
+
+@needs("meson")
+def test_a_test_that_was_skipped_at_the_base_is_measured_there(repo):
+    meson = "project('p', 'c')\nloop = executable('loop', 'loop.c')\ntest('other', find_program('true'))\n"
+    meson += """test('loop', find_program('sh'), args: ['-c', '[ "$SLOW" ] || exit 77; $0', loop])\n"""
+    start_loop(repo, "", **{"meson.build": meson})
+    repo.call("meson", "setup", "build")
+    words = ["gate", "--", "meson", "test", "-C", "build"]
+    judge(repo, *words)
+    repo.commit(files={"loop.c": loop(2_000_000)})
+    judge(repo, *words, env={"SLOW": "1"}, status=1)
+
+
+def test_a_test_that_was_lent_to_the_base_is_not_missed_by_another_branch(repo):
+    base = start_loop(repo)
+    repo.commit(files={"perfward.ini": INI + "[test other]\nrun = ./loop 2\n"})
+    judge(repo, "gate", "--against", base)
+    repo.git("reset", "-q", "--hard", base)
+    repo.commit()
+    judge(repo, "gate", "--strict")
+
+
+def test_a_base_without_the_project_s_folder_says_so(repo):
+    start_loop(repo)
+    ini = "[settings]\nbuild = cc ../loop.c -o loop\n[test loop]\nrun = ./loop\n"
+    repo.commit(files={"sub/perfward.ini": ini})
+    assert "no folder 'sub'" in judge(repo, "gate", "--config", "sub/perfward.ini").said("base-failed")

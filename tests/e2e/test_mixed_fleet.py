@@ -3,22 +3,23 @@
 import subprocess
 
 import pytest
-from comparing import INI, judge, loop
+from comparing import INI, judge, loop, start_loop
 from sharing import Server
 from support import ROOT, needs_exact
 
 pytestmark = [needs_exact, pytest.mark.slow, pytest.mark.timeout(900)]
 
 
-@pytest.fixture
-def old(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "bench")
-    from release import RELEASE, build_release
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ROOT / "bench")
+        from release import RELEASE, build_release
 
     needed = [["git", "-C", ROOT, "cat-file", "-e", RELEASE], ["pkg-config", "inih"]]
     if any(subprocess.run(words).returncode for words in needed):
         pytest.skip("0.1.0 needs this repository's history, and inih")
-    return build_release(tmp_path / "release", "--buildtype=plain")
+    return build_release(tmp_path_factory.mktemp("release"), "--buildtype=plain")
 
 
 def test_each_release_pulls_judges_and_pushes_beside_the_other(tmp_path, old):
@@ -76,3 +77,13 @@ def test_each_release_pulls_judges_and_pushes_beside_the_other(tmp_path, old):
     clone.perfward("export", "-o", "../new.csv")
     clone.call(old, "import", "--db", "../back.db", "../new.csv")
     clone.call(old, "check", "--db", "../back.db", status=1)
+
+
+def test_drift_blames_no_commit_for_a_compiler_that_came_with_the_upgrade(repo, old):
+    start_loop(repo, "[settings]\ndrift = 3%\n" + INI)
+    for _ in range(5):
+        repo.commit()
+        repo.call(old, "gate", "--counter", "exact")
+    for _ in range(2):
+        repo.commit()
+        judge(repo, "gate", env={"OPT": "-O0"})
