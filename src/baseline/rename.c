@@ -58,6 +58,7 @@ static size_t pair(struct matcher *matcher, identity_list *const sides[2], key_m
 	AUTO_KEYSET struct keyset keys = { 0 };
 	AUTO_ARRAY ARRAY(struct bearers) by_key = { 0 };
 
+	ARRAY_RESERVE(&by_key, sides[0]->count + sides[1]->count);
 	for (size_t side = 0; side < 2; side++) {
 		ARRAY_FOREACH(test, sides[side]) {
 			const char *key = test->match ? NULL : make_key(matcher, test);

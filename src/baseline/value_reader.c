@@ -366,7 +366,7 @@ static int fill_from_former_names(struct value_reader *reader, const struct late
 	AUTO_ARRAY identity_list gone = sides[0];
 	AUTO_ARRAY identity_list come = sides[1];
 	TRY(store_end(reader->store, listed, diag));
-	if (renames_match(&gone, &come, reader->declared) == 0)
+	if (!come.items || renames_match(&gone, &come, reader->declared) == 0)
 		return 0;
 
 	AUTO_KEYSET struct keyset names = { 0 }; /* indexed like come */

@@ -92,7 +92,7 @@ static void drop_unlike_values(struct bisect_commits *commits)
 
 	ARRAY_FOREACH(commit, &commits->list) {
 		const struct conditions *conditions = TAKE(commit->conditions);
-		bool is_alike = !conditions;
+		bool is_alike = !conditions || !standards.items;
 		ARRAY_FOREACH(standard, &standards)
 			is_alike = is_alike || conditions_are_alike(conditions, *standard, sensitivity);
 		if (is_alike)

@@ -170,6 +170,7 @@ static void notice_differences(struct judging *judging)
 	AUTO_KEYSET struct keyset names = { 0 };
 	AUTO_ARRAY ARRAY(struct unlike_series) by_name = { 0 };
 
+	ARRAY_RESERVE(&by_name, MOST_NOTICES);
 	ARRAY_FOREACH(result, &judging->judgement->results) {
 		for (size_t i = 0, index; i < result->differences.count; i++) {
 			if (keyset_add(&names, result->differences.items[i].name, &index))
