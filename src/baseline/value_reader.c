@@ -366,7 +366,7 @@ static int fill_from_former_names(struct value_reader *reader, const struct late
 	AUTO_ARRAY identity_list gone = sides[0];
 	AUTO_ARRAY identity_list come = sides[1];
 	TRY(store_end(reader->store, listed, diag));
-	if (!come.items || renames_match(&gone, &come, reader->declared) == 0)
+	if (renames_match(&gone, &come, reader->declared) == 0)
 		return 0;
 
 	AUTO_KEYSET struct keyset names = { 0 }; /* indexed like come */
@@ -376,11 +376,11 @@ static int fill_from_former_names(struct value_reader *reader, const struct late
 		keyset_add(&names, selection_key(test->test, test->way, &arena), NULL);
 	for (size_t i = 0, index; i < count; i++) {
 		struct series_in_form item = *late[i].item;
-		if (!keyset_find(&names, selection_key(item.series.test, item.series.way, &arena), &index) ||
-		    !come.items[index].match)
+		const char *key = selection_key(item.series.test, item.series.way, &arena);
+		if (!keyset_find(&names, key, &index) || !come.items[index].match)
 			continue;
 		item.series.test = come.items[index].match->test;
-		if (keyset_add(&reader->heirs, names.keys.items[index].bytes, NULL))
+		if (keyset_add(&reader->heirs, key, NULL))
 			string_list_add(&reader->heirs_were,
 					arena_strdup(&reader->heirs.arena, item.series.test));
 		keyset_add(&reader->former_names, selection_key(item.series.test, item.series.way, &arena),
