@@ -15,8 +15,16 @@ METRICS = {
     "system-time": (2e7, 0.1),
     "max-rss": (3e7, 0.01),
 }
-HEADER = "commit,env,test,way,metric,value,run_id,time_ms,counter,cpu,kernel,tools,command\n"
-MACHINE = "perf,Example 64-Core Processor,6.1.0-18-amd64,perf 6.1.76"
+HEADER = "commit,env,test,way,metric,value,run_id,time_ms,counter,cpu,kernel,tools,conditions,command\n"
+# As long as those of a C project under CTest, with twenty options.
+CONDITIONS = [
+    "#project=.|#source=.|#suite=29b546cac9fb7729 1/1",
+    "build options=" + ", ".join(f"ENABLE_SOME_FEATURE_{number}=OFF" for number in range(20)),
+    "build variables=none|built by=GCC: (Debian 12.2.0-14) 12.2.0|clean-env=no",
+    "compiler cc=cc (Debian 12.2.0-14) 12.2.0 (x86_64-linux-gnu-gcc-12 fe89f8172cfb)|cores=2",
+    "library libc=libc.so.6 93ac61ec5a8e|untracked makefiles=none|variables=none",
+]
+MACHINE = f'perf,Example 64-Core Processor,6.1.0-18-amd64,perf 6.1.76,"{"|".join(CONDITIONS)}"'
 
 
 def write_runs(path: Path, commit: str, serial: int) -> None:
