@@ -31,7 +31,9 @@ performance:
         done
       fi
     - |
-      printf '%s\n' "$CI_MERGE_REQUEST_DESCRIPTION" >perfward-description.md
+      # An untracked file in the checkout would cost a fresh copy's build whenever the base is measured.
+      description=$(mktemp)
+      printf '%s\n' "$CI_MERGE_REQUEST_DESCRIPTION" >"$description"
     - |
       # On a branch, the description is that of the request which was merged as this commit, if there is one.
       if [ -z "$CI_MERGE_REQUEST_IID" ] && [ -n "$CI_API_V4_URL" ] && [ -n "$CI_JOB_TOKEN" ]; then
@@ -42,14 +44,14 @@ performance:
                 "$CI_API_V4_URL/projects/$CI_PROJECT_ID/repository/commits/$CI_COMMIT_SHA/merge_requests") &&
             printf '%s\n' "$requests" | jq -r '.[] | select(.state == "merged")
               | select((.merge_commit_sha // .squash_commit_sha // .sha) == env.CI_COMMIT_SHA)
-              | .description // ""' >perfward-description.md
+              | .description // ""' >"$description"
         } >/dev/null 2>&1 ||
           echo "The merge request's description could not be read, so its allowances may be missing." \
             "That takes curl, jq and a job token that may use the commits API."
       fi
     - >-
       perfward gate --pull --must-gate "$@" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
-      --allow-file perfward-description.md --output junit=perfward.xml
+      --allow-file "$description" --output junit=perfward.xml
   artifacts:
     when: always
     reports:
