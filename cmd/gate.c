@@ -66,7 +66,7 @@ static int refuse_uncompared(const struct gate *gate, const struct judgement *ju
 		diag, -ENODATA,
 		"--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
 		"no test could be measured at %.*s, so there is nothing to compare with",
-		git_shown_length(gate->base.commit), gate->base.commit);
+		GIT_SHOWN(gate->base.commit));
 }
 
 /* Looks for the signs of a stale build that only the base can give. */
@@ -151,7 +151,8 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 		judgement_notice(&judgement, notice->warning, notice->kind, notice->hint, "%s", notice->text);
 
 	TRY(check_publish(&judgement, &arguments->outputs, stdout, diag));
-	return check_conclude(&judgement, diag) ?: failed ?: arguments->must_gate ? refuse_ungated(&judgement, diag) : 0;
+	int verdict = check_conclude(&judgement, diag) ?: failed;
+	return verdict == 0 && arguments->must_gate ? refuse_ungated(&judgement, diag) : verdict;
 }
 
 /* Outside git, --against names a label, as --baseline does. */

@@ -11,8 +11,6 @@
 #include "plan/selection.h"
 #include "util/text.h"
 
-#define SHOWN(commit) git_shown_length(commit), (commit)
-
 static bool is_doubted(const struct gate *gate, const struct result *result)
 {
 	return !isnan(result->actual) &&
@@ -193,7 +191,7 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 	choose_tests(gate, judgement, &plan, &side->arena);
 	TRY(project_resolve(gate->project, name, &commit, diag));
 	TRY(checkout_open(&checkout, gate->project, &commit, diag));
-	fprintf(stderr, "Building %.*s to measure it\n", SHOWN(name));
+	fprintf(stderr, "Building %.*s to measure it\n", GIT_SHOWN(name));
 	int result = measure_side(gate, &recording, &checkout, &plan, side, diag);
 	if ((result < 0 && result != -ENODATA) || side->failed || !lacks_some(side, &plan.only))
 		return result;
@@ -215,18 +213,18 @@ static void warn_of_base(struct gate *gate, const char *commit, const struct sid
 		judgement_warn(
 			remarks, kind, "name the files of the project by relative paths",
 			"'%s' was not measured at the base %.*s, because it used '%s' from your own checkout there",
-			side->failed, SHOWN(commit), side->strayed);
+			side->failed, GIT_SHOWN(commit), side->strayed);
 	else if (side->failed)
 		judgement_warn(
 			remarks, kind,
 			"--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
 			"'%s' fails at the base %.*s, so its verdict rests on what is stored, if anything is",
-			side->failed, SHOWN(commit));
+			side->failed, GIT_SHOWN(commit));
 	else if (*failure->cause)
 		judgement_warn(
 			remarks, kind, *failure->hint ? failure->hint : NULL,
 			"the base %.*s could not be built and measured, so the verdict rests on what is stored, if anything is: %s",
-			SHOWN(commit), failure->cause);
+			GIT_SHOWN(commit), failure->cause);
 	if (side->detached)
 		judgement_warn(
 			remarks, "detached-test",
@@ -249,11 +247,11 @@ static int measure_base(struct gate *gate, const struct judgement *judgement, co
 		failure = (struct diag){ 0 };
 	if (result < 0 && result != -ENODATA) {
 		gate->base_failure = failure;
-		diag_prefix(&gate->base_failure, "at %.*s", SHOWN(commit));
+		diag_prefix(&gate->base_failure, "at %.*s", GIT_SHOWN(commit));
 	}
 	if (side.measured.keys.count > 0 && !gate->always_measures)
 		judgement_remark(&gate->remarks, "base-measured", NULL,
-				 "the base %.*s was built and measured, because %s", SHOWN(commit),
+				 "the base %.*s was built and measured, because %s", GIT_SHOWN(commit),
 				 give_reason(gate, judgement));
 	warn_of_base(gate, commit, &side, &failure);
 	return 0;
@@ -270,7 +268,7 @@ int gate_measure_base(struct gate *gate, struct judgement *judgement, struct dia
 			continue;
 		judgement_warn(&gate->remarks, "base-failed", "add --pull, which fetches it",
 			       "the base %.*s could not be measured, because this shallow clone lacks it",
-			       SHOWN(base->bytes));
+			       GIT_SHOWN(base->bytes));
 		return 0;
 	}
 

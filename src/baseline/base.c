@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "baseline/service.h"
-#include "git/ancestors.h"
 #include "git/history.h"
 #include "git/shallow.h"
 #include "util/cleanup.h"
@@ -30,7 +29,7 @@ struct finder {
 	struct service service;
 	bool may_fetch;
 
-	git_refs refs;
+	git_refs *refs;
 	ARRAY(struct git_remote) sources; /* that the target can be fetched from, once they are needed */
 	const char *only_place; /* in a fork: the upstream's id, as no other copy of the target counts */
 	string_list tips;
@@ -39,14 +38,13 @@ struct finder {
 
 static void finder_free(struct finder *finder)
 {
-	array_free(&finder->refs);
 	array_free(&finder->sources);
 	array_free(&finder->tips);
 }
 
 static int list_refs(struct finder *finder, struct diag *diag)
 {
-	return git_list_refs(finder->git, WORDS(HEADS, REMOTES, COPIES), finder->arena, &finder->refs, diag);
+	return git_list_refs(finder->git, WORDS(HEADS, REMOTES, COPIES), finder->arena, finder->refs, diag);
 }
 
 static void add_source(struct finder *finder, const char *name, bool must_be_set_up)
@@ -159,7 +157,7 @@ static const char *copied_branch(const struct finder *finder, const char *ref)
 
 static const char *recorded_default(const struct finder *finder)
 {
-	ARRAY_FOREACH(ref, &finder->refs)
+	ARRAY_FOREACH(ref, finder->refs)
 		if (*ref->target && text_equal(copied_branch(finder, ref->name), "HEAD"))
 			return copied_branch(finder, ref->target);
 	return NULL;
@@ -169,7 +167,7 @@ static const char *recorded_default(const struct finder *finder)
 static const char *guessed_default(const struct finder *finder)
 {
 	const char *guess = NULL;
-	ARRAY_FOREACH(ref, &finder->refs) {
+	ARRAY_FOREACH(ref, finder->refs) {
 		const char *branch = copied_branch(finder, ref->name);
 		if (!text_matches_any(WORDS("main", "master", "trunk", "develop"), branch))
 			continue;
@@ -193,7 +191,7 @@ static void list_tips(struct finder *finder, const char *branch, bool with_trunk
 		string_list_add(&finder->tips, landmark);
 	for (int local = 0; local <= 1 && !(local && finder->service.into && finder->tips.count > 0);
 	     local++) {
-		ARRAY_FOREACH(ref, &finder->refs) {
+		ARRAY_FOREACH(ref, finder->refs) {
 			const char *name = local ? text_after_prefix(ref->name, HEADS)
 						 : copied_branch(finder, ref->name);
 			if ((text_equal(name, branch) || text_matches_any(trunks, name)) &&
@@ -325,7 +323,7 @@ static int find_default_target(struct finder *finder, const char **ret, const ch
 {
 	const struct service *service = &finder->service;
 	const char *branch = service->branch;
-	ARRAY_FOREACH(ref, &finder->refs)
+	ARRAY_FOREACH(ref, finder->refs)
 		if (!branch && ref->is_checked_out && !finder->request->is_elsewhere)
 			branch = text_after_prefix(ref->name, HEADS);
 
@@ -382,7 +380,8 @@ static int find_named_target(struct finder *finder, const char *target, struct d
 static int find_by_target(struct finder *finder, struct base *ret, struct diag *diag)
 {
 	const char *target = finder->request->into ?: finder->service.into;
-	TRY(list_refs(finder, diag));
+	if (finder->refs->count == 0)
+		TRY(list_refs(finder, diag));
 	if (target) {
 		TRY(find_named_target(finder, target, diag));
 	} else {
@@ -431,10 +430,12 @@ static int find(struct finder *finder, struct base *ret, struct diag *diag)
 int base_find(const struct git *git, const struct revision *revision, const struct base_request *request,
 	      struct arena *arena, struct base *ret, struct diag *diag)
 {
+	AUTO_ARRAY git_refs refs = { 0 };
 	AUTO(finder_free)
 	struct finder finder = { git, revision, request, arena,
 				 request->is_elsewhere ? (struct service){ 0 }
 						       : service_read(revision->commit, arena) };
+	finder.refs = request->refs ?: &refs;
 	bool is_needed = finder.service.name || text_getenv("CI") ||
 			 ((request->into || request->against) && git_is_shallow(git));
 	finder.may_fetch =

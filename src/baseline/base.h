@@ -3,7 +3,7 @@
  * its own nearest measured ancestor. docs/baselines.md gives the rules. */
 #pragma once
 
-#include "git/git.h"
+#include "git/ancestors.h"
 #include "model/run.h"
 
 enum base_fetch {
@@ -20,6 +20,10 @@ struct base_request {
 	const char *remote;        /* to be asked for the target, beside origin and upstream; may be NULL */
 	enum base_fetch fetch;
 	bool is_elsewhere; /* the revision is not the one checked out, nor the one that a CI job is about */
+
+	/* Requests that share an arena can share this list, empty at first, so that git lists the refs only
+	 * once. May be NULL. */
+	git_refs *refs;
 };
 
 struct base {

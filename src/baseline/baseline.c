@@ -271,10 +271,10 @@ static int note_test(struct baseline_search *search, const struct test_runs *run
 	struct arena *arena = &search->found->arena;
 	if (!run || run->failed)
 		return 0;
+	const char *text = conditions_text(run->conditions);
 	if (run->conditions && run->conditions != search->last_conditions &&
-	    !conditions_have(run->conditions->machine.conditions, TAG_SKIPS))
-		keyset_add(&search->suites,
-			   conditions_get(run->conditions->machine.conditions, TAG_SUITE, arena) ?: "", NULL);
+	    !conditions_have(text, TAG_SKIPS))
+		keyset_add(&search->suites, conditions_get(text, TAG_SUITE, arena) ?: "", NULL);
 	search->last_conditions = run->conditions;
 	if (test && test->count > 0)
 		return 0;
@@ -309,8 +309,7 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 
 	/* A test that was lent to the candidate is not its own, so it cannot have gone missing. */
 	const struct stored_run *last = search->readings.last;
-	bool is_borrowed = !test && last && last->conditions &&
-			   conditions_have(last->conditions->machine.conditions, TAG_BORROWED);
+	bool is_borrowed = !test && last && conditions_have(conditions_text(last->conditions), TAG_BORROWED);
 	if (!search->reads_whole || is_borrowed)
 		return 0;
 	TRY(note_test(search, runs, key.name, test, diag));
@@ -384,8 +383,7 @@ static int follow_renames(struct baseline_search *search, int64_t env, size_t fi
 static bool ran_whole_suite(const struct baseline_search *search, const struct conditions *conditions)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	const char *suite =
-		conditions ? conditions_get(conditions->machine.conditions, TAG_SUITE, &arena) : NULL;
+	const char *suite = conditions_get(conditions_text(conditions), TAG_SUITE, &arena);
 	if (!suite)
 		return false;
 

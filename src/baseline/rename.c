@@ -35,11 +35,6 @@ static const char *declared_key(struct matcher *matcher, const struct test_ident
 	return is_declared ? selection_key(name, test->way, &matcher->arena) : NULL;
 }
 
-static const char *text_of(const struct test_identity *test)
-{
-	return test->conditions ? test->conditions->machine.conditions : NULL;
-}
-
 /* A test of statistics alone has the command "true", and only its definition tells it from the others. */
 static const char *command_key(struct matcher *matcher, const struct test_identity *test)
 {
@@ -47,7 +42,8 @@ static const char *command_key(struct matcher *matcher, const struct test_identi
 	const char *command = matcher->is_bare ? command_bare(test->command, arena)
 					       : command_portable(test->command, test->conditions, arena);
 	const char *definition =
-		matcher->is_bare ? NULL : conditions_get(text_of(test), TAG_DEFINITION, arena);
+		matcher->is_bare ? NULL
+				 : conditions_get(conditions_text(test->conditions), TAG_DEFINITION, arena);
 	if (!command || (!definition && text_equal(command, "true")))
 		return NULL;
 	return selection_key(arena_printf(arena, "%s|%s", definition ?: "", command), test->way, arena);
@@ -89,7 +85,8 @@ size_t renames_match(identity_list *gone, identity_list *come, const rename_list
 	struct matcher matcher = { declared };
 	for (size_t side = 0; side < LENGTH(sides); side++)
 		ARRAY_FOREACH(test, sides[side])
-			matcher.is_bare |= test->command && !conditions_entries(text_of(test));
+			matcher.is_bare |=
+				test->command && !conditions_entries(conditions_text(test->conditions));
 
 	size_t n_pairs = declared ? pair(&matcher, sides, declared_key) : 0;
 	n_pairs += pair(&matcher, sides, command_key);

@@ -41,7 +41,7 @@ enum sensitivity metric_sensitivity(const char *metric, const struct value_form 
 
 static bool has_tag(const struct conditions *conditions, const char *tag)
 {
-	return conditions && conditions_have(conditions->machine.conditions, tag);
+	return conditions_have(conditions_text(conditions), tag);
 }
 
 /* An import is taken at its word, since no new measurement could replace it. A run that gate did
@@ -102,11 +102,6 @@ static void add_run(struct test_readings *test, const struct stored_run *run)
 		add_reading(test, run, &placeholder);
 }
 
-static bool is_in_scope(const struct stored_run *run, struct scope scope)
-{
-	return !run->conditions || scopes_match(run->conditions->scope, scope);
-}
-
 static const char *source_around(const struct test_runs *runs, const char *here)
 {
 	for (size_t i = 0; here && i < runs->count; i++) {
@@ -119,7 +114,7 @@ static const char *source_around(const struct test_runs *runs, const char *here)
 
 static bool is_in_subset(const struct stored_run *run, struct run_subset subset)
 {
-	return is_in_scope(run, subset.scope) &&
+	return conditions_are_of(run->conditions, subset.scope) &&
 	       (!subset.ids || keyset_find_bytes(subset.ids, &run->id, sizeof(run->id), NULL)) &&
 	       (!subset.ci_only || precedence_of(run) == PRECEDENCE_GHC_CI);
 }
@@ -163,7 +158,7 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 	memset(test->newest, 0, sizeof(test->newest));
 	subset.scope.source = subset.scope.source ?: source_around(runs, subset.here);
 	for (const struct stored_run *run = runs->runs; run < runs->runs + runs->count; run++) {
-		test->has_other_scope |= !is_in_scope(run, subset.scope);
+		test->has_other_scope |= !conditions_are_of(run->conditions, subset.scope);
 		if (is_in_subset(run, subset))
 			add_run(test, test->last = run);
 	}
@@ -318,7 +313,7 @@ static quantity find_rival(const struct metric_readings *metric, const struct ru
 {
 	const struct conditions *ours = value->run->conditions;
 	quantity rival = NAN;
-	if (!ours || !conditions_entries(ours->machine.conditions) || has_tag(ours, TAG_SCRATCH))
+	if (!conditions_entries(conditions_text(ours)) || has_tag(ours, TAG_SCRATCH))
 		return NAN;
 
 	enum sensitivity sensitivity = metric_sensitivity(metric->metric, &value->form);

@@ -103,7 +103,7 @@ static int list_test(void *context, const struct test_runs *test, struct diag *d
 	for (size_t i = test->count; i-- > 0;) {
 		const struct stored_run *run = &test->runs[i];
 		int64_t key[] = { test->env, test->test, run->shape->id };
-		if ((run->conditions && !scopes_match(run->conditions->scope, lister->subset.scope)) ||
+		if (!conditions_are_of(run->conditions, lister->subset.scope) ||
 		    !keyset_add_bytes(&lister->seen_shapes, key, sizeof(key), NULL))
 			continue;
 		for (size_t r = 0; r < run->shape->n_readings; r++)

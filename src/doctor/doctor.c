@@ -152,7 +152,7 @@ static void examine_repository(struct diagnosis *diagnosis, struct project *proj
 			   "a shallow clone, which may end before the baseline");
 	else
 		doctor_add(diagnosis, "repository", NULL, "full history, at %.*s%s",
-			   git_shown_length(project->revision.commit), project->revision.commit,
+			   GIT_SHOWN(project->revision.commit),
 			   project->revision.changes ? " with modified files" : "");
 }
 

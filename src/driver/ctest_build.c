@@ -74,6 +74,13 @@ static bool is_choice(const struct cache_entry *entry)
 	return text_equal(entry->type, "BOOL") || text_equal(entry->type, "STRING");
 }
 
+/* Whether another commit gets the entry even if it equals the default. */
+static bool is_always_copied(const struct cache_entry *entry)
+{
+	return !is_choice(entry) || text_ends_with(entry->name, "_COMPILER") ||
+	       text_ends_with(entry->name, "_PATH");
+}
+
 /* The cache does not say which choices the user made. So the user's sources are configured once more without
  * any, and what comes out the same is their default. Leaves ret empty if that fails. */
 static void find_defaults(struct driver_call *call, const char *own, const cache_entries *cache,
@@ -94,8 +101,7 @@ static void find_defaults(struct driver_call *call, const char *own, const cache
 					checkout_path(&copy, find_value(cache, "CMAKE_HOME_DIRECTORY")), "-B",
 					folder));
 	ARRAY_FOREACH(entry, cache)
-		if (!is_choice(entry) || text_ends_with(entry->name, "_COMPILER") ||
-		    text_ends_with(entry->name, "_PATH"))
+		if (is_always_copied(entry))
 			copy_entry(call, own, entry, &argv);
 	call->checkout = wanted;
 	if (driver_ask(call, argv.items, &output, &ignored) >= 0 && output.status == 0)
@@ -199,8 +205,7 @@ int ctest_build(struct driver_call *call, const char *own, struct diag *diag)
 		&argv, WORDS("cmake", "-S", ".", "-B", call->build_dir, preset ? "--preset" : NULL, preset));
 	ARRAY_FOREACH(entry, &cache)
 		if (!find_value(&of_preset, entry->name) &&
-		    (!is_choice(entry) || text_ends_with(entry->name, "_COMPILER") ||
-		     text_ends_with(entry->name, "_PATH") ||
+		    (is_always_copied(entry) ||
 		     !text_equal(entry->value, find_value(&defaults, entry->name))))
 			copy_entry(call, own, entry, &argv);
 	TRY(driver_build(call, argv.items, source, "configuring with cmake", diag));

@@ -47,7 +47,8 @@ int git_finish(const struct git_call *call, struct capture *capture, struct diag
 /* Whether text is a full SHA-1 or SHA-256 object name, in lower case. */
 bool git_is_object_name(const char *text);
 
-/* How many bytes of a commit or label to show: printf("%.*s", git_shown_length(commit), commit). */
+/* How many bytes of a commit or label to show: printf("%.*s", GIT_SHOWN(commit)). */
 int git_shown_length(const char *commit);
+#define GIT_SHOWN(commit) git_shown_length(commit), (commit)
 
 bool git_is_shallow(const struct git *git);

@@ -194,7 +194,7 @@ static void write_remarks(FILE *out, const struct history_builder *builder,
 		text_escape(label, sizeof(label), commit);
 		fprintf(out, "# %s a real step: %s at %.*s\n",
 			builder->options->catch_steps ? "sets aside, and so fails at," : "lets through",
-			human_percent(percent, step_fraction(step)), git_shown_length(label), label);
+			human_percent(percent, step_fraction(step)), GIT_SHOWN(label));
 	}
 	if (suggestion->n_set_aside > 0 && !builder->options->catch_steps)
 		fprintf(out, "# %s would fail only there: see --catch-steps\n", suggestion->catching);

@@ -186,13 +186,15 @@ int check_carry_allowances(struct project *project, const struct check_options *
 {
 	AUTO_STORE struct store *store = NULL;
 	bool is_needed = false;
+	if (project->revision.changes)
+		return 0;
 	ARRAY_FOREACH(result, &judgement->results)
 		is_needed |= result->allowed;
 	TRY(store_open(project->store_path, STORE_WRITE, &store, diag));
 	int may_withdraw = is_needed ? 1 : has_carried(store, diag);
-	if (may_withdraw <= 0 || project->revision.changes ||
-	    !git_has_commit(project->git, options->base->commit))
-		return MIN(may_withdraw, 0);
+	TRY(may_withdraw);
+	if (!may_withdraw || !git_has_commit(project->git, options->base->commit))
+		return 0;
 
 	struct revision base, head;
 	TRY(project_resolve(project, options->base->commit, &base, diag));

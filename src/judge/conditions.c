@@ -8,8 +8,6 @@
 #include "model/command.h"
 #include "util/text.h"
 
-#define SHOWN(commit) git_shown_length(commit), (commit)
-
 enum {
 	MOST_NOTICES = 5 /* of each kind */
 };
@@ -34,11 +32,6 @@ enum fit comparison_fit(const struct comparison *comparison)
 	return fit_of(before, after, metric_sensitivity(comparison->series.metric, &comparison->form));
 }
 
-static const char *text_of(const struct provenance *from)
-{
-	return from->conditions ? from->conditions->machine.conditions : NULL;
-}
-
 static void compare_commands(const struct comparison *comparison, struct result *result, struct arena *kept)
 {
 	const struct provenance *before = &comparison->baseline.from, *after = &comparison->actual.from;
@@ -48,7 +41,8 @@ static void compare_commands(const struct comparison *comparison, struct result 
 
 	const char *was = command_portable(before->command, before->conditions, &arena);
 	const char *is = command_portable(after->command, after->conditions, &arena);
-	bool knows_roots = conditions_entries(text_of(before)) && conditions_entries(text_of(after));
+	bool knows_roots = conditions_entries(conditions_text(before->conditions)) &&
+			   conditions_entries(conditions_text(after->conditions));
 	if (knows_roots ? text_equal(was, is)
 			: text_equal(command_bare(was, &arena), command_bare(is, &arena)))
 		return;
@@ -79,7 +73,7 @@ static bool is_disputed(const struct judged_series *series)
 	       !window_judge(series->window, &theirs, baseline->value).pass;
 }
 
-static enum doubt doubt_of(const struct judging *judging, const struct judged_series *series)
+static enum doubt doubt_of(const struct judging *judging, const struct judged_series *series, enum fit fit)
 {
 	const struct comparison *comparison = series->comparison;
 	const struct baseline *baseline = &comparison->baseline;
@@ -88,7 +82,6 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	if (!is_at_base(judging, baseline->at))
 		return is_at_base(judging, baseline->absent_at) ? DOUBT_NONE : DOUBT_UNMEASURED;
 
-	enum fit fit = comparison_fit(comparison);
 	if (fit != FIT_ALIKE)
 		return fit == FIT_UNLIKE ? DOUBT_UNLIKE : DOUBT_UNKNOWN;
 	return series->result->gated && is_disputed(series) ? DOUBT_DISPUTED : DOUBT_NONE;
@@ -100,13 +93,15 @@ void judging_compare_conditions(struct judging *judging)
 	ARRAY_FOREACH(series, &judging->series) {
 		const struct comparison *comparison = series->comparison;
 		struct result *result = series->result;
-		result->doubt = doubt_of(judging, series);
+		enum fit fit = comparison_fit(comparison);
+		result->doubt = doubt_of(judging, series, fit);
 		if (!has_both_values(comparison))
 			continue;
 		result->former_name = comparison->baseline.former_name;
-		result->needs_fresh_build = conditions_have(text_of(&comparison->baseline.from), TAG_UNLIKE);
+		result->needs_fresh_build =
+			conditions_have(conditions_text(comparison->baseline.from.conditions), TAG_UNLIKE);
 		compare_commands(comparison, result, arena);
-		if (comparison_fit(comparison) == FIT_UNLIKE)
+		if (fit == FIT_UNLIKE)
 			result->differences = conditions_compare(
 				comparison->baseline.from.conditions, comparison->actual.from.conditions,
 				metric_sensitivity(comparison->series.metric, &comparison->form), arena);
@@ -210,7 +205,7 @@ static void notice_doubts(struct judging *judging)
 		judgement_warn(
 			judgement, "base-not-measured", hint,
 			"the base has no value for %zu series, so they are compared with an older commit, such as %.*s: what happened up to %.*s counts as well",
-			count, SHOWN(first->result->baseline_commit), SHOWN(judging->base.commit));
+			count, GIT_SHOWN(first->result->baseline_commit), GIT_SHOWN(judging->base.commit));
 	if ((count = count_doubted(judging, DOUBT_UNKNOWN, &first)) > 0)
 		judgement_remark(
 			judgement, "unknown-conditions", hint,
@@ -267,9 +262,10 @@ static void notice_leftovers(struct judging *judging)
 		if (!series->result->gated || !has_both_values(comparison) ||
 		    series->result->doubt != DOUBT_NONE)
 			continue;
-		const char *before =
-			conditions_get(text_of(&comparison->baseline.from), TAG_LEFTOVERS, &arena);
-		const char *after = conditions_get(text_of(&comparison->actual.from), TAG_LEFTOVERS, &arena);
+		const char *before = conditions_get(conditions_text(comparison->baseline.from.conditions),
+						    TAG_LEFTOVERS, &arena);
+		const char *after = conditions_get(conditions_text(comparison->actual.from.conditions),
+						   TAG_LEFTOVERS, &arena);
 		if (!before || !after || text_equal(before, after))
 			continue;
 		judgement_remark(

@@ -8,8 +8,6 @@
 #include "store/revisions.h"
 #include "util/text.h"
 
-#define SHOWN(commit) git_shown_length(commit), (commit)
-
 /* How many series something holds for, and the first of them. */
 struct series_count {
 	size_t count;
@@ -93,7 +91,7 @@ static int notice_nothing_measured(struct judging *judging, struct diag *diag)
 		other_changes ? "it was measured with other edits to its files: measure it again as it is now"
 			      : "measure it with 'perfward run -- COMMAND' or 'perfward gate'";
 	judgement_warn(judgement, kind, hint, "nothing was measured: no run on %.*s%s in %s",
-		       SHOWN(judgement->commit), judgement->modified ? " with these modified files" : "",
+		       GIT_SHOWN(judgement->commit), judgement->modified ? " with these modified files" : "",
 		       judging->project->store_path);
 	return 0;
 }
@@ -128,10 +126,10 @@ static void notice_new(struct judging *judging)
 		snprintf(tried, sizeof(tried),
 			 judging->project->git ? "there is no earlier commit" : "none is pinned");
 	else if (candidates->n_tried <= 1)
-		snprintf(tried, sizeof(tried), "tried %.*s", SHOWN(candidates->first));
+		snprintf(tried, sizeof(tried), "tried %.*s", GIT_SHOWN(candidates->first));
 	else
 		snprintf(tried, sizeof(tried), "tried %zu commits, from %.*s back to %.*s",
-			 candidates->n_tried, SHOWN(candidates->first), SHOWN(candidates->last));
+			 candidates->n_tried, GIT_SHOWN(candidates->first), GIT_SHOWN(candidates->last));
 
 	size_t measured = count_series(judging, is_measured).count;
 	bool all = fresh.count == measured;
@@ -150,7 +148,7 @@ static void notice_own_baseline(struct judging *judging)
 	judgement_warn(judging->judgement, "own-baseline",
 		       judging->base.commit ? "name an earlier baseline, or leave it out"
 					    : "this commit has no runs, and the same files as that one",
-		       "the runs of %.*s are compared with themselves", SHOWN(baseline->runs.commit));
+		       "the runs of %.*s are compared with themselves", GIT_SHOWN(baseline->runs.commit));
 }
 
 static void notice_earlier_runs(struct judging *judging)

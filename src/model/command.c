@@ -37,7 +37,7 @@ static const char *shorten_paths(const char *command, const char *prefix, struct
 
 const char *command_portable(const char *command, const struct conditions *conditions, struct arena *arena)
 {
-	const char *text = conditions ? conditions->machine.conditions : NULL;
+	const char *text = conditions_text(conditions);
 	const char *build = conditions_get(text, TAG_BUILD, arena),
 		   *root = conditions_get(text, TAG_ROOT, arena);
 	if (!command)

@@ -193,7 +193,7 @@ const char *conditions_summarise(const string_list *names, uint64_t hash, struct
 bool conditions_are_beside(const struct conditions *before, const struct conditions *after)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	const char *beside = before ? conditions_get(before->machine.conditions, TAG_BESIDE, &arena) : NULL;
+	const char *beside = conditions_get(conditions_text(before), TAG_BESIDE, &arena);
 	return beside && after &&
 	       text_equal(beside, conditions_fingerprint(after->machine.conditions, &arena));
 }

@@ -52,6 +52,18 @@ struct conditions {
 	struct scope scope; /* as its tags say */
 };
 
+/* Their text; NULL if nothing is known. */
+static inline const char *conditions_text(const struct conditions *conditions)
+{
+	return conditions ? conditions->machine.conditions : NULL;
+}
+
+/* Whether a run with them belongs to the project. One of which nothing is known serves every project. */
+static inline bool conditions_are_of(const struct conditions *conditions, struct scope scope)
+{
+	return !conditions || scopes_match(conditions->scope, scope);
+}
+
 /* Makes one whose strings live in the arena. */
 const struct conditions *conditions_keep(const char *counter, const struct machine *machine,
 					 struct arena *arena);

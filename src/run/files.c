@@ -1,7 +1,7 @@
 /* files.c: turns the files that a command has used into conditions. Those from outside the checkout count by
  * their version, if they are code. Those inside it are the commit's own, unless they lay there untracked
  * before the build began. */
-#include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -11,7 +11,6 @@
 #include "util/cleanup.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/hash.h"
 #include "util/text.h"
 #include "util/variables.h"
 
@@ -173,19 +172,6 @@ static void sort_file(struct file_sorter *sorter, enum file_use use, const char 
 		add_outside(sorter, use, path, &status);
 }
 
-/* "a.in, b.in, c.in and 2 more <1f3a9c>", where the hash covers the names and contents of all. */
-static const char *describe_inputs(struct file_sorter *sorter)
-{
-	uint64_t hash = HASH_START;
-	string_list_sort(&sorter->inputs);
-	ARRAY_FOREACH(input, &sorter->inputs) {
-		uint64_t content =
-			identity_hash_content(arena_printf(sorter->arena, "%s/%s", sorter->root, *input));
-		hash = hash_bytes(hash_text(hash, *input), &content, sizeof(content));
-	}
-	return conditions_summarise(&sorter->inputs, hash, sorter->arena);
-}
-
 static const char *describe_locale(struct job *job)
 {
 	const char *all = variables_get(job->envp.items, "LC_ALL");
@@ -208,7 +194,8 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 		conditions_add(entries, &job->arena, "locale",
 			       sorter.uses_locale ? describe_locale(job) : "C");
 	if (sees_reads && plan->leftovers)
-		conditions_add(entries, &job->arena, CONDITION_INPUTS, describe_inputs(&sorter));
+		conditions_add(entries, &job->arena, CONDITION_INPUTS,
+			       identity_of_files(root, &sorter.inputs, &job->arena));
 	if (sees_reads && plan->users_root && !sorter.uses_checkout)
 		conditions_add(entries, &job->arena, TAG_DETACHED, "");
 	conditions_add(entries, &job->arena, TAG_STRAYED, sorter.strayed);

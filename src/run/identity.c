@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "model/conditions.h"
 #include "util/cleanup.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -94,10 +95,16 @@ static uint64_t hash_content(int fd)
 	return hash_bytes(hash, &hash, sizeof(hash));
 }
 
-uint64_t identity_hash_content(const char *path)
+const char *identity_of_files(const char *root, string_list *names, struct arena *arena)
 {
-	AUTO_CLOSE int fd = open_file(path);
-	return fd < 0 ? 0 : hash_content(fd);
+	uint64_t hash = HASH_START;
+	string_list_sort(names);
+	ARRAY_FOREACH(name, names) {
+		AUTO_CLOSE int fd = open_file(arena_printf(arena, "%s/%s", root, *name));
+		uint64_t content = fd < 0 ? 0 : hash_content(fd);
+		hash = hash_bytes(hash_text(hash, *name), &content, sizeof(content));
+	}
+	return conditions_summarise(names, hash, arena);
 }
 
 const char *identity_of_file(const char *path, struct arena *arena)

@@ -2,16 +2,15 @@
  * than is needed. */
 #pragma once
 
-#include <stdint.h>
-
 #include "util/arena.h"
 
 /* "libz.so.1.2.13 4f1c09aa72b3": the name that the path resolves to, and the start of the file's build id or,
  * without one, of a hash of its size and its first 16 MiB. NULL if it cannot be read. */
 const char *identity_of_file(const char *path, struct arena *arena);
 
-/* The same hash alone. */
-uint64_t identity_hash_content(const char *path);
+/* "a.in, b.in, c.in and 2 more <1f3a9c>", where the hash covers the names and contents of all. The names are
+ * paths from root, and it sorts them. */
+const char *identity_of_files(const char *root, string_list *names, struct arena *arena);
 
 /* What the compilers that made an ELF file have written into it; NULL if nothing. */
 const char *identity_of_makers(const char *path, struct arena *arena);

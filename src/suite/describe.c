@@ -64,17 +64,10 @@ static int pass_on_leftovers(struct measuring *measuring, struct diag *diag)
 static const char *describe_makefiles(struct measuring *measuring)
 {
 	AUTO_ARRAY string_list names = { 0 };
-	struct arena *arena = &measuring->arena;
-	uint64_t hash = HASH_START;
-	ARRAY_FOREACH(name, &measuring->checkout->leftovers) {
-		if (!text_ends_with(*name, ".mk") && !text_ends_with(*name, ".mak"))
-			continue;
-		uint64_t content =
-			identity_hash_content(arena_printf(arena, "%s/%s", measuring->described.root, *name));
-		hash = hash_bytes(hash_text(hash, *name), &content, sizeof(content));
-		string_list_add(&names, *name);
-	}
-	return conditions_summarise(&names, hash, arena);
+	ARRAY_FOREACH(name, &measuring->checkout->leftovers)
+		if (text_ends_with(*name, ".mk") || text_ends_with(*name, ".mak"))
+			string_list_add(&names, *name);
+	return identity_of_files(measuring->described.root, &names, &measuring->arena);
 }
 
 static void find_compilers(struct measuring *measuring)
@@ -106,7 +99,7 @@ int measuring_describe_suite(struct measuring *measuring, struct diag *diag)
 	described->root = checkout_path(checkout, project->root);
 	described->started_ns = arena_printf(arena, "%" PRId64, checkout->opened_ns);
 	described->users_root = checkout->is_own ? NULL : project->root;
-	*surroundings = (struct surroundings){ measuring->variables.items, described->root, described->root };
+	*surroundings = (struct surroundings){ measuring->variables.items, described->root };
 	find_compilers(measuring);
 
 	TRY(checkout_list_leftovers(checkout, diag));

@@ -49,7 +49,7 @@ static void ask(struct surroundings *surroundings, const char *name)
 	struct compiler *compiler = arena_alloc(&surroundings->arena, 1, sizeof(*compiler));
 	const struct spawn question = { WORDS(path,
 					      text_equal(basename(name), "go") ? "version" : "--version"),
-					surroundings->variables, WORDS("LC_ALL=C"), surroundings->cwd };
+					surroundings->variables, WORDS("LC_ALL=C"), surroundings->root };
 	capture_start(&compiler->answer, &question, NULL, 0, &(struct diag){ 0 });
 	compiler->name = arena_strdup(&surroundings->arena, name);
 	compiler->path = TAKE(path);

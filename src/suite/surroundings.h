@@ -4,11 +4,12 @@
 
 #include "util/keyset.h"
 
-/* Fill in the first three fields of a zeroed one. */
+/* Fill in the first two fields of a zeroed one. */
 struct surroundings {
 	const char *const *variables; /* that builds and tests start from */
-	const char *root;             /* the checkout's path */
-	const char *cwd;              /* where compilers are asked, as a file there may choose among them */
+
+	/* The checkout's path. Compilers are asked there, as a file may choose among them. */
+	const char *root;
 
 	struct keyset compilers;        /* the programs that were found */
 	ARRAY(struct compiler *) asked; /* one for each of those */

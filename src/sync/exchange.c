@@ -7,6 +7,7 @@
 #include <sys/file.h>
 
 #include "counter/counter.h"
+#include "git/ancestors.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -64,22 +65,16 @@ int exchange_connect(struct exchange *exchange, const char *remote, struct diag 
 
 int exchange_read_tips(struct exchange *exchange, struct diag *diag)
 {
-	AUTO_CAPTURE struct capture listing = { 0 };
-	struct git_call call = { .words = WORDS("for-each-ref", "--format=%(objectname) %(refname)", NOTES,
-						COPIES) };
-	TRY(git_run(exchange->git, &call, &listing, diag));
+	AUTO_ARRAY git_refs refs = { 0 };
+	TRY(git_list_refs(exchange->git, WORDS(NOTES, COPIES), &exchange->arena, &refs, diag));
 
-	char *rest = arena_strdup(&exchange->arena, listing.out);
-	for (size_t i = 0; i < N_CHANNELS; i++)
+	for (size_t i = 0; i < N_CHANNELS; i++) {
 		exchange->ours[i].tip = exchange->theirs[i].tip = NULL;
-	while (rest && *rest) {
-		char *name = strsep(&rest, "\n");
-		const char *tip = strsep(&name, " ");
-		for (size_t i = 0; name && i < N_CHANNELS; i++) {
-			if (text_equal(name, exchange->ours[i].copy))
-				exchange->ours[i].tip = tip;
-			if (text_equal(name, exchange->theirs[i].copy))
-				exchange->theirs[i].tip = tip;
+		ARRAY_FOREACH(ref, &refs) {
+			if (text_equal(ref->name, exchange->ours[i].copy))
+				exchange->ours[i].tip = ref->commit;
+			if (text_equal(ref->name, exchange->theirs[i].copy))
+				exchange->theirs[i].tip = ref->commit;
 		}
 	}
 	return 0;

@@ -180,6 +180,7 @@ static int keep_along(struct pruning *pruning, const char *tip, bool with_tip, s
 /* A tip uses its own baselines or those of its base, and provides those of the next commit. */
 static int keep_for_tips(struct pruning *pruning, struct diag *diag)
 {
+	AUTO_ARRAY git_refs refs = { 0 };
 	AUTO_PROGRESS struct progress progress = { 0 };
 	AUTO_ARRAY string_list branches = { 0 };
 	AUTO_ARRAY string_list tips = { 0 };
@@ -194,7 +195,8 @@ static int keep_for_tips(struct pruning *pruning, struct diag *diag)
 
 		struct base base;
 		TRY(base_find(pruning->git, &(struct revision){ *tip },
-			      &(struct base_request){ .is_elsewhere = true }, &pruning->arena, &base, diag));
+			      &(struct base_request){ .is_elsewhere = true, .refs = &refs }, &pruning->arena,
+			      &base, diag));
 		if (base.commit)
 			TRY(keep_along(pruning, base.commit, true, 0, diag));
 	}
