@@ -143,6 +143,8 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 		TRY(failed = judge_and_confirm(gate, has_failed, &judgement, diag));
 	}
 	const char *stale = *own.stale_build.cause ? own.stale_build.cause : gate->suspicion;
+	if (stale)
+		TRY(recording_mark_stale(&gate->recording, diag));
 	if (stale && !gate->copy_is_judged)
 		judgement_warn(&judgement, "stale-build",
 			       "build from scratch before the gate, or give a command for that with --build",

@@ -35,6 +35,7 @@ static const char *give_reason(struct gate *gate, const struct judgement *judgem
 		[DOUBT_UNMEASURED] = "the store had no value of it for some series",
 		[DOUBT_UNLIKE] = "the conditions have changed since it was last measured: ",
 		[DOUBT_UNKNOWN] = "its stored runs do not show that they had the same conditions",
+		[DOUBT_STALE] = "its stored runs may come from a stale build",
 		[DOUBT_DISPUTED] = "its stored runs disagreed",
 	};
 	const struct result *telling = NULL;

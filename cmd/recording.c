@@ -157,6 +157,15 @@ int recording_flush(void *context, struct diag *diag)
 	return store ? store_commit(store, diag) : 0;
 }
 
+/* Gives the sink all the runs of a commit, in a batch of their own. */
+static int scan_commit(struct recording *recording, const char *commit, struct run_sink sink,
+		       struct diag *diag)
+{
+	TRY(begin_batch(recording, diag));
+	TRY(store_each_run(recording->store, &(struct run_filter){ .commit = commit }, &sink, diag));
+	return recording_flush(recording, diag);
+}
+
 /* A command under gate can also store runs by itself, unknown to any spool: `perfward import` does, and so
  * does a `perfward run` in a sandbox. Such a stray is a run that the revision did not have before. It must
  * also be of a test, way and env that were asked for, since another gate may be at work on the same store. */
@@ -186,24 +195,16 @@ static int look_for_stray(void *context, const struct run *run, struct diag *dia
 	return note_run(recording, run, diag);
 }
 
-static int scan_revision(struct stray_search *search, struct diag *diag)
-{
-	struct recording *recording = search->recording;
-	TRY(begin_batch(recording, diag));
-	TRY(store_each_run(recording->store, &(struct run_filter){ .commit = search->revision->commit },
-			   &(struct run_sink){ look_for_stray, search }, diag));
-	return recording_flush(recording, diag);
-}
-
 int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
 		      struct suite_context context, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset earlier = { 0 };
 	struct stray_search search = { recording, &checkout->revision, plan, .earlier = &earlier };
+	const struct run_sink searcher = { look_for_stray, &search };
 	struct suite_result *result = &recording->result;
 
 	/* This also shows a store that cannot be written, before a whole suite is run in vain. */
-	TRY(scan_revision(&search, diag));
+	TRY(scan_commit(recording, checkout->revision.commit, searcher, diag));
 	recording->perf = plan->perf;
 	context.sink = (struct run_sink){ recording_take, recording };
 	context.flush = recording_flush;
@@ -213,9 +214,30 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 
 	search.has_measured = true;
 	search.env = recording->env;
-	TRY(scan_revision(&search, diag));
+	TRY(scan_commit(recording, checkout->revision.commit, searcher, diag));
 	return measured == -ENODATA && !(result->unwrapped && search.n_strays > 0) ? -ENODATA
 										   : result->failed;
+}
+
+static int mark_run_stale(void *context, const struct run *run, struct diag *diag)
+{
+	struct recording *recording = context;
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARRAY string_list tags = { 0 };
+	struct run marked = *run;
+	if (!keyset_find_bytes(&recording->ids, &run->id, sizeof(run->id), NULL) ||
+	    conditions_have(run->machine.conditions, TAG_SCRATCH))
+		return 0;
+
+	conditions_add(&tags, &arena, TAG_STALE, "");
+	marked.machine.conditions = conditions_join(run->machine.conditions, &tags, &arena);
+	return store_amend_conditions(recording->store, &marked, diag);
+}
+
+int recording_mark_stale(struct recording *recording, struct diag *diag)
+{
+	return scan_commit(recording, recording->project->revision.commit,
+			   (struct run_sink){ mark_run_stale, recording }, diag);
 }
 
 void recording_free(struct recording *recording)

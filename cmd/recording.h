@@ -54,5 +54,9 @@ int recording_flush(void *context, struct diag *diag);
 int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
 		      struct suite_context context, struct diag *diag);
 
+/* Gives TAG_STALE to the runs so far that were made in the user's checkout, so that no later verdict takes
+ * them for their revision's without saying so. */
+int recording_mark_stale(struct recording *recording, struct diag *diag);
+
 void recording_free(struct recording *recording);
 #define AUTO_RECORDING __attribute__((cleanup(recording_free)))

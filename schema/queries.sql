@@ -107,6 +107,8 @@ UPDATE code SET newest_ms = max(coalesce(newest_ms, ?2), ?2), revision = revisio
 -- name: add_run
 INSERT OR IGNORE INTO run (code, env, test, id, time_ms, attempt, status, failed, shape, machine, command, samples)
 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, nullif(?11, 0), ?12);
+-- name: set_machine_of_run
+UPDATE run SET machine = ?5 WHERE code = ?1 AND env = ?2 AND test = ?3 AND id = ?4;
 -- name: scan_runs
 SELECT test, shape, samples, id, time_ms, attempt, machine, status, failed, command FROM run
 WHERE code = ?1 AND env = ?2 AND test BETWEEN ?3 AND ?4 ORDER BY test;

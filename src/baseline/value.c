@@ -53,6 +53,8 @@ enum fit fit_of(const struct conditions *baseline, const struct conditions *actu
 		return FIT_ALIKE;
 	if (!conditions_are_alike(baseline, actual, sensitivity))
 		return FIT_UNLIKE;
+	if (has_tag(baseline, TAG_STALE))
+		return FIT_UNKNOWN;
 	if (!counter_named(baseline->counter) || !conditions_entries(actual->machine.conditions))
 		return FIT_ALIKE;
 	if (has_tag(actual, CONDITION_BUILD_VARIABLES) && !has_tag(baseline, TAG_SUITE))

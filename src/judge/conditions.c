@@ -73,6 +73,11 @@ static bool is_disputed(const struct judged_series *series)
 	       !window_judge(series->window, &theirs, baseline->value).pass;
 }
 
+static bool is_of_stale_build(const struct provenance *from)
+{
+	return conditions_have(conditions_text(from->conditions), TAG_STALE);
+}
+
 static enum doubt doubt_of(const struct judging *judging, const struct judged_series *series, enum fit fit)
 {
 	const struct comparison *comparison = series->comparison;
@@ -82,8 +87,10 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	if (!is_at_base(judging, baseline->at))
 		return is_at_base(judging, baseline->absent_at) ? DOUBT_NONE : DOUBT_UNMEASURED;
 
-	if (fit != FIT_ALIKE)
-		return fit == FIT_UNLIKE ? DOUBT_UNLIKE : DOUBT_UNKNOWN;
+	if (fit == FIT_UNLIKE)
+		return DOUBT_UNLIKE;
+	if (fit == FIT_UNKNOWN)
+		return is_of_stale_build(&baseline->from) ? DOUBT_STALE : DOUBT_UNKNOWN;
 	return series->result->gated && is_disputed(series) ? DOUBT_DISPUTED : DOUBT_NONE;
 }
 
@@ -211,6 +218,10 @@ static void notice_doubts(struct judging *judging)
 			judgement, "unknown-conditions", hint,
 			"the baseline of %zu series does not show that it was measured under the same conditions",
 			count);
+	if ((count = count_doubted(judging, DOUBT_STALE, &first)) > 0)
+		judgement_warn(judgement, "stale-baseline", hint,
+			       "the baseline of %zu series, such as %s of '%s', may come from a stale build",
+			       count, first->result->series.metric, first->result->series.test);
 	if ((count = count_doubted(judging, DOUBT_DISPUTED, &first)) > 0)
 		judgement_warn(
 			judgement, "disputed-baseline", hint,
@@ -277,6 +288,22 @@ static void notice_leftovers(struct judging *judging)
 	}
 }
 
+/* gate gives this warning itself, with the sign that it saw, and marks its runs only afterwards. */
+static void notice_stale_build(struct judging *judging)
+{
+	ARRAY_FOREACH(series, &judging->series) {
+		const struct comparison *comparison = series->comparison;
+		if (comparison->actual.state != ACTUAL_MEASURED ||
+		    !is_of_stale_build(&comparison->actual.from))
+			continue;
+		judgement_warn(judging->judgement, "stale-build",
+			       "build from scratch, and run the gate again",
+			       "some values, such as those of '%s', may come from a stale build",
+			       comparison->series.test);
+		return;
+	}
+}
+
 void judging_notice_conditions(struct judging *judging)
 {
 	name_base(judging);
@@ -285,5 +312,6 @@ void judging_notice_conditions(struct judging *judging)
 	if (judging->judgement->expected_label)
 		return;
 	notice_doubts(judging);
+	notice_stale_build(judging);
 	notice_leftovers(judging);
 }

@@ -21,6 +21,7 @@
 #define TAG_BORROWED "#borrowed"     /* that section is not in the commit's own perfward.ini */
 #define TAG_BESIDE "#beside"         /* conditions_fingerprint() of the run that it was measured for */
 #define TAG_UNLIKE "#unlike"         /* a fresh copy did not give the count of the user's checkout */
+#define TAG_STALE "#stale"           /* gate found signs that its build had missed a change */
 #define TAG_SKIPS "#skips"           /* the driver skipped some other test of the suite */
 #define TAG_LEFTOVERS "#leftovers"   /* the checkout's untracked files, if the counter cannot see their use */
 #define TAG_STRAYED "#strayed"       /* a file of the user's checkout that a run elsewhere used */

@@ -54,6 +54,7 @@ enum doubt {
 	DOUBT_UNMEASURED, /* the base has no value, so the baseline is an older one, or there is none */
 	DOUBT_UNLIKE,     /* it has other conditions */
 	DOUBT_UNKNOWN,    /* its conditions are not known */
+	DOUBT_STALE,      /* it may come from a stale build */
 	DOUBT_DISPUTED,   /* the base's runs disagree */
 };
 

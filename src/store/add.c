@@ -110,3 +110,13 @@ int store_add(struct store *store, const struct run *run, enum store_timing timi
 	TRY(store_begin(store, diag));
 	return store_end(store, add_whole(store, *run, timing, diag), diag);
 }
+
+int store_amend_conditions(struct store *store, const struct run *run, struct diag *diag)
+{
+	struct run_names names;
+	TRY(add_names(store, run, &names, diag));
+	return query_run(store, QUERY_SET_MACHINE_OF_RUN,
+			 WITH(INTEGER(names.revision), INTEGER(names.env), INTEGER(names.test),
+			      INTEGER(run->id), INTEGER(names.machine)),
+			 diag);
+}

@@ -47,6 +47,10 @@ enum store_timing {
  * give. */
 int store_add(struct store *store, const struct run *run, enum store_timing timing, struct diag *diag);
 
+/* Gives the stored run with this revision, env, test, way and id the conditions of this one. Call it in a
+ * transaction, and before the run is pushed, since other stores keep the run as they first saw it. */
+int store_amend_conditions(struct store *store, const struct run *run, struct diag *diag);
+
 /* A zeroed filter takes every run. */
 struct run_filter {
 	const char *commit;    /* a full name or a label; the same-tree rule does not apply */

@@ -293,3 +293,21 @@ def test_a_base_without_the_project_s_folder_says_so(repo):
     ini = "[settings]\nbuild = cc ../loop.c -o loop\n[test loop]\nrun = ./loop\n"
     repo.commit(files={"sub/perfward.ini": ini})
     assert "no folder 'sub'" in judge(repo, "gate", "--config", "sub/perfward.ini").said("base-failed")
+
+
+@needs("make")
+@pytest.mark.parametrize(("stale", "base", "head"), [(2, 1, 2), (1, 2, 2)], ids=["slower", "unchanged"])
+def test_a_run_of_a_stale_build_is_never_believed_in_silence(repo, stale, base, head):
+    ini = "[settings]\nbuild = make\n[test loop]\nrun = ./loop\n"
+    start_loop(repo, ini, **{"Makefile": "loop:\n\tcc loop.c -o loop\n", "loop.c": loop(stale * 10**6)})
+    repo.call("make")
+    repo.commit(files={"loop.c": loop(base * 10**6)})
+    assert "stale-build" in judge(repo, "gate", "--measure-base", "never").warnings
+    assert "stale-build" in judge(repo, "check").warnings
+
+    repo.commit(files={"loop.c": loop(head * 10**6)})
+    repo.git("clean", "-qfx")
+    wrong, right = int(head > stale), int(head > base)
+    assert judge(repo, "gate", "--measure-base", "never", status=wrong).warnings == {"stale-baseline"}
+    assert "stale" in judge(repo, "gate", status=right).said("base-measured")
+    assert judge(repo, "gate", status=right)["notices"] == []
