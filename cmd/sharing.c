@@ -3,14 +3,9 @@
 #include "sharing.h"
 
 #include "git/remote.h"
+#include "git/shallow.h"
 #include "sync/exchange.h"
 #include "util/text.h"
-
-enum {
-	FIRST_DEEPENING = 8,
-	DEEPENING_GROWTH = 4,
-	LAST_DEEPENING = 1 << 20
-};
 
 const struct option_spec pull_option_specs[] = {
 	{ "pull", 0, NULL, "first pull the runs, and as much history as a shallow clone lacks",
@@ -78,7 +73,8 @@ int sharing_deepen(const struct sharing *sharing, struct project *project,
 		   struct diag *diag)
 {
 	int more = options->base->may_fetch || sharing->pull;
-	for (size_t count = FIRST_DEEPENING; more > 0 && count <= LAST_DEEPENING; count *= DEEPENING_GROWTH) {
+	for (size_t count = GIT_FIRST_DEEPENING; more > 0 && count <= GIT_LAST_DEEPENING;
+	     count *= GIT_DEEPENING_GROWTH) {
 		const char *start = NULL;
 		TRY(more = check_lacks_history(project, options, selection, !sharing->pull, &start, diag));
 		if (more > 0)

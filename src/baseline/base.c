@@ -15,12 +15,6 @@
 #define REMOTES "refs/remotes/"
 #define COPIES "refs/perfward/branches/" /* what we have fetched, laid out as under REMOTES */
 
-enum {
-	FIRST_DEEPENING = 8,
-	DEEPENING_GROWTH = 4,
-	LAST_DEEPENING = 1 << 22
-};
-
 struct finder {
 	const struct git *git;
 	const struct revision *revision;
@@ -234,11 +228,11 @@ static bool deepen(struct finder *finder, size_t count)
 /* Gives NULL if there is none, or none that the clone shows. Returns 1 if it is in doubt, else 0. */
 static int find_merge_base(struct finder *finder, const char **ret, struct diag *diag)
 {
-	for (size_t count = FIRST_DEEPENING;; count *= DEEPENING_GROWTH) {
+	for (size_t count = GIT_FIRST_DEEPENING;; count *= GIT_DEEPENING_GROWTH) {
 		TRY(git_merge_base(finder->git, finder->revision->commit, finder->tips.items, finder->arena,
 				   ret, diag));
 		int doubt = is_in_doubt(finder, *ret, diag);
-		if (doubt <= 0 || !finder->may_fetch || count > LAST_DEEPENING)
+		if (doubt <= 0 || !finder->may_fetch || count > GIT_LAST_DEEPENING)
 			return doubt;
 		if (!deepen(finder, count))
 			return *finder->fetch_failure.cause != '\0';

@@ -1,15 +1,10 @@
-/* ancestors.c: each answer is one call of git, or one look at its list of a shallow clone's edge. */
+/* ancestors.c: each answer is one call of git. */
 #include "git/ancestors.h"
 
 #include <string.h>
 
 #include "util/cleanup.h"
-#include "util/file.h"
 #include "util/text.h"
-
-enum {
-	SHALLOW_MAX_BYTES = 64 << 20
-};
 
 int git_merge_base(const struct git *git, const char *head, const char *const *tips, struct arena *arena,
 		   const char **ret, struct diag *diag)
@@ -36,14 +31,6 @@ int git_named_parents(const struct git *git, const char *commit, struct arena *a
 	ret->first = first && git_is_object_name(first) ? arena_strdup(arena, first) : NULL;
 	ret->is_merge = ret->first && rest && text_after_prefix(rest, "parent ");
 	return 0;
-}
-
-bool git_hides_parents(const struct git *git, const char *commit)
-{
-	AUTO_FREE char *path = text_printf("%s/shallow", git->common_dir);
-	AUTO_FREE char *edge = NULL;
-	return file_read(path, SHALLOW_MAX_BYTES, &edge, NULL, &(struct diag){ 0 }) >= 0 &&
-	       strstr(edge, commit);
 }
 
 bool git_has_commit(const struct git *git, const char *commit)

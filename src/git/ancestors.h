@@ -19,9 +19,6 @@ struct git_parents {
 int git_named_parents(const struct git *git, const char *commit, struct arena *arena, struct git_parents *ret,
 		      struct diag *diag);
 
-/* Whether the commit lies at the edge of a shallow clone. It starts no process. */
-bool git_hides_parents(const struct git *git, const char *commit);
-
 /* Whether the repository has the commit. */
 bool git_has_commit(const struct git *git, const char *commit);
 

@@ -15,6 +15,14 @@ enum {
 	SHALLOW_FILE_MAX_BYTES = 1 << 28
 };
 
+bool git_hides_parents(const struct git *git, const char *commit)
+{
+	AUTO_FREE char *path = text_printf("%s/shallow", git->common_dir);
+	AUTO_FREE char *edge = NULL;
+	return file_read(path, SHALLOW_FILE_MAX_BYTES, &edge, NULL, &(struct diag){ 0 }) >= 0 &&
+	       strstr(edge, commit);
+}
+
 /* Lists the commits in range that have no parents here. */
 static int list_edge(const struct git *git, const char *const *range, struct capture *ret, struct diag *diag)
 {

@@ -2,7 +2,7 @@
  * there is only one: the pin, or the label that --baseline names. */
 #include "judge/check.h"
 
-#include "git/ancestors.h"
+#include "git/shallow.h"
 #include "judge/judging.h"
 #include "util/text.h"
 
