@@ -86,7 +86,7 @@ static const struct recorded_run *find_newest(const struct recording *recording,
 
 /* If a fresh copy gives another count than the user's checkout under the same conditions, something decides
  * that count which no condition shows. Later jobs must then not compare their own builds with this run. */
-static void add_tags(const struct recording *recording, const struct run *run, string_list *tags,
+static void add_tags(const struct recording *recording, const struct run *run, const char **conditions,
 		     struct arena *arena)
 {
 	const struct recorded_run *beside = find_newest(recording->beside, run, arena);
@@ -94,11 +94,11 @@ static void add_tags(const struct recording *recording, const struct run *run, s
 	if (!other || !conditions_have(run->machine.conditions, TAG_SCRATCH))
 		return;
 
-	conditions_add(tags, arena, TAG_BESIDE, beside ? beside->fingerprint : NULL);
+	*conditions = conditions_with(*conditions, TAG_BESIDE, beside ? beside->fingerprint : NULL, arena);
 	if (other->is_unlike ||
 	    (!beside && fabs(change_fraction(other->count, count_of(run))) > NOTABLE_FRACTION &&
 	     text_equal(other->fingerprint, conditions_fingerprint(run->machine.conditions, arena))))
-		conditions_add(tags, arena, TAG_UNLIKE, "");
+		*conditions = conditions_with(*conditions, TAG_UNLIKE, "", arena);
 }
 
 static int note_run(struct recording *recording, const struct run *run, struct diag *diag)
@@ -132,7 +132,6 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 	const struct counter_kind *counter = counter_named(run->counter);
 	struct run described = *run;
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_ARRAY string_list tags = { 0 };
 
 	if (recording->accepts && !recording->accepts(recording->accepts_context, run))
 		return 0;
@@ -144,9 +143,7 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 		described.machine.conditions = arena_printf(&arena, "%s%s", recording->tool_version ?: "",
 							    run->machine.conditions ?: "");
 	}
-	add_tags(recording, run, &tags, &arena);
-	if (tags.count > 0)
-		described.machine.conditions = conditions_join(described.machine.conditions, &tags, &arena);
+	add_tags(recording, run, &described.machine.conditions, &arena);
 	TRY(store_add(recording->store, &described, STORE_AS_NEWEST, diag));
 	return note_run(recording, &described, diag);
 }
@@ -223,14 +220,12 @@ static int mark_run_stale(void *context, const struct run *run, struct diag *dia
 {
 	struct recording *recording = context;
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_ARRAY string_list tags = { 0 };
 	struct run marked = *run;
 	if (!keyset_find_bytes(&recording->ids, &run->id, sizeof(run->id), NULL) ||
 	    conditions_have(run->machine.conditions, TAG_SCRATCH))
 		return 0;
 
-	conditions_add(&tags, &arena, TAG_STALE, "");
-	marked.machine.conditions = conditions_join(run->machine.conditions, &tags, &arena);
+	marked.machine.conditions = conditions_with(run->machine.conditions, TAG_STALE, "", &arena);
 	return store_amend_conditions(recording->store, &marked, diag);
 }
 

@@ -306,11 +306,12 @@ static int take_baselines(void *context, const struct test_runs *runs, struct di
 		test->seen_at = search->candidate;
 	if (test)
 		TRY(offer_baselines(search, test, diag));
+	if (!search->reads_whole)
+		return 0;
 
 	/* A test that was lent to the candidate is not its own, so it cannot have gone missing. */
 	const struct stored_run *last = search->readings.last;
-	bool is_borrowed = !test && last && conditions_have(conditions_text(last->conditions), TAG_BORROWED);
-	if (!search->reads_whole || is_borrowed)
+	if (!test && last && conditions_include(last->conditions, TAG_BORROWED))
 		return 0;
 	TRY(note_test(search, runs, key.name, test, diag));
 	return add_missing(search, key.name, test, diag);

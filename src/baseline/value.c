@@ -39,11 +39,6 @@ enum sensitivity metric_sensitivity(const char *metric, const struct value_form 
 	return is_size && !is_native_metric(whole) ? SENSITIVE_TO_BUILD : SENSITIVE_TO_KERNEL;
 }
 
-static bool has_tag(const struct conditions *conditions, const char *tag)
-{
-	return conditions_have(conditions_text(conditions), tag);
-}
-
 /* An import is taken at its word, since no new measurement could replace it. A run that gate did
  * not make says nothing about its build. */
 enum fit fit_of(const struct conditions *baseline, const struct conditions *actual,
@@ -53,13 +48,13 @@ enum fit fit_of(const struct conditions *baseline, const struct conditions *actu
 		return FIT_ALIKE;
 	if (!conditions_are_alike(baseline, actual, sensitivity))
 		return FIT_UNLIKE;
-	if (has_tag(baseline, TAG_STALE))
+	if (conditions_include(baseline, TAG_STALE))
 		return FIT_UNKNOWN;
 	if (!counter_named(baseline->counter) || !conditions_entries(actual->machine.conditions))
 		return FIT_ALIKE;
-	if (has_tag(actual, CONDITION_BUILD_VARIABLES) && !has_tag(baseline, TAG_SUITE))
+	if (conditions_include(actual, CONDITION_BUILD_VARIABLES) && !conditions_include(baseline, TAG_SUITE))
 		return FIT_UNKNOWN;
-	bool is_known = has_tag(baseline, TAG_BORROWED)
+	bool is_known = conditions_include(baseline, TAG_BORROWED)
 				? conditions_are_beside(baseline, actual)
 				: conditions_entries(baseline->machine.conditions) != NULL;
 	return is_known ? FIT_ALIKE : FIT_UNKNOWN;
@@ -315,7 +310,7 @@ static quantity find_rival(const struct metric_readings *metric, const struct ru
 {
 	const struct conditions *ours = value->run->conditions;
 	quantity rival = NAN;
-	if (!conditions_entries(conditions_text(ours)) || has_tag(ours, TAG_SCRATCH))
+	if (!conditions_entries(conditions_text(ours)) || conditions_include(ours, TAG_SCRATCH))
 		return NAN;
 
 	enum sensitivity sensitivity = metric_sensitivity(metric->metric, &value->form);
@@ -333,7 +328,7 @@ static quantity find_rival(const struct metric_readings *metric, const struct ru
 		unit_convert(&amount, reading->unit, value->form.unit);
 		if (isnan(rival) || fabsl(amount - value->amount) > fabsl(rival - value->amount))
 			rival = amount;
-		if (has_tag(theirs, TAG_SCRATCH))
+		if (conditions_include(theirs, TAG_SCRATCH))
 			break;
 	}
 	return rival;

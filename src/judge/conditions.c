@@ -73,11 +73,6 @@ static bool is_disputed(const struct judged_series *series)
 	       !window_judge(series->window, &theirs, baseline->value).pass;
 }
 
-static bool is_of_stale_build(const struct provenance *from)
-{
-	return conditions_have(conditions_text(from->conditions), TAG_STALE);
-}
-
 static enum doubt doubt_of(const struct judging *judging, const struct judged_series *series, enum fit fit)
 {
 	const struct comparison *comparison = series->comparison;
@@ -90,7 +85,7 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	if (fit == FIT_UNLIKE)
 		return DOUBT_UNLIKE;
 	if (fit == FIT_UNKNOWN)
-		return is_of_stale_build(&baseline->from) ? DOUBT_STALE : DOUBT_UNKNOWN;
+		return conditions_include(baseline->from.conditions, TAG_STALE) ? DOUBT_STALE : DOUBT_UNKNOWN;
 	return series->result->gated && is_disputed(series) ? DOUBT_DISPUTED : DOUBT_NONE;
 }
 
@@ -106,7 +101,7 @@ void judging_compare_conditions(struct judging *judging)
 			continue;
 		result->former_name = comparison->baseline.former_name;
 		result->needs_fresh_build =
-			conditions_have(conditions_text(comparison->baseline.from.conditions), TAG_UNLIKE);
+			conditions_include(comparison->baseline.from.conditions, TAG_UNLIKE);
 		compare_commands(comparison, result, arena);
 		if (fit == FIT_UNLIKE)
 			result->differences = conditions_compare(
@@ -294,7 +289,7 @@ static void notice_stale_build(struct judging *judging)
 	ARRAY_FOREACH(series, &judging->series) {
 		const struct comparison *comparison = series->comparison;
 		if (comparison->actual.state != ACTUAL_MEASURED ||
-		    !is_of_stale_build(&comparison->actual.from))
+		    !conditions_include(comparison->actual.from.conditions, TAG_STALE))
 			continue;
 		judgement_warn(judging->judgement, "stale-build",
 			       "build from scratch, and run the gate again",

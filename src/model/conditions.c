@@ -101,6 +101,13 @@ const char *conditions_join(const char *text, const string_list *entries, struct
 	return arena_strdup(arena, text_buffer_flush(&joined));
 }
 
+const char *conditions_with(const char *text, const char *name, const char *value, struct arena *arena)
+{
+	AUTO_ARRAY string_list entries = { 0 };
+	conditions_add(&entries, arena, name, value);
+	return value ? conditions_join(text, &entries, arena) : text;
+}
+
 static bool find_entry(const char *text, const char *name, struct entry *ret)
 {
 	for (*ret = (struct entry){ .value = text }; next_entry(ret);)

@@ -75,10 +75,19 @@ void conditions_add(string_list *entries, struct arena *arena, const char *name,
 /* The text that has all of text, which may be NULL, and the entries. The values of one name become one. */
 const char *conditions_join(const char *text, const string_list *entries, struct arena *arena);
 
+/* The same for one entry. A NULL value gives text itself. */
+const char *conditions_with(const char *text, const char *name, const char *value, struct arena *arena);
+
 /* These take a text, which may be NULL. The first gives NULL if there is no such entry, or no version. */
 const char *conditions_get(const char *text, const char *name, struct arena *arena);
 bool conditions_have(const char *text, const char *name);
 const char *conditions_version(const char *text, struct arena *arena);
+
+/* Whether conditions, which may be NULL, have such an entry. */
+static inline bool conditions_include(const struct conditions *conditions, const char *name)
+{
+	return conditions_have(conditions_text(conditions), name);
+}
 
 /* The entries after the version; NULL if there are none, as in an import or a run of release 0.1.0. */
 const char *conditions_entries(const char *text);

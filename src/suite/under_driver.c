@@ -277,12 +277,10 @@ static int take_with_outcome(void *context, const struct run *held, struct diag 
 	if (outcome == OUTCOME_SKIPPED)
 		return 0;
 
-	AUTO_ARRAY string_list tags = { 0 };
 	struct run run = *held;
-	if (suite->has_skipped && suite->call.checkout->is_own) {
-		conditions_add(&tags, &suite->call.arena, TAG_SKIPS, "");
-		run.machine.conditions = conditions_join(run.machine.conditions, &tags, &suite->call.arena);
-	}
+	if (suite->has_skipped && suite->call.checkout->is_own)
+		run.machine.conditions =
+			conditions_with(run.machine.conditions, TAG_SKIPS, "", &suite->call.arena);
 	if (outcome != OUTCOME_UNKNOWN)
 		run.failed = outcome == OUTCOME_FAILED;
 	suite->has_failed_run |= run.failed;
