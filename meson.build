@@ -45,9 +45,9 @@ subdir('src')
 commands = []
 foreach name : [
   'accept', 'bisect', 'check', 'check_options', 'compare', 'complete', 'doctor', 'explain', 'export', 'gate',
-  'gate_base', 'gate_retry', 'help', 'history_options', 'import', 'init', 'log', 'main', 'options',
+  'gate_base', 'gate_paired', 'gate_retry', 'help', 'history_options', 'import', 'init', 'log', 'main', 'options',
   'parse', 'profile', 'project_options', 'prune', 'pull', 'push', 'recording', 'replay', 'report', 'rerun',
-  'rerun_plan', 'run', 'sharing', 'target_options', 'watch', 'wrap', 'wrapping',
+  'rerun_plan', 'run', 'sharing', 'target_options', 'time', 'watch', 'wrap', 'wrapping',
 ]
   commands += 'cmd' / name + '.c'
 endforeach
@@ -56,6 +56,6 @@ perfward = executable('perfward', commands, dependencies: core, link_args: '-Wl,
 subdir('completions')
 subdir('docs')
 subdir('tests')
-foreach name : ['learned', 'report']
+foreach name : ['learned', 'pairing', 'report']
   executable('bench-' + name, 'bench' / name + '.c', dependencies: core)
 endforeach

@@ -59,7 +59,7 @@ static void warn_of_the_rest(const struct judgement *judgement)
 	if (count > 0)
 		diag_warn(
 			"'perfward check' lists them",
-			"%zu series will still fail: no allowance covers what is unmeasured, new or missing",
+			"%zu series will still fail: no allowance covers what is unmeasured, new, missing or inconclusive",
 			count);
 	else if (!judgement->allowance)
 		diag_warn(NULL, "nothing fails, so there is nothing to accept");

@@ -31,6 +31,7 @@ static const struct option_spec options[] = {
 static void gate_free(struct gate *gate)
 {
 	recording_free(&gate->recording);
+	checkout_close(&gate->of_base);
 	checkout_close(&gate->copy);
 	checkout_close(&gate->checkout);
 	judgement_free(&gate->remarks);
@@ -45,6 +46,7 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
 		.env = gate->recording.env,
 		.way = gate->plan->ways.count == 1 ? gate->recording.way : NULL,
 		.measured_only = !suite_is_whole(gate->plan, gate->context.config),
+		.expects_pairs = gate->is_paired,
 		.runs = &gate->recording.ids,
 	};
 	judgement_free(judgement);
@@ -100,6 +102,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 				   ?: gate->needs_comparison ? "always"
 							     : completed.measure_base;
 	gate->always_measures = text_equal(when, "always");
+	gate->is_paired = completed.paired;
 
 	TRY(gate_judge(gate, judgement, diag));
 	suspect_more(gate, judgement);
@@ -111,6 +114,12 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	size_t n_runs = gate->recording.ids.keys.count;
 	int failed = gate_retry(gate, judgement, completed.retry, diag);
 	TRY(failed);
+	if (gate->is_paired && !has_failed && !failed &&
+	    gate_time(gate, judgement, completed.budget_s, diag) < 0) {
+		TRY(interrupt_check(diag));
+		gate->timing_failure = *diag;
+		diag_prefix(&gate->timing_failure, "no test could be timed in a fresh copy of your checkout");
+	}
 	if (gate->recording.ids.keys.count > n_runs)
 		TRY(gate_judge(gate, judgement, diag));
 	if (gate->base.is_request && !gate->needs_comparison)
@@ -154,6 +163,10 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 
 	TRY(check_publish(&judgement, &arguments->outputs, stdout, diag));
 	int verdict = check_conclude(&judgement, diag) ?: failed;
+	if (verdict == 0 && *gate->timing_failure.cause) {
+		*diag = gate->timing_failure;
+		return -ENODATA;
+	}
 	return verdict == 0 && arguments->must_gate ? refuse_ungated(&judgement, diag) : verdict;
 }
 
@@ -203,6 +216,10 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 			  config.path);
 
 	TRY(project_revision(&project, diag));
+	if (plan->paired && (arguments->at || !project.git))
+		return diag_fail(diag, -EINVAL, "'perfward time' compares any two commands",
+				 "--paired needs a base to time against, and there is none %s",
+				 arguments->at ? "under --at" : "outside git");
 	const char *rev = arguments->at ?: arguments->against ?: arguments->check.baseline;
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
 	TRY(arguments->at ? project_resolve(&project, rev, &other, diag)
@@ -234,11 +251,14 @@ const struct verb verb_gate = {
 		       "\n"
 		       "A branch is judged against its merge base. If the store has no run of that under\n"
 		       "the same conditions, gate builds and measures it in a scratch worktree.\n"
+		       "Time is compared only with --paired, which builds both sides and runs them\n"
+		       "together until the answer is clear.\n"
 		       "\n"
 		       "Exits with 0 for a pass, 1 when a test or a verdict fails, and 125 when it\n"
 		       "cannot judge, as when no test was measured or --pull failed.\n",
 	.examples = "perfward gate -- meson test -C build\n"
 		    "perfward gate --against origin/main -- cargo test --release\n"
+		    "perfward gate --paired --budget 120 -- ctest --test-dir build\n"
 		    "perfward gate -j 4 --shard 2/8 --retry 2 --pull --push\n",
 	.groups = {
 		{ options, 0 },

@@ -1,5 +1,6 @@
-/* gate.h: what the three files of `perfward gate` share. gate.c measures and judges the user's checkout,
- * gate_base.c measures the base where the store cannot stand in for it, and gate_retry.c confirms failures.
+/* gate.h: what the four files of `perfward gate` share. gate.c measures and judges the user's checkout,
+ * gate_base.c measures the base where the store cannot stand in for it, gate_retry.c confirms failures, and
+ * gate_paired.c compares time.
  */
 #pragma once
 
@@ -13,17 +14,20 @@ struct gate {
 	const struct sharing *sharing;
 	struct suite_context context;
 	struct base base;
+	bool is_paired;
 	bool always_measures;  /* the base, whatever the store has */
 	bool needs_comparison; /* under --against, having nothing to compare with is an error */
 
 	struct checkout checkout;   /* the user's own, but for --at */
 	struct checkout copy;       /* a fresh one with the same files, if one was needed */
+	struct checkout of_base;    /* the last base that was needed */
 	const char *suspicion;      /* that the build in the user's own is stale; NULL if there is none */
 	bool copy_is_judged;        /* its runs have replaced all those of the user's own */
 	struct recording recording; /* of what was measured in these two */
 
-	struct judgement remarks; /* holds only notices, which the final judgement gets */
-	struct diag base_failure; /* why the base could not be built; empty unless that was so */
+	struct judgement remarks;   /* holds only notices, which the final judgement gets */
+	struct diag base_failure;   /* why the base could not be built; empty unless that was so */
+	struct diag timing_failure; /* the same for why no test could be timed */
 };
 
 /* Replaces the judgement with one of the runs so far. */
@@ -33,6 +37,12 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
  * judges again. A base that cannot be measured is
  * no error, but a warning among the gate's remarks. */
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag);
+
+/* Checks a commit out in of_base, unless it is there already. */
+int gate_open_base(struct gate *gate, const char *name, struct diag *diag);
+
+/* Times each test against the judgement's base, if there is one, and stores the paired runs. */
+int gate_time(struct gate *gate, const struct judgement *judgement, double budget_s, struct diag *diag);
 
 /* Measures each test that fails a window in judgement count more times, whatever those give, because stopping
  * at the first that passes would pick the luckiest. Returns 0, or 1 if a test failed. */

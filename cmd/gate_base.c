@@ -178,22 +178,30 @@ static bool is_like_a_fresh_checkout(const struct gate *gate)
 	return gate->checkout.leftovers.count == 0 && worktree_can_match_length(gate->project->git);
 }
 
+int gate_open_base(struct gate *gate, const char *name, struct diag *diag)
+{
+	struct revision commit;
+	TRY(project_resolve(gate->project, name, &commit, diag));
+	if (gate->of_base.worktree.root && text_equal(gate->of_base.revision.commit, commit.commit))
+		return 0;
+	checkout_close(&gate->of_base);
+	gate->of_base = (struct checkout){ 0 };
+	return checkout_open(&gate->of_base, gate->project, &commit, diag);
+}
+
 static int measure_commit(struct gate *gate, const struct judgement *judgement, const char *name,
 			  struct side *side, struct diag *diag)
 {
-	AUTO_CHECKOUT struct checkout checkout = { 0 };
 	bool starts_alike = gate->copy_is_judged || is_like_a_fresh_checkout(gate);
 	AUTO_RECORDING struct recording recording = { .project = gate->project,
 						      .beside = starts_alike ? &gate->recording : NULL };
 	AUTO_PLAN struct plan plan = { .own_tests_only = !gate->needs_comparison };
-	struct revision commit;
 
 	plan_inherit(&plan, gate->plan, PLAN_ANY);
 	choose_tests(gate, judgement, &plan, &side->arena);
-	TRY(project_resolve(gate->project, name, &commit, diag));
-	TRY(checkout_open(&checkout, gate->project, &commit, diag));
+	TRY(gate_open_base(gate, name, diag));
 	fprintf(stderr, "Building %.*s to measure it\n", GIT_SHOWN(name));
-	int result = measure_side(gate, &recording, &checkout, &plan, side, diag);
+	int result = measure_side(gate, &recording, &gate->of_base, &plan, side, diag);
 	if ((result < 0 && result != -ENODATA) || side->failed || !lacks_some(side, &plan.only))
 		return result;
 
@@ -201,7 +209,7 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 	array_free(&plan.only);
 	array_free(&plan.tests);
 	plan.shard = NULL;
-	return measure_side(gate, &recording, &checkout, &plan, side, diag);
+	return measure_side(gate, &recording, &gate->of_base, &plan, side, diag);
 }
 
 static void warn_of_base(struct gate *gate, const char *commit, const struct side *side,

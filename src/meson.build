@@ -47,18 +47,18 @@ rooms = {
     'shallow', 'span_files', 'span_messages', 'status', 'worktree',
   ],
   'history': [
-    'history', 'json', 'log', 'page', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
+    'history', 'json', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
   ],
   'input': [
     'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'drift',
-    'judging', 'learning', 'notices', 'policy', 'publish', 'select', 'shallow', 'uncounted', 'verdicts',
-    'window_notices',
+    'judging', 'learning', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
+    'verdicts', 'window_notices',
   ],
   'model': [
-    'command', 'conditions', 'run', 'series', 'unit', 'verdict',
+    'command', 'conditions', 'paired', 'run', 'series', 'unit', 'verdict',
   ],
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',
@@ -77,10 +77,10 @@ rooms = {
   ],
   'run': [
     'command', 'compiler', 'conditions', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
-    'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'statistics', 'window_counter',
+    'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'window_counter',
   ],
   'stats': [
-    'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'scale', 'sibling',
+    'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'ratio', 'scale', 'sibling',
   ],
   'store': [
     'add', 'batch', 'each_run', 'names', 'query', 'revisions', 'samples', 'scan', 'store',
@@ -94,6 +94,9 @@ rooms = {
   'target': [
     'command', 'link', 'measure', 'script', 'target',
   ],
+  'timing': [
+    'census', 'commands', 'rehearsal', 'rounds', 'stopwatch', 'tally', 'timing',
+  ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'shell',
     'term', 'text', 'variables',
@@ -102,7 +105,7 @@ rooms = {
     'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',
   ],
   'window': [
-    'absolute', 'always', 'budget', 'learned', 'percent', 'rules', 'window',
+    'absolute', 'always', 'budget', 'learned', 'paired', 'percent', 'rules', 'window',
   ],
 }
 

@@ -189,8 +189,17 @@ int ancestry_open(struct store *store, const struct git *git, const struct revis
 	return store_end(store, find_runs(&reader, git, options, diag), diag);
 }
 
+bool ancestry_find(struct ancestry *ancestry, const char *commit, size_t *ret_depth)
+{
+	if (ancestry->names.keys.count == 0)
+		ARRAY_FOREACH(ancestor, &ancestry->ancestors)
+			keyset_add(&ancestry->names, ancestor->commit.name, NULL);
+	return keyset_find(&ancestry->names, commit, ret_depth);
+}
+
 void ancestry_free(struct ancestry *ancestry)
 {
+	keyset_free(&ancestry->names);
 	array_free(&ancestry->ancestors);
 	git_history_free(&ancestry->history);
 	arena_free(&ancestry->arena);

@@ -5,6 +5,7 @@
 
 #include "git/history.h"
 #include "store/store.h"
+#include "util/keyset.h"
 
 /* The memo that names the label whose values the pin holds. */
 #define MEMO_PIN "pin"
@@ -57,6 +58,7 @@ struct ancestry {
 	struct measured_commit label;
 	bool pinned;
 
+	struct keyset names; /* of the ancestors, once one has been looked for */
 	struct git_history history;
 	struct arena arena;
 };
@@ -70,6 +72,9 @@ void ancestry_free(struct ancestry *ancestry);
 
 /* One ancestor, with its own runs or else the newest of its tree. */
 struct measured_commit ancestry_at(const struct ancestry *ancestry, size_t depth);
+
+/* Looks for an ancestor by its full name, and gives its depth. */
+bool ancestry_find(struct ancestry *ancestry, const char *commit, size_t *ret_depth);
 
 /* The commits that were looked at for runs. It borrows from the ancestry. */
 struct candidates {

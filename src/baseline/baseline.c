@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "counter/counter.h"
+#include "model/paired.h"
 #include "plan/selection.h"
 #include "store/samples.h"
 #include "util/text.h"
@@ -140,6 +141,8 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 		actual->why = share(search, reading->why);
 	} else {
 		value = value_of(&search->readings, metric, &form, NULL);
+		if (metric_is_paired(metric->metric))
+			actual->ratio = ratio_estimate(value.samples, value.n_samples);
 	}
 
 	actual->value = value.amount;
@@ -213,7 +216,8 @@ static int offer_baselines(struct baseline_search *search, const struct judged_t
 {
 	for (size_t i = test->first; i < test->first + test->count; i++) {
 		struct comparison *comparison = &search->found->list.items[i];
-		if (comparison->baseline.at && comparison->baseline.at >= search->candidate)
+		if ((comparison->baseline.at && comparison->baseline.at >= search->candidate) ||
+		    metric_is_paired(comparison->series.metric))
 			continue;
 		const struct metric_readings *metric =
 			test_readings_find(&search->readings, comparison->series.metric);
@@ -247,7 +251,7 @@ static int add_missing(struct baseline_search *search, struct series name, const
 	name.test = test ? test->name.test : arena_strdup(&search->found->arena, name.test);
 	ARRAY_FOREACH(metric, &search->readings.metrics) {
 		bool is_judged = find_comparison(search, test, metric->metric);
-		if (is_judged && search->saw_a_value)
+		if ((is_judged && search->saw_a_value) || metric_is_paired(metric->metric))
 			continue;
 		struct value value = value_of(&search->readings, metric, NULL, NULL);
 		search->saw_a_value |= !isnan(value.amount);
@@ -331,7 +335,8 @@ static int inherit(struct baseline_search *search, struct judged_test *heir, con
 	int result = scan_test(search, env, gone->id, diag);
 	search->heir = NULL;
 	for (size_t i = heir->first; i < heir->first + heir->count; i++)
-		if (search->found->list.items[i].baseline.at)
+		if (search->found->list.items[i].baseline.at ||
+		    metric_is_paired(search->found->list.items[i].series.metric))
 			search->found->list.items[i].baseline.former_name = gone->test;
 	return result;
 }
@@ -489,7 +494,8 @@ static int nearest_first(const void *left, const void *right)
 static bool is_settled(const struct baseline_search *search, const struct judged_test *test)
 {
 	for (size_t i = test->first; i < test->first + test->count; i++)
-		if (!search->found->list.items[i].baseline.at)
+		if (!search->found->list.items[i].baseline.at &&
+		    !metric_is_paired(search->found->list.items[i].series.metric))
 			return false;
 	return true;
 }

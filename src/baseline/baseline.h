@@ -6,6 +6,7 @@
 #include "baseline/ancestry.h"
 #include "baseline/rename.h"
 #include "baseline/value.h"
+#include "stats/ratio.h"
 
 /* How a value was obtained. Pointers are NULL if unknown, and the conditions live as long as the store. */
 struct provenance {
@@ -32,6 +33,8 @@ struct actual {
 	const quantity *attempts; /* as in struct value, but NULL unless there are several */
 	size_t n_attempts;
 	bool first_repeat_stands_out;
+	struct ratio_estimate
+		ratio; /* of a paired series, for which no baseline is looked for; else zeroed */
 };
 
 struct baseline {

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "counter/counter.h"
+#include "model/paired.h"
 #include "model/unit.h"
 #include "stats/basic.h"
+#include "stats/ratio.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -370,6 +372,8 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 		value.attempts = test->attempts.items;
 		value.n_attempts = test->attempts.count;
 		value.amount = median_of_attempts(value.attempts, value.n_attempts);
+		if (metric_is_paired(metric->metric))
+			value.amount = exp(ratio_estimate(value.samples, value.n_samples).centre);
 	}
 	if (under && first > metric->items)
 		value.rival = find_rival(metric, first, &value);

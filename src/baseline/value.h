@@ -1,6 +1,7 @@
 /* value.h: the one definition of a series' value at a revision, which every verb uses on both sides of a
  * comparison. It is the median of the newest run that has samples of the series, pooled with that run's
- * retries. docs/baselines.md gives the corner cases. This works on runs in memory. */
+ * retries. Of a paired series it is the ratio that stats/ratio.h estimates. docs/baselines.md gives the
+ * corner cases. This works on runs in memory. */
 #pragma once
 
 #include "store/scan.h"

@@ -1,5 +1,5 @@
-/* none.c: the counter for a command that runs under a profiler, where any count would be the profiler's. It
- * counts nothing and reports a zero. */
+/* none.c: the counter for a command that runs under a profiler, where any count would be the profiler's, or
+ * in a rehearsal. It counts nothing and reports a zero. */
 #include "counter/counter.h"
 
 static struct counter idle = { .kind = &counter_none };

@@ -19,6 +19,7 @@ struct listed_test {
 	const char *driver_name; /* as the driver's command line takes it */
 	const char *group;       /* its suite or folder, which tells it from its namesakes; may be NULL */
 	bool any_status;         /* CTest: it can pass with a status other than 0 */
+	bool runs_alone; /* the project says that it, or a resource of it, must not be used twice at once */
 	bool has_namesake;
 	bool selected;
 };

@@ -127,7 +127,8 @@ static int meson_list(struct driver_call *call, struct diag *diag)
 	json_array_foreach(tests, i, test) {
 		struct listed_test listed = {
 			.driver_name = arena_strdup(&call->arena, json_text_at(test, "name") ?: ""),
-			.group = json_string_value(json_array_get(json_object_get(test, "suite"), 0))
+			.group = json_string_value(json_array_get(json_object_get(test, "suite"), 0)),
+			.runs_alone = json_is_false(json_object_get(test, "is_parallel")),
 		};
 		arena_keep(&call->arena, &listed.group);
 		ARRAY_PUSH(&call->tests, listed);

@@ -4,6 +4,11 @@
 
 #include "history/history.h"
 #include "judge/judging.h"
+#include "stats/changes.h"
+
+#define LEAST_STEP 0.01
+
+typedef ARRAY(struct change_point) change_list;
 
 /* The narrowest percentages that have fitted one series so far. */
 struct window_fit {
@@ -19,6 +24,8 @@ struct history_builder {
 
 	commit_list commits; /* those that are shown, after some older ones that judging them needs */
 	size_t first_shown;
+	double *margins; /* beside the table of values: how far off the logarithm of each paired ratio may be
+			  */
 
 	struct history *history;
 	ARRAY(struct window_fit) fits; /* one for each of its series, for HISTORY_SUGGESTIONS */
@@ -26,6 +33,12 @@ struct history_builder {
 
 /* series.c. Adds each selected series of the table of values to the history. */
 void builder_add_series(struct history_builder *builder);
+
+/* paired.c. The first fills margins. The second turns the ratios that are shown of a paired series into
+ * times, and lists its steps. start is the index of its first value in the table. */
+int builder_read_margins(struct history_builder *builder, struct diag *diag);
+void builder_chain_ratios(struct history_builder *builder, const char *metric, size_t start, double *values,
+			  change_list *changes);
 
 /* replay.c */
 int builder_replay(struct history_builder *builder, struct diag *diag);

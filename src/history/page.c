@@ -115,6 +115,9 @@ static json_t *verdict_json(const struct ranked *ranked)
 {
 	const struct result *result = ranked->result;
 	AUTO_WORDING struct wording wording = { 0 };
+	if (result->paired.pairs > 1)
+		words_add(&wording.lines, &wording.arena, "it %s",
+			  wording_change((char[HUMAN_TEXT_MAX]){ 0 }, result));
 	wording_add_basis(&wording, result);
 	wording_add_remarks(&wording, result);
 	json_t *remarks = json_array();

@@ -16,6 +16,7 @@ static void builder_free(struct history_builder *builder)
 		array_free(&fit->set_aside);
 	array_free(&builder->fits);
 	array_free(&builder->commits);
+	free(builder->margins);
 	judging_free(&builder->judging);
 }
 
@@ -101,7 +102,7 @@ static int read_values(struct history_builder *builder, struct diag *diag)
 	AUTO_VALUE_ROWS struct value_rows rows = { 0 };
 	TRY(values_read(&judging->values, series, &builder->commits, &rows, diag));
 	values_hold(&judging->values, &builder->commits, &rows);
-	return 0;
+	return builder_read_margins(builder, diag);
 }
 
 /* A replay needs the allowances as far back as its oldest commit can find a baseline. */

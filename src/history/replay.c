@@ -26,11 +26,12 @@ static int judge_commit(struct judging *judging, const struct measured_commit *c
 	return 0;
 }
 
-static void keep_bounds(const struct result *result, const char *unit, struct replayed *ret)
+static void keep_bounds(const struct result *result, struct history_series *series, size_t at)
 {
-	quantity factor = 1;
+	struct replayed *ret = &series->replayed[at];
+	quantity factor = result->paired.pairs > 0 ? series->values[at] / result->actual : 1;
 	ret->failed = !result->pass;
-	if (!result->gated || !unit_convert(&factor, result->unit, unit))
+	if (!result->gated || !unit_convert(&factor, result->unit, series->unit))
 		return;
 	ret->lower = (double)(result->lower * factor);
 	ret->upper = (double)(result->upper * factor);
@@ -85,11 +86,11 @@ static void keep_result(struct history_builder *builder, const struct judged_ser
 	struct history_series *series = history_find(builder->history, &judged->comparison->series);
 	if (builder->detail == HISTORY_BOUNDS) {
 		if (series)
-			keep_bounds(judged->result, series->unit, &series->replayed[at]);
+			keep_bounds(judged->result, series, at);
 		return;
 	}
 	count_result(builder->history, judged->result, at);
-	if (series)
+	if (series && !metric_is_paired(series->name.metric))
 		fit_value(builder, judged, series, at);
 }
 

@@ -3,11 +3,10 @@
 #include <math.h>
 
 #include "history/builder.h"
+#include "model/unit.h"
 #include "plan/selection.h"
 #include "stats/changes.h"
 #include "stats/noise.h"
-
-#define LEAST_STEP 0.01
 
 /* The step between two of the builder's commits. */
 static struct allow_step step_between(const struct history_builder *builder, size_t from, size_t to)
@@ -15,8 +14,6 @@ static struct allow_step step_between(const struct history_builder *builder, siz
 	const struct measured_commit *commits = builder->commits.items;
 	return (struct allow_step){ (ptrdiff_t)commits[from].depth, (ptrdiff_t)commits[to].depth };
 }
-
-typedef ARRAY(struct change_point) change_list;
 
 static int compare_changes(const void *left, const void *right)
 {
@@ -44,19 +41,23 @@ static void add_steps_of_conditions(const struct history_series *series, enum se
 	ARRAY_SORT(changes, compare_changes);
 }
 
+static void find_changes(const struct history_series *series, size_t count, enum sensitivity sensitivity,
+			 const struct conditions *const *conditions, change_list *ret)
+{
+	changes_find(series->values, count, &ret->items, &ret->count);
+	ret->capacity = ret->count;
+	if (sensitivity < SENSITIVE_TO_KERNEL)
+		add_steps_of_conditions(series, sensitivity, conditions, ret);
+}
+
+/* conditions is NULL for a paired series, whose two sides always shared theirs. */
 static void add_steps(struct history_builder *builder, struct history_series *series,
-		      const allowance_list *naming, enum sensitivity sensitivity,
+		      const change_list *found, const allowance_list *naming, enum sensitivity sensitivity,
 		      const struct conditions *const *conditions)
 {
 	struct arena *arena = &builder->history->arena;
-	AUTO_ARRAY change_list found = { 0 };
-	changes_find(series->values, builder->history->commits.count, &found.items, &found.count);
-	found.capacity = found.count;
-	if (sensitivity < SENSITIVE_TO_KERNEL)
-		add_steps_of_conditions(series, sensitivity, conditions, &found);
-
-	const struct change_point *changes = found.items;
-	series->n_steps = found.count;
+	const struct change_point *changes = found->items;
+	series->n_steps = found->count;
 	struct history_step *steps = arena_alloc(arena, series->n_steps, sizeof(*steps));
 	series->steps = steps;
 
@@ -73,6 +74,8 @@ static void add_steps(struct history_builder *builder, struct history_series *se
 		steps[i] = (struct history_step){ at, changes[i].before, changes[i].after,
 						  covering ? arena_strdup(arena, covering->source->name)
 							   : NULL };
+		if (!conditions)
+			continue;
 		struct differences differences =
 			conditions_compare(conditions[before], conditions[at], sensitivity, arena);
 		if (differences.count > 0)
@@ -134,10 +137,15 @@ static bool was_renamed(const struct history_builder *builder, const struct hist
 static void add_series(struct history_builder *builder, const struct series_in_form *item, size_t start)
 {
 	const struct value_rows *rows = &builder->judging.values.table.rows;
-	const double *values = rows->values + start;
 	struct history *history = builder->history;
 	size_t count = history->commits.count;
-	struct history_series series = { item->series, item->form.unit };
+	double *values = arena_copy(&history->arena, rows->values + start, count, sizeof(*values));
+	bool is_paired = metric_is_paired(item->series.metric);
+	struct history_series series = { item->series, is_paired ? UNIT_NS : item->form.unit, values };
+	AUTO_ARRAY change_list changes = { 0 };
+
+	if (is_paired)
+		builder_chain_ratios(builder, item->series.metric, start, values, &changes);
 	for (size_t i = 0; i < count; i++) {
 		if (isnan(values[i]))
 			continue;
@@ -151,10 +159,12 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 	AUTO_ARRAY allowance_list naming = { 0 };
 	allow_find(&builder->judging.allowances, &series.name,
 		   values_former_name(&builder->judging.values, &series.name), &naming);
-	series.values = arena_copy(&history->arena, values, count, sizeof(*values));
 	series.noise = noise_level(values, count);
-	add_steps(builder, &series, &naming, metric_sensitivity(item->series.metric, &item->form),
-		  rows->conditions + start);
+	enum sensitivity sensitivity = metric_sensitivity(item->series.metric, &item->form);
+	if (!is_paired)
+		find_changes(&series, count, sensitivity, rows->conditions + start, &changes);
+	add_steps(builder, &series, &changes, &naming, sensitivity,
+		  is_paired ? NULL : rows->conditions + start);
 	add_allowances(builder, &series, &naming);
 	ARRAY_PUSH(&history->series, series);
 }

@@ -12,7 +12,23 @@ static bool can_be_allowed(const struct result *result)
 
 static double change_of(const struct result *result)
 {
-	return result->drift ? result->drift->fraction : result_change_to_allow(result);
+	return result->drift ? result->drift->fraction : result_change_to_allow(result, true);
+}
+
+/* If one of a test's two times fails, the next timing may well fail the other, unless that is clearly inside.
+ */
+static bool may_fail_next_time(const struct judgement *judgement, const struct result *result)
+{
+	if (result->verdict != VERDICT_INCONCLUSIVE || result->allowed || !(result_deviation(result) > 0))
+		return false;
+	const char *metric = result->series.metric;
+	AUTO_FREE char *name =
+		text_printf("%.*s%s", (int)(metric_name(metric) - metric), metric,
+			    metric_is_paired_cpu_time(metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME);
+	struct series other = result->series;
+	other.metric = name;
+	const struct result *found = ARRAY_FIND(&judgement->results, &other, series_compare);
+	return found && can_be_allowed(found);
 }
 
 /* A block names the way or the env only where there is a choice: a laptop's env would not serve in CI. */
@@ -30,7 +46,7 @@ static void advise_allowance(struct judging *judging)
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results) {
-		if (!can_be_allowed(result))
+		if (!can_be_allowed(result) && !may_fail_next_time(judgement, result))
 			continue;
 		struct allow_wish *wish = &wishes[count++];
 		*wish = (struct allow_wish){ .series = result->series,
@@ -61,6 +77,8 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 		string_list_extend(&words, WORDS("--way", worst->series.way));
 	if (metric_is_of_compilation(worst->series.metric))
 		string_list_add(&words, "--compile");
+	if (worst->paired.pairs > 0 && !(worst->paired.instructions > result_deviation(worst) / 2))
+		string_list_extend(&words, WORDS("--profiler", "perf")); /* which samples time */
 	if (baseline)
 		string_list_extend(&words, WORDS("--baseline", baseline));
 	string_list_extend(&words, test[0] == '-' ? WORDS("--", test) : WORDS(test));

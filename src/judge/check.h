@@ -41,6 +41,7 @@ struct check_selection {
 	const char *metric;       /* a glob; NULL for all */
 	bool literal;             /* the tests are names, never globs */
 	bool measured_only;       /* part of a suite was run: leave out the missing series */
+	bool expects_pairs;       /* paired timing was asked for */
 
 	/* The only runs of the revision that count, by the 8 bytes of their ids; NULL for all. The others are
 	 * treated as if the store did not have them. */

@@ -50,9 +50,7 @@ static void compare_commands(const struct comparison *comparison, struct result 
 	result->command = arena_strdup(kept, is);
 }
 
-/* Whether a candidate stands for the base. On a trunk, any does: the nearest that has a series is its base.
- */
-static bool is_at_base(const struct judging *judging, const struct measured_commit *candidate)
+bool judging_is_at_base(const struct judging *judging, const struct measured_commit *candidate)
 {
 	const struct ancestor *ancestors = judging->ancestry.ancestors.items;
 	if (!candidate || !judging->base.commit || !judging->project->git)
@@ -79,8 +77,8 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	const struct baseline *baseline = &comparison->baseline;
 	if (comparison->actual.state != ACTUAL_MEASURED)
 		return DOUBT_NONE;
-	if (!is_at_base(judging, baseline->at))
-		return is_at_base(judging, baseline->absent_at) ? DOUBT_NONE : DOUBT_UNMEASURED;
+	if (!judging_is_at_base(judging, baseline->at))
+		return judging_is_at_base(judging, baseline->absent_at) ? DOUBT_NONE : DOUBT_UNMEASURED;
 
 	if (fit == FIT_UNLIKE)
 		return DOUBT_UNLIKE;

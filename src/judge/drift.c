@@ -35,9 +35,11 @@ static void drifting_free(struct drifting *drifting)
 	array_free(&drifting->allowances);
 }
 
+/* The doubts of many paired results would add up to more than any budget. */
 static bool can_drift(const struct result *result)
 {
-	return result->gated && result->verdict == VERDICT_UNCHANGED && result->baseline_commit;
+	return result->gated && result->paired.pairs == 0 && result->verdict == VERDICT_UNCHANGED &&
+	       result->baseline_commit;
 }
 
 void judging_list_drift_span(struct judging *judging)

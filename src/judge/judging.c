@@ -59,10 +59,12 @@ struct baseline_query judging_query(const struct judging *judging)
 
 int judging_apply_windows(struct judging *judging, struct diag *diag)
 {
+	judging_place_pairs(judging);
 	judging_add_uncounted(judging);
 	judging_select(judging);
 	TRY(judging_learn(judging, diag));
 	judging_give_verdicts(judging);
+	judging_set_time_beside_counts(judging);
 	judging_compare_conditions(judging);
 	judging_list_drift_span(judging);
 	return 0;

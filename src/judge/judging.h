@@ -72,6 +72,10 @@ int judging_compare(struct judging *judging, struct diag *diag);
 /* conditions.c. The series of a comparison, as the reader of values takes it. */
 struct series_in_form comparison_wanted(const struct comparison *comparison);
 
+/* Whether a candidate stands for the base. On a trunk, any does: the nearest that has a series is its base.
+ */
+bool judging_is_at_base(const struct judging *judging, const struct measured_commit *candidate);
+
 /* How well the baseline fits the actual value; FIT_ALIKE if either is absent. */
 enum fit comparison_fit(const struct comparison *comparison);
 
@@ -84,6 +88,16 @@ void judging_notice_conditions(struct judging *judging);
 /* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
 void judging_add_uncounted(struct judging *judging);
 bool comparison_is_uncounted(const struct comparison *comparison);
+
+/* paired.c. Gives each paired comparison its base as a baseline, and its values in nanoseconds. */
+void judging_place_pairs(struct judging *judging);
+
+/* What window_judge() is for other series. */
+struct window_outcome judging_weigh_pairs(const struct judged_series *series, struct paired_finding *ret);
+
+/* Tells each paired result how the instructions moved, and lets those pass where time shows no cost. */
+void judging_set_time_beside_counts(struct judging *judging);
+void judging_notice_time(struct judging *judging);
 
 /* select.c. Indexes the tests that the selection names, once. */
 void judging_index_tests(struct judging *judging);
@@ -111,8 +125,9 @@ void judging_allow_steps(struct judging *judging);
 /* The step from a baseline, which may be NULL, to the revision. Its change is left at zero. */
 struct allow_step judging_step_from(const struct judging *judging, const struct measured_commit *baseline);
 
-/* The change that an allowance has to cover for a result outside its window, as a fraction. */
-double result_change_to_allow(const struct result *result);
+/* The change that an allowance has to cover for a result outside its window, as a fraction. For a paired
+ * result that is the end of its interval which is nearer to no change, or with at_most the other. */
+double result_change_to_allow(const struct result *result, bool at_most);
 
 /* The nearest baseline of any series, which bounds the change under review; NULL if there is none. */
 const struct measured_commit *judging_nearest_baseline(const struct judging *judging);

@@ -174,7 +174,8 @@ int judging_learn(struct judging *judging, struct diag *diag)
 	AUTO_FREE struct learner *learners = NULL;
 
 	ARRAY_FOREACH(series, &judging->series) {
-		if (!series->window->kind->needs_history || !series->comparison->baseline.at)
+		if (!series->window->kind->needs_history || !series->comparison->baseline.at ||
+		    metric_is_paired(series->comparison->series.metric))
 			continue;
 		learners = learners ?: memory_alloc(count, sizeof(*learners));
 		struct learned_bounds *bounds = arena_alloc(&judging->judgement->arena, 1, sizeof(*bounds));

@@ -302,6 +302,7 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	judging_notice_conditions(judging);
 	notice_unlike(judging);
 	notice_noise(judging);
+	judging_notice_time(judging);
 	judging_notice_windows(judging);
 	judging_notice_allowances(judging);
 	return 0;

@@ -14,13 +14,22 @@ bool comparison_is_uncounted(const struct comparison *comparison)
 	return comparison->actual.state == ACTUAL_MISSING && comparison->actual.why;
 }
 
-/* A window for every metric, or for a glob that matches the instructions too, names none in particular. */
+/* A window for every metric, or for a glob that matches the instructions too, names none in particular. Nor
+ * does one that matches a paired time of the test. */
 static bool is_asked_for(struct judging *judging, const struct series *series,
 			 const struct comparison *counted)
 {
 	const struct window_rule *rule = window_rules_match(&judging->policy.windows, series);
-	return rule && !rule->window.kind->never_fails && rule->pattern.metric &&
-	       !metric_matches(rule->pattern.metric, counted->series.metric);
+	if (!rule || rule->window.kind->never_fails || !rule->pattern.metric)
+		return false;
+
+	const comparison_list *all = &judging->comparisons.list;
+	for (const struct comparison *later = counted;
+	     later < all->items + all->count && text_equal(later->series.test, series->test); later++)
+		if ((later == counted || metric_is_paired(later->series.metric)) &&
+		    metric_matches(rule->pattern.metric, later->series.metric))
+			return false;
+	return true;
 }
 
 /* counted is a test's instructions. */

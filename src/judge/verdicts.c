@@ -31,7 +31,8 @@ static const char *give_reason(const struct comparison *comparison, struct arena
 
 static void apply_policy(const struct policy *policy, struct result *result)
 {
-	if (result->verdict == VERDICT_NEW || result->verdict == VERDICT_MISSING)
+	if (result->verdict == VERDICT_NEW || result->verdict == VERDICT_MISSING ||
+	    result->verdict == VERDICT_INCONCLUSIVE)
 		result->pass = !policy->strict;
 	if (!result_is_outside_window(result))
 		return;
@@ -45,7 +46,11 @@ static struct result result_of(const struct judging *judging, const struct judge
 {
 	const struct comparison *comparison = series->comparison;
 	struct window_basis basis = { comparison->baseline.value, series->counts, series->learned };
-	struct window_outcome outcome = window_judge(series->window, &basis, comparison->actual.value);
+	struct paired_finding paired = { 0 };
+	struct window_outcome outcome =
+		metric_is_paired(comparison->series.metric)
+			? judging_weigh_pairs(series, &paired)
+			: window_judge(series->window, &basis, comparison->actual.value);
 	struct result result = {
 		.series = comparison->series,
 		.unit = comparison->form.unit,
@@ -54,6 +59,7 @@ static struct result result_of(const struct judging *judging, const struct judge
 		.baseline_commit = comparison->baseline.at ? comparison->baseline.at->commit : NULL,
 		.why = give_reason(comparison, &judging->judgement->arena),
 		.learned = series->learned ? &series->learned->basis : NULL,
+		.paired = paired,
 		.actual = comparison->actual.value,
 		.expected = outcome.expected,
 		.lower = outcome.bounds.lower,
@@ -85,11 +91,14 @@ struct allow_step judging_step_from(const struct judging *judging, const struct 
 	return (struct allow_step){ (ptrdiff_t)from, judging->depth };
 }
 
-double result_change_to_allow(const struct result *result)
+double result_change_to_allow(const struct result *result, bool at_most)
 {
+	const struct paired_finding *paired = &result->paired;
+	bool rose = result->verdict != VERDICT_DECREASE;
+	double change =
+		paired->pairs > 1 ? (rose == at_most ? paired->high : paired->low) : result_deviation(result);
+
 	/* Past a fixed budget there may be no baseline, or one that is further past it. */
-	bool rose = result->verdict == VERDICT_INCREASE;
-	double change = result_deviation(result);
 	if (rose ? change > 0 : change < 0)
 		return change;
 	return change_fraction(rose ? result->upper : result->lower, result->actual);
@@ -98,7 +107,7 @@ double result_change_to_allow(const struct result *result)
 static const char *say_why_not(const struct result *result, const struct allow_block *block,
 			       struct arena *arena)
 {
-	if (block->increase == (result->verdict == VERDICT_INCREASE))
+	if (block->increase == (result->verdict != VERDICT_DECREASE))
 		return arena_printf(arena, "%s allows only up to %g%%", block->source->name,
 				    block->up_to * 100);
 	return arena_printf(arena, "%s allows only %s", block->source->name,
@@ -116,11 +125,13 @@ void judging_allow_steps(struct judging *judging)
 		allow_find(&judging->allowances, &result->series, result->former_name, &naming);
 		ARRAY_FOREACH(allowance, &naming)
 			(*allowance)->named_a_series = true;
-		if (!result_is_outside_window(result))
+		bool is_inconclusive = result->verdict == VERDICT_INCONCLUSIVE && result->paired.pairs > 1;
+		if (!result_is_outside_window(result) && !is_inconclusive)
 			continue;
 
+		/* What is inconclusive is covered if the worst that it may be is. */
 		struct allow_step step = judging_step_from(judging, series->comparison->baseline.at);
-		step.change = result_change_to_allow(result);
+		step.change = result_change_to_allow(result, is_inconclusive);
 		struct allow_outcome outcome = allow_apply(&naming, step);
 		if (outcome.covering) {
 			result->allowed = result->pass = true;

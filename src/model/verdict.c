@@ -12,7 +12,7 @@ const char *verdict_name(enum verdict verdict)
 		[VERDICT_UNCHANGED] = "unchanged", [VERDICT_INCREASE] = "increase",
 		[VERDICT_DECREASE] = "decrease",   [VERDICT_NEW] = "new",
 		[VERDICT_MISSING] = "missing",     [VERDICT_UNMEASURED] = "unmeasured",
-		[VERDICT_DRIFT] = "drift",
+		[VERDICT_DRIFT] = "drift",         [VERDICT_INCONCLUSIVE] = "inconclusive",
 	};
 	return names[verdict];
 }

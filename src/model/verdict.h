@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "model/conditions.h"
+#include "model/paired.h"
 #include "model/series.h"
 #include "util/arena.h"
 #include "util/array.h"
@@ -19,6 +20,7 @@ enum verdict {
 	VERDICT_MISSING,
 	VERDICT_UNMEASURED,
 	VERDICT_DRIFT,
+	VERDICT_INCONCLUSIVE,
 	VERDICT_COUNT,
 };
 
@@ -48,6 +50,15 @@ struct drift_finding {
 	size_t n_contributors;
 };
 
+/* What a paired result rests on. Fractions: 0.02 is 2% slower. It is zeroed for any other result. */
+struct paired_finding {
+	size_t pairs;
+	double low, high;    /* the interval; NAN with fewer than two pairs */
+	double instructions; /* the change of the same test's count; NAN if that is not known */
+	enum pairing pairing;
+	bool spared; /* as in struct paired_tags */
+};
+
 /* Why a series' stored baseline cannot stand for a measurement of the base, made here and now. */
 enum doubt {
 	DOUBT_NONE,
@@ -73,6 +84,7 @@ struct result {
 	enum doubt doubt;
 	const struct learned_basis *learned; /* only under a learned window */
 	const struct drift_finding *drift;   /* only with VERDICT_DRIFT */
+	struct paired_finding paired;
 
 	quantity actual;
 	quantity expected;
@@ -83,6 +95,7 @@ struct result {
 	bool pass;
 	bool allowed;           /* outside the window, and an allowance covers it */
 	bool ignored;           /* outside the window, in a direction that --ignore names */
+	bool overruled;         /* instructions over their default window, in a test that is not slower */
 	bool improved;          /* outside a one-sided window, on the side that passes */
 	bool gated;             /* under a window that can fail, so not "always" */
 	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */

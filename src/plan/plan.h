@@ -59,6 +59,15 @@ struct plan {
 	bool own_tests_only; /* in a scratch checkout, take no test from the user's perfward.ini that its own
 				lacks */
 
+	/* Paired timing. */
+	bool paired;
+	double budget_s;
+	bool in_turns;              /* the two sides must never run at once */
+	string_list tests_in_turns; /* those of which the driver says so */
+	bool has_setup;             /* earlier stages of the test prepare its files */
+	const char
+		*rehearsal; /* if set, nothing is counted, and each test leaves its script in this folder */
+
 	/* Which of its tests to measure. plan/selection.h reads these. */
 	string_list tests; /* globs */
 	string_list ways;  /* globs over the ways of perfward.ini, and the name of a driver's one way */
@@ -87,15 +96,16 @@ struct plan {
 
 /* The places where a field can be set, or that it travels to. */
 enum plan_use {
-	PLAN_RUN = 1 << 0, /* these four: a flag of that verb */
+	PLAN_RUN = 1 << 0, /* these five: a flag of that verb */
 	PLAN_GATE = 1 << 1,
 	PLAN_EXPLAIN = 1 << 2,
 	PLAN_BISECT = 1 << 3,
-	PLAN_SETTINGS = 1 << 4, /* these two: a key of that section of perfward.ini */
-	PLAN_TEST = 1 << 5,
-	PLAN_RECIPE = 1 << 6,    /* stored, so that explain and bisect can run the test as before */
-	PLAN_PROFILED = 1 << 7,  /* still holds when a command runs for a profiler */
-	PLAN_DESCRIBES = 1 << 8, /* tells a run about its conditions */
+	PLAN_TIME = 1 << 4,
+	PLAN_SETTINGS = 1 << 5, /* these two: a key of that section of perfward.ini */
+	PLAN_TEST = 1 << 6,
+	PLAN_RECIPE = 1 << 7,    /* stored, so that explain and bisect can run the test as before */
+	PLAN_UNCOUNTED = 1 << 8, /* still holds when a command runs for a profiler or in a rehearsal */
+	PLAN_DESCRIBES = 1 << 9, /* tells a run about its conditions */
 	PLAN_ANY = -1,           /* as a filter: every field */
 };
 
@@ -128,6 +138,12 @@ void plan_mark_given(struct plan *plan, const struct plan_field *field);
 /* Fills each field with one of these uses that plan leaves unset from the other plan, which therefore has the
  * lower precedence. Inheriting into a zeroed plan makes a copy. */
 void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses);
+
+/* Whether the tests run for a profiler or in a rehearsal, so that nothing is counted or stored. */
+static inline bool plan_is_uncounted(const struct plan *plan)
+{
+	return plan->profiled_test || plan->rehearsal;
+}
 
 /* PHASE_RUN or PHASE_COMPILE. */
 const char *plan_phase(const struct plan *plan);

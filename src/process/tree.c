@@ -64,6 +64,15 @@ struct tree_birth tree_birth_of(pid_t pid)
 	return (struct tree_birth){ process.start, pid };
 }
 
+bool tree_look_at(pid_t id, struct tree_member *ret)
+{
+	struct process process;
+	if (!read_process(id, &process))
+		return false;
+	*ret = (struct tree_member){ process.parent, process.state };
+	return true;
+}
+
 bool tree_is_stopped(pid_t pid)
 {
 	struct process process;

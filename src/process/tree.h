@@ -23,6 +23,14 @@ struct process_tree {
 /* Zeroed if the process is gone. */
 struct tree_birth tree_birth_of(pid_t pid);
 
+struct tree_member {
+	pid_t parent;
+	char state; /* the letter that ps shows */
+};
+
+/* Looks at a process or a thread. Returns false if it is gone. */
+bool tree_look_at(pid_t id, struct tree_member *ret);
+
 bool tree_is_stopped(pid_t pid);
 
 /* Returns the number of living members. Signal 0 only counts them. */

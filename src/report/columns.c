@@ -19,6 +19,7 @@ static const struct table_column series_columns[SERIES_COLUMNS] = {
 	[COLUMN_UPPER] = { "Upper bound", .right = true },
 	[COLUMN_ACTUAL] = { "Actual", .right = true, .most_chars = 40 },
 	[COLUMN_DEVIATION] = { "Deviation", .right = true },
+	[COLUMN_INTERVAL] = { "95% interval" },
 };
 
 const struct table_column columns_of_metrics[METRIC_COLUMNS] = {
@@ -38,6 +39,7 @@ void columns_of_series(struct table_column columns[SERIES_COLUMNS], const struct
 	columns[COLUMN_ENV].hidden = !digest->several_envs;
 	columns[COLUMN_LOWER].hidden = !bounds;
 	columns[COLUMN_UPPER].hidden = !bounds;
+	columns[COLUMN_INTERVAL].hidden = !digest->has_pairs;
 	if (judgement->expected_label && judgement->actual_label) {
 		columns[COLUMN_EXPECTED].heading = judgement->expected_label;
 		columns[COLUMN_ACTUAL].heading = judgement->actual_label;
@@ -60,6 +62,7 @@ void columns_fill_series(struct report_row *row, const struct digest *digest, co
 		[COLUMN_UPPER] = human_quantity(row->texts[COLUMN_UPPER], result->upper, result->unit),
 		[COLUMN_ACTUAL] = human_quantity(row->texts[COLUMN_ACTUAL], result->actual, result->unit),
 		[COLUMN_DEVIATION] = human_percent(row->texts[COLUMN_DEVIATION], result_deviation(result)),
+		[COLUMN_INTERVAL] = wording_interval(row->texts[COLUMN_INTERVAL], result),
 	};
 	enum tone tone = wording_tone(result);
 

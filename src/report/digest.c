@@ -17,13 +17,13 @@ enum {
 /* A regression comes before a failure to measure, and that before an improvement. */
 static const int verdict_order[VERDICT_COUNT] = {
 	[VERDICT_INCREASE] = 0, [VERDICT_DRIFT] = 0, [VERDICT_UNMEASURED] = 1, [VERDICT_DECREASE] = 2,
-	[VERDICT_MISSING] = 3,  [VERDICT_NEW] = 4,   [VERDICT_UNCHANGED] = 5,
+	[VERDICT_MISSING] = 3,  [VERDICT_NEW] = 4,   [VERDICT_UNCHANGED] = 5,  [VERDICT_INCONCLUSIVE] = 1,
 };
 
 bool digest_is_compared(const struct result *result)
 {
 	return result->verdict != VERDICT_NEW && result->verdict != VERDICT_MISSING &&
-	       result->verdict != VERDICT_UNMEASURED;
+	       result->verdict != VERDICT_UNMEASURED && result->verdict != VERDICT_INCONCLUSIVE;
 }
 
 static double size_of_change(const struct result *result)
@@ -49,7 +49,7 @@ static enum rank rank_of(const struct result *result, double size)
 
 static bool shares_reason(const struct result *a, const struct result *b)
 {
-	return b && a->verdict == VERDICT_UNMEASURED && text_equal(a->why, b->why) &&
+	return b && a->verdict == b->verdict && a->why && text_equal(a->why, b->why) &&
 	       text_equal(a->series.test, b->series.test) && text_equal(a->series.way, b->series.way) &&
 	       text_equal(a->series.env, b->series.env);
 }
@@ -141,7 +141,7 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		ranked.repeats_reason = result->pass && shares_reason(result, unmeasured);
 		if (ranked.repeats_reason)
 			ranked.rank = RANK_ONE_SIDED;
-		if (result->verdict == VERDICT_UNMEASURED)
+		if (result->verdict == VERDICT_UNMEASURED || result->verdict == VERDICT_INCONCLUSIVE)
 			unmeasured = result;
 
 		ARRAY_PUSH(&digest->worst_first, ranked);
@@ -150,6 +150,7 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		digest->compared += digest_is_compared(result);
 		digest->ungated += result->verdict == VERDICT_UNCHANGED && !result->gated;
 		digest->allowed += result->allowed;
+		digest->has_pairs |= result->paired.pairs > 0;
 		compare_names(digest, &judgement->results.items[0].series, &result->series);
 		add_to_summary(digest, &metrics, result);
 		add_distinct(&digest->counters, &counters, result->counter);

@@ -42,7 +42,7 @@ struct digest {
 	ARRAY(struct ranked) worst_first;
 	size_t by_rank[RANK_COUNT];
 	size_t by_verdict[VERDICT_COUNT];
-	size_t compared; /* series with a verdict other than new, missing or unmeasured */
+	size_t compared; /* series with a verdict other than new, missing, unmeasured or inconclusive */
 	size_t ungated;  /* of those, the ones whose window cannot fail */
 	size_t allowed;
 	ARRAY(struct metric_summary) metrics; /* gated ones first, then by name */
@@ -50,6 +50,7 @@ struct digest {
 	string_list counters;                 /* distinct */
 	string_list baselines;                /* distinct commits or labels */
 	bool several_envs, several_ways, several_phases;
+	bool has_pairs;
 };
 
 void digest_make(struct digest *digest, const struct judgement *judgement);
@@ -57,7 +58,7 @@ void digest_make(struct digest *digest, const struct judgement *judgement);
 /* How many of worst_first a short table shows: all of a small suite, else what needs a look, up to most. */
 size_t digest_worth_listing(const struct digest *digest, size_t most);
 
-/* Whether the verdict is one other than new, missing or unmeasured. */
+/* Whether the verdict is one other than new, missing, unmeasured or inconclusive. */
 bool digest_is_compared(const struct result *result);
 
 void digest_free(struct digest *digest);

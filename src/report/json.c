@@ -163,6 +163,17 @@ static void put_differences(struct json_report *writer, struct differences diffe
 	close_nest(writer, "]");
 }
 
+static void put_pairs(struct json_report *writer, const struct result *result)
+{
+	const struct paired_finding *paired = &result->paired;
+	char interval[2 * NUMBER_TEXT_MAX] = "null";
+	if (paired->pairs > 1 && isfinite(paired->high))
+		snprintf(interval, sizeof(interval), "[%.10g, %.10g]", paired->low, paired->high);
+	put_literal(writer, "interval", interval);
+	put_number(writer, "pairs", metric_is_paired(result->series.metric) ? (quantity)paired->pairs : NAN);
+	put_text(writer, "pairing", paired->pairs > 0 ? pairing_name(paired->pairing) : NULL);
+}
+
 static void put_result(struct json_report *writer, const struct result *result)
 {
 	open_nest(writer, NULL, "{");
@@ -179,12 +190,14 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_number(writer, "upper", result->upper);
 	put_text(writer, "baseline_commit", result->baseline_commit);
 	put_fraction(writer, "deviation", result_deviation(result));
+	put_pairs(writer, result);
 	put_text(writer, "unit", result->unit);
 	put_text(writer, "counter", result->counter);
 	put_text(writer, "window", result->window);
 	put_bool(writer, "gated", result->gated);
 	put_bool(writer, "ignored", result->ignored);
 	put_bool(writer, "improved", result->improved);
+	put_bool(writer, "overruled", result->overruled);
 	put_bool(writer, "flaky", result->flaky);
 	put_number(writer, "attempts", result->attempts ?: !isnan(result->actual));
 	put_text(writer, "allowed_by", result->allowed_by);

@@ -66,7 +66,8 @@ static bool write_result(const struct text_report *report, const struct result *
 	char change[HUMAN_TEXT_MAX];
 
 	const char *name = wording_name(&wording, result);
-	if (!result->pass && result->verdict != VERDICT_UNMEASURED)
+	if (!result->pass && result->verdict != VERDICT_UNMEASURED &&
+	    (result->verdict != VERDICT_INCONCLUSIVE || result->paired.pairs > 0))
 		wording_add_figures(&wording, result);
 	size_t n_figures = wording.lines.count;
 	if (!result->pass)

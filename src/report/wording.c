@@ -24,6 +24,7 @@ static const struct verdict_words {
 	[VERDICT_MISSING] = { "missing", "is missing: only the baseline has it" },
 	[VERDICT_UNMEASURED] = { "unmeasured", "is unmeasured" },
 	[VERDICT_DRIFT] = { "drifted", "drifted" },
+	[VERDICT_INCONCLUSIVE] = { "inconclusive", "is inconclusive" },
 };
 
 void wording_free(struct wording *wording)
@@ -47,6 +48,36 @@ const char *wording_name(struct wording *wording, const struct result *result)
 	return arena_printf(&wording->arena, "%s: %s", series->test, series->metric);
 }
 
+char *wording_interval(char buffer[HUMAN_TEXT_MAX], const struct result *result)
+{
+	const struct paired_finding *paired = &result->paired;
+	if (paired->pairs > 1)
+		snprintf(buffer, HUMAN_TEXT_MAX, "%+.1f%% to %+.1f%%, %zu pairs", 100 * paired->low,
+			 100 * paired->high, paired->pairs);
+	else
+		*buffer = '\0';
+	return buffer;
+}
+
+static char *describe_pairs(char buffer[HUMAN_TEXT_MAX], const struct result *result)
+{
+	const struct paired_finding *paired = &result->paired;
+	double percent = 100 * result_deviation(result), low = 100 * paired->low, high = 100 * paired->high;
+
+	if (result->verdict == VERDICT_INCREASE && low > 0)
+		snprintf(buffer, HUMAN_TEXT_MAX, "is %.1f%% slower (%.1f%% to %.1f%%, %zu pairs)", percent,
+			 low, high, paired->pairs);
+	else if (result->verdict == VERDICT_DECREASE && high < 0)
+		snprintf(buffer, HUMAN_TEXT_MAX, "is %.1f%% faster (%.1f%% to %.1f%%, %zu pairs)", -percent,
+			 -high, -low, paired->pairs);
+	else
+		snprintf(buffer, HUMAN_TEXT_MAX, "%s at %+.1f%% (%.80s)",
+			 result_is_outside_window(result) ? "is outside its window"
+							  : verdict_words[result->verdict].change,
+			 percent, wording_interval((char[HUMAN_TEXT_MAX]){ 0 }, result));
+	return buffer;
+}
+
 char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 {
 	const char *change = verdict_words[result->verdict].change;
@@ -54,6 +85,8 @@ char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 	bool outside = result_is_outside_window(result);
 	bool moved_that_way = result->verdict == VERDICT_INCREASE ? deviation > 0 : deviation < 0;
 
+	if (result->paired.pairs > 1)
+		return describe_pairs(buffer, result);
 	if (result->drift)
 		snprintf(buffer, HUMAN_TEXT_MAX, "%s by %s", change, PERCENT(result->drift->fraction));
 	else if (result->verdict == VERDICT_MISSING && !result->baseline_commit)
@@ -81,6 +114,8 @@ char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 		suffix = ", allowed";
 	else if (result->ignored)
 		suffix = ", ignored";
+	else if (result->overruled)
+		suffix = ", not slower";
 	else if (result->improved)
 		name = "improved";
 	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, suffix,
@@ -177,6 +212,20 @@ static void add_drift(struct wording *wording, const struct drift_finding *drift
 	}
 }
 
+static void add_pairs(struct wording *wording, const struct paired_finding *paired)
+{
+	static const char *const pairings[] = {
+		[PAIRING_TOGETHER] = "timed together, on one core",
+		[PAIRING_IN_TURNS] = "timed in turns",
+		[PAIRING_IN_SUITE] = "timed in turns, each time through its suite",
+	};
+	if (isnan(paired->instructions))
+		ADD(wording, "%s", pairings[paired->pairing]);
+	else
+		ADD(wording, "%s; its instructions moved by %s", pairings[paired->pairing],
+		    PERCENT(paired->instructions));
+}
+
 void wording_add_remarks(struct wording *wording, const struct result *result)
 {
 	if (result->why)
@@ -196,6 +245,10 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 		ADD(wording, "flaky: %d measurements fell on both sides of a bound", result->attempts);
 	else if (result->attempts > 1)
 		ADD(wording, "measured %d times", result->attempts);
+	if (result->paired.pairs > 0 && result->verdict != VERDICT_UNCHANGED)
+		add_pairs(wording, &result->paired);
+	if (result->overruled)
+		ADD(wording, "it passes, because paired timing shows that the test is not slower");
 	if (result->learned)
 		add_learned(wording, result->learned);
 	if (result->drift)
@@ -205,6 +258,9 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 void wording_add_details(struct wording *wording, const struct result *result)
 {
 	wording_add_figures(wording, result);
+	if (result->paired.pairs > 1)
+		ADD(wording, "%-12s %s", "95% interval",
+		    wording_interval((char[HUMAN_TEXT_MAX]){ 0 }, result));
 	wording_add_basis(wording, result);
 	wording_add_remarks(wording, result);
 }
@@ -228,6 +284,9 @@ char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
 	else if (digest->by_verdict[VERDICT_UNMEASURED] > 0)
 		snprintf(buffer, HUMAN_TEXT_MAX, "no series failed, but %s of %s could not be measured",
 			 HUMAN_COUNT(digest->by_verdict[VERDICT_UNMEASURED]), HUMAN_COUNT(all));
+	else if (digest->by_verdict[VERDICT_INCONCLUSIVE] > 0)
+		snprintf(buffer, HUMAN_TEXT_MAX, "no series failed, but %s of %s gave no clear answer",
+			 HUMAN_COUNT(digest->by_verdict[VERDICT_INCONCLUSIVE]), HUMAN_COUNT(all));
 	else
 		snprintf(buffer, HUMAN_TEXT_MAX, "%s series passed%s", HUMAN_COUNT(all), caveat);
 	return buffer;
@@ -235,9 +294,9 @@ char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
 
 char *wording_totals(char buffer[WORDING_TOTALS_MAX], const struct digest *digest)
 {
-	static const enum verdict order[] = { VERDICT_INCREASE,   VERDICT_DECREASE,  VERDICT_DRIFT,
-					      VERDICT_UNMEASURED, VERDICT_UNCHANGED, VERDICT_NEW,
-					      VERDICT_MISSING };
+	static const enum verdict order[] = { VERDICT_INCREASE,   VERDICT_DECREASE,     VERDICT_DRIFT,
+					      VERDICT_UNMEASURED, VERDICT_INCONCLUSIVE, VERDICT_UNCHANGED,
+					      VERDICT_NEW,        VERDICT_MISSING };
 	size_t counts[VERDICT_COUNT];
 	int used = 0;
 

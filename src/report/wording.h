@@ -17,7 +17,10 @@ void wording_free(struct wording *wording);
 /* "parse: runtime/instructions:u", with the way and env unless they are the usual ones. */
 const char *wording_name(struct wording *wording, const struct result *result);
 
-/* "increased by 20.00%", "was not measured"… Returns buffer. */
+/* "-0.3% to +0.5%, 8 pairs"; empty unless the result is a paired one. Returns buffer. */
+char *wording_interval(char buffer[HUMAN_TEXT_MAX], const struct result *result);
+
+/* "increased by 20.00%", "is 12.4% slower (11.1% to 13.6%, 14 pairs)", "is unmeasured"… Returns buffer. */
 char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result);
 
 /* For a table: "increase", "increase, allowed", "not gated"… Returns buffer. */

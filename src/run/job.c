@@ -39,7 +39,7 @@ static int choose_counter(struct job *job, struct diag *diag)
 {
 	struct perf_event_attr attr;
 
-	if (job->plan->profiled_test)
+	if (plan_is_uncounted(job->plan))
 		job->kind = &counter_none;
 	else
 		TRY(counter_choose(job->plan->counter, &job->counting, &job->kind, diag));

@@ -11,7 +11,7 @@
 
 struct job {
 	const struct run_request *request;
-	const struct plan *plan; /* the request's, less what a profiler makes pointless */
+	const struct plan *plan; /* the request's, less what is pointless if nothing is counted */
 	string_list argv;
 	string_list envp;
 
@@ -83,6 +83,9 @@ int job_add_unmeasured_statistics(struct job *job, struct diag *diag);
 
 /* outputs.c. Writes what the plan asks for outside the store, and defers any error. */
 void job_write_outputs(struct job *job);
+
+/* script.c. Leaves the script of the run in the folder of the plan's rehearsal, if it can have one. */
+int job_write_script(struct job *job, struct diag *diag);
 
 /* conditions.c. Adds the conditions to the run, which has the counter's version already. */
 void job_describe_conditions(struct job *job);

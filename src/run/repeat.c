@@ -155,7 +155,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 	const struct job *job = execution->job;
 	struct counter *counter = execution->counter;
 	bool has_daemon = execution->request.adopt_orphans &&
-			  !launch_await_orphans(&execution->launch, ORPHAN_PATIENCE_MS * NS_PER_MS);
+			  !launch_await_orphans(&execution->launch, RUN_ORPHAN_PATIENCE_MS * NS_PER_MS);
 
 	if (!counter) {
 		bool is_lacking = !execution->counting && !job->kind->metrics;
@@ -180,7 +180,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 			arena_printf(&repeat->arena,
 				     "the command left a process running, which is counted only up to "
 				     "%d ms after the command's end",
-				     ORPHAN_PATIENCE_MS);
+				     RUN_ORPHAN_PATIENCE_MS);
 		repeat->counts[0].hint = "have the test wait for it or end it, and the count will be steady";
 	}
 	repeat->file = counter->file;

@@ -4,10 +4,6 @@
 
 #include "run/job.h"
 
-enum {
-	ORPHAN_PATIENCE_MS = 1000
-};
-
 /* Start from a zeroed one, with room for job->n_counts counts. Its strings and counts live in its arena, or
  * are static. */
 struct repeat {

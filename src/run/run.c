@@ -109,14 +109,16 @@ int run_measure(const struct run_request *request, struct run_end *end, struct d
 	TRY(name_check("test", plan->name, diag));
 	TRY(name_check("way", plan->way, diag));
 
-	AUTO_PLAN struct plan profiled = { 0 };
-	if (plan->profiled_test) {
-		plan_inherit(&profiled, plan, PLAN_PROFILED);
-		plan = &profiled;
+	AUTO_PLAN struct plan uncounted = { .timeout_s = plan->rehearsal ? plan->timeout_s : 0 };
+	if (plan_is_uncounted(plan)) {
+		plan_inherit(&uncounted, plan, PLAN_UNCOUNTED | (plan->rehearsal ? PLAN_DESCRIBES : 0));
+		plan = &uncounted;
 	}
 	AUTO(job_close) struct job job;
 	TRY(job_open(&job, request, plan, end, diag));
 	describe_run(&job);
+	if (plan->rehearsal)
+		job_defer(&job, job_write_script(&job, diag), diag);
 
 	struct last_act before = memory_set_last_act((struct last_act){ job_pass_on_failure, &job });
 	int result = take_repeats(&job, diag);

@@ -8,7 +8,8 @@
 #include "target/target.h"
 
 enum {
-	RUN_TIMED_OUT = 124
+	RUN_TIMED_OUT = 124,
+	RUN_ORPHAN_PATIENCE_MS = 1000, /* how long what a command has left running is waited for */
 };
 
 struct run_request {

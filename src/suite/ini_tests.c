@@ -130,6 +130,7 @@ static void inherit_section(const struct measuring *measuring, const struct test
 	section.events = users->plan.events;
 	section.repeats = users->plan.repeats;
 	section.timeout_s = users->plan.timeout_s;
+	section.in_turns = users->plan.in_turns;
 	plan_inherit(plan, &section, PLAN_ANY);
 }
 
@@ -144,7 +145,8 @@ static int instruct_wrapper(struct measuring *measuring, struct worker *worker, 
 	};
 	double scale;
 
-	plan_inherit(&plan, measuring->asked, PLAN_RUN | PLAN_PROFILED);
+	plan_inherit(&plan, measuring->asked, PLAN_RUN | PLAN_UNCOUNTED);
+	plan.has_setup = test->setup || (test->compile && !compile);
 	plan.timeout_scale = measuring->asked->timeout_scale;
 	inherit_section(measuring, worker->task, &plan);
 	config_complete(measuring->context->config, &plan);

@@ -90,10 +90,10 @@ int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *d
 {
 	const struct counter_kind *counter;
 	TRY(run_choose_counter(plan, &counter, diag));
-	*ret = plan->profiled_test       ? PROFILER_TIMEOUT_SCALE
-	       : !counter->slows         ? 1
-	       : plan->timeout_scale > 0 ? plan->timeout_scale
-					 : DEFAULT_TIMEOUT_SCALE;
+	*ret = plan->profiled_test                  ? PROFILER_TIMEOUT_SCALE
+	       : !counter->slows || plan->rehearsal ? 1
+	       : plan->timeout_scale > 0            ? plan->timeout_scale
+						    : DEFAULT_TIMEOUT_SCALE;
 	return 0;
 }
 
@@ -105,6 +105,7 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 		.commit = measuring->checkout->revision.commit,
 		.profiled_test = asked->profiled_test,
 		.profiled_phase = asked->profiled_phase,
+		.rehearsal = asked->rehearsal,
 	};
 	if (plan)
 		plan_inherit(&inherited, plan, PLAN_RUN | PLAN_DESCRIBES);
@@ -122,8 +123,9 @@ static void tell_where_runs_belong(struct measuring *measuring)
 	string_list *changes = &measuring->changes;
 	struct arena *arena = &measuring->arena;
 
-	/* What is measured under a profiler must not reach the user's store by any route. */
-	if (measuring->plan.profiled_test)
+	/* What is measured under a profiler or in a rehearsal must not reach the user's store by any route.
+	 */
+	if (plan_is_uncounted(&measuring->plan))
 		words_add(changes, arena, "PERFWARD_DB=%s/store.db", measuring->calls_spool);
 	else
 		words_add(changes, arena, "PERFWARD_DB=%s", measuring->checkout->project->store_path);
@@ -131,6 +133,12 @@ static void tell_where_runs_belong(struct measuring *measuring)
 	words_add(changes, arena, "PERFWARD_TREE=%s", revision->tree ?: "");
 	words_add(changes, arena, "PERFWARD_CHANGES=%s", revision->changes ?: "");
 	words_add(changes, arena, "PERFWARD_ENV=%s", measuring->plan.env);
+}
+
+static int drop_run(void *context, const struct run *run, struct diag *diag)
+{
+	(void)context, (void)run, (void)diag;
+	return 0;
 }
 
 static int build(struct measuring *measuring, struct diag *diag)
@@ -150,7 +158,11 @@ static int build(struct measuring *measuring, struct diag *diag)
 		return diag_fail(diag, -ENOEXEC, NULL, "this commit has no folder '%s' to build in",
 				 text_from_folder(folder, measuring->checkout->project->root) ?: folder);
 	TRY(checkout_build(&step, "the build", diag));
-	return measuring_collect(measuring, measuring->calls_spool, NULL, diag);
+
+	/* What the build measures cannot be repeated, and so cannot be timed in pairs. */
+	const struct run_sink dropping = { drop_run };
+	return measuring_collect(measuring, measuring->calls_spool,
+				 measuring->plan.rehearsal ? &dropping : NULL, diag);
 }
 
 static int refuse_nothing_measured(const struct measuring *measuring, bool is_whole, struct diag *diag)

@@ -260,6 +260,9 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 		if (plan.only.count == 0)
 			return 0;
 	}
+	ARRAY_FOREACH(test, &call->tests)
+		if (test->runs_alone && plan.rehearsal)
+			string_list_add(&plan.tests_in_turns, test->name);
 	describe(suite, &plan);
 	TRY(driver->wire(call, diag));
 	plan_to_undo_changes(call, &plan);
@@ -314,8 +317,9 @@ static int run(struct driven_suite *suite, struct diag *diag)
 				     call->variables.items,
 				     call->changes.items,
 				     call->cwd,
-				     .in = suite->driver == &one_command ? (struct spawn_stream){ SPAWN_NULL }
-									 : SPAWN_OURS,
+				     .in = suite->driver == &one_command || measuring->plan.rehearsal
+						   ? (struct spawn_stream){ SPAWN_NULL }
+						   : SPAWN_OURS,
 				     .out = call->out,
 				     .err = call->err };
 	clock_gettime(CLOCK_REALTIME_COARSE, &call->started); /* the clock that files are stamped by */

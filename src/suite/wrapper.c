@@ -98,6 +98,8 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 	if (!plan->name)
 		return 0;
 
+	plan->in_turns |= string_list_contains(&plan->tests_in_turns, plan->name);
+
 	/* A driver that lists its tests has made their names unique. */
 	if (!driver->list)
 		TRY(wrapper_claim_name(spool, plan, NAME_OF_TEST, command, &wrapper->arena, diag));
@@ -130,7 +132,7 @@ const char *wrapper_join_gate(const struct project *project, struct plan *plan, 
 		return NULL;
 	bool is_for_gate = text_equal(of_gate.store, project->store_path) &&
 			   text_equal(of_gate.commit, project->given_commit);
-	if (!is_for_gate && !of_gate.profiled_test)
+	if (!is_for_gate && !plan_is_uncounted(&of_gate))
 		return NULL;
 	plan_inherit(plan, &of_gate, PLAN_ANY);
 	return spool;

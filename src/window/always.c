@@ -1,5 +1,5 @@
 /* always.c: the window "always", under which any value is recorded and shown, and none fails. It is the
- * default for all but counts of instructions. */
+ * default for all but counts of instructions and paired times. */
 #include <math.h>
 
 #include "window/window.h"

@@ -71,12 +71,24 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 
 static const struct window *default_window(struct window_rules *rules, const char *metric)
 {
-	bool is_gated = metric_counts_instructions(metric);
-	struct window *window = is_gated ? &rules->for_instructions : &rules->for_the_rest;
-	struct diag never;
-	if (!window->kind)
-		window_parse(is_gated ? "+1%,floor=10000" : "always", window, &never);
-	return window;
+	/* docs/timing.md shows what harmless commits do to time, which is what its windows were set from. */
+	static const struct {
+		bool (*applies)(const char *metric);
+		const char *spec;
+	} defaults[] = {
+		{ metric_counts_instructions, "+1%,floor=10000" },
+		{ metric_is_paired_cpu_time, "+2%,floor=200000" },
+		{ metric_is_paired, "+5%,floor=500000" },
+		{ NULL, "always" },
+	};
+	_Static_assert(LENGTH(defaults) == LENGTH(rules->defaults), "each default has its place");
+
+	size_t i = 0;
+	while (defaults[i].applies && !defaults[i].applies(metric))
+		i++;
+	if (!rules->defaults[i].kind)
+		window_parse(defaults[i].spec, &rules->defaults[i], &(struct diag){ 0 });
+	return &rules->defaults[i];
 }
 
 const struct window_rule *window_rules_match(const struct window_rules *rules, const struct series *series)

@@ -6,6 +6,7 @@
 
 #include "model/verdict.h"
 #include "stats/learned.h"
+#include "stats/ratio.h"
 #include "util/diag.h"
 #include "util/number.h"
 
@@ -84,6 +85,11 @@ struct window_outcome {
 /* The rule for one value. */
 struct window_outcome window_judge(const struct window *window, const struct window_basis *basis,
 				   quantity actual);
+
+/* The rule for a paired result, whose baseline is the time of its base. n_series of them share the risk of a
+ * false alarm. The verdict may be inconclusive, which passes here. */
+struct window_outcome window_judge_paired(const struct window *window, quantity base,
+					  const struct ratio_estimate *ratio, size_t n_series);
 
 /* For the kinds: reads a width, which is a number of zero or more. Returns 1 or -EINVAL. */
 int window_parse_width(const char *number, const char *example, quantity *ret, struct diag *diag);

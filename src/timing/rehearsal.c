@@ -1,0 +1,218 @@
+/* rehearsal.c: paired timing of a suite. A rehearsal is a pass of the suite in which nothing is counted or
+ * stored. The first one on each side builds the checkout, warms the caches, and shows which tests there are
+ * and how the suite starts each. Later ones run a test's set-up again, or time the tests that only their
+ * suite can start. */
+#include <string.h>
+
+#include "plan/selection.h"
+#include "run/run.h"
+#include "run/script.h"
+#include "timing/timed.h"
+#include "util/cleanup.h"
+#include "util/file.h"
+#include "util/text.h"
+
+struct rehearsals {
+	struct timing timing;
+	const struct timed_checkouts *checkouts;
+	struct keyset names[N_TIMED_SIDES]; /* the phase and key of each test, indexed like the tests */
+	bool needs_all;                     /* some test fails unless the whole suite runs around it */
+
+	/* Of the pass in hand. */
+	enum side side;
+	bool is_first;
+	char *folder;
+};
+
+static void rehearsals_free(struct rehearsals *rehearsals)
+{
+	timing_free(&rehearsals->timing);
+	for (enum side side = 0; side < N_TIMED_SIDES; side++)
+		keyset_free(&rehearsals->names[side]);
+	file_remove_scratch(&rehearsals->folder);
+}
+
+static double sample_of(const struct run *run, const char *name)
+{
+	for (size_t i = 0; i < run->n_readings; i++)
+		if (run->readings[i].n_samples > 0 && text_equal(metric_name(run->readings[i].metric), name))
+			return (double)run->readings[i].samples[0];
+	return 0;
+}
+
+static struct lap lap_of(const struct run *run)
+{
+	return (struct lap){
+		.status = run->status,
+		.timed_out = run->failed && run->status == RUN_TIMED_OUT,
+		.cpu_ns = sample_of(run, "user-time") + sample_of(run, "system-time") ?: 1,
+		.wall_ns = sample_of(run, "wall-time") ?: 1,
+	};
+}
+
+static const char *phase_of(const struct run *run)
+{
+	return run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric) ? PHASE_COMPILE
+											: PHASE_RUN;
+}
+
+static void add_test(struct rehearsals *rehearsals, const struct run *run)
+{
+	struct arena *arena = &rehearsals->timing.arena;
+	struct timed_test test = { *run, phase_of(run) };
+	const char *names[] = { [SIDE_BEFORE] = run->test, [SIDE_AFTER] = run->test };
+
+	ARRAY_FOREACH(rename, &rehearsals->checkouts->renames)
+		if (text_equal(rename->to, run->test))
+			names[SIDE_BEFORE] = rename->from;
+	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
+		test.sides[side].key = selection_key(names[side], run->way, arena);
+		keyset_add(&rehearsals->names[side],
+			   arena_printf(arena, "%s %s", test.phase, test.sides[side].key), NULL);
+	}
+
+	const char **texts[] = { &test.run.env,
+				 &test.run.test,
+				 &test.run.way,
+				 &test.run.command,
+				 &test.run.machine.cpu,
+				 &test.run.machine.kernel,
+				 &test.run.machine.conditions };
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		arena_keep(arena, texts[i]);
+	test.run.failed = false;
+	ARRAY_PUSH(&rehearsals->timing.tests, test);
+}
+
+static int take_run(void *context, const struct run *run, struct diag *diag)
+{
+	struct rehearsals *rehearsals = context;
+	struct timing *timing = &rehearsals->timing;
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *name =
+		arena_printf(&arena, "%s %s", phase_of(run), selection_key(run->test, run->way, &arena));
+	size_t index = timing->tests.count;
+
+	if (!keyset_find(&rehearsals->names[rehearsals->side], name, &index)) {
+		if (!rehearsals->is_first || rehearsals->side != SIDE_AFTER)
+			return 0;
+		add_test(rehearsals, run);
+	}
+	struct timed_side *side = &timing->tests.items[index].sides[rehearsals->side];
+	side->in_suite = lap_of(run);
+	side->ran_in_suite = true;
+	side->failed_in_suite = run->failed;
+	if (!rehearsals->is_first)
+		return 0;
+
+	side->first = side->in_suite;
+	plan_free(&side->script);
+	side->script = (struct plan){ 0 };
+	return script_read(rehearsals->folder, run->id, &timing->arena, &side->script, diag);
+}
+
+/* Runs the tests that have these keys or, if there are none, those of the request's plan. */
+static int rehearse(struct rehearsals *rehearsals, enum side side, const string_list *keys, struct diag *diag)
+{
+	AUTO_PLAN struct plan plan = { 0 };
+	struct suite_context context = rehearsals->checkouts->context;
+	struct suite_result result;
+
+	file_remove_scratch(&rehearsals->folder);
+	TRY(file_make_scratch(&rehearsals->folder, diag));
+	plan.rehearsal = rehearsals->folder;
+	plan.jobs = !rehearsals->is_first;
+	plan_inherit(&plan, rehearsals->timing.request->plan, PLAN_ANY);
+	plan.repeats = 0;
+	if (keys->count > 0) {
+		plan.only.count = 0;
+		string_list_extend(&plan.only, keys->items);
+	}
+	context.sink = (struct run_sink){ take_run, rehearsals };
+	context.output = rehearsals->is_first ? SUITE_OUTPUT_ON_ERROR : SUITE_OUTPUT_NEVER;
+	context.verbose &= rehearsals->is_first;
+
+	rehearsals->side = side;
+	ARRAY_FOREACH(test, &rehearsals->timing.tests)
+		test->sides[side].ran_in_suite = false;
+	return suite_measure(rehearsals->checkouts->sides[side], &plan, &context, &result, diag);
+}
+
+static bool is_wanted(struct timed_test *test, const struct timed_test *only)
+{
+	return only ? test == only : test->pairing == PAIRING_IN_SUITE && test_is_unclear(test);
+}
+
+/* A test may need what an earlier one leaves behind, so if it fails by itself, the others run too. */
+static int pass(struct timing *timing, enum side side, struct timed_test *only, struct diag *diag)
+{
+	struct rehearsals *rehearsals = timing->context;
+	for (;;) {
+		AUTO_ARRAY string_list keys = { 0 };
+		ARRAY_FOREACH(test, &timing->tests)
+			if (rehearsals->needs_all || is_wanted(test, only))
+				string_list_add(&keys, test->sides[side].key);
+		int result = rehearse(rehearsals, side, &keys, diag);
+		if (result != -ENODATA && result != -ENOEXEC)
+			TRY(result);
+
+		bool has_failed = false;
+		ARRAY_FOREACH(test, &timing->tests)
+			has_failed |= is_wanted(test, only) &&
+				      (!test->sides[side].ran_in_suite || test->sides[side].failed_in_suite);
+		if (!has_failed || rehearsals->needs_all)
+			return 0;
+		rehearsals->needs_all = true;
+	}
+}
+
+/* A part of a suite is named test by test, since the base may deal its tests out to the shards otherwise. */
+static int rehearse_base(struct rehearsals *rehearsals, const char **ret_why, struct diag *diag)
+{
+	struct timing *timing = &rehearsals->timing;
+	AUTO_ARRAY string_list keys = { 0 };
+	ARRAY_FOREACH(test, &timing->tests)
+		if (!selection_is_whole(timing->request->plan, true))
+			string_list_add(&keys, test->sides[SIDE_BEFORE].key);
+
+	int result = rehearse(rehearsals, SIDE_BEFORE, &keys, diag);
+	if (result == -EINTR)
+		return result;
+	if (result < 0 && result != -ENODATA)
+		*ret_why =
+			arena_printf(&timing->arena, "the base could not be built and run: %s", diag->cause);
+	return 0;
+}
+
+/* Says why a test cannot be timed, and marks the ones that the base does not have. */
+static void sort_out(struct rehearsals *rehearsals, const char *why_no_base)
+{
+	struct timing *timing = &rehearsals->timing;
+	ARRAY_FOREACH(test, &timing->tests) {
+		const struct timed_side *before = &test->sides[SIDE_BEFORE],
+					*after = &test->sides[SIDE_AFTER];
+		if (after->failed_in_suite)
+			test->why = "it fails in a fresh copy of your checkout, which has no untracked files";
+		else if (before->failed_in_suite)
+			test->why = "it fails at the base";
+		else if (!before->ran_in_suite)
+			test->why = why_no_base ?: "the base has no such test";
+		test->is_new = !before->ran_in_suite && !why_no_base;
+	}
+}
+
+int timing_suite(const struct timing_request *request, const struct timed_checkouts *checkouts,
+		 struct diag *diag)
+{
+	AUTO(rehearsals_free) struct rehearsals rehearsals = { .checkouts = checkouts, .is_first = true };
+	const char *why_no_base = NULL;
+
+	TRY(timing_open(&rehearsals.timing, request, diag));
+	rehearsals.timing.pass = pass;
+	rehearsals.timing.context = &rehearsals;
+	TRY(rehearse(&rehearsals, SIDE_AFTER, &(string_list){ 0 }, diag));
+	TRY(rehearse_base(&rehearsals, &why_no_base, diag));
+	sort_out(&rehearsals, why_no_base);
+	rehearsals.is_first = false;
+	return timing_run(&rehearsals.timing, diag);
+}

@@ -1,0 +1,40 @@
+/* stopwatch.h: runs a command once, natively, and tells what it cost with all its threads and descendants.
+ * Several can run at once. Whatever happens to perfward, nothing of the command outlives its run. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "plan/plan.h"
+
+/* One timed execution. */
+struct lap {
+	int status; /* as a shell gives it */
+	bool timed_out;
+	double cpu_ns;
+	double wall_ns;     /* less the time that other work on the machine kept it from a core */
+	double parallelism; /* as census_parallelism() gives it */
+	bool never_waited;  /* it was one thread, which was always ready to run */
+};
+
+struct stopwatch_request {
+	const struct plan *script; /* as run/script.h describes it */
+	int output;                /* gets its standard output and error */
+	int errors;
+	int core; /* to bind it to, or -1. A lap on one core has no wall time or parallelism of its own */
+	double timeout_s; /* 0 for none */
+};
+
+/* Start from a zeroed one. */
+struct stopwatch {
+	pid_t keeper; /* 0 unless it runs */
+	int link;
+};
+
+int stopwatch_start(struct stopwatch *stopwatch, const struct stopwatch_request *request, struct diag *diag);
+
+/* Waits for the lap. A command that fails is no error, but -EINTR is, as process/interrupt.h gives it. */
+int stopwatch_read(struct stopwatch *stopwatch, struct lap *ret, struct diag *diag);
+
+/* Kills the command if it still runs, and waits until it is gone. */
+void stopwatch_close(struct stopwatch *stopwatch);

@@ -1,0 +1,93 @@
+/* timed.h: the state of one paired timing, and the parts of it that the files of this room do for each other.
+ * Nothing outside the room includes it. */
+#pragma once
+
+#include "model/paired.h"
+#include "timing/stopwatch.h"
+#include "timing/timing.h"
+#include "util/term.h"
+
+enum clock {
+	CLOCK_CPU,
+	CLOCK_WALL,
+	N_CLOCKS
+};
+
+/* The pairs that one way of pairing has given for one clock. */
+struct tally {
+	ARRAY(quantity) ratios;
+	ARRAY(quantity) before_ns;
+	size_t n_deciding; /* how many there were when the verdict became clear; 0 until then */
+	bool fails;
+};
+
+struct timed_side {
+	const char *key;     /* as in plan.only */
+	struct plan script;  /* its driver is empty if only its suite can start the test */
+	struct lap first;    /* of its first run; its status is the one that makes a run valid */
+	struct lap in_suite; /* of the last run that its suite started */
+	bool ran_in_suite;   /* in the last pass */
+	bool failed_in_suite;
+	double parallelism_sum; /* over its laps with all cores */
+};
+
+struct timed_test {
+	struct run run; /* the one to give, as yet without its readings and tags */
+	const char *phase;
+	struct timed_side sides[N_TIMED_SIDES];
+	const struct window *windows[N_CLOCKS];
+	const char *why; /* it cannot be timed; else NULL */
+	bool is_new;     /* the base does not have it, so it gives no run */
+
+	enum pairing pairing;
+	struct tally together[N_CLOCKS], in_turns[N_CLOCKS];
+	size_t n_rounds, n_turns;
+	enum side leader; /* of the round in hand */
+	bool waits;       /* some lap of it has waited, or had several threads */
+	unsigned discord; /* the ways in which every round so far has differed together and in turns */
+	bool spared;      /* as in struct paired_tags */
+};
+
+struct timing {
+	const struct timing_request *request;
+	ARRAY(struct timed_test) tests;
+	size_t n_series;         /* as in struct paired_tags */
+	int logs[N_TIMED_SIDES]; /* hold what each side printed last */
+	struct progress progress;
+
+	/* NULL for two commands. Has the suite of one side run the test, or else all those that are unclear
+	 * and paired in their suite. It fills in_suite and its two flags. */
+	int (*pass)(struct timing *timing, enum side side, struct timed_test *only, struct diag *diag);
+	void *context;
+	struct arena arena;
+};
+
+/* timing.c. Times the tests, and gives their runs to the sink. */
+int timing_open(struct timing *timing, const struct timing_request *request, struct diag *diag);
+int timing_run(struct timing *timing, struct diag *diag);
+void timing_free(struct timing *timing);
+
+/* rounds.c. The first gets a test ready for some rounds in a row. The second adds a pair to it. */
+int timing_visit(struct timing *timing, struct timed_test *test, struct diag *diag);
+int timing_take_round(struct timing *timing, struct timed_test *test, struct diag *diag);
+
+/* Ends the timing of a test, since one side gave this lap. */
+void timing_give_up(struct timing *timing, struct timed_test *test, enum side side, const struct lap *lap);
+
+/* tally.c. Adds a pair, and sees whether that makes a verdict clear. */
+void tally_add(struct tally *tally, double before_ns, double after_ns);
+void test_decide(struct timed_test *test, size_t n_series);
+
+/* The tallies that the test's verdicts rest on, one for each clock. */
+struct tally *test_tallies(struct timed_test *test);
+
+/* Whether more pairs could settle a verdict of the test. */
+bool test_is_unclear(struct timed_test *test);
+
+/* Drops the test's pairs. */
+void test_forget(struct timed_test *test);
+
+/* Completes the test's run, whose new parts live in the arena. */
+struct run test_finish(struct timed_test *test, const char *against, size_t n_series, struct arena *arena);
+
+const char *test_metric(const struct timed_test *test, enum clock clock, struct arena *arena);
