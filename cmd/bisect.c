@@ -42,6 +42,7 @@ const struct verb verb_bisect = {
 		       "counter and the other options of measuring default to those of the stored runs.\n",
 	.examples = "perfward bisect parse\n"
 		    "perfward bisect parse --good v1.2 --metric max-rss --build make\n"
+		    "perfward bisect parse --good v1.2 --metric cpu-time:paired\n"
 		    "perfward bisect parse --good main~50 -- meson test -C build\n",
 	.groups = {
 		{ options, 0 },

@@ -13,12 +13,13 @@ const struct option_spec rerun_option_specs[] = {
 	{ 0 },
 };
 
-/* A failure comes first, the largest of them; then a count of instructions. */
+/* A failure comes first, the largest of them; then a count of instructions. A paired time is the dearest to
+ * measure, so it gives way to any other failure. */
 static double weight_of(const struct result *result)
 {
 	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
 	if (!result->pass && verdict_can_be_allowed(result->verdict))
-		return 2 + deviation;
+		return result->paired.pairs > 0 ? 3 - 1 / (1 + deviation) : 3 + deviation;
 	return metric_counts_instructions(result->series.metric);
 }
 
@@ -108,6 +109,7 @@ int rerunner_open(struct rerunner *rerunner, const struct rerun_arguments *argum
 
 void rerunner_close(struct rerunner *rerunner)
 {
+	checkout_close(&rerunner->older);
 	plan_free(&rerunner->of_gate);
 	plan_free(&rerunner->of_run);
 	arena_free(&rerunner->arena);

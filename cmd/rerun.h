@@ -7,6 +7,7 @@
 #include "model/chosen_test.h"
 #include "util/cleanup.h"
 #include "verb.h"
+#include "timing/timing.h"
 
 struct rerun_arguments {
 	struct plan plan;
@@ -29,6 +30,7 @@ struct rerunner {
 	struct run recorded;         /* the test's newest good run, without readings; its test may be NULL */
 	struct plan of_gate, of_run; /* the recipes */
 	bool has_gate_recipe, has_run_recipe;
+	struct checkout older; /* that a paired metric is timed against */
 	bool has_worked; /* in a scratch checkout */
 	bool announced;  /* the recorded command has been shown */
 	struct arena arena;
@@ -41,3 +43,7 @@ void rerunner_close(struct rerunner *rerunner);
 
 /* rerun_plan.c. Finds the test and how it was run before, and fills chosen but for what check says. */
 int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *metric, struct diag *diag);
+
+/* rerun_paired.c. Answers a request for a paired metric. checkouts lacks only its side before. */
+int rerunner_time(struct rerunner *rerunner, const struct rerun *rerun, const struct plan *plan,
+		  struct timed_checkouts checkouts, struct diag *diag);

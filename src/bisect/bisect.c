@@ -98,6 +98,9 @@ static int bisect(struct bisection *search, const struct bisect_options *options
 	TRY(good ? open_between(search, good, &bad, diag)
 		 : commits_open(search->commits, &bad, BASELINE_DEFAULT_DEPTH, diag));
 	TRY(choose_metric(search, options->metric, diag));
+	if (!good && search->commits->is_paired)
+		return diag_fail(diag, -EINVAL, "name a commit from before the change with --good",
+				 "a paired metric has no stored values to start from");
 	if (!good)
 		TRY(find_good(search, diag));
 	TRY(search_run(search, diag));
@@ -115,7 +118,7 @@ int bisect_test(struct project *project, const struct chosen_test *chosen,
 
 	int result = bisect(&search, options, diag);
 	array_free(&search.steps);
-	if (result == -EINTR)
+	if (result == -EINTR && !commits.is_paired)
 		fputs("Stopped. What was measured is stored: the same command goes on from here.\n", stderr);
 	return result;
 }

@@ -8,6 +8,9 @@
 
 #include "stats/basic.h"
 #include "util/text.h"
+#include "model/paired.h"
+#include "model/unit.h"
+#include "model/verdict.h"
 
 /* Other options may build what these could not. */
 static char *skipped_key(const struct bisect_commits *commits)
@@ -166,7 +169,7 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
 	     reading++) {
 		int rank = rank_metric(chosen, reading);
-		if (reading->n_samples == 0 ||
+		if (reading->n_samples == 0 || metric_is_paired(reading->metric) ||
 		    !text_after_prefix(reading->metric, chosen_test_phase(chosen)) ||
 		    (choice->glob && !metric_matches(choice->glob, reading->metric)) || rank < choice->rank ||
 		    (rank == choice->rank && run->time_ms <= choice->time_ms))
@@ -181,8 +184,28 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 	return 0;
 }
 
+/* A paired metric needs no stored run. It is taken if check fails it, or if the glob asks for nothing else. */
+static bool choose_paired_metric(struct bisect_commits *commits, const char *glob)
+{
+	const struct chosen_test *chosen = commits->chosen;
+	const char *metric = chosen->failing_metric;
+
+	for (const char *const *name = WORDS(PAIRED_CPU_TIME, PAIRED_WALL_TIME); *name; name++)
+		if (glob && text_ends_with(glob, "paired") && !(metric && metric_matches(glob, metric)))
+			metric = arena_printf(&commits->arena, "%s/%s", chosen_test_phase(chosen), *name);
+	if (!metric || !metric_is_paired(metric) || (glob && !metric_matches(glob, metric)))
+		return false;
+	commits->series = chosen->series;
+	commits->series.metric = metric;
+	commits->form.unit = UNIT_NS;
+	return commits->is_paired = true;
+}
+
 int commits_choose_metric(struct bisect_commits *commits, const char *glob, struct diag *diag)
 {
+	if (choose_paired_metric(commits, glob))
+		return 1;
+
 	struct metric_choice choice = { commits, glob };
 	struct run_filter filter = { .pattern = commits->chosen->series, .unmodified_only = true };
 	AUTO_STORE struct store *store = NULL;
@@ -192,6 +215,26 @@ int commits_choose_metric(struct bisect_commits *commits, const char *glob, stru
 		return 0;
 	TRY(read_values(commits, diag));
 	return 1;
+}
+
+/* The first timing gives the good end its value, and each value is that one multiplied by a ratio. Later
+ * timings need only tell which end a commit is nearer to. */
+static int time_commit(struct bisect_commits *commits, struct bisect_commit *commit, struct rerun rerun,
+		       struct diag *diag)
+{
+	struct bisect_commit *good = &commits->list.items[commits->list.count - 1];
+	double whole = fabs(change_fraction(good->value, commits->list.items->value));
+	struct paired_rerun paired = { &(struct revision){ good->name }, fmax(whole / 2, PAIRED_LEAST_FRACTION) };
+
+	rerun.paired = &paired;
+	TRY(commits->chosen->rerun(commits->chosen->context, &rerun, diag));
+	if (isnan(good->value)) {
+		good->value = paired.base_ns;
+		commits->n_built++;
+	}
+	commit->value = good->value * paired.ratio;
+	commit->error = good->value * paired.error;
+	return 0;
 }
 
 int commits_measure(struct bisect_commits *commits, size_t depth, int times, bool silent, struct diag *diag)
@@ -213,6 +256,8 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 
 	commits->n_built += !commit->tree->was_built;
 	commit->tree->was_built = true;
+	if (commits->is_paired)
+		return time_commit(commits, commit, rerun, diag);
 	TRY(commits->chosen->rerun(commits->chosen->context, &rerun, diag));
 	if (!metric)
 		return 0;

@@ -19,6 +19,7 @@ struct bisect_commit {
 	quantity value; /* NAN if there is none */
 	size_t n_samples, n_attempts;
 	quantity deviation; /* the standard deviation of the samples */
+	quantity error;     /* the standard error of the value, if the series is a paired one */
 	bool was_dropped;   /* it had a value under other conditions */
 	struct tree_state *tree;
 	const struct conditions *conditions; /* of the value; only while the values are being read */
@@ -34,6 +35,7 @@ struct bisect_commits {
 	struct value_form form;
 	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
 	size_t n_built;
+	bool is_paired; /* the values are times against the last of the list, and none is stored */
 
 	/* How the conditions of some stored values differed, which were left out for that; else NULL. */
 	const char *other_conditions;
@@ -44,6 +46,9 @@ struct bisect_commits {
 	struct tree_state *tree_states; /* one for each of trees */
 	struct arena arena;
 };
+
+/* Paired times that differ by less are taken to be the same. */
+#define PAIRED_LEAST_FRACTION 0.01
 
 /* Takes a commit and its first parents down to max_depth, and what an interrupted search had to skip. */
 int commits_open(struct bisect_commits *commits, const struct revision *newest, size_t max_depth,

@@ -39,6 +39,8 @@ static bool is_noisy(const struct bisect_commits *commits)
 
 static quantity error_at(const struct bisection *search, size_t depth)
 {
+	if (search->commits->is_paired)
+		return commit_at(search, depth)->error;
 	quantity noise = isnan(search->commits->noise) ? 0 : search->commits->noise;
 	return MEDIAN_ERROR * noise / sqrtl(commit_at(search, depth)->n_samples);
 }
@@ -100,7 +102,7 @@ int search_measure_bad(struct bisection *search, struct diag *diag)
 static bool can_take_more(const struct bisection *search, size_t depth)
 {
 	const struct bisect_commit *commit = commit_at(search, depth);
-	return is_noisy(search->commits) && !commit->tree->exhausted &&
+	return is_noisy(search->commits) && !search->commits->is_paired && !commit->tree->exhausted &&
 	       commit->n_samples < search->most_samples;
 }
 
@@ -251,7 +253,7 @@ int search_run(struct bisection *search, struct diag *diag)
 		TRY(confirm(search, search->good, 0, diag));
 		if (search->commits->n_dropped > n_dropped)
 			continue;
-		if (!search_differs(search, search->good, 0, LEAST_FRACTION)) {
+		if (!search_differs(search, search->good, 0, search->commits->is_paired ? PAIRED_LEAST_FRACTION : LEAST_FRACTION)) {
 			search->outcome = BISECT_SAME;
 			return 0;
 		}

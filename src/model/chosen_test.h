@@ -6,6 +6,15 @@
 #include "model/conditions.h"
 #include "model/series.h"
 
+/* A request to time the test in pairs, and the answer. */
+struct paired_rerun {
+	const struct revision *against; /* the same in every request */
+	double threshold;               /* the timing goes on until the change is clearly over or under this fraction */
+
+	double base_ns, ratio;
+	double error; /* of the ratio, as a standard error that allows for having few pairs */
+};
+
 /* A request to run the chosen test again. */
 struct rerun {
 	/* The commit to build in a scratch worktree, or NULL for the revision checked out. */
@@ -16,6 +25,7 @@ struct rerun {
 	bool silent;        /* do not show the end of the output after a failure */
 
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
+	struct paired_rerun *paired; /* set if the metric is a paired one, and then nothing is stored either */
 };
 
 struct chosen_test {
