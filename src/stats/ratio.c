@@ -14,7 +14,7 @@ enum {
 };
 
 /* Sampling tends to stop where the spread happens to look small, so each tail gets less than 2.5%. */
-#define INTERVAL_TAIL 0.0125
+#define INTERVAL_TAIL 0.01
 
 /* Neighbouring looks mostly agree. Each doubling of the pairs costs about as much risk as so many would that
  * were independent. */

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from histories import grow, load, row
+from pairing import record_pairs
 from support import ROOT
 
 sys.path.append(str(ROOT / "bench"))
@@ -70,6 +71,19 @@ def test_hovering_a_step_shows_its_commit_value_and_window(browser, page):
     browser.hover("line.step")
     lines = ["Check bounds", "1,100", "Window: 980 to 1,020", "Fails under this policy", "Step: +10%"]
     assert browser.texts(".tip b, .tip p") == lines
+
+
+def test_a_paired_series_shows_its_interval_and_its_step(browser, repo):
+    for ratio in (1, 1, 1.5):
+        base = repo.head()
+        repo.commit(f"Times {ratio}")
+        record_pairs(repo, base, ratio, wall=1)
+    browser.open(write_page(repo))
+    assert browser.texts(".change")[0] == "+50.00%"
+    assert "it is 50.0% slower (49.1% to 50.9%, 10 pairs)" in browser.texts("[open]")[0]
+    browser.hover("line.step")
+    lines = browser.texts(".tip b, .tip p")
+    assert (lines[0], lines[-2:]) == ("Times 1.5", ["Fails under this policy", "Step: +50%"])
 
 
 def test_the_keyboard_reaches_the_filter_the_rows_and_the_commits(browser, page):
