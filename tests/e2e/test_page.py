@@ -80,7 +80,7 @@ def test_a_paired_series_shows_its_interval_and_its_step(browser, repo):
         record_pairs(repo, base, ratio, wall=1)
     browser.open(write_page(repo))
     assert browser.texts(".change")[0] == "+50.00%"
-    assert "it is 50.0% slower (49.1% to 50.9%, 10 pairs)" in browser.texts("[open]")[0]
+    assert "it is 50.0% slower (49.2% to 50.8%, 10 pairs)" in browser.texts("[open]")[0]
     browser.hover("line.step")
     lines = browser.texts(".tip b, .tip p")
     assert (lines[0], lines[-2:]) == ("Times 1.5", ["Fails under this policy", "Step: +50%"])

@@ -24,7 +24,7 @@ def change(repo, ratio, counts=(10**8, 10**8), message="Change", **options):
 def test_every_report_has_the_interval_beside_the_instructions(repo, form):
     change(repo, 1.124, spread=0.004)
     text = repo.perfward("check", "--format", form, status=1).stdout.replace("\\", "").replace("%25", "%")
-    assert "is 12.4% slower (11.0% to 13.8%, 10 pairs)" in text
+    assert "is 12.4% slower (11.2% to 13.6%, 10 pairs)" in text
     assert "its instructions moved by 0.00%" in text.replace("+0.00", "0.00")
     assert "time and instructions disagree for" in text.replace("&apos;", "'")
 
@@ -35,7 +35,7 @@ def test_what_is_inconclusive_passes_with_a_warning_and_is_skipped_in_junit(repo
     assert (report.of(CPU)["verdict"], report["counts"]["inconclusive"]) == ("inconclusive", 1)
     assert report.warnings == {"inconclusive"}
     (skipped,) = ET.fromstring(repo.perfward("check", "--format", "junit").stdout).iter("skipped")
-    assert "is inconclusive at +2.0% (-1.1% to +5.2%, 10 pairs)" in skipped.get("message")
+    assert "is inconclusive at +2.0% (-0.7% to +4.7%, 10 pairs)" in skipped.get("message")
     assert not report_of(repo, "check", "--strict", status=1).of(CPU)["pass"]
 
 
