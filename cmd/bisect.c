@@ -39,7 +39,8 @@ const struct verb verb_bisect = {
 	.description = "Uses stored samples first, and builds other commits in a scratch worktree. What\n"
 		       "it measures is stored, so the same command goes on after an interruption. It\n"
 		       "skips commits that do not build, and repeats runs of a noisy series. The env, the\n"
-		       "counter and the other options of measuring default to those of the stored runs.\n",
+		       "counter and the other options of measuring default to those of the stored runs.\n"
+		       "For a paired metric it times each commit against the good end instead.\n",
 	.examples = "perfward bisect parse\n"
 		    "perfward bisect parse --good v1.2 --metric max-rss --build make\n"
 		    "perfward bisect parse --good v1.2 --metric cpu-time:paired\n"

@@ -102,7 +102,6 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 				   ?: gate->needs_comparison ? "always"
 							     : completed.measure_base;
 	gate->always_measures = text_equal(when, "always");
-	gate->is_paired = completed.paired;
 
 	TRY(gate_judge(gate, judgement, diag));
 	suspect_more(gate, judgement);
@@ -114,13 +113,13 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	size_t n_runs = gate->recording.ids.keys.count;
 	int failed = gate_retry(gate, judgement, completed.retry, diag);
 	TRY(failed);
-	if (gate->is_paired && !has_failed && !failed &&
-	    gate_time(gate, judgement, completed.budget_s, diag) < 0) {
+	gate->is_paired = completed.paired && !has_failed && !failed;
+	if (gate->is_paired && gate_time(gate, judgement, completed.budget_s, diag) < 0) {
 		TRY(interrupt_check(diag));
 		gate->timing_failure = *diag;
 		diag_prefix(&gate->timing_failure, "no test could be timed in a fresh copy of your checkout");
 	}
-	if (gate->recording.ids.keys.count > n_runs)
+	if (gate->is_paired || gate->recording.ids.keys.count > n_runs)
 		TRY(gate_judge(gate, judgement, diag));
 	if (gate->base.is_request && !gate->needs_comparison)
 		TRY(check_carry_allowances(gate->project, gate->check, judgement, diag));

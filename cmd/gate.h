@@ -14,7 +14,7 @@ struct gate {
 	const struct sharing *sharing;
 	struct suite_context context;
 	struct base base;
-	bool is_paired;
+	bool is_paired;        /* paired timing has been tried */
 	bool always_measures;  /* the base, whatever the store has */
 	bool needs_comparison; /* under --against, having nothing to compare with is an error */
 

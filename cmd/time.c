@@ -6,6 +6,7 @@
 
 #include "check_options.h"
 #include "judge/policy.h"
+#include "process/interrupt.h"
 #include "recording.h"
 #include "timing/timing.h"
 #include "util/file.h"
@@ -37,32 +38,42 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-/* Every run must get the same input, so what can be read only once is put in a file. A pipe on which nothing
+/* Reads what can be read only once; *ret stays NULL if there is no such input. A pipe on which nothing
  * arrives was most likely just inherited. */
-static int keep_input(struct plan *plan, const char *scratch, struct arena *arena, struct diag *diag)
+static int read_input(const char *path, char **ret, size_t *ret_size, struct diag *diag)
 {
-	AUTO_FREE char *bytes = NULL;
 	struct stat status;
-	size_t size;
+	if (path)
+		return stat(path, &status) == 0 && S_ISREG(status.st_mode)
+			       ? 0
+			       : file_read(path, INPUT_MAX_BYTES, ret, ret_size, diag);
+	if (fstat(STDIN_FILENO, &status) < 0 || S_ISCHR(status.st_mode))
+		return 0;
+	if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, INPUT_PATIENCE_MS) > 0)
+		return file_read_fd(STDIN_FILENO, "standard input", INPUT_MAX_BYTES, ret, ret_size, diag);
+	diag_warn("to wait for it, give --stdin /dev/stdin",
+		  "nothing has arrived on standard input, so the commands get none");
+	return 0;
+}
 
-	if (plan->stdin_path && stat(plan->stdin_path, &status) == 0 && S_ISREG(status.st_mode))
-		return 0;
-	if (plan->stdin_path) {
-		TRY(file_read(plan->stdin_path, INPUT_MAX_BYTES, &bytes, &size, diag));
-	} else if (fstat(STDIN_FILENO, &status) < 0 || S_ISCHR(status.st_mode)) {
-		return 0;
-	} else if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, INPUT_PATIENCE_MS) <= 0) {
-		diag_warn("to wait for it, give --stdin /dev/stdin",
-			  "nothing has arrived on standard input, so the commands get none");
-		return 0;
-	} else {
-		TRY(file_read_fd(STDIN_FILENO, "standard input", INPUT_MAX_BYTES, &bytes, &size, diag));
-	}
-
+/* Makes the scratch folder, with the store and with the input that every run is to get. Reading that input
+ * may wait for ever, so Ctrl-C is put off only after it. */
+static int make_scratch(struct project *project, struct plan *plan, char **ret_path, struct diag *diag)
+{
 	AUTO_OUTPUT struct output output = { 0 };
-	plan->stdin_path = arena_printf(arena, "%s/input", scratch);
+	AUTO_FREE char *input = NULL;
+	size_t size = 0;
+
+	TRY(read_input(plan->stdin_path, &input, &size, diag));
+	interrupt_defer();
+	TRY(file_make_scratch(ret_path, diag));
+	project->store_path = arena_printf(&project->arena, "%s/store.db", *ret_path);
+	if (!input)
+		return 0;
+
+	plan->stdin_path = arena_printf(&project->arena, "%s/input", *ret_path);
 	TRY(output_open(&output, plan->stdin_path, diag));
-	fwrite(bytes, 1, size, output.stream);
+	fwrite(input, 1, size, output.stream);
 	return output_commit(&output, diag);
 }
 
@@ -125,15 +136,13 @@ static int time_main(void *untyped, const char *const *operands, struct diag *di
 	plan->env = DEFAULT_ENV;
 	TRY(name_check("test", plan->name, diag));
 
-	TRY(file_make_scratch(&scratch, diag));
-	AUTO_FREE char *store = text_printf("%s/store.db", scratch);
-	TRY(project_open(&project, &(struct project_options){ store }, diag));
+	TRY(project_open(&project, &(struct project_options){ 0 }, diag));
 	project.git = NULL;
 	project.revision.commit = labels[SIDE_AFTER];
 	TRY(check_validate(&project, &arguments->check, &arguments->outputs, diag));
 	TRY(check_hold_allow_files(&arguments->check, &project.arena, diag));
 
-	TRY(keep_input(plan, scratch, &project.arena, diag));
+	TRY(make_scratch(&project, plan, &scratch, diag));
 	TRY(measure(&project, arguments, diag));
 	TRY(compare_judge(
 		&project, &(struct compare_sides){ labels[SIDE_BEFORE], labels[SIDE_AFTER], "commit" },
@@ -164,6 +173,5 @@ const struct verb verb_time = {
 	.plan_use = PLAN_TIME,
 	.plan_offset = offsetof(struct arguments, plan),
 	.arguments_size = sizeof(struct arguments),
-	.defers_interrupts = true,
 	.main = time_main,
 };

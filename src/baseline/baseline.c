@@ -136,6 +136,9 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 	struct value value = { .amount = NAN };
 	if (run->failed) {
 		actual->state = ACTUAL_FAILED;
+		actual->why = text_equal(run->shape->counter, PAIRED_COUNTER)
+				      ? share(search, run->readings->why)
+				      : NULL;
 	} else if (reading->n_samples == 0) {
 		actual->state = ACTUAL_UNMEASURED;
 		actual->why = share(search, reading->why);
@@ -623,6 +626,17 @@ int baseline_compare(struct store *store, const struct baseline_query *query, st
 	};
 	TRY(store_begin_reading(store, diag));
 	return store_end(store, baseline_search(&ops, store, query, ret, diag), diag);
+}
+
+void comparisons_merge(comparison_list *all, comparison_list *others)
+{
+	if (others->count == 0)
+		return;
+	ARRAY_SORT(others, series_compare);
+	ARRAY_FOREACH(comparison, others)
+		if (comparison == others->items || series_compare(comparison - 1, comparison) != 0)
+			ARRAY_PUSH(all, *comparison);
+	ARRAY_SORT(all, series_compare);
 }
 
 void comparisons_free(struct comparisons *comparisons)

@@ -89,6 +89,9 @@ struct baseline_query {
 int baseline_compare(struct store *store, const struct baseline_query *query, struct comparisons *ret,
 		     struct diag *diag);
 
+/* Adds others to a sorted list, each series once, and keeps it sorted. Sorts others too. */
+void comparisons_merge(comparison_list *all, comparison_list *others);
+
 void comparisons_free(struct comparisons *comparisons);
 #define AUTO_COMPARISONS AUTO(comparisons_free)
 

@@ -21,12 +21,11 @@ static bool may_fail_next_time(const struct judgement *judgement, const struct r
 {
 	if (result->verdict != VERDICT_INCONCLUSIVE || result->allowed || !(result_deviation(result) > 0))
 		return false;
-	const char *metric = result->series.metric;
-	AUTO_FREE char *name =
-		text_printf("%.*s%s", (int)(metric_name(metric) - metric), metric,
-			    metric_is_paired_cpu_time(metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME);
+	AUTO_ARENA struct arena arena = { 0 };
 	struct series other = result->series;
-	other.metric = name;
+	other.metric = metric_in_phase_of(
+		other.metric, metric_is_paired_cpu_time(other.metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME,
+		&arena);
 	const struct result *found = ARRAY_FIND(&judgement->results, &other, series_compare);
 	return found && can_be_allowed(found);
 }

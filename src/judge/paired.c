@@ -66,6 +66,30 @@ static void place_pairs(struct judging *judging, struct comparison *comparison)
 			      : "its run does not say what it was timed against";
 }
 
+/* A test that has a baseline, and that was counted but never timed, must not pass for having no result. */
+static void add_untimed(comparison_list *all, struct arena *arena)
+{
+	AUTO_ARRAY comparison_list absent = { 0 };
+	ARRAY_FOREACH(counted, all) {
+		if (!counter_named(counted->actual.from.counter) || isnan(counted->actual.value) ||
+		    !counted->baseline.at)
+			continue;
+		for (const char *const *name = WORDS(PAIRED_CPU_TIME, PAIRED_WALL_TIME); *name; name++) {
+			struct comparison timed = {
+				counted->series,
+				{ UNIT_NS },
+				{ NAN, ACTUAL_UNMEASURED,
+				  .why = "it did not run on both sides when the tests were timed" },
+				{ NAN },
+			};
+			timed.series.metric = metric_in_phase_of(counted->series.metric, *name, arena);
+			if (!ARRAY_FIND(all, &timed, series_compare))
+				ARRAY_PUSH(&absent, timed);
+		}
+	}
+	comparisons_merge(all, &absent);
+}
+
 void judging_place_pairs(struct judging *judging)
 {
 	comparison_list *all = &judging->comparisons.list;
@@ -80,6 +104,8 @@ void judging_place_pairs(struct judging *judging)
 			all->items[kept++] = *comparison;
 	}
 	all->count = kept;
+	if (judging->selection.expects_pairs)
+		add_untimed(all, &judging->comparisons.arena);
 }
 
 struct window_outcome judging_weigh_pairs(const struct judged_series *series, struct paired_finding *ret)
@@ -155,6 +181,27 @@ static bool overrules(const struct judging *judging, struct timed_results found)
 	       found.cpu->paired.high < AGREEING_SHARE * result_deviation(count);
 }
 
+/* Says why the timed runs were not the work that the test stands for, if that is so. */
+static const char *find_doubt(struct timed_results found)
+{
+	if (found.cpu->paired.spared && metric_is_of_compilation(found.cpu->series.metric))
+		return "the timed runs found the compilation done already; have the test's set-up undo it";
+	if (found.instructions && found.cpu->paired.pairing != PAIRING_IN_SUITE &&
+	    conditions_include(found.instructions->comparison->actual.from.conditions, TAG_INSTALLED))
+		return "it runs code that is built to a path outside the checkout, which both sides share";
+	return NULL;
+}
+
+static void cast_doubt(const struct judging *judging, struct result *time, const char *why)
+{
+	if (!why || !time->pass || !time->gated)
+		return;
+	time->verdict = VERDICT_INCONCLUSIVE;
+	time->why = why;
+	time->improved = time->ignored = false;
+	time->pass = !judging->policy.strict;
+}
+
 void judging_set_time_beside_counts(struct judging *judging)
 {
 	ARRAY_FOREACH(series, &judging->series) {
@@ -162,13 +209,18 @@ void judging_set_time_beside_counts(struct judging *judging)
 		    !metric_is_paired_cpu_time(series->result->series.metric))
 			continue;
 		struct timed_results found = gather(judging, series);
-		if (!found.instructions || !found.wall)
+		struct result *count = found.instructions ? found.instructions->result : NULL;
+		if (!found.wall)
 			continue;
 
-		struct result *count = found.instructions->result;
-		found.cpu->paired.instructions = found.wall->paired.instructions = result_deviation(count);
-		found.cpu->paired.spared |= count->actual > IMPOSSIBLE_SPEED * found.cpu->actual;
-		if (overrules(judging, found))
+		if (count) {
+			found.cpu->paired.instructions = found.wall->paired.instructions =
+				result_deviation(count);
+			found.cpu->paired.spared |= count->actual > IMPOSSIBLE_SPEED * found.cpu->actual;
+		}
+		cast_doubt(judging, found.cpu, find_doubt(found));
+		cast_doubt(judging, found.wall, find_doubt(found));
+		if (count && overrules(judging, found))
 			count->pass = count->overruled = true;
 	}
 }
@@ -241,10 +293,8 @@ static void notice_untimed(struct judging *judging, bool has_pairs)
 			first = result;
 	}
 	if (first && (has_pairs || judging->selection.expects_pairs))
-		judgement_warn(
-			judging->judgement, kind, NULL,
-			"time was not compared for some tests, such as '%s', as they did not run on both sides",
-			first->series.test);
+		judgement_warn(judging->judgement, kind, NULL,
+			       "time was not compared for some tests, such as '%s'", first->series.test);
 	else if (first && !gates_time && !judging->judgement->expected_label)
 		judgement_remark(judging->judgement, kind, NULL,
 				 "time was not compared; 'perfward gate --paired' compares it");
@@ -260,7 +310,7 @@ void judging_notice_time(struct judging *judging)
 		if (!metric_is_paired_cpu_time(result->series.metric))
 			continue;
 		has_pairs = true;
-		if (result->paired.spared && n_spared++ < MOST_NOTICES)
+		if (result->paired.spared && !result->why && n_spared++ < MOST_NOTICES)
 			judgement_warn(
 				judging->judgement, "unlike-repeats",
 				"a cache, as of make, may spare them their work: remove it in the test's set-up",

@@ -74,13 +74,6 @@ void judging_add_uncounted(struct judging *judging)
 		    counter_slows(comparison->actual.from.counter) &&
 		    metric_counts_instructions(comparison->series.metric))
 			find_uncounted(judging, comparison, &absent);
-	if (absent.count == 0)
-		return;
-
-	/* A test that both of Valgrind's counters measured gives each series twice. */
-	ARRAY_SORT(&absent, series_compare);
-	ARRAY_FOREACH(comparison, &absent)
-		if (comparison == absent.items || series_compare(comparison - 1, comparison) != 0)
-			ARRAY_PUSH(all, *comparison);
-	ARRAY_SORT(all, series_compare);
+	comparisons_merge(all,
+			  &absent); /* a test that both of Valgrind's counters measured gives each twice */
 }

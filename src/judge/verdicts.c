@@ -18,7 +18,8 @@ static const char *give_reason(const struct comparison *comparison, struct arena
 	const struct actual *actual = &comparison->actual;
 	const struct baseline *baseline = &comparison->baseline;
 	if (actual->state == ACTUAL_FAILED)
-		return arena_printf(arena, "the command failed with status %d", actual->status);
+		return actual->why
+			       ?: arena_printf(arena, "the command failed with status %d", actual->status);
 	if (actual->state == ACTUAL_UNMEASURED)
 		return actual->why ?: "the counter gave nothing usable";
 	if (actual->why || baseline->at)

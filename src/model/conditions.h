@@ -25,6 +25,7 @@
 #define TAG_SKIPS "#skips"           /* the driver skipped some other test of the suite */
 #define TAG_LEFTOVERS "#leftovers"   /* the checkout's untracked files, if the counter cannot see their use */
 #define TAG_STRAYED "#strayed"       /* a file of the user's checkout that a run elsewhere used */
+#define TAG_INSTALLED "#installed"   /* it ran code that its build or set-up had put outside its checkout */
 #define TAG_DETACHED "#detached"     /* it used no file of its checkout */
 
 #define CONDITION_CORES "cores"

@@ -43,6 +43,11 @@ bool metric_is_of_compilation(const char *metric)
 	return text_after_prefix(metric, PHASE_COMPILE "/");
 }
 
+const char *metric_in_phase_of(const char *other, const char *name, struct arena *arena)
+{
+	return arena_printf(arena, "%.*s%s", (int)(metric_name(other) - other), other, name);
+}
+
 bool metric_matches(const char *glob, const char *metric)
 {
 	return text_matches(glob, metric) || text_matches(glob, metric_name(metric));

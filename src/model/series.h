@@ -42,6 +42,9 @@ const char *metric_name(const char *metric);
 /* Whether the phase is PHASE_COMPILE. A metric without a phase counts as one of the run. */
 bool metric_is_of_compilation(const char *metric);
 
+/* The metric of that name which has the same phase as another. */
+const char *metric_in_phase_of(const char *other, const char *name, struct arena *arena);
+
 /* Whether glob matches the metric, with or without its phase. */
 bool metric_matches(const char *glob, const char *metric);
 

@@ -39,7 +39,7 @@ static const char *const package_paths[] = { "*venv/*",  "*node_modules/*", "*.d
 struct file_sorter {
 	const struct plan *plan;
 	const char *root;
-	int64_t started_ns;
+	int64_t started_ns, run_started_ns;
 	string_list *entries;
 	struct arena *arena;
 
@@ -48,7 +48,7 @@ struct file_sorter {
 	bool has_read_leftovers;
 	string_list inputs;
 	size_t n_outside;
-	bool uses_checkout, uses_locale;
+	bool uses_checkout, uses_locale, uses_installed;
 	const char *strayed;
 };
 
@@ -151,6 +151,15 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 		string_list_add(&sorter->inputs, arena_strdup(sorter->arena, relative));
 }
 
+/* Every checkout puts such a file in the same place, so it is that of whichever was built last. */
+static void add_fresh_outside(struct file_sorter *sorter, enum file_use use, const char *path,
+			      const struct stat *status)
+{
+	bool is_code = use == FILE_RUN || is_library(path) || is_module(path);
+	sorter->uses_checkout = true;
+	sorter->uses_installed |= is_code && clock_timespec_ns(status->st_ctim) < sorter->run_started_ns;
+}
+
 static void sort_file(struct file_sorter *sorter, enum file_use use, const char *path)
 {
 	struct stat status;
@@ -167,7 +176,7 @@ static void sort_file(struct file_sorter *sorter, enum file_use use, const char 
 	else if (of_user && use != FILE_FOUND && !text_matches_any(tool_paths, of_user))
 		sorter->strayed = sorter->strayed ?: arena_strdup(sorter->arena, of_user);
 	else if (is_fresh(sorter, &status))
-		sorter->uses_checkout = true;
+		add_fresh_outside(sorter, use, resolved, &status);
 	else
 		add_outside(sorter, use, path, &status);
 }
@@ -185,7 +194,9 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 	const struct plan *plan = job->plan;
 	bool sees_reads = job->kind->list_files;
 	AUTO(sorter_free)
-	struct file_sorter sorter = { plan, root, job->counting.started_ns, entries, &job->arena };
+	struct file_sorter sorter = {
+		plan, root, job->counting.started_ns, job->run.time_ms * NS_PER_MS, entries, &job->arena
+	};
 
 	ARRAY_FOREACH(file, &job->files.keys)
 		sort_file(&sorter, (enum file_use)file->bytes[0], file->bytes + 1);
@@ -198,6 +209,7 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 			       identity_of_files(root, &sorter.inputs, &job->arena));
 	if (sees_reads && plan->users_root && !sorter.uses_checkout)
 		conditions_add(entries, &job->arena, TAG_DETACHED, "");
+	conditions_add(entries, &job->arena, TAG_INSTALLED, sorter.uses_installed ? "" : NULL);
 	conditions_add(entries, &job->arena, TAG_STRAYED, sorter.strayed);
 	job->run.failed |= sorter.strayed != NULL;
 }

@@ -109,7 +109,12 @@ int run_measure(const struct run_request *request, struct run_end *end, struct d
 	TRY(name_check("test", plan->name, diag));
 	TRY(name_check("way", plan->way, diag));
 
-	AUTO_PLAN struct plan uncounted = { .timeout_s = plan->rehearsal ? plan->timeout_s : 0 };
+	/* A rehearsal must go as the real run does, and what calls us may read the file of -o. */
+	AUTO_PLAN struct plan uncounted = { 0 };
+	if (plan->rehearsal)
+		uncounted = (struct plan){ .timeout_s = plan->timeout_s,
+					   .output = plan->output,
+					   .append = plan->append };
 	if (plan_is_uncounted(plan)) {
 		plan_inherit(&uncounted, plan, PLAN_UNCOUNTED | (plan->rehearsal ? PLAN_DESCRIBES : 0));
 		plan = &uncounted;

@@ -126,7 +126,8 @@ static void tell_where_runs_belong(struct measuring *measuring)
 	/* What is measured under a profiler or in a rehearsal must not reach the user's store by any route.
 	 */
 	if (plan_is_uncounted(&measuring->plan))
-		words_add(changes, arena, "PERFWARD_DB=%s/store.db", measuring->calls_spool);
+		words_add(changes, arena, "PERFWARD_DB=%s/store.db",
+			  measuring->plan.rehearsal ?: measuring->calls_spool);
 	else
 		words_add(changes, arena, "PERFWARD_DB=%s", measuring->checkout->project->store_path);
 	words_add(changes, arena, "PERFWARD_COMMIT=%s", revision->commit);

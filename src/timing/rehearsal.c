@@ -12,6 +12,10 @@
 #include "util/file.h"
 #include "util/text.h"
 
+enum {
+	ATTEMPTS = 4 /* for a test that fails, since timing runs a flaky one often enough to see that */
+};
+
 struct rehearsals {
 	struct timing timing;
 	const struct timed_checkouts *checkouts;
@@ -98,30 +102,27 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 			return 0;
 		add_test(rehearsals, run);
 	}
-	struct timed_side *side = &timing->tests.items[index].sides[rehearsals->side];
+	struct timed_test *test = &timing->tests.items[index];
+	struct timed_side *side = &test->sides[rehearsals->side];
+	if (side->outcome == OUTCOME_PASSED)
+		return 0; /* it has only run along with others */
 	side->in_suite = lap_of(run);
-	side->ran_in_suite = true;
-	side->failed_in_suite = run->failed;
-	if (!rehearsals->is_first)
+	side->outcome = run->failed ? OUTCOME_FAILED : OUTCOME_PASSED;
+	test->is_installed |= conditions_have(run->machine.conditions, TAG_INSTALLED);
+	if (run->failed || side->first.wall_ns > 0)
 		return 0;
 
 	side->first = side->in_suite;
-	plan_free(&side->script);
-	side->script = (struct plan){ 0 };
 	return script_read(rehearsals->folder, run->id, &timing->arena, &side->script, diag);
 }
 
 /* Runs the tests that have these keys or, if there are none, those of the request's plan. */
 static int rehearse(struct rehearsals *rehearsals, enum side side, const string_list *keys, struct diag *diag)
 {
-	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_PLAN struct plan plan = { .rehearsal = rehearsals->folder, .jobs = !rehearsals->is_first };
 	struct suite_context context = rehearsals->checkouts->context;
 	struct suite_result result;
 
-	file_remove_scratch(&rehearsals->folder);
-	TRY(file_make_scratch(&rehearsals->folder, diag));
-	plan.rehearsal = rehearsals->folder;
-	plan.jobs = !rehearsals->is_first;
 	plan_inherit(&plan, rehearsals->timing.request->plan, PLAN_ANY);
 	plan.repeats = 0;
 	if (keys->count > 0) {
@@ -131,43 +132,56 @@ static int rehearse(struct rehearsals *rehearsals, enum side side, const string_
 	context.sink = (struct run_sink){ take_run, rehearsals };
 	context.output = rehearsals->is_first ? SUITE_OUTPUT_ON_ERROR : SUITE_OUTPUT_NEVER;
 	context.verbose &= rehearsals->is_first;
-
 	rehearsals->side = side;
-	ARRAY_FOREACH(test, &rehearsals->timing.tests)
-		test->sides[side].ran_in_suite = false;
 	return suite_measure(rehearsals->checkouts->sides[side], &plan, &context, &result, diag);
 }
 
-static bool is_wanted(struct timed_test *test, const struct timed_test *only)
+/* Runs the tests that have no outcome on this side, and again those that do not pass. A test may need what an
+ * earlier one leaves behind, so the others run too in the last attempt, and from then on if that helps. */
+static int run_until_passed(struct rehearsals *rehearsals, enum side side, struct diag *diag)
 {
-	return only ? test == only : test->pairing == PAIRING_IN_SUITE && test_is_unclear(test);
-}
+	struct timing *timing = &rehearsals->timing;
+	bool has_build =
+		timing->request->plan->build || rehearsals->checkouts->context.config->settings.plan.build;
+	AUTO_ARRAY ARRAY(struct timed_test *) wanted = { 0 };
+	ARRAY_FOREACH(test, &timing->tests)
+		if (test->sides[side].outcome == OUTCOME_UNKNOWN && !test->why)
+			ARRAY_PUSH(&wanted, test);
 
-/* A test may need what an earlier one leaves behind, so if it fails by itself, the others run too. */
-static int pass(struct timing *timing, enum side side, struct timed_test *only, struct diag *diag)
-{
-	struct rehearsals *rehearsals = timing->context;
-	for (;;) {
+	for (int attempt = 1; attempt <= ATTEMPTS && wanted.count > 0; attempt++) {
 		AUTO_ARRAY string_list keys = { 0 };
+		bool runs_all = rehearsals->needs_all || attempt == ATTEMPTS;
+		ARRAY_FOREACH(test, &wanted) {
+			string_list_add(&keys, (*test)->sides[side].key);
+			rehearsals->checkouts->sides[side]->built &= !(has_build && (*test)->is_installed);
+		}
 		ARRAY_FOREACH(test, &timing->tests)
-			if (rehearsals->needs_all || is_wanted(test, only))
+			if (runs_all)
 				string_list_add(&keys, test->sides[side].key);
 		int result = rehearse(rehearsals, side, &keys, diag);
 		if (result != -ENODATA && result != -ENOEXEC)
 			TRY(result);
 
-		bool has_failed = false;
-		ARRAY_FOREACH(test, &timing->tests)
-			has_failed |= is_wanted(test, only) &&
-				      (!test->sides[side].ran_in_suite || test->sides[side].failed_in_suite);
-		if (!has_failed || rehearsals->needs_all)
-			return 0;
-		rehearsals->needs_all = true;
+		size_t n_left = 0;
+		ARRAY_FOREACH(test, &wanted)
+			if ((*test)->sides[side].outcome != OUTCOME_PASSED)
+				wanted.items[n_left++] = *test;
+		rehearsals->needs_all |= runs_all && n_left < wanted.count;
+		wanted.count = n_left;
 	}
+	return 0;
+}
+
+static int pass(struct timing *timing, enum side side, struct timed_test *only, struct diag *diag)
+{
+	ARRAY_FOREACH(test, &timing->tests)
+		if (only ? test == only : test->pairing == PAIRING_IN_SUITE && test_is_unclear(test))
+			test->sides[side].outcome = OUTCOME_UNKNOWN;
+	return run_until_passed(timing->context, side, diag);
 }
 
 /* A part of a suite is named test by test, since the base may deal its tests out to the shards otherwise. */
-static int rehearse_base(struct rehearsals *rehearsals, const char **ret_why, struct diag *diag)
+static int rehearse_base(struct rehearsals *rehearsals, struct diag *diag)
 {
 	struct timing *timing = &rehearsals->timing;
 	AUTO_ARRAY string_list keys = { 0 };
@@ -178,41 +192,46 @@ static int rehearse_base(struct rehearsals *rehearsals, const char **ret_why, st
 	int result = rehearse(rehearsals, SIDE_BEFORE, &keys, diag);
 	if (result == -EINTR)
 		return result;
-	if (result < 0 && result != -ENODATA)
-		*ret_why =
-			arena_printf(&timing->arena, "the base could not be built and run: %s", diag->cause);
+	ARRAY_FOREACH(test, &timing->tests) {
+		if (test->sides[SIDE_BEFORE].outcome != OUTCOME_UNKNOWN)
+			continue;
+		test->is_new = result >= 0 || result == -ENODATA;
+		test->why = test->is_new
+				    ? "the base has no such test"
+				    : arena_printf(&timing->arena, "the base could not be built and run: %s",
+						   diag->cause);
+	}
 	return 0;
 }
 
-/* Says why a test cannot be timed, and marks the ones that the base does not have. */
-static void sort_out(struct rehearsals *rehearsals, const char *why_no_base)
+/* Gives up on the tests that keep failing. Only one that passes at the base is held against the change. */
+static int settle_failures(struct rehearsals *rehearsals, struct diag *diag)
 {
 	struct timing *timing = &rehearsals->timing;
-	ARRAY_FOREACH(test, &timing->tests) {
-		const struct timed_side *before = &test->sides[SIDE_BEFORE],
-					*after = &test->sides[SIDE_AFTER];
-		if (after->failed_in_suite)
-			test->why = "it fails in a fresh copy of your checkout, which has no untracked files";
-		else if (before->failed_in_suite)
-			test->why = "it fails at the base";
-		else if (!before->ran_in_suite)
-			test->why = why_no_base ?: "the base has no such test";
-		test->is_new = !before->ran_in_suite && !why_no_base;
+	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
+		ARRAY_FOREACH(test, &timing->tests)
+			if (test->sides[side].outcome == OUTCOME_FAILED)
+				test->sides[side].outcome = OUTCOME_UNKNOWN;
+		TRY(run_until_passed(rehearsals, side, diag));
+		ARRAY_FOREACH(test, &timing->tests)
+			if (test->sides[side].outcome != OUTCOME_PASSED && !test->why)
+				timing_give_up(timing, test, side, &test->sides[side].in_suite);
 	}
+	return 0;
 }
 
 int timing_suite(const struct timing_request *request, const struct timed_checkouts *checkouts,
 		 struct diag *diag)
 {
 	AUTO(rehearsals_free) struct rehearsals rehearsals = { .checkouts = checkouts, .is_first = true };
-	const char *why_no_base = NULL;
 
 	TRY(timing_open(&rehearsals.timing, request, diag));
+	TRY(file_make_scratch(&rehearsals.folder, diag));
 	rehearsals.timing.pass = pass;
 	rehearsals.timing.context = &rehearsals;
 	TRY(rehearse(&rehearsals, SIDE_AFTER, &(string_list){ 0 }, diag));
-	TRY(rehearse_base(&rehearsals, &why_no_base, diag));
-	sort_out(&rehearsals, why_no_base);
+	TRY(rehearse_base(&rehearsals, diag));
 	rehearsals.is_first = false;
+	TRY(settle_failures(&rehearsals, diag));
 	return timing_run(&rehearsals.timing, diag);
 }

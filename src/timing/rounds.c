@@ -16,6 +16,7 @@
 
 enum {
 	LEAST_CONTROLS = 2,    /* rounds with both kinds of pair */
+	MOST_FAILURES = 2,     /* in a row, of a script that its suite could start instead */
 	DISCORDANT_ROUNDS = 8, /* in a row, which chance gives to fewer than one test in a hundred */
 };
 
@@ -26,6 +27,9 @@ enum {
 /* By how much the two kinds of pair must differ to disagree: in their ratio, and in the work that they do. */
 #define DISCORD_OF_RATIO 1.03
 #define DISCORD_OF_WORK 1.3
+
+/* A run that a suite starts costs up to this much more than one from its script. */
+#define SUITE_EXTRA_NS (2.0 * NS_PER_MS)
 
 /* A run that takes so many times as long as the first, and so much more, is taken to hang. */
 #define HANG_FACTOR 10
@@ -93,9 +97,16 @@ static int run_pair(struct timing *timing, const struct timed_test *test, bool t
 void timing_give_up(struct timing *timing, struct timed_test *test, enum side side, const struct lap *lap)
 {
 	test_forget(test);
-	test->why = arena_printf(&timing->arena, "%s %s with status %d while it was being timed",
-				 side == SIDE_BEFORE ? "the base" : "the test",
-				 lap->timed_out ? "timed out" : "failed", lap->status);
+	const char *how = lap->timed_out ? "timed out"
+					 : arena_printf(&timing->arena, "failed with status %d", lap->status);
+	if (timing->pass)
+		test->why = arena_printf(
+			&timing->arena, "when it was to be timed, it %s %s", how,
+			side == SIDE_BEFORE ? "at the base"
+					    : "in a fresh copy of your tracked files, but not at the base");
+	else
+		test->why = arena_printf(&timing->arena, "the command %s %s",
+					 side == SIDE_BEFORE ? "before" : "after", how);
 	test->run.failed = side == SIDE_AFTER;
 	test->run.status = lap->status;
 }
@@ -111,10 +122,10 @@ static bool passed_in_suite(struct timing *timing, struct timed_test *test)
 {
 	for (enum side side = 0; side < N_TIMED_SIDES && !test->why; side++) {
 		const struct timed_side *one = &test->sides[side];
-		if (!one->ran_in_suite) {
+		if (one->outcome == OUTCOME_UNKNOWN) {
 			test_forget(test);
 			test->why = "it does not run again when its suite does, so it cannot be repeated";
-		} else if (one->failed_in_suite) {
+		} else if (one->outcome == OUTCOME_FAILED) {
 			timing_give_up(timing, test, side, &one->in_suite);
 		}
 		test->spared |= !test->why && is_spared(one, &one->in_suite);
@@ -163,19 +174,28 @@ static int look_into_spared_work(struct timing *timing, struct timed_test *test,
 	return 0;
 }
 
-/* Returns 1 if the laps are a pair of the test. Otherwise the test has been given up, or left to its suite.
- */
+/* In a suite, a failure may be chance, or show that the test needs its suite. */
+static void bear_failure(struct timing *timing, struct timed_test *test, enum side side,
+			 const struct lap *lap)
+{
+	if (!timing->pass)
+		timing_give_up(timing, test, side, lap);
+	else if (++test->n_failures >= MOST_FAILURES || lap->timed_out)
+		pair_in_suite(test);
+}
+
+/* Returns 1 if the laps are a pair of the test, and 0 if they count for nothing. */
 static int take_turn(struct timing *timing, struct timed_test *test, struct lap laps[N_TIMED_SIDES],
 		     struct diag *diag)
 {
 	TRY(run_pair(timing, test, false, laps, diag));
 	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 		struct timed_side *one = &test->sides[side];
-		if (!is_valid(one, &laps[side]) && timing->pass)
-			pair_in_suite(test);
-		else if (!is_valid(one, &laps[side]))
-			timing_give_up(timing, test, side, &laps[side]);
-		else if (!test->spared && is_spared(one, &laps[side]))
+		if (!is_valid(one, &laps[side])) {
+			bear_failure(timing, test, side, &laps[side]);
+			return 0;
+		}
+		if (!test->spared && is_spared(one, &laps[side]))
 			TRY(look_into_spared_work(timing, test, diag));
 		if (test->why || test->pairing == PAIRING_IN_SUITE)
 			return 0;
@@ -183,6 +203,7 @@ static int take_turn(struct timing *timing, struct timed_test *test, struct lap 
 		test->waits |= !laps[side].never_waited;
 	}
 
+	test->n_failures = 0;
 	test->n_turns++;
 	add_turn(test, &laps[SIDE_BEFORE], &laps[SIDE_AFTER]);
 	for (enum side side = 0; side < N_TIMED_SIDES; side++)
@@ -192,14 +213,48 @@ static int take_turn(struct timing *timing, struct timed_test *test, struct lap 
 	return 1;
 }
 
-/* A bit for each way in which the two pairs of a round disagree. */
-static unsigned find_discord(const struct lap *together, const struct lap *alone)
+/* Two bits: for a quotient that is over the limit, and for one that is as far under 1. */
+static unsigned discord_of(double quotient, double limit)
 {
-	double before = alone[SIDE_BEFORE].cpu_ns / together[SIDE_BEFORE].cpu_ns;
-	double after = alone[SIDE_AFTER].cpu_ns / together[SIDE_AFTER].cpu_ns;
-	double ratio = after / before, work = sqrt(after * before);
-	return (ratio > DISCORD_OF_RATIO) | (ratio < 1 / DISCORD_OF_RATIO) << 1 |
-	       (work > DISCORD_OF_WORK) << 2 | (work < 1 / DISCORD_OF_WORK) << 3;
+	return (quotient > limit) | (quotient < 1 / limit) << 1;
+}
+
+/* A bit for each way in which two pairs disagree on CPU time. */
+static unsigned find_discord(const struct lap *one, const struct lap *other)
+{
+	double before = other[SIDE_BEFORE].cpu_ns / one[SIDE_BEFORE].cpu_ns;
+	double after = other[SIDE_AFTER].cpu_ns / one[SIDE_AFTER].cpu_ns;
+	return discord_of(after / before, DISCORD_OF_RATIO) |
+	       discord_of(sqrt(after * before), DISCORD_OF_WORK) << 2;
+}
+
+/* The same for the test's usual pair and the last one that its suite ran, and for their wall times too. */
+static unsigned find_discord_with_suite(const struct timed_test *test, const struct lap *usual)
+{
+	const struct lap laps[] = { test->sides[SIDE_BEFORE].in_suite, test->sides[SIDE_AFTER].in_suite };
+	double walls = laps[SIDE_AFTER].wall_ns / usual[SIDE_AFTER].wall_ns /
+		       (laps[SIDE_BEFORE].wall_ns / usual[SIDE_BEFORE].wall_ns);
+	bool is_near = true;
+	for (enum side side = 0; side < N_TIMED_SIDES; side++)
+		is_near &= fabs(laps[side].wall_ns - usual[side].wall_ns) < SUITE_EXTRA_NS;
+	return is_near ? 0 : find_discord(usual, laps) | discord_of(walls, DISCORD_OF_RATIO) << 4;
+}
+
+/* A set-up may do more than make the test's files: it may empty a cache, or write to a path that both sides
+ * share. So the scripts are trusted only once they agree with a pair that has had its set-up. */
+static int confirm_with_suite(struct timing *timing, struct timed_test *test, struct diag *diag)
+{
+	struct lap usual[N_TIMED_SIDES];
+	test_usual_laps(test, usual);
+
+	unsigned discord = find_discord_with_suite(test, usual);
+	for (int round = 1; discord && round < DISCORDANT_ROUNDS; round++) {
+		TRY(pass_both(timing, round % N_TIMED_SIDES, test, diag));
+		discord &= passed_in_suite(timing, test) ? find_discord_with_suite(test, usual) : 0;
+	}
+	if (discord)
+		pair_in_suite(test);
+	return 0;
 }
 
 /* The wall time of a side is its CPU time together, which is precise, and what it waited when it ran alone.
@@ -243,6 +298,11 @@ static bool needs_turn(const struct timed_test *test)
 	       (test->waits && !test->together[CLOCK_WALL].n_deciding);
 }
 
+static bool has_setup(const struct timed_test *test)
+{
+	return test->sides[SIDE_BEFORE].script.has_setup || test->sides[SIDE_AFTER].script.has_setup;
+}
+
 int timing_take_round(struct timing *timing, struct timed_test *test, struct diag *diag)
 {
 	struct lap alone[N_TIMED_SIDES];
@@ -262,15 +322,14 @@ int timing_take_round(struct timing *timing, struct timed_test *test, struct dia
 	test->n_rounds++;
 	if (!test->discord || test->pairing != PAIRING_TOGETHER)
 		test_decide(test, timing->n_series);
-	return 0;
+	return test->n_rounds == LEAST_CONTROLS && has_setup(test) ? confirm_with_suite(timing, test, diag)
+								   : 0;
 }
 
 /* Another test, or another way of this one, may have overwritten what its set-up made. */
 int timing_visit(struct timing *timing, struct timed_test *test, struct diag *diag)
 {
-	bool has_setup =
-		test->sides[SIDE_BEFORE].script.has_setup || test->sides[SIDE_AFTER].script.has_setup;
-	if (!has_setup || test->pairing == PAIRING_IN_SUITE || timing->tests.count == 1)
+	if (!has_setup(test) || test->pairing == PAIRING_IN_SUITE || timing->tests.count == 1)
 		return 0;
 	TRY(pass_both(timing, test->leader, test, diag));
 	passed_in_suite(timing, test);

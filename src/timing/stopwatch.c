@@ -96,6 +96,18 @@ static bool has_ended(pid_t pid)
 	return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
+/* The command is not in the terminal's foreground, so using the terminal stops it for good. */
+static void refuse_terminal(const struct keeper *keeper)
+{
+	siginfo_t info = { 0 };
+	if (waitid(P_PID, keeper->command, &info, WSTOPPED | WNOHANG) < 0 ||
+	    (info.si_status != SIGTTIN && info.si_status != SIGTTOU))
+		return;
+	dprintf(keeper->request->errors,
+		"perfward: the command uses the terminal, which it cannot while it is timed\n");
+	kill(keeper->command, SIGKILL);
+}
+
 /* Follows the command to its end or its timeout, and returns when that was. */
 static int64_t follow(struct keeper *keeper, int64_t started_ns)
 {
@@ -118,6 +130,7 @@ static int64_t follow(struct keeper *keeper, int64_t started_ns)
 		keeper->lap.timed_out = !is_over && now_ns >= deadline_ns;
 		if (is_over || keeper->lap.timed_out)
 			return now_ns - late_ns;
+		refuse_terminal(keeper);
 	}
 }
 

@@ -48,6 +48,19 @@ struct tally *test_tallies(struct timed_test *test)
 	return rests_on_turns(test) ? test->in_turns : test->together;
 }
 
+void test_usual_laps(struct timed_test *test, struct lap ret[N_TIMED_SIDES])
+{
+	double before[N_CLOCKS], after[N_CLOCKS];
+	for (enum clock clock = 0; clock < N_CLOCKS; clock++) {
+		const struct tally *tally = &test_tallies(test)[clock];
+		before[clock] = usual_before_ns(tally);
+		after[clock] =
+			before[clock] * exp(ratio_estimate(tally->ratios.items, tally->ratios.count).centre);
+	}
+	ret[SIDE_BEFORE] = (struct lap){ .cpu_ns = before[CLOCK_CPU], .wall_ns = before[CLOCK_WALL] };
+	ret[SIDE_AFTER] = (struct lap){ .cpu_ns = after[CLOCK_CPU], .wall_ns = after[CLOCK_WALL] };
+}
+
 void test_decide(struct timed_test *test, size_t n_series)
 {
 	for (enum clock clock = 0; clock < N_CLOCKS; clock++) {

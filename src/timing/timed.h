@@ -2,6 +2,7 @@
  * Nothing outside the room includes it. */
 #pragma once
 
+#include "driver/outcome.h"
 #include "model/paired.h"
 #include "timing/stopwatch.h"
 #include "timing/timing.h"
@@ -22,12 +23,11 @@ struct tally {
 };
 
 struct timed_side {
-	const char *key;     /* as in plan.only */
-	struct plan script;  /* its driver is empty if only its suite can start the test */
-	struct lap first;    /* of its first run; its status is the one that makes a run valid */
-	struct lap in_suite; /* of the last run that its suite started */
-	bool ran_in_suite;   /* in the last pass */
-	bool failed_in_suite;
+	const char *key;        /* as in plan.only */
+	struct plan script;     /* its driver is empty if only its suite can start the test */
+	struct lap first;       /* of its first run; its status is the one that makes a run valid */
+	struct lap in_suite;    /* of the last run that its suite started */
+	enum outcome outcome;   /* of that run; unknown if the last pass did not come to it */
 	double parallelism_sum; /* over its laps with all cores */
 };
 
@@ -42,10 +42,12 @@ struct timed_test {
 	enum pairing pairing;
 	struct tally together[N_CLOCKS], in_turns[N_CLOCKS];
 	size_t n_rounds, n_turns;
-	enum side leader; /* of the round in hand */
-	bool waits;       /* some lap of it has waited, or had several threads */
-	unsigned discord; /* the ways in which every round so far has differed together and in turns */
-	bool spared;      /* as in struct paired_tags */
+	size_t n_failures; /* of its last turns, in a row */
+	bool is_installed; /* as TAG_INSTALLED says, so each side must be built again before it runs */
+	enum side leader;  /* of the round in hand */
+	bool waits;        /* some lap of it has waited, or had several threads */
+	unsigned discord;  /* the ways in which every round so far has differed together and in turns */
+	bool spared;       /* as in struct paired_tags */
 };
 
 struct timing {
@@ -56,7 +58,7 @@ struct timing {
 	struct progress progress;
 
 	/* NULL for two commands. Has the suite of one side run the test, or else all those that are unclear
-	 * and paired in their suite. It fills in_suite and its two flags. */
+	 * and paired in their suite. It fills in_suite and outcome. */
 	int (*pass)(struct timing *timing, enum side side, struct timed_test *only, struct diag *diag);
 	void *context;
 	struct arena arena;
@@ -80,6 +82,9 @@ void test_decide(struct timed_test *test, size_t n_series);
 
 /* The tallies that the test's verdicts rest on, one for each clock. */
 struct tally *test_tallies(struct timed_test *test);
+
+/* Gives laps that have the usual times of the test's pairs so far. */
+void test_usual_laps(struct timed_test *test, struct lap ret[N_TIMED_SIDES]);
 
 /* Whether more pairs could settle a verdict of the test. */
 bool test_is_unclear(struct timed_test *test);

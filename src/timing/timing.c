@@ -45,6 +45,9 @@ static int visit(struct timing *timing, struct timed_test *test, size_t most_rou
 	size_t n_clear = timing->tests.count - count_unclear(timing, timing->tests.items);
 	double until_s = now_s() + (deadline_s - now_s()) / (double)count_unclear(timing, test);
 
+	/* With no time left, the rounds that must be taken are the shorter ones. */
+	if (test->n_rounds == 0 && now_s() >= deadline_s)
+		test->pairing = MAX(test->pairing, PAIRING_IN_TURNS);
 	TRY(timing_visit(timing, test, diag));
 	while (test_is_unclear(test) && test->n_rounds < most_rounds) {
 		char label[256];
@@ -81,9 +84,10 @@ int timing_run(struct timing *timing, struct diag *diag)
 		}
 		for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 			const struct plan *script = &test->sides[side].script;
-			enum pairing needed = script->driver.count == 0 ? PAIRING_IN_SUITE
-					      : script->in_turns        ? PAIRING_IN_TURNS
-									: PAIRING_TOGETHER;
+			enum pairing needed = script->driver.count == 0 || test->is_installed
+						      ? PAIRING_IN_SUITE
+					      : script->in_turns ? PAIRING_IN_TURNS
+								 : PAIRING_TOGETHER;
 			test->pairing = MAX(test->pairing, needed);
 		}
 	}

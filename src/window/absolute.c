@@ -15,6 +15,7 @@ static struct bounds absolute_bounds(const struct window *window, const struct w
 }
 
 const struct window_kind window_absolute = {
+	.has_unit = true,
 	.parse = absolute_parse,
 	.bounds = absolute_bounds,
 };

@@ -39,12 +39,14 @@ static struct bounds minimum_bounds(const struct window *window, const struct wi
 
 const struct window_kind window_maximum = {
 	.standalone = true,
+	.has_unit = true,
 	.parse = maximum_parse,
 	.bounds = maximum_bounds,
 };
 
 const struct window_kind window_minimum = {
 	.standalone = true,
+	.has_unit = true,
 	.parse = minimum_parse,
 	.bounds = minimum_bounds,
 };

@@ -91,6 +91,15 @@ static const struct window *default_window(struct window_rules *rules, const cha
 	return &rules->defaults[i];
 }
 
+/* An amount that perfward.ini gives for a whole test was written for what was counted, not for nanoseconds.
+ */
+static bool applies(const struct window_rule *rule, const struct series *series)
+{
+	return series_matches(&rule->pattern, series) &&
+	       (rule->text || rule->pattern.metric || !rule->window.kind->has_unit ||
+		!metric_is_paired(series->metric));
+}
+
 const struct window_rule *window_rules_match(const struct window_rules *rules, const struct series *series)
 {
 	const struct window_rule *list = rules->list.items;
@@ -98,11 +107,11 @@ const struct window_rule *window_rules_match(const struct window_rules *rules, c
 
 	if (keyset_find(&rules->tests, series->test, &test))
 		found = rules->last_of_test.items[test];
-	while (found && !series_matches(&list[found - 1].pattern, series))
+	while (found && !applies(&list[found - 1], series))
 		found = list[found - 1].same_test;
 
 	for (size_t i = rules->general.count; i-- > 0 && rules->general.items[i] >= found;)
-		if (series_matches(&list[rules->general.items[i]].pattern, series))
+		if (applies(&list[rules->general.items[i]], series))
 			return &list[rules->general.items[i]];
 	return found ? &list[found - 1] : NULL;
 }

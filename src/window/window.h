@@ -44,6 +44,7 @@ struct window_kind {
 	bool standalone;    /* needs no baseline, and takes neither sign nor floor */
 	bool needs_history; /* wants basis->learned, whose level then stands in for the baseline */
 	bool never_fails;
+	bool has_unit; /* its number is in the unit of the series */
 
 	/* Returns 1 and sets ret->width if body is of this kind, 0 if it is not, -EINVAL if it is
 	 * malformed. NULL for a kind without a number, whose body is just its syntax. */

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from pairing import CPU, WALL, WIDE, install_spin, report_of
-from support import needs
+from support import needs, needs_exact
 
 QUICK = ["--counter", "native", "-e", "page-faults", *WIDE]
 WORK = '#!/bin/sh\nexec spin "$(cat "${0%/*}/$1.ms")"\n'
@@ -186,7 +186,7 @@ def test_a_renamed_test_is_timed_against_its_former_self_and_a_new_one_is_not(re
 
 @pytest.mark.parametrize(
     "broken, why",
-    [({"perfward.ini": "[settings]\nbuild = false\n" + TWO_TESTS}, "could not be built"), ({"b.ms": "x"}, "fails at")],
+    [({"perfward.ini": "[settings]\nbuild = false\n" + TWO_TESTS}, "could not be built"), ({"b.ms": "x"}, "failed with status 1 at the base")],
 )
 def test_a_base_that_does_not_work_is_inconclusive(repo, broken, why):
     ini = "[test b]\nrun = [ $(cat b.ms) != x ]\n"
@@ -209,6 +209,52 @@ def test_a_test_that_breaks_while_it_is_timed_fails(repo):
     repo.commit(files={"perfward.ini": "[test t]\nrun = sh t\n", "t": "true\n"})
     repo.commit(files={"t": "printf x >>$HOME/runs; [ $(wc -c <$HOME/runs) -lt 4 ]\n"})
     assert gate(repo, status=1).verdicts() == {"t": "unmeasured"}
+
+
+def test_a_flaky_test_gets_its_verdict_from_the_runs_that_pass(repo):
+    flaky = "printf x >>$HOME/runs; [ $(($(wc -c <$HOME/runs) % 5)) != 2 ] && spin 20\n"
+    repo.commit(files={"perfward.ini": "[test t]\nrun = sh t\n", "t": flaky})
+    repo.commit()
+    assert gate(repo).verdicts() == {"t": "unchanged"}
+
+
+@needs_exact
+def test_a_slowdown_past_the_test_s_timeout_fails(repo):
+    repo.commit(files={"perfward.ini": "[test t]\ntimeout = 0.5\nrun = sh t\n", "t": "exec sleep 0.01\n"})
+    repo.commit(files={"t": "exec sleep 0.6\n"})
+    result = report_of(repo, "gate", "--paired", "--counter", "exact", "--measure-base", "never", status=1).of(WALL)
+    assert result["verdict"] == "unmeasured" and "timed out" in result["why"]
+
+
+@pytest.mark.parametrize(
+    "ini",
+    [
+        "[settings]\nbuild = sh install\n[test b]\nrun = OUTSIDE/app\n",
+        "[test b]\nsetup = cp b.ms OUTSIDE/in\nrun = spin $(cat OUTSIDE/in)\n",
+        "[test b]\nsetup = rm -f out\nrun = [ -e out ] || ./work b; touch out; spin 45\n",
+    ],
+    ids=["the-build-installs", "the-set-up-writes-outside", "the-set-up-empties-a-cache"],
+)
+def test_each_side_is_timed_with_what_its_own_build_and_set_up_leave(repo, ini):
+    install = 'printf "#!/bin/sh\\nspin $(cat b.ms)\\n" >$HOME/app; chmod +x $HOME/app\n'
+    slow_down(repo, {"perfward.ini": ini.replace("OUTSIDE", repo.env["HOME"]), "install": install})
+    result = gate(repo, status=1).of(CPU)
+    assert (result["verdict"], result["pairing"]) == ("increase", "in-suite")
+
+
+def test_a_compilation_that_is_found_done_is_inconclusive(repo):
+    slow_down(repo, {"perfward.ini": "[test b]\ncompile = [ -e out ] || { ./work b; touch out; }\n"})
+    result = gate(repo, "--window", "*:paired=+40%,floor=5e6").of("compile_time/cpu-time:paired")
+    assert result["verdict"] == "inconclusive" and "done already" in result["why"]
+
+
+def test_a_test_that_was_counted_and_never_timed_is_inconclusive(repo):
+    suite = "set -e\nperfward run -n a -o out -- ./work a\ncat out\nperfward run -n b -- ./work b\n"
+    slow_down(repo, {"suite": suite + "[ -e $HOME/mark ] || perfward run -n c -- touch $HOME/mark\n"})
+    repo.perfward("gate", *QUICK, "--at", "HEAD~", "--", "sh", "suite")
+    (repo.sandbox / "home/mark").unlink()
+    verdicts = gate(repo, "--", "sh", "suite", status=1).verdicts()
+    assert verdicts == {"a": "unchanged", "b": "increase", "c": "inconclusive"}
 
 
 def test_bisect_finds_the_commit_that_costs_time(repo):

@@ -56,6 +56,13 @@ def test_an_allowance_falls_short_only_of_what_is_sure(repo, ceiling, allowed):
     assert report_of(repo, "check", status=int(not allowed)).of(CPU)["allowed"] == allowed
 
 
+@pytest.mark.parametrize("metric, passes", [("", True), ("metric = *:paired\n", False)])
+def test_an_amount_in_the_file_is_a_time_only_if_its_rule_names_the_metric(repo, metric, passes):
+    repo.commit(files={"perfward.ini": f"[window]\n{metric}window = max=5e6\n"})
+    change(repo, 1, (10**6, 10**6))
+    assert report_of(repo, "check", status=int(not passes)).of(CPU)["pass"] == passes
+
+
 def test_the_allowance_to_paste_covers_the_time_that_may_fail_next(repo):
     change(repo, 1.05)
     assert report_of(repo, "check", status=1).of(WALL)["verdict"] == "inconclusive"

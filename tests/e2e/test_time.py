@@ -186,7 +186,7 @@ def test_work_that_only_the_first_run_does_draws_a_warning(place):
 
 def test_a_timeout_ends_all_that_the_command_started(place):
     report = timed(place, "true", "setsid sleep 999 & sleep 999", "--timeout", "0.5", status=1)
-    assert "status 124" in report.of(CPU)["why"]
+    assert report.of(CPU)["why"] == "the command after timed out"
     assert processes_in(place) == []
 
 
@@ -203,6 +203,23 @@ def test_a_signal_leaves_no_process(place, number, runs_before):
         wait_for(lambda: not processes_in(place))
     else:
         assert processes_in(place) == [] and not list(place.scratch.iterdir())
+
+
+def test_a_signal_ends_the_wait_for_input(place):
+    running = place.start("time", "--before", "cat", "--after", "cat", stdin=subprocess.PIPE)
+    running.stdin.write("x" * 1_000_000)
+    running.stdin.flush()
+    running.terminate()
+    assert running.wait(PATIENCE_S) == -signal.SIGTERM
+
+
+def test_a_command_that_uses_the_terminal_fails_and_does_not_hang(place):
+    ours, theirs = pty.openpty()
+    options = {"start_new_session": True, "preexec_fn": lambda: os.close(os.open(os.ttyname(theirs), os.O_RDWR))}
+    done = place.perfward("time", "--before", "true", "--after", "stty -F /dev/tty echo", status=1, **options)
+    os.close(ours)
+    os.close(theirs)
+    assert "the command uses the terminal" in done.stderr
 
 
 def test_progress_shows_on_a_terminal(place):
