@@ -95,7 +95,7 @@ rooms = {
     'command', 'link', 'measure', 'script', 'target',
   ],
   'timing': [
-    'census', 'commands', 'rehearsal', 'rounds', 'stopwatch', 'tally', 'timing',
+    'census', 'commands', 'placement', 'rehearsal', 'rounds', 'stopwatch', 'tally', 'timing',
   ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'shell',

@@ -14,7 +14,6 @@
 
 enum {
 	LEAST_GAP_MS = 2,
-	GAP_OVER_COST = 30, /* looking takes at most this share of one core */
 	MOST_NEW_IDS = 1000,
 	LINE_BYTES = 128
 };
@@ -102,7 +101,7 @@ int64_t census_look(struct census *census)
 	census->busy_ns += n_ready > 0 ? span_ns : 0;
 	census->cores_ns += span_ns * n_cores;
 	int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-	return MAX(LEAST_GAP_MS * NS_PER_MS, GAP_OVER_COST * cost_ns);
+	return MAX(LEAST_GAP_MS * NS_PER_MS, CENSUS_GAP_OVER_COST * cost_ns);
 }
 
 double census_parallelism(const struct census *census)

@@ -8,6 +8,10 @@
 
 #include "util/array.h"
 
+enum {
+	CENSUS_GAP_OVER_COST = 30 /* looks at a command are this much further apart than they take */
+};
+
 struct census_thread {
 	pid_t id;
 	int64_t delay_ns; /* how long it has waited for a core so far */

@@ -10,6 +10,7 @@
 #include <sched.h>
 
 #include "run/run.h"
+#include "timing/placement.h"
 #include "timing/timed.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
@@ -70,26 +71,50 @@ static double choose_timeout_s(const struct timing *timing, const struct timed_t
 	return HANG_FACTOR * both_ns / NS_PER_SECOND + HANG_EXTRA_S;
 }
 
-static int run_pair(struct timing *timing, const struct timed_test *test, bool together,
-		    struct lap ret[N_TIMED_SIDES], struct diag *diag)
+static int make_request(struct timing *timing, const struct timed_test *test, enum side side, int core,
+			struct stopwatch_request *ret, struct diag *diag)
+{
+	int *log = &timing->logs[side];
+	closep(log);
+	TRY(*log = spawn_memory_file(NULL, 0, diag));
+	*ret = (struct stopwatch_request){ &test->sides[side].script, *log, *log, core,
+					   choose_timeout_s(timing, test, side, core >= 0) };
+	return 0;
+}
+
+/* The first turns also show which code each side runs. */
+static int run_turns(struct timing *timing, struct timed_test *test, struct lap ret[N_TIMED_SIDES],
+		     struct diag *diag)
+{
+	for (enum side i = 0; i < N_TIMED_SIDES; i++) {
+		enum side side = i ^ test->leader;
+		AUTO(stopwatch_close) struct stopwatch stopwatch = { 0 };
+		AUTO_CLOSE int code_report = -1;
+		struct stopwatch_request request;
+
+		TRY(make_request(timing, test, side, -1, &request, diag));
+		if (test->n_turns < LEAST_CONTROLS)
+			TRY(request.code_report = code_report = spawn_memory_file(NULL, 0, diag));
+		TRY(stopwatch_start(&stopwatch, &request, diag));
+		TRY(stopwatch_read(&stopwatch, &ret[side], diag));
+		if (code_report >= 0)
+			placement_collect(code_report, &test->sides[side].code);
+	}
+	return 0;
+}
+
+static int run_together(struct timing *timing, const struct timed_test *test, struct lap ret[N_TIMED_SIDES],
+			struct diag *diag)
 {
 	AUTO(stopwatches_close) struct stopwatches running = { 0 };
-	const enum side order[] = { test->leader, !test->leader };
-	int core = together ? sched_getcpu() : -1;
+	struct stopwatch_request requests[N_TIMED_SIDES];
+	int core = sched_getcpu();
 
-	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
-		closep(&timing->logs[side]);
-		TRY(timing->logs[side] = spawn_memory_file(NULL, 0, diag));
-	}
-	for (const enum side *side = order; side < order + LENGTH(order); side++) {
-		const struct stopwatch_request request = { &test->sides[*side].script, timing->logs[*side],
-							   timing->logs[*side], core,
-							   choose_timeout_s(timing, test, *side, together) };
-		TRY(stopwatch_start(&running.sides[*side], &request, diag));
-		if (!together)
-			TRY(stopwatch_read(&running.sides[*side], &ret[*side], diag));
-	}
-	for (enum side side = 0; together && side < N_TIMED_SIDES; side++)
+	for (enum side side = 0; side < N_TIMED_SIDES; side++)
+		TRY(make_request(timing, test, side, core, &requests[side], diag));
+	for (enum side i = 0; i < N_TIMED_SIDES; i++)
+		TRY(stopwatch_start(&running.sides[i ^ test->leader], &requests[i ^ test->leader], diag));
+	for (enum side side = 0; side < N_TIMED_SIDES; side++)
 		TRY(stopwatch_read(&running.sides[side], &ret[side], diag));
 	return 0;
 }
@@ -188,7 +213,7 @@ static void bear_failure(struct timing *timing, struct timed_test *test, enum si
 static int take_turn(struct timing *timing, struct timed_test *test, struct lap laps[N_TIMED_SIDES],
 		     struct diag *diag)
 {
-	TRY(run_pair(timing, test, false, laps, diag));
+	TRY(run_turns(timing, test, laps, diag));
 	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 		struct timed_side *one = &test->sides[side];
 		if (!is_valid(one, &laps[side])) {
@@ -272,7 +297,7 @@ static int take_together(struct timing *timing, struct timed_test *test, const s
 	struct lap laps[N_TIMED_SIDES];
 	const struct lap *before = &laps[SIDE_BEFORE], *after = &laps[SIDE_AFTER];
 
-	TRY(run_pair(timing, test, true, laps, diag));
+	TRY(run_together(timing, test, laps, diag));
 	if (!is_valid(&test->sides[SIDE_BEFORE], before) || !is_valid(&test->sides[SIDE_AFTER], after)) {
 		test->pairing = PAIRING_IN_TURNS;
 		return 0;
@@ -314,6 +339,7 @@ int timing_take_round(struct timing *timing, struct timed_test *test, struct dia
 	if (test->pairing == PAIRING_IN_SUITE)
 		return take_round_in_suite(timing, test->leader, diag);
 
+	placement_shuffle(&test->sides[SIDE_BEFORE].code, &test->sides[SIDE_AFTER].code);
 	int is_pair = has_turn ? take_turn(timing, test, alone, diag) : 1;
 	if (is_pair <= 0)
 		return is_pair;

@@ -19,6 +19,7 @@
 #include "process/tree.h"
 #include "run/run.h"
 #include "timing/census.h"
+#include "timing/placement.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 
@@ -29,6 +30,8 @@ struct keeper {
 	int link, signals;
 	pid_t command;
 	struct census census;
+	struct keyset code;
+	int64_t next_code_ns; /* when to look at it again */
 	struct lap lap;
 };
 
@@ -108,6 +111,16 @@ static void refuse_terminal(const struct keeper *keeper)
 	kill(keeper->command, SIGKILL);
 }
 
+static void look_at_code(struct keeper *keeper)
+{
+	int64_t now_ns = clock_monotonic_ns();
+	if (!keeper->request->code_report || now_ns < keeper->next_code_ns)
+		return;
+	ARRAY_FOREACH(thread, &keeper->census.threads)
+		placement_look_at(thread->id, &keeper->code, keeper->request->code_report);
+	keeper->next_code_ns = now_ns + CENSUS_GAP_OVER_COST * (clock_monotonic_ns() - now_ns);
+}
+
 /* Follows the command to its end or its timeout, and returns when that was. */
 static int64_t follow(struct keeper *keeper, int64_t started_ns)
 {
@@ -131,6 +144,7 @@ static int64_t follow(struct keeper *keeper, int64_t started_ns)
 		if (is_over || keeper->lap.timed_out)
 			return now_ns - late_ns;
 		refuse_terminal(keeper);
+		look_at_code(keeper);
 	}
 }
 

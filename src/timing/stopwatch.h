@@ -23,6 +23,7 @@ struct stopwatch_request {
 	int errors;
 	int core; /* to bind it to, or -1. A lap on one core has no wall time or parallelism of its own */
 	double timeout_s; /* 0 for none */
+	int code_report;  /* as for placement_look_at(); 0 for none. It needs a lap with all cores */
 };
 
 /* Start from a zeroed one. */

@@ -28,6 +28,7 @@ struct timed_side {
 	struct lap first;       /* of its first run; its status is the one that makes a run valid */
 	struct lap in_suite;    /* of the last run that its suite started */
 	enum outcome outcome;   /* of that run; unknown if the last pass did not come to it */
+	struct keyset code;     /* that it runs, as placement.h lists it */
 	double parallelism_sum; /* over its laps with all cores */
 };
 

@@ -113,8 +113,10 @@ void timing_free(struct timing *timing)
 	progress_clear(&timing->progress);
 	ARRAY_FOREACH(test, &timing->tests) {
 		test_forget(test);
-		for (enum side side = 0; side < N_TIMED_SIDES; side++)
+		for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 			plan_free(&test->sides[side].script);
+			keyset_free(&test->sides[side].code);
+		}
 	}
 	for (enum side side = 0; side < N_TIMED_SIDES; side++)
 		closep(&timing->logs[side]);

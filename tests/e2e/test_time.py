@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -11,7 +12,7 @@ from contextlib import suppress
 import jsonschema
 import pytest
 from pairing import CPU, WALL, WIDE, install_spin, report_of
-from support import PATIENCE_S, ROOT, SHARED, needs_exact, needs_shared, wait_for, working_folders
+from support import PATIENCE_S, PERFWARD, ROOT, SHARED, needs, needs_exact, needs_shared, wait_for, working_folders
 
 CORES = len(os.sched_getaffinity(0))
 needs_two_cores = pytest.mark.skipif(CORES < 2, reason="there is only one core")
@@ -172,6 +173,17 @@ def test_nothing_is_judged_if_the_command_before_fails(place):
     assert "nothing to compare with" in done.stderr and "127" in done.stderr
     assert timed(place, "false", "false", "--expect-exit", "1", "--window", "always")["pass"]
     assert "needs both" in place.perfward("time", "--before", "true", status=125).stderr
+
+
+@needs("strace")
+def test_only_the_code_that_differs_is_read_anew_for_each_round(place):
+    for name in ("old", "new"):
+        shutil.copy(place.sandbox / "tools/spin", place.path / name)
+    words = ["time", "--before", "true; ./old 40", "--after", "true; ./new 40", "--window", "always"]
+    trace = ["strace", "-o", "trace", "-y", "-e", "trace=/fadvise", PERFWARD]
+    place.call(*trace, *words, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    dropped = re.findall(r"([^/]+)>.*DONTNEED", (place.path / "trace").read_text())
+    assert set(dropped) == {"old", "new"} and len(dropped) >= 8
 
 
 def test_a_script_without_its_first_line_runs_as_in_a_shell(place):
