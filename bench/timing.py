@@ -5,6 +5,7 @@ import json
 import math
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -40,7 +41,9 @@ def fails(results: list[Result]) -> bool:
     return not all(result["pass"] for result in results)
 
 
-def report_share(what: str, flags: list[bool], *, at_least: float | None = None, at_most: float | None = None) -> None:
+def report_share(
+    what: str, flags: list[bool], *, at_least: float | None = None, at_most: float | None = None
+) -> None:
     detail = f"{sum(flags)} of {len(flags)}"
     report(what, 100 * statistics.mean(flags), "%", at_least=at_least, at_most=at_most, detail=detail)
 
@@ -69,6 +72,13 @@ def slowdowns(folder: Path, options: argparse.Namespace) -> None:
 def same_build(folder: Path, options: argparse.Namespace) -> None:
     with scratch_repository() as repository:
         lines = {name: line_of(name, units_for(name, SUITE_S, folder), repository) for name in WORK}
+        for name, line in lines.items():
+            # Each checkout gets a copy of the program, as from a build. cc finds its parts by its path.
+            program, _, rest = line.partition(" ")
+            if name != "cc":
+                lines[name] = (
+                    f"./{Path(shutil.copy(shutil.which(program) or program, repository)).name} {rest}"
+                )
         ini = "".join(f"[test {name}]\nrun = {line}\n" for name, line in lines.items())
         (repository / "perfward.ini").write_text(ini)
         output_of([*GIT, "add", "."], repository)
@@ -115,7 +125,16 @@ def clear_cases(folder: Path, options: argparse.Namespace) -> None:
 
 def hyperfine_interval(folder: Path, line: str, runs: int) -> tuple[float, float]:
     """The centre and the width of the 95% interval for the ratio of its two means."""
-    argv = ["hyperfine", "-N", "--style=none", "--warmup=1", f"--runs={runs}", "--export-json=times", line, line]
+    argv = [
+        "hyperfine",
+        "-N",
+        "--style=none",
+        "--warmup=1",
+        f"--runs={runs}",
+        "--export-json=times",
+        line,
+        line,
+    ]
     subprocess.run(argv, cwd=folder, check=True, stderr=subprocess.DEVNULL)
     before, after = json.loads((folder / "times").read_text())["results"]
     error = math.hypot(before["stddev"] / before["mean"], after["stddev"] / after["mean"]) / math.sqrt(runs)
@@ -135,7 +154,12 @@ def width(folder: Path, _: argparse.Namespace) -> None:
             clock.append((result["interval"][1] - result["interval"][0]) / theirs)
     for what, clock in zip(("CPU", "wall"), ratios, strict=True):
         detail = " ".join(f"{name} {ratio:.2f}" for name, ratio in zip(SAMPLE, clock, strict=True))
-        report(f"interval of {what} time / hyperfine's, median", statistics.median(clock), at_most=0.33, detail=detail)
+        report(
+            f"interval of {what} time / hyperfine's, median",
+            statistics.median(clock),
+            at_most=0.33,
+            detail=detail,
+        )
     report_share("  hyperfine's intervals that hold the truth", held)
 
 

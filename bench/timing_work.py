@@ -34,7 +34,9 @@ def text(units: int) -> bytes:
 
 def c_source(units: int) -> bytes:
     body = "{ int s = 0; for (int i = 0; i < n; i++) s += a[i] > N ? a[i] * N : i; return s; }"
-    return "".join(f"int f{n}(int *a, int n) {body.replace('N', str(n))}\n" for n in range(units // 10)).encode()
+    return "".join(
+        f"int f{n}(int *a, int n) {body.replace('N', str(n))}\n" for n in range(units // 10)
+    ).encode()
 
 
 # Each is a command, in which FILE is made by the function and COUNT is a thousand times the units of work.

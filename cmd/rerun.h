@@ -5,9 +5,9 @@
 #include "config/config.h"
 #include "config/project.h"
 #include "model/chosen_test.h"
+#include "timing/timing.h"
 #include "util/cleanup.h"
 #include "verb.h"
-#include "timing/timing.h"
 
 struct rerun_arguments {
 	struct plan plan;
@@ -31,8 +31,8 @@ struct rerunner {
 	struct plan of_gate, of_run; /* the recipes */
 	bool has_gate_recipe, has_run_recipe;
 	struct checkout older; /* that a paired metric is timed against */
-	bool has_worked; /* in a scratch checkout */
-	bool announced;  /* the recorded command has been shown */
+	bool has_worked;       /* in a scratch checkout */
+	bool announced;        /* the recorded command has been shown */
 	struct arena arena;
 };
 

@@ -1,5 +1,5 @@
-/* rerun_paired.c: times the chosen test at one commit against another, for bisect. Such a timing is not stored,
- * since it is not against the commit's base. The older side stays built from one call to the next. */
+/* rerun_paired.c: times the chosen test at one commit against another, for bisect. Such a timing is not
+ * stored, since it is not against the commit's base. The older side stays built from one call to the next. */
 #include <math.h>
 
 #include "model/paired.h"
@@ -14,7 +14,8 @@ static int take_ratio(void *context, const struct run *run, struct diag *diag)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct paired_tags tags = paired_tags_of(&(struct conditions){ .machine = run->machine }, &arena);
 
-	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings; reading++) {
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++) {
 		if (!text_equal(reading->metric, rerun->metric))
 			continue;
 		if (reading->n_samples == 0)
@@ -41,8 +42,14 @@ int rerunner_time(struct rerunner *rerunner, const struct rerun *rerun, const st
 		TRY(checkout_open(&rerunner->older, &rerunner->project, rerun->paired->against, diag));
 	checkouts.sides[SIDE_BEFORE] = &rerunner->older;
 
-	const struct timing_request request = { plan, plan->budget_s ?: rerunner->config.settings.plan.budget_s, &windows,
-						rerun->paired->against->commit, { take_ratio, (void *)rerun } };
+	const struct timing_request request = { plan,
+						plan->budget_s > 0 ? plan->budget_s
+								   : rerunner->config.settings.plan.budget_s,
+						&windows,
+						rerun->paired->against->commit,
+						{ take_ratio, (void *)rerun } };
 	TRY(timing_suite(&request, &checkouts, diag));
-	return rerun->paired->ratio > 0 ? 0 : diag_fail(diag, -ENOEXEC, NULL, "the good end has no such test to time against");
+	return rerun->paired->ratio > 0
+		       ? 0
+		       : diag_fail(diag, -ENOEXEC, NULL, "the good end has no such test to time against");
 }

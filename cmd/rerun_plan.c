@@ -6,13 +6,13 @@
 
 #include "counter/encoding.h"
 #include "model/conditions.h"
+#include "model/paired.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
 #include "recording.h"
 #include "rerun.h"
 #include "util/shell.h"
 #include "util/text.h"
-#include "model/paired.h"
 
 #define OUTSIDE_FORMAT "'%s' lies outside the checkout, so it is the same program at every commit"
 
@@ -42,7 +42,8 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 	struct chosen_test *chosen = &choice->rerunner->chosen;
 	struct run *best = &choice->rerunner->recorded;
 	(void)diag;
-	if (run->failed || run->n_readings == 0 || text_equal(run->counter, PAIRED_COUNTER) || !text_equal(run->test, chosen->series.test) ||
+	if (run->failed || run->n_readings == 0 || text_equal(run->counter, PAIRED_COUNTER) ||
+	    !text_equal(run->test, chosen->series.test) ||
 	    !scopes_match(conditions_scope(run->machine.conditions, &choice->rerunner->arena), chosen->scope))
 		return 0;
 
@@ -214,7 +215,8 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 
 	TRY(checkout_open(&checkout, &rerunner->project, rerun->at, diag));
 	if (rerun->paired)
-		return rerunner_time(rerunner, rerun, plan, (struct timed_checkouts){ { NULL, &checkout }, context }, diag);
+		return rerunner_time(rerunner, rerun, plan,
+				     (struct timed_checkouts){ { NULL, &checkout }, context }, diag);
 	if (rerun->profiler) {
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);

@@ -6,11 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "stats/basic.h"
-#include "util/text.h"
 #include "model/paired.h"
 #include "model/unit.h"
 #include "model/verdict.h"
+#include "stats/basic.h"
+#include "util/text.h"
 
 /* Other options may build what these could not. */
 static char *skipped_key(const struct bisect_commits *commits)
@@ -184,7 +184,8 @@ static int consider_metrics(void *context, const struct run *run, struct diag *d
 	return 0;
 }
 
-/* A paired metric needs no stored run. It is taken if check fails it, or if the glob asks for nothing else. */
+/* A paired metric needs no stored run. It is taken if check fails it, or if the glob asks for nothing else.
+ */
 static bool choose_paired_metric(struct bisect_commits *commits, const char *glob)
 {
 	const struct chosen_test *chosen = commits->chosen;
@@ -224,7 +225,8 @@ static int time_commit(struct bisect_commits *commits, struct bisect_commit *com
 {
 	struct bisect_commit *good = &commits->list.items[commits->list.count - 1];
 	double whole = fabs(change_fraction(good->value, commits->list.items->value));
-	struct paired_rerun paired = { &(struct revision){ good->name }, fmax(whole / 2, PAIRED_LEAST_FRACTION) };
+	struct paired_rerun paired = { &(struct revision){ good->name },
+				       fmax(whole / 2, PAIRED_LEAST_FRACTION) };
 
 	rerun.paired = &paired;
 	TRY(commits->chosen->rerun(commits->chosen->context, &rerun, diag));

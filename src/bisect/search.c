@@ -253,7 +253,8 @@ int search_run(struct bisection *search, struct diag *diag)
 		TRY(confirm(search, search->good, 0, diag));
 		if (search->commits->n_dropped > n_dropped)
 			continue;
-		if (!search_differs(search, search->good, 0, search->commits->is_paired ? PAIRED_LEAST_FRACTION : LEAST_FRACTION)) {
+		if (!search_differs(search, search->good, 0,
+				    search->commits->is_paired ? PAIRED_LEAST_FRACTION : LEAST_FRACTION)) {
 			search->outcome = BISECT_SAME;
 			return 0;
 		}

@@ -9,7 +9,7 @@
 /* A request to time the test in pairs, and the answer. */
 struct paired_rerun {
 	const struct revision *against; /* the same in every request */
-	double threshold;               /* the timing goes on until the change is clearly over or under this fraction */
+	double threshold; /* the timing goes on until the change is clearly over or under this fraction */
 
 	double base_ns, ratio;
 	double error; /* of the ratio, as a standard error that allows for having few pairs */
@@ -25,7 +25,8 @@ struct rerun {
 	bool silent;        /* do not show the end of the output after a failure */
 
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
-	struct paired_rerun *paired; /* set if the metric is a paired one, and then nothing is stored either */
+	struct paired_rerun
+		*paired; /* set if the metric is a paired one, and then nothing is stored either */
 };
 
 struct chosen_test {

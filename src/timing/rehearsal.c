@@ -2,7 +2,7 @@
  * stored. The first one on each side builds the checkout, warms the caches, and shows which tests there are
  * and how the suite starts each. Later ones run a test's set-up again, or time the tests that only their
  * suite can start. */
-#include <string.h>
+#include <math.h>
 
 #include "plan/selection.h"
 #include "run/run.h"
@@ -49,8 +49,8 @@ static struct lap lap_of(const struct run *run)
 	return (struct lap){
 		.status = run->status,
 		.timed_out = run->failed && run->status == RUN_TIMED_OUT,
-		.cpu_ns = sample_of(run, "user-time") + sample_of(run, "system-time") ?: 1,
-		.wall_ns = sample_of(run, "wall-time") ?: 1,
+		.cpu_ns = fmax(sample_of(run, "user-time") + sample_of(run, "system-time"), 1),
+		.wall_ns = fmax(sample_of(run, "wall-time"), 1),
 	};
 }
 

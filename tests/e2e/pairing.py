@@ -1,5 +1,5 @@
-"""What the tests of paired timing share. Their programs spend a stated CPU time, whatever the machine's speed,
-and their slowdowns are far past any window, so that no test depends on a quiet machine."""
+"""What the tests of paired timing share. Their programs spend a stated CPU time, whatever the machine's
+speed, and their slowdowns are far past any window, so that no test depends on a quiet machine."""
 
 import csv
 import json
@@ -71,5 +71,7 @@ def record_pairs(repo, base, ratio, *, spread=0.002, wall=None, base_ms=100):
         for metric, centre in ((CPU, ratio), (WALL, wall or ratio)):
             for step in range(-9, 10, 2):
                 value = round(centre * (1 + spread) ** (step / 3), 6)
-                rows.writerow([commit, "local", "t", "normal", metric, value, "paired", f"r{commit[:16]}", tags])
+                rows.writerow(
+                    [commit, "local", "t", "normal", metric, value, "paired", f"r{commit[:16]}", tags]
+                )
     repo.perfward("import", path)

@@ -1,4 +1,4 @@
-"""gate --paired and bisect, with real builds and drivers. A test's cost in milliseconds is in its .ms file."""
+"""gate --paired and bisect, with real builds and drivers. A test's .ms file holds its cost."""
 
 import os
 from pathlib import Path
@@ -58,7 +58,11 @@ def test_the_setting_switches_it_on_and_modified_files_are_timed_against_head(re
     repo.commit(files={"perfward.ini": "[settings]\npaired = yes\nin-turns = yes\n" + TWO_TESTS})
     repo.write("a.ms", "70")
     result = report_of(repo, "gate", *QUICK, status=1).of(CPU, "a")
-    assert (result["verdict"], result["baseline_commit"], result["pairing"]) == ("increase", repo.head(), "in-turns")
+    assert (result["verdict"], result["baseline_commit"], result["pairing"]) == (
+        "increase",
+        repo.head(),
+        "in-turns",
+    )
 
 
 def meson(repo):
@@ -84,7 +88,9 @@ def ctest(repo):
 
 def automake(repo):
     files = {name: f'exec "$srcdir/work" {name}\n' for name in "ab"}
-    files["configure.ac"] = "AC_INIT([p],[1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+    files["configure.ac"] = (
+        "AC_INIT([p],[1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+    )
     slow_down(repo, files | {"Makefile.am": "TESTS = a b\nLOG_COMPILER = sh\n"})
     repo.call("sh", "-c", "autoreconf --install && mkdir build && cd build && ../configure")
     return ["make", "-C", "build", "check"], None
@@ -100,7 +106,10 @@ def cargo(repo):
 
 def own_runs(repo):
     """Both tests read one file, which the script rewrites between them."""
-    slow_down(repo, {"suite": 'for t in a b; do cp $t.ms out; perfward run -n $t -- sh -c \'spin $(cat out)\'; done\n'})
+    slow_down(
+        repo,
+        {"suite": "for t in a b; do cp $t.ms out; perfward run -n $t -- sh -c 'spin $(cat out)'; done\n"},
+    )
     return ["sh", "suite"], "in-suite"
 
 
@@ -149,7 +158,10 @@ def test_ways_that_write_one_file_are_each_timed_with_their_own(repo):
     ways = "[way a]\n[way b]\n[test t]\nways = b a\nsetup = cp $WAY.ms out\nrun = spin $(cat out)\n"
     slow_down(repo, {"perfward.ini": ways})
     results = gate(repo, status=1)["results"]
-    assert {r["way"]: r["verdict"] for r in results if r["metric"] == CPU} == {"a": "unchanged", "b": "increase"}
+    assert {r["way"]: r["verdict"] for r in results if r["metric"] == CPU} == {
+        "a": "unchanged",
+        "b": "increase",
+    }
 
 
 def test_both_sides_get_their_input_and_paths_of_one_length(repo):
@@ -168,7 +180,9 @@ def test_each_shard_times_its_own_tests(repo):
 
 
 def test_the_budget_goes_to_the_test_that_is_unclear(repo):
-    windows = "[window]\nmetric = *:paired\nwindow = +40%\n[window]\ntest = a\nmetric = *:paired\nwindow = 0%\n"
+    windows = (
+        "[window]\nmetric = *:paired\nwindow = +40%\n[window]\ntest = a\nmetric = *:paired\nwindow = 0%\n"
+    )
     repo.commit(files={"perfward.ini": "[test a]\nrun = spin 2\n[test b]\nrun = spin 9\n" + windows})
     words = ["--paired", *QUICK[:4], "--against", "HEAD", "--budget", "4"]
     report = report_of(repo, "gate", *words, status=(0, 1))
@@ -178,7 +192,9 @@ def test_the_budget_goes_to_the_test_that_is_unclear(repo):
 
 def test_a_renamed_test_is_timed_against_its_former_self_and_a_new_one_is_not(repo):
     repo.commit(files={"perfward.ini": "[test old]\nrun = ./work b\n"})
-    repo.commit(files={"perfward.ini": "[test b]\nrun = ./work b\n[test new]\nrun = ./work a\n", "b.ms": "70"})
+    repo.commit(
+        files={"perfward.ini": "[test b]\nrun = ./work b\n[test new]\nrun = ./work a\n", "b.ms": "70"}
+    )
     report = gate(repo, "--measure-base", "always", status=1)
     assert report.verdicts() == {"b": "increase"}
     assert "time-not-compared" not in report.warnings
@@ -186,7 +202,10 @@ def test_a_renamed_test_is_timed_against_its_former_self_and_a_new_one_is_not(re
 
 @pytest.mark.parametrize(
     "broken, why",
-    [({"perfward.ini": "[settings]\nbuild = false\n" + TWO_TESTS}, "could not be built"), ({"b.ms": "x"}, "failed with status 1 at the base")],
+    [
+        ({"perfward.ini": "[settings]\nbuild = false\n" + TWO_TESTS}, "could not be built"),
+        ({"b.ms": "x"}, "failed with status 1 at the base"),
+    ],
 )
 def test_a_base_that_does_not_work_is_inconclusive(repo, broken, why):
     ini = "[test b]\nrun = [ $(cat b.ms) != x ]\n"
@@ -222,7 +241,9 @@ def test_a_flaky_test_gets_its_verdict_from_the_runs_that_pass(repo):
 def test_a_slowdown_past_the_test_s_timeout_fails(repo):
     repo.commit(files={"perfward.ini": "[test t]\ntimeout = 0.5\nrun = sh t\n", "t": "exec sleep 0.01\n"})
     repo.commit(files={"t": "exec sleep 0.6\n"})
-    result = report_of(repo, "gate", "--paired", "--counter", "exact", "--measure-base", "never", status=1).of(WALL)
+    result = report_of(
+        repo, "gate", "--paired", "--counter", "exact", "--measure-base", "never", status=1
+    ).of(WALL)
     assert result["verdict"] == "unmeasured" and "timed out" in result["why"]
 
 

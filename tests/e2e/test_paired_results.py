@@ -41,7 +41,12 @@ def test_what_is_inconclusive_passes_with_a_warning_and_is_skipped_in_junit(repo
 
 @pytest.mark.parametrize(
     "window, verdict",
-    [("cpu-time*=+20%", "unchanged"), ("+5%,floor=2e7", "unchanged"), ("abs=5e6", "increase"), ("learned", None)],
+    [
+        ("cpu-time*=+20%", "unchanged"),
+        ("+5%,floor=2e7", "unchanged"),
+        ("abs=5e6", "increase"),
+        ("learned", None),
+    ],
 )
 def test_a_window_rule_applies_to_the_base_s_time(repo, window, verdict):
     change(repo, 1.1, wall=1)
@@ -84,7 +89,9 @@ def test_the_allowance_to_paste_covers_the_time_that_may_fail_next(repo):
     ],
     ids=["default", "own-window", "drift", "time-not-gated", "short", "inconclusive", "time-follows"],
 )
-def test_more_instructions_pass_only_if_time_shows_that_they_cost_nothing(repo, ratio, words, options, passes):
+def test_more_instructions_pass_only_if_time_shows_that_they_cost_nothing(
+    repo, ratio, words, options, passes
+):
     change(repo, ratio, (10**8, 133 * 10**6), **options)
     result = report_of(repo, "check", *words, status=int(not passes)).of(COUNT)
     assert (result["verdict"], result["pass"], result["overruled"]) == ("increase", passes, passes)
@@ -120,7 +127,13 @@ def test_an_earlier_ratio_is_no_baseline_and_is_not_missed(repo):
 def test_history_multiplies_the_ratios_into_a_level(repo):
     commits = [repo.commit()]
     repo.record({"t": 10**8})
-    for ratio, base, spread in [(1, -1, 0.002), (2, -1, 0.002), (1.05, -1, 0.05), (1.5, -1, 0.002), (1.5, -2, 0.002)]:
+    for ratio, base, spread in [
+        (1, -1, 0.002),
+        (2, -1, 0.002),
+        (1.05, -1, 0.05),
+        (1.5, -1, 0.002),
+        (1.5, -2, 0.002),
+    ]:
         against = commits[base]
         commits.append(repo.commit("Slower\n\nMetric Increase:\n    t\n" if ratio == 2 else "Change"))
         record_pairs(repo, against, ratio, spread=spread, base_ms=210)

@@ -12,7 +12,17 @@ from contextlib import suppress
 import jsonschema
 import pytest
 from pairing import CPU, WALL, WIDE, install_spin, report_of
-from support import PATIENCE_S, PERFWARD, ROOT, SHARED, needs, needs_exact, needs_shared, wait_for, working_folders
+from support import (
+    PATIENCE_S,
+    PERFWARD,
+    ROOT,
+    SHARED,
+    needs,
+    needs_exact,
+    needs_shared,
+    wait_for,
+    working_folders,
+)
 
 CORES = len(os.sched_getaffinity(0))
 needs_two_cores = pytest.mark.skipif(CORES < 2, reason="there is only one core")
@@ -85,7 +95,9 @@ def test_lost_parallelism_fails_the_wall_time_alone(place, serial):
 def test_waiting_for_a_busy_core_is_not_counted(place):
     core = {min(os.sched_getaffinity(0))}
     options = {"preexec_fn": lambda: os.sched_setaffinity(0, core)}
-    hogs = [subprocess.Popen([place.sandbox / "tools/spin", "999999"], cwd=place.path, **options) for _ in "abc"]
+    hogs = [
+        subprocess.Popen([place.sandbox / "tools/spin", "999999"], cwd=place.path, **options) for _ in "abc"
+    ]
     report = timed(place, "spin 50; true", "spin 50; true", *WIDE, **options)
     for hog in hogs:
         hog.kill()
@@ -205,7 +217,9 @@ def test_a_timeout_ends_all_that_the_command_started(place):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("runs_before", [0, 4], ids=["warming-up", "together"])
 def test_a_signal_leaves_no_process(place, number, runs_before):
-    line = f"printf x >>runs; [ $(wc -c <runs) -le {runs_before} ] || {{ setsid sleep 999 & touch up; wait; }}"
+    line = (
+        f"printf x >>runs; [ $(wc -c <runs) -le {runs_before} ] || {{ setsid sleep 999 & touch up; wait; }}"
+    )
     words = ["time", "--before", line, "--after", line]
     running = place.start(*words, stdin=subprocess.DEVNULL, start_new_session=True)
     wait_for((place.path / "up").exists)
@@ -227,7 +241,10 @@ def test_a_signal_ends_the_wait_for_input(place):
 
 def test_a_command_that_uses_the_terminal_fails_and_does_not_hang(place):
     ours, theirs = pty.openpty()
-    options = {"start_new_session": True, "preexec_fn": lambda: os.close(os.open(os.ttyname(theirs), os.O_RDWR))}
+    options = {
+        "start_new_session": True,
+        "preexec_fn": lambda: os.close(os.open(os.ttyname(theirs), os.O_RDWR)),
+    }
     done = place.perfward("time", "--before", "true", "--after", "stty -F /dev/tty echo", status=1, **options)
     os.close(ours)
     os.close(theirs)
