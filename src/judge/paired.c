@@ -25,6 +25,9 @@ enum {
 /* The two disagree if one has moved by less than this share of what the other has. */
 #define AGREEING_SHARE 0.4
 
+/* What commits that only moved code were seen to do to CPU time; see docs/timing.md. */
+#define LAYOUT_MOVES_UP_TO 0.1
+
 /* Gives the commit that a run was timed against, if it is the base. On a trunk, any ancestor is. */
 static const struct measured_commit *find_base(struct judging *judging, const char *against)
 {
@@ -240,9 +243,10 @@ static bool tell_disagreement(struct judgement *judgement, struct timed_results 
 	const char *hint;
 
 	if (result_is_outside_window(time) && counted / timed < AGREEING_SHARE)
-		hint = time == found.cpu
-			       ? "caches, branches, the kernel or the mere placing of code can do that"
-			       : "waiting, or another use of the cores, can do that";
+		hint = time != found.cpu ? "waiting, or another use of the cores, can do that"
+		       : fabs(timed) < LAYOUT_MOVES_UP_TO
+			       ? "moving code can do that by itself; to rule that out, compile both sides with -falign-functions=64"
+			       : "caches, branches or the kernel can do that";
 	else if (result_is_outside_window(count) && time->verdict != VERDICT_INCONCLUSIVE &&
 		 time->expected >= TELLING_FROM_NS && furthest / counted < AGREEING_SHARE)
 		hint = count->overruled

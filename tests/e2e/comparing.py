@@ -51,6 +51,11 @@ class Report(dict):
     def warnings(self):
         return {notice["kind"] for notice in self["notices"] if notice["warning"]}
 
+    @property
+    def is_quiet(self):
+        """Whether it has only the notice that every report has without --paired."""
+        return [notice["kind"] for notice in self["notices"]] == ["time-not-compared"]
+
     def said(self, kind):
         return "\n".join(notice["text"] for notice in self["notices"] if notice["kind"] == kind)
 

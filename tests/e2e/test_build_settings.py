@@ -122,7 +122,7 @@ def test_a_folder_that_keeps_an_old_default_is_passed_over_or_named(repo, name, 
         pytest.skip("this file system does not keep the time at which a folder was made")
     judge(repo, "gate", *command)
     repo.commit(files={name: text.format(2) + "# Only words.\n"})
-    assert judge(repo, "gate", *command)["notices"] == []
+    assert judge(repo, "gate", *command).is_quiet
 
     repo.commit(files={name: text.format(0)})
     report = judge(repo, "gate", *command, status=1 if command is MESON_TEST else 0)

@@ -115,7 +115,7 @@ def test_what_cannot_move_a_metric_raises_nothing(repo):
     elsewhere = [row | {"cpu": "Another CPU", "kernel": "1.0"} for row in rows]
     repo.perfward("import", repo.write("../rows.json", json.dumps(elsewhere)))
     repo.commit()
-    assert judge(repo, "gate", env={"CI_JOB_ID": "7", "UNRELATED": "x"})["notices"] == []
+    assert judge(repo, "gate", env={"CI_JOB_ID": "7", "UNRELATED": "x"}).is_quiet
 
 
 def test_a_commit_that_changes_its_own_compiler_options_is_blamed_for_that(repo):

@@ -25,7 +25,7 @@ def test_the_base_is_built_once_and_then_serves_every_later_job(repo):
     report = judge(repo, "gate", "--into", "main", status=1)
     assert (report.only["baseline_commit"], builds(repo)) == (base, 2)
     repo.commit()
-    assert judge(repo, "gate", "--into", "main", status=1)["notices"] == []
+    assert judge(repo, "gate", "--into", "main", status=1).is_quiet
     assert builds(repo) == 1
     assert len(repo.git("worktree", "list").splitlines()) == 1 and not list(repo.scratch.iterdir())
 
@@ -91,7 +91,7 @@ def test_runs_that_disagree_are_settled_once(repo, spin):
     repo.commit(files={"n": "1500000"})
     assert "disputed-baseline" in judge(repo, "gate", "--measure-base", "never").warnings
     assert "disagreed" in judge(repo, "gate", status=1).said("base-measured")
-    assert judge(repo, "gate", status=1)["notices"] == []
+    assert judge(repo, "gate", status=1).is_quiet
 
 
 def test_an_untracked_input_neither_spoils_the_only_baseline_nor_fails_a_change(repo, spin):
@@ -310,4 +310,4 @@ def test_a_run_of_a_stale_build_is_never_believed_in_silence(repo, stale, base, 
     wrong, right = int(head > stale), int(head > base)
     assert judge(repo, "gate", "--measure-base", "never", status=wrong).warnings == {"stale-baseline"}
     assert "stale" in judge(repo, "gate", status=right).said("base-measured")
-    assert judge(repo, "gate", status=right)["notices"] == []
+    assert judge(repo, "gate", status=right).is_quiet
