@@ -1,6 +1,7 @@
 """The targets of paired timing that docs/timing.md states, on an idle machine and beside a varying load."""
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -46,6 +47,14 @@ def report_share(
 ) -> None:
     detail = f"{sum(flags)} of {len(flags)}"
     report(what, 100 * statistics.mean(flags), "%", at_least=at_least, at_most=at_most, detail=detail)
+
+
+def report_caught(what: str, trials: list[list[Result]], at_least: float | None = None) -> None:
+    report_share(what, list(map(fails, trials)), at_least=at_least)
+    for name, trial in zip(itertools.cycle(SAMPLE), trials):
+        if not fails(trial):
+            low, high = trial[0]["interval"]
+            print(f"  missed for {name}: {low:+.1%} to {high:+.1%}, {trial[0]['pairs']} pairs")
 
 
 def methods(folder: Path, _: argparse.Namespace) -> None:
@@ -105,13 +114,13 @@ def more_work(folder: Path, factor: float, trials: int, *words: str) -> list[lis
 
 def three_percent(folder: Path, options: argparse.Namespace) -> None:
     trials = more_work(folder, 1.03, options.trials, "--window", "+1%", "--budget", "30")
-    report_share("3% more work is caught, window +1%, 30 s", list(map(fails, trials)), at_least=95)
+    report_caught("3% more work is caught, window +1%, 30 s", trials, at_least=95)
 
 
 def one_percent(folder: Path, options: argparse.Namespace) -> None:
     words = ["--window", "always", "--window", "cpu-time*=+0%", "--budget", "30"]
     trials = more_work(folder, 1.01, options.trials // 2, *words)
-    report_share("1% more work is caught, window +0%, 30 s", list(map(fails, trials)))
+    report_caught("1% more work is caught, window +0%, 30 s", trials)
 
 
 def clear_cases(folder: Path, options: argparse.Namespace) -> None:

@@ -33,10 +33,7 @@ def text(units: int) -> bytes:
 
 
 def c_source(units: int) -> bytes:
-    body = "{ int s = 0; for (int i = 0; i < n; i++) s += a[i] > N ? a[i] * N : i; return s; }"
-    return "".join(
-        f"int f{n}(int *a, int n) {body.replace('N', str(n))}\n" for n in range(units // 10)
-    ).encode()
+    return "".join(f"int f{n}(int a) {{ return a * {n} + 1; }}\n" for n in range(units)).encode()
 
 
 # Each is a command, in which FILE is made by the function and COUNT is a thousand times the units of work.

@@ -117,7 +117,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	if (gate->is_paired && gate_time(gate, judgement, completed.budget_s, diag) < 0) {
 		TRY(interrupt_check(diag));
 		gate->timing_failure = *diag;
-		diag_prefix(&gate->timing_failure, "no test could be timed in a fresh copy of your checkout");
+		diag_prefix(&gate->timing_failure, "no test could be timed");
 	}
 	if (gate->is_paired || gate->recording.ids.keys.count > n_runs)
 		TRY(gate_judge(gate, judgement, diag));

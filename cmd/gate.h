@@ -38,7 +38,8 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
  * no error, but a warning among the gate's remarks. */
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag);
 
-/* Checks a commit out in of_base, unless it is there already. */
+/* These open copy, and of_base at a commit, unless they are there already. */
+int gate_open_copy(struct gate *gate, struct diag *diag);
 int gate_open_base(struct gate *gate, const char *name, struct diag *diag);
 
 /* Times each test against the judgement's base, if there is one, and stores the paired runs. */

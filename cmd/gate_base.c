@@ -112,6 +112,18 @@ static void remark_on_leftovers(struct gate *gate, const struct judgement *own, 
 	}
 }
 
+int gate_open_copy(struct gate *gate, struct diag *diag)
+{
+	int result = gate->copy.project ? 0 : checkout_open_copy(&gate->copy, gate->project, diag);
+
+	/* What is left of a failed attempt may lack the user's changes. */
+	if (result < 0) {
+		checkout_close(&gate->copy);
+		gate->copy = (struct checkout){ 0 };
+	}
+	return result;
+}
+
 /* Measures a fresh copy of the user's checkout, and judges again. If that fails, the user's own runs stand.
  */
 static int measure_copy(struct gate *gate, struct judgement *judgement, struct diag *diag)
@@ -124,7 +136,7 @@ static int measure_copy(struct gate *gate, struct judgement *judgement, struct d
 							       gate->suspicion)
 						: "so that both sides start alike");
 	fputc('\n', stderr);
-	int result = checkout_open_copy(&gate->copy, gate->project, &failure);
+	int result = gate_open_copy(gate, &failure);
 	if (result >= 0)
 		result = measure_side(gate, &gate->recording, &gate->copy, gate->plan, &side, &failure);
 	if (result == -EINTR) {

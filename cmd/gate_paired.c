@@ -23,8 +23,7 @@ int gate_time(struct gate *gate, const struct judgement *judgement, double budge
 
 	TRY(policy_load(&policy, gate->check, gate->project->root, diag));
 	TRY(gate_open_base(gate, base, diag));
-	if (!gate->copy.project)
-		TRY(checkout_open_copy(&gate->copy, gate->project, diag));
+	TRY(gate_open_copy(gate, diag));
 	plan_inherit(&plan, gate->plan, PLAN_ANY);
 	list_renames(judgement, &renames);
 

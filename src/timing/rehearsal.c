@@ -229,7 +229,10 @@ int timing_suite(const struct timing_request *request, const struct timed_checko
 	TRY(file_make_scratch(&rehearsals.folder, diag));
 	rehearsals.timing.pass = pass;
 	rehearsals.timing.context = &rehearsals;
-	TRY(rehearse(&rehearsals, SIDE_AFTER, &(string_list){ 0 }, diag));
+	int result = rehearse(&rehearsals, SIDE_AFTER, &(string_list){ 0 }, diag);
+	if (result < 0 && checkouts->sides[SIDE_AFTER]->is_copy)
+		diag_prefix(diag, "in a fresh copy of your checkout");
+	TRY(result);
 	TRY(rehearse_base(&rehearsals, diag));
 	rehearsals.is_first = false;
 	TRY(settle_failures(&rehearsals, diag));

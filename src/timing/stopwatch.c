@@ -24,6 +24,7 @@
 #include "util/clock.h"
 
 #define TIMEOUT_MAX_S 1e9
+#define LONG_WAIT_FACTOR 1.5
 
 struct keeper {
 	const struct stopwatch_request *request;
@@ -157,10 +158,26 @@ static void await_orphans(const struct keeper *keeper)
 			doze(keeper, until_ns - clock_monotonic_ns());
 }
 
-static void take_lap(struct keeper *keeper)
+/* The one switch that a thread makes without ever waiting is its exit. That is not always counted in time, so
+ * a single long wait is told by the clock. */
+static void fill_times(struct keeper *keeper, double elapsed_ns)
 {
 	struct lap *lap = &keeper->lap;
 	struct rusage usage;
+	double own_ns = elapsed_ns - (double)census_held_up_ns(&keeper->census);
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	lap->cpu_ns = fmax((double)(clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime)), 1);
+	lap->never_waited = usage.ru_nvcsw <= 1 && (keeper->request->core >= 0 ||
+						    own_ns < LONG_WAIT_FACTOR * lap->cpu_ns + NS_PER_MS);
+	lap->parallelism =
+		lap->never_waited ? 1 : fmax(census_parallelism(&keeper->census), lap->cpu_ns / elapsed_ns);
+	lap->wall_ns = lap->never_waited ? lap->cpu_ns : fmax(own_ns, lap->cpu_ns / lap->parallelism);
+}
+
+static void take_lap(struct keeper *keeper)
+{
+	struct lap *lap = &keeper->lap;
 	cpu_set_t all, one;
 
 	sched_getaffinity(0, sizeof(all), &all);
@@ -183,15 +200,7 @@ static void take_lap(struct keeper *keeper)
 	lap->status = spawn_wait(keeper->command, &(struct diag){ 0 });
 	await_orphans(keeper);
 	clear_away();
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	lap->cpu_ns = (double)MAX(clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime), 1);
-	lap->never_waited = usage.ru_nvcsw <= 1; /* its exit is one */
-	lap->parallelism =
-		lap->never_waited ? 1 : fmax(census_parallelism(&keeper->census), lap->cpu_ns / elapsed_ns);
-	lap->wall_ns = lap->never_waited ? lap->cpu_ns
-					 : fmax(elapsed_ns - (double)census_held_up_ns(&keeper->census),
-						lap->cpu_ns / lap->parallelism);
+	fill_times(keeper, elapsed_ns);
 }
 
 static _Noreturn void keep(const struct stopwatch_request *request, int link)

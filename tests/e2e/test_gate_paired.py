@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from pairing import CPU, WALL, WIDE, install_spin, report_of
-from support import needs, needs_exact
+from support import Repo, needs, needs_exact
 
 QUICK = ["--counter", "native", "-e", "page-faults", *WIDE]
 WORK = '#!/bin/sh\nexec spin "$(cat "${0%/*}/$1.ms")"\n'
@@ -222,6 +222,17 @@ def test_it_is_an_error_if_nothing_can_be_timed(repo, place):
     repo.write("untracked", "")
     assert "no test could be timed" in repo.perfward("gate", "--paired", *QUICK, status=125).stderr
     assert "outside git" in place.perfward("gate", "--paired", "--", "true", status=125).stderr
+
+
+def test_a_copy_that_lacks_a_change_is_never_timed(repo):
+    library = Repo.create(repo.sandbox / "library", repo.sandbox)
+    library.commit(files={"ms": "20"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "lib")
+    repo.commit(files={"perfward.ini": "[test t]\nrun = spin $(cat lib/ms)\n"})
+    repo.write("lib/ms", "70")
+    repo.write("out", "")
+    done = repo.perfward("gate", "--paired", *QUICK, "--measure-base", "always", status=125)
+    assert "no test could be timed: a submodule has changes" in done.stderr
 
 
 def test_a_test_that_breaks_while_it_is_timed_fails(repo):
