@@ -317,10 +317,10 @@ static int take_together(struct timing *timing, struct timed_test *test, const s
 	return 0;
 }
 
-static bool needs_turn(const struct timed_test *test)
+static bool needs_turn(struct timed_test *test)
 {
 	return test->pairing == PAIRING_IN_TURNS || test->n_rounds < LEAST_CONTROLS || test->discord ||
-	       (test->waits && !test->together[CLOCK_WALL].n_deciding);
+	       (test->waits && test_wants_pairs(test, CLOCK_WALL));
 }
 
 static bool has_setup(const struct timed_test *test)

@@ -79,18 +79,19 @@ void test_decide(struct timed_test *test, size_t n_series)
 	}
 }
 
-bool test_is_unclear(struct timed_test *test)
+bool test_wants_pairs(struct timed_test *test, enum clock clock)
 {
 	const struct tally *tallies = test_tallies(test);
-	size_t most =
-		tallies[CLOCK_CPU].fails || tallies[CLOCK_WALL].fails ? MOST_AFTER_A_FAILURE : MOST_PAIRS;
-	bool is_unclear = false;
+	bool has_failed = tallies[CLOCK_CPU].fails || tallies[CLOCK_WALL].fails;
+	size_t most = test->windows[clock]->kind->never_fails ? LEAST_PAIRS
+		      : has_failed                            ? MOST_AFTER_A_FAILURE
+							      : MOST_PAIRS;
+	return !tallies[clock].n_deciding && tallies[clock].ratios.count < most;
+}
 
-	for (enum clock clock = 0; clock < N_CLOCKS; clock++)
-		is_unclear |= !tallies[clock].n_deciding &&
-			      tallies[clock].ratios.count <
-				      (test->windows[clock]->kind->never_fails ? LEAST_PAIRS : most);
-	return is_unclear && !test->why;
+bool test_is_unclear(struct timed_test *test)
+{
+	return !test->why && (test_wants_pairs(test, CLOCK_CPU) || test_wants_pairs(test, CLOCK_WALL));
 }
 
 void test_forget(struct timed_test *test)

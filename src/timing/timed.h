@@ -87,7 +87,8 @@ struct tally *test_tallies(struct timed_test *test);
 /* Gives laps that have the usual times of the test's pairs so far. */
 void test_usual_laps(struct timed_test *test, struct lap ret[N_TIMED_SIDES]);
 
-/* Whether more pairs could settle a verdict of the test. */
+/* Whether more pairs could settle the test's verdict on one clock, and on either. */
+bool test_wants_pairs(struct timed_test *test, enum clock clock);
 bool test_is_unclear(struct timed_test *test);
 
 /* Drops the test's pairs. */
