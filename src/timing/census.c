@@ -52,6 +52,7 @@ static bool add_if_ours(struct census *census, pid_t id)
 	bool is_ours = found.parent == getpid();
 	ARRAY_FOREACH(thread, &census->threads)
 		is_ours |= thread->id == found.parent;
+	census->has_several |= is_ours;
 	if (is_ours)
 		ARRAY_PUSH(&census->threads, (struct census_thread){ id });
 	return true;

@@ -23,6 +23,7 @@ struct census {
 	pid_t newest;                        /* the highest id that has been looked for */
 	pid_t unborn;                        /* an id that was taken, but did not show yet; or 0 */
 	int64_t looked_ns;
+	bool has_several; /* a second thread or process has been seen */
 
 	int64_t delay_ns;   /* of all threads */
 	int64_t crowded_ns; /* the part of it that they caused each other, by being more than their cores */

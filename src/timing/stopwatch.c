@@ -159,7 +159,7 @@ static void await_orphans(const struct keeper *keeper)
 }
 
 /* The one switch that a thread makes without ever waiting is its exit. That is not always counted in time, so
- * a single long wait is told by the clock. */
+ * a single long wait is told by the clock. Several threads may well end without waiting for each other. */
 static void fill_times(struct keeper *keeper, double elapsed_ns)
 {
 	struct lap *lap = &keeper->lap;
@@ -168,8 +168,9 @@ static void fill_times(struct keeper *keeper, double elapsed_ns)
 
 	getrusage(RUSAGE_CHILDREN, &usage);
 	lap->cpu_ns = fmax((double)(clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime)), 1);
-	lap->never_waited = usage.ru_nvcsw <= 1 && (keeper->request->core >= 0 ||
-						    own_ns < LONG_WAIT_FACTOR * lap->cpu_ns + NS_PER_MS);
+	lap->never_waited =
+		usage.ru_nvcsw <= 1 && !keeper->census.has_several && lap->cpu_ns < elapsed_ns + NS_PER_MS &&
+		(keeper->request->core >= 0 || own_ns < LONG_WAIT_FACTOR * lap->cpu_ns + NS_PER_MS);
 	lap->parallelism =
 		lap->never_waited ? 1 : fmax(census_parallelism(&keeper->census), lap->cpu_ns / elapsed_ns);
 	lap->wall_ns = lap->never_waited ? lap->cpu_ns : fmax(own_ns, lap->cpu_ns / lap->parallelism);

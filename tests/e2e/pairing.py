@@ -10,6 +10,7 @@ CPU, WALL = "runtime/cpu-time:paired", "runtime/wall-time:paired"
 WIDE = ["--window", "*:paired=+40%"]
 
 # spin MS [THREADS [BOUND]]: each thread uses MS milliseconds of CPU time. With BOUND, all stay on one core.
+# No thread ever sleeps, so the kernel's count of switches does not give them away.
 SPIN = """#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -35,7 +36,8 @@ int main(int argc, char **argv)
 		pthread_create(&others[i], NULL, spin, argv[1]);
 	spin(argv[1]);
 	for (int i = 0; i < n; i++)
-		pthread_join(others[i], NULL);
+		while (pthread_tryjoin_np(others[i], NULL) != 0)
+			sched_yield();
 	return 0;
 }
 """

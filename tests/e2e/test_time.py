@@ -87,7 +87,8 @@ def test_waiting_fails_the_wall_time_alone(place):
 @needs_two_cores
 @pytest.mark.parametrize("serial", ["spin 120", "spin 60 2 bound"])
 def test_lost_parallelism_fails_the_wall_time_alone(place, serial):
-    report = timed(place, "spin 60 2", serial, "--window", "*=+15%", "--budget", "120", status=1)
+    words = ["--window", "wall-time*=+15%", "--window", "cpu-time*=+60%", "--budget", "120"]
+    report = timed(place, "spin 60 2", serial, *words, status=1)
     assert (report.of(CPU)["verdict"], report.of(WALL)["verdict"]) == ("unchanged", "increase")
     assert report.of(WALL)["pairing"] == "in-turns"
 
