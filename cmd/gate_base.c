@@ -117,10 +117,8 @@ int gate_open_copy(struct gate *gate, struct diag *diag)
 	int result = gate->copy.project ? 0 : checkout_open_copy(&gate->copy, gate->project, diag);
 
 	/* What is left of a failed attempt may lack the user's changes. */
-	if (result < 0) {
+	if (result < 0)
 		checkout_close(&gate->copy);
-		gate->copy = (struct checkout){ 0 };
-	}
 	return result;
 }
 
@@ -197,7 +195,6 @@ int gate_open_base(struct gate *gate, const char *name, struct diag *diag)
 	if (gate->of_base.worktree.root && text_equal(gate->of_base.revision.commit, commit.commit))
 		return 0;
 	checkout_close(&gate->of_base);
-	gate->of_base = (struct checkout){ 0 };
 	return checkout_open(&gate->of_base, gate->project, &commit, diag);
 }
 

@@ -96,6 +96,7 @@ void checkout_close(struct checkout *checkout)
 	array_free(&checkout->leftovers);
 	array_free(&checkout->tracked);
 	arena_free(&checkout->arena);
+	*checkout = (struct checkout){ 0 };
 }
 
 const char *checkout_path(struct checkout *checkout, const char *path)

@@ -46,7 +46,7 @@ const char *checkout_find_newer(struct checkout *checkout, const char *const *gl
 /* Whether a scratch checkout and the user's differ in a tracked file that matches one of git's patterns. */
 bool checkout_differs_in(const struct checkout *checkout, const char *const *patterns);
 
-/* Removes the worktree, if there is one. */
+/* Removes the worktree, if there is one, and leaves the checkout zeroed, so that it can be opened again. */
 void checkout_close(struct checkout *checkout);
 #define AUTO_CHECKOUT __attribute__((cleanup(checkout_close)))
 
