@@ -3,7 +3,6 @@
 #include "display/table.h"
 
 #include <libsmartcols.h>
-#include <locale.h>
 #include <string.h>
 
 #include "display/escape.h"
@@ -12,6 +11,7 @@
 #include "util/text.h"
 
 #define ELLIPSIS "…"
+#define MASK '?'
 
 static char *after_chars(char *text, size_t count)
 {
@@ -36,8 +36,41 @@ static void shorten(char *text, size_t most_chars)
 	memmove(mempcpy(gap, ELLIPSIS, strlen(ELLIPSIS)), tail, strlen(tail) + 1);
 }
 
+/* Without a UTF-8 locale, the library never gets past a character that is not ASCII. So it is given a MASK in
+ * place of each, and table->masked keeps what every MASK stands for. text is UTF-8. */
+static void mask(struct table *table, char *text)
+{
+	char *to = text;
+	for (size_t length; (length = text_char_length(text)) > 0; text += length) {
+		bool is_masked = length > 1 || *text == MASK;
+		for (size_t i = 0; is_masked && i < length; i++)
+			ARRAY_PUSH(&table->masked, text[i]);
+		*to++ = (char)(is_masked ? MASK : *text);
+	}
+	*to = '\0';
+}
+
+/* The library prints the cells in the order in which they were filled. */
+static int print_unmasked(struct table *table)
+{
+	AUTO_TEXT_BUFFER struct text_buffer aligned = { 0 };
+	FILE *out = scols_table_get_stream(table->lines);
+
+	scols_table_set_stream(table->lines, text_buffer_open(&aligned));
+	TRY(scols_print_table(table->lines));
+	ARRAY_PUSH(&table->masked, '\0');
+	const char *masked = table->masked.items;
+	for (const char *text = text_buffer_flush(&aligned); *text; text++) {
+		size_t length = *text == MASK ? text_char_length(masked) : 0;
+		fwrite(length ? masked : text, 1, length ?: 1, out);
+		masked += length;
+	}
+	return 0;
+}
+
 /* Hands cell a copy of text that is safe on a terminal. */
-static void fill_cell(struct libscols_cell *cell, const char *text, size_t most_chars, enum tone tone)
+static void fill_cell(struct table *table, struct libscols_cell *cell, const char *text, size_t most_chars,
+		      enum tone tone)
 {
 	size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
 	AUTO_FREE char *safe = memory_alloc(1, size);
@@ -45,6 +78,8 @@ static void fill_cell(struct libscols_cell *cell, const char *text, size_t most_
 	text_escape(safe, size, text);
 	if (most_chars > 0)
 		shorten(safe, most_chars);
+	if (!table->utf8)
+		mask(table, safe);
 	if (scols_cell_set_data(cell, safe) < 0 ||
 	    (tone != TONE_PLAIN && scols_cell_set_color(cell, tone_sequence(tone)) < 0))
 		memory_exhausted();
@@ -52,7 +87,8 @@ static void fill_cell(struct libscols_cell *cell, const char *text, size_t most_
 
 void table_open(struct table *table, FILE *out, const struct table_column *columns, size_t n_columns)
 {
-	*table = (struct table){ scols_new_table(), columns, n_columns };
+	*table = (struct table){ scols_new_table(), columns, n_columns,
+				 newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0) };
 	if (!table->lines || scols_table_set_column_separator(table->lines, "  ") < 0)
 		memory_exhausted();
 	scols_table_set_stream(table->lines, out);
@@ -66,7 +102,8 @@ void table_open(struct table *table, FILE *out, const struct table_column *colum
 			continue;
 		struct libscols_column *added = MEMORY_CHECK(
 			scols_table_new_column(table->lines, "", 0, column->right ? SCOLS_FL_RIGHT : 0));
-		fill_cell(scols_column_get_header(added), column->heading, column->most_chars, TONE_STRONG);
+		fill_cell(table, scols_column_get_header(added), column->heading, column->most_chars,
+			  TONE_STRONG);
 	}
 }
 
@@ -78,7 +115,7 @@ void table_add(struct table *table, const struct table_cell *cells)
 	for (size_t i = 0, shown = 0; i < table->n_columns; i++) {
 		if (table->columns[i].hidden)
 			continue;
-		fill_cell(scols_line_get_cell(line, shown++), cells[i].text ?: "",
+		fill_cell(table, scols_line_get_cell(line, shown++), cells[i].text ?: "",
 			  table->columns[i].most_chars, colour ? cells[i].tone : TONE_PLAIN);
 	}
 }
@@ -89,12 +126,9 @@ void table_print(struct table *table)
 		return;
 
 	/* The library measures text in the current locale, and ours is always UTF-8. */
-	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-	locale_t before = uselocale(utf8);
-	int result = scols_print_table(table->lines);
+	locale_t before = uselocale(table->utf8);
+	int result = table->utf8 ? scols_print_table(table->lines) : print_unmasked(table);
 	uselocale(before);
-	if (utf8)
-		freelocale(utf8);
 	if (result < 0)
 		memory_exhausted();
 }
@@ -102,6 +136,9 @@ void table_print(struct table *table)
 void table_free(struct table *table)
 {
 	scols_unref_table(table->lines);
+	if (table->utf8)
+		freelocale(table->utf8);
+	array_free(&table->masked);
 	*table = (struct table){ 0 };
 }
 

@@ -2,10 +2,12 @@
  * which is escaped here. */
 #pragma once
 
+#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 #include "display/human.h"
+#include "util/array.h"
 
 struct table_column {
 	const char *heading;
@@ -26,6 +28,8 @@ struct table {
 	struct libscols_table *lines;
 	const struct table_column *columns;
 	size_t n_columns;
+	locale_t utf8;      /* NULL where the system has no such locale */
+	ARRAY(char) masked; /* without it, the characters that the library is not shown */
 };
 
 /* columns is borrowed. */
@@ -34,7 +38,7 @@ void table_open(struct table *table, FILE *out, const struct table_column *colum
 /* Copies the cells. */
 void table_add(struct table *table, const struct table_cell *cells);
 
-/* Writes nothing if there are no rows. */
+/* Call it once. Writes nothing if there are no rows. */
 void table_print(struct table *table);
 
 void table_free(struct table *table);

@@ -242,3 +242,20 @@ def test_writers_of_every_kind_at_once_lose_nothing(repo):
     writers = [repo.start(*line, stdout=subprocess.DEVNULL) for line in lines]
     assert [writer.wait() for writer in writers] == [0] * len(lines)
     assert len({sample["test"] for sample in repo.samples()}) == 17 and is_sound(store_of(repo))
+
+
+@needs("unshare")
+@pytest.mark.parametrize(
+    "line", ["check --window always", "log", "log caf*", "compare --window always HEAD~ HEAD"]
+)
+def test_tables_are_the_same_without_a_utf8_locale(repo, line):
+    for value in (1500, 2500, 3500):
+        repo.commit("Voilà?")
+        repo.record({"café?": value, "plain": value, "é" * 200: value})
+    (repo.path / "empty").mkdir()
+    hidden = ("unshare", "-Urm", "sh", "-c", 'mount --bind empty /usr/lib/locale && exec "$@"', "sh")
+    if repo.call(*hidden, "true", status=None).returncode != 0:
+        pytest.skip("user namespaces are off, so the locales cannot be hidden")
+    expected = repo.perfward(*line.split()).stdout
+    assert "café?" in expected
+    assert repo.call(*hidden, PERFWARD, *line.split(), env={"LC_ALL": "C"}, timeout=20).stdout == expected
