@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 
 import pytest
+from guest import Guest, Machine
 from support import Place, Repo, working_folders
 
 
@@ -38,6 +39,19 @@ def place(tmp_path):
 def repo(tmp_path):
     """A repository on branch main, with one commit."""
     return Repo.create(tmp_path / "repo", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def guest_machine(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("machine"))
+    yield machine
+    machine.stop()
+
+
+@pytest.fixture
+def guest(guest_machine, tmp_path):
+    """An empty folder on an arm64 machine that has a PMU. The test needs the marks guest.IN_GUEST."""
+    return Guest(guest_machine, tmp_path)
 
 
 @pytest.fixture
