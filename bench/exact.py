@@ -1,22 +1,29 @@
 #!/usr/bin/env python3
-"""The CPU time of the exact counter beside cachegrind's and callgrind's. Arguments pick workloads by name."""
+"""The CPU time of the exact counter, and of its portable core alone, beside cachegrind's and the program's
+own. Arguments pick workloads by name. PERFWARD_BEFORE may name an older build folder to compare with."""
 
+import os
 import random
+import shutil
 import sys
 from pathlib import Path
 
-from harness import PERFWARD, Command, race, report, scratch_repository
+from harness import BUILD, PERFWARD, ROOT, Command, output_of, race, report, scratch_repository
 
-ROUNDS = {"true": 15, "gzip": 3, "sqlite3": 3, "gcc": 1}
+ROUNDS = {"true": 15}
 COMMANDS = {
     "true": ["true"],
     "gzip": ["gzip", "-c", "words.txt"],
+    "sort": ["sort", "--parallel=1", "lines.txt"],
     "sqlite3": ["sqlite3", ":memory:", ".read queries.sql"],
     "gcc": ["gcc", "-O2", "-c", "unit.c", "-o", "unit.o"],
+    "g++": ["g++", "-O2", "-c", "words.cc", "-o", "words.o"],
+    "python": [sys.executable, "words.py"],
+    "node": ["node", "words.js"],
+    "java": ["java", "Words"],
 }
 VALGRIND = ["valgrind", "-q", "--command-line-only=yes", "--trace-children=yes"]
 CACHEGRIND = [*VALGRIND, "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=peer.out"]
-CALLGRIND = [*VALGRIND, "--tool=callgrind", "--callgrind-out-file=peer.out"]
 
 QUERIES = """
 create table item(id integer primary key, name text, kind integer);
@@ -40,35 +47,56 @@ def write_inputs(folder: Path) -> None:
     rng = random.Random(1)
     words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(5000)]
     (folder / "words.txt").write_text(" ".join(rng.choices(words, k=500_000)))
+    (folder / "lines.txt").write_text("\n".join(rng.choices(words, k=500_000)))
     (folder / "queries.sql").write_text(QUERIES)
     headers = "".join(f"#include <{name}.h>\n" for name in ("stdio", "stdlib", "string"))
     (folder / "unit.c").write_text(headers + "".join(FUNCTION.format(n=n) for n in range(2, 12)))
+    shutil.copytree(ROOT / "bench/exact_work", folder, dirs_exist_ok=True)
+    if shutil.which("javac"):
+        output_of(["javac", "Words.java"], folder)
+
+
+def with_core_alone(folder: Path) -> str:
+    """A perfward that finds the portable core in the place of the tool."""
+    (folder / "src/vgtool").mkdir(parents=True)
+    shutil.copy(BUILD / "src/vgtool/perfward-exact-core", folder / "src/vgtool/perfward-exact")
+    return str(shutil.copy(PERFWARD, folder))
+
+
+def compare(name: str, folder: Path, counters: list[str]) -> None:
+    argv = COMMANDS[name]
+    native, cachegrind, ours, core, *before = race(
+        Command(argv, folder),
+        Command([*CACHEGRIND, *argv], folder),
+        *(
+            Command([each, "run", "--counter", "exact", "--", *argv], folder, {"PERFWARD_COMMIT": "1" * 40})
+            for each in counters
+        ),
+        rounds=ROUNDS.get(name, 3),
+    )
+    for what, cost, target in (("exact", ours, 3), ("its core", core, 1.5)):
+        report(
+            f"{what}, {name}: times less CPU than cachegrind",
+            cachegrind.cpu_s / cost.cpu_s,
+            at_least=target,
+            detail=f"{cost.cpu_s * 1e3:.0f} ms beside {cachegrind.cpu_s * 1e3:.0f} ms",
+        )
+    report(f"exact, {name}: times more CPU than the program alone", ours.cpu_s / native.cpu_s)
+    for cost in before:
+        report(f"exact, {name}: share of the older build's CPU", ours.cpu_s / cost.cpu_s)
 
 
 def main() -> None:
     with scratch_repository() as folder:
         write_inputs(folder)
+        counters = [PERFWARD, with_core_alone(folder / "core")]
+        if before := os.environ.get("PERFWARD_BEFORE"):
+            counters.append(str(ROOT / before / "perfward"))
         for name in sys.argv[1:] or COMMANDS:
-            argv = COMMANDS[name]
-            native, ours, cachegrind, callgrind = race(
-                Command(argv, folder),
-                Command(
-                    [PERFWARD, "run", "--counter", "exact", "--", *argv],
-                    folder,
-                    {"PERFWARD_COMMIT": "1" * 40},
-                ),
-                Command([*CACHEGRIND, *argv], folder),
-                Command([*CALLGRIND, *argv], folder),
-                rounds=ROUNDS[name],
-            )
-            for peer_name, peer, target in (("cachegrind", cachegrind, 2), ("callgrind", callgrind, None)):
-                report(
-                    f"exact, {name}: times less CPU than {peer_name}",
-                    peer.cpu_s / ours.cpu_s,
-                    at_least=target,
-                    detail=f"{ours.cpu_s * 1e3:.0f} ms beside {peer.cpu_s * 1e3:.0f} ms",
-                )
-            report(f"exact, {name}: times more CPU than the program alone", ours.cpu_s / native.cpu_s)
+            if shutil.which(COMMANDS[name][0]):
+                compare(name, folder, counters)
+            else:
+                print(f"exact, {name}: skipped, since it is not installed")
 
 
 if __name__ == "__main__":

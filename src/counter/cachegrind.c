@@ -140,7 +140,7 @@ static int cachegrind_exec(struct counter *counter, const char *path, char *cons
 
 	TRY(program_open(path, envp, &program));
 	closep(&program.fd);
-#ifndef __x86_64__
+#if !defined(__x86_64__) && !defined(__aarch64__)
 	if (program.gap == GAP_FOREIGN)
 		program.gap = GAP_NONE;
 #endif

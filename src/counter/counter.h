@@ -28,8 +28,9 @@ struct count {
 	quantity value;           /* when counted or scaled; times are in ns */
 	const char *unit;         /* NULL for a plain count */
 	bool user_only;           /* narrowed to user space for lack of rights */
-	const char *why;  /* the cause when there is no value; with one, a remark for the user, or NULL */
-	const char *hint; /* the remedy; may be NULL */
+	const char *why;     /* the cause when there is no value; with one, a remark for the user, or NULL */
+	const char *hint;    /* the remedy; may be NULL */
+	bool only_if_failed; /* the remark is of no use if the command has passed */
 };
 
 /* The first member of each counter's own state. */

@@ -32,7 +32,7 @@ static int find_tool(char **ret, struct diag *diag)
 			return 0;
 		}
 	}
-	return diag_fail(diag, -ENOENT, "install valgrind and build perfward again (x86-64 only)",
+	return diag_fail(diag, -ENOENT, "on x86-64 or arm64, install valgrind and build perfward again",
 			 "the exact counter's tool is not built, or not at " VGTOOL_INSTALLED " from '%s'",
 			 own);
 }
@@ -133,12 +133,15 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 	if (exact->counted == 0) {
 		counts[0] =
 			(struct count){ .state = READING_UNMEASURED, .why = "no instruction was counted" };
-	} else if (ledger->missing_syscall) {
-		counts[0].hint = "build perfward against a newer Valgrind if the command needs it";
-		counts[0].why =
-			arena_printf(arena, "Valgrind does not know system call %u, and answered ENOSYS",
-				     ledger->missing_syscall);
+	} else {
+		valgrind_remark(ledger, &counts[0], arena);
 	}
+#ifdef __x86_64__
+	/* The core computes some floating point differently, which can change the way that a program takes.
+	 */
+	if (ledger->is_core_alone)
+		counter->version = "valgrind " VGTOOL_VALGRIND " (portable core)";
+#endif
 	valgrind_explain(ledger, &counts[0], arena);
 	return 0;
 }

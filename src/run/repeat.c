@@ -175,6 +175,8 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 		return;
 	}
 
+	if (repeat->counts[0].only_if_failed && job->end->passed)
+		repeat->counts[0].why = repeat->counts[0].hint = NULL;
 	if (has_daemon && !repeat->counts[0].why) {
 		repeat->counts[0].why =
 			arena_printf(&repeat->arena,

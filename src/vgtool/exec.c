@@ -5,7 +5,6 @@
 #include "vgtool/tool.h"
 
 enum {
-	LAST_SIGNAL = 64,
 	FLAG_NOFOLLOW = 0x100,
 	FLAG_EMPTY_PATH = 0x1000,
 	ERROR_TOO_LONG = 36,
@@ -15,10 +14,8 @@ enum {
 struct kernel_state {
 	vki_sigaction_toK_t actions[LAST_SIGNAL + 1];
 	vki_sigset_t mask;
-	struct vki_rlimit limits[3];
+	struct vki_rlimit limits[N_PRETENDED_LIMITS];
 };
-
-static const Int pretended_limits[] = { VKI_RLIMIT_NOFILE, VKI_RLIMIT_STACK, VKI_RLIMIT_DATA };
 
 static Bool tracer_expected;
 
@@ -46,14 +43,9 @@ void exec_correct_action(Int signal, vki_sigaction_fromK_t *action)
 
 static void adopt_program_state(ThreadId tid, struct kernel_state *saved)
 {
-	struct vki_rlimit limits[] = { descriptors_limit(), VG_(client_rlimit_stack),
-				       VG_(client_rlimit_data) };
 	vki_sigset_t mask;
 
-	for (UInt i = 0; i < COUNT_OF(pretended_limits); i++) {
-		RAW(getrlimit, pretended_limits[i], &saved->limits[i]);
-		RAW(setrlimit, pretended_limits[i], &limits[i]);
-	}
+	limits_adopt(saved->limits);
 	for (Int signal = 1; signal <= LAST_SIGNAL; signal++) {
 		vki_sigaction_fromK_t wanted = { 0 };
 		VG_(do_sys_sigaction)(signal, NULL, &wanted);
@@ -72,18 +64,7 @@ static void restore_state(const struct kernel_state *saved)
 	RAW(rt_sigprocmask, VKI_SIG_SETMASK, &saved->mask, NULL, sizeof(saved->mask));
 	for (Int signal = 1; signal <= LAST_SIGNAL; signal++)
 		RAW(rt_sigaction, signal, &saved->actions[signal], NULL, sizeof(saved->mask));
-	for (UInt i = 0; i < COUNT_OF(pretended_limits); i++)
-		RAW(setrlimit, pretended_limits[i], &saved->limits[i]);
-}
-
-static Bool is_string(Addr address)
-{
-	for (Addr start = address;; address++) {
-		if ((address == start || VG_IS_PAGE_ALIGNED(address)) && !client_can_read(address, 1))
-			return False;
-		if (!*(const HChar *)raw_pointer(address))
-			return True;
-	}
+	limits_restore(saved->limits);
 }
 
 static Bool is_string_list(Addr list)
@@ -95,18 +76,10 @@ static Bool is_string_list(Addr list)
 		Addr string = *(const Addr *)raw_pointer(list);
 		if (!string)
 			break;
-		if (!is_string(string))
+		if (!client_has_string(string))
 			return False;
 	}
 	return True;
-}
-
-static Bool names_own_executable(const HChar *path)
-{
-	HChar by_pid[32];
-
-	VG_(sprintf)(by_pid, "/proc/%d/exe", VG_(getpid)());
-	return VG_(strcmp)(path, "/proc/self/exe") == 0 || VG_(strcmp)(path, by_pid) == 0;
 }
 
 /* One path for all that execveat() can name. */
@@ -117,9 +90,8 @@ static Int resolve(Int directory, const HChar *name, UWord flags, HChar ret[VKI_
 	if (!*name && !(flags & FLAG_EMPTY_PATH))
 		return -VKI_ENOENT;
 
-	if (names_own_executable(name))
-		VG_(sprintf)(ret, "/proc/self/fd/%d", VG_(cl_exec_fd));
-	else if (*name == '/' || directory == VKI_AT_FDCWD)
+	name = self_resolve(directory, name);
+	if (*name == '/' || directory == VKI_AT_FDCWD)
 		VG_(strcpy)(ret, name);
 	else if (RAW(fcntl, directory, VKI_F_GETFD) < 0)
 		return -VKI_EBADF;
@@ -127,7 +99,9 @@ static Int resolve(Int directory, const HChar *name, UWord flags, HChar ret[VKI_
 		VG_(sprintf)(ret, "/proc/self/fd/%d%s%s", directory, *name ? "/" : "", name);
 
 	HChar target;
-	return *name && flags & FLAG_NOFOLLOW && RAW(readlink, ret, &target, 1) > 0 ? -VKI_ELOOP : 0;
+	return *name && flags & FLAG_NOFOLLOW && RAW(readlinkat, VKI_AT_FDCWD, ret, &target, 1) > 0
+		       ? -VKI_ELOOP
+		       : 0;
 }
 
 Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord flags)
@@ -136,7 +110,7 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 	struct program program;
 	struct kernel_state saved;
 
-	if (!is_string(path) || !is_string_list(argv) || !is_string_list(envp))
+	if (!client_has_string(path) || !is_string_list(argv) || !is_string_list(envp))
 		return -VKI_EFAULT;
 
 	Int r = resolve(directory, raw_pointer(path), flags, resolved);
@@ -153,7 +127,7 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 	return r;
 }
 
-/* Valgrind's turn comes only after ours failed. main.c puts the true error in place of this one. */
+/* Valgrind's turn comes only after ours failed. syscalls.c puts the true error in place of this one. */
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *ret_fd, Bool allow_setuid);
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *ret_fd, Bool allow_setuid)
 {

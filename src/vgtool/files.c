@@ -29,8 +29,7 @@ static Bool is_new(struct ledger_files *files, const HChar *entry)
 	return False;
 }
 
-/* Writes the path of a descriptor or of the working directory. Returns its length, or a negative errno. */
-static long path_of(Int fd, HChar path[VKI_PATH_MAX])
+long files_path_of(Int fd, HChar path[VKI_PATH_MAX])
 {
 	HChar link[sizeof("/proc/self/fd/-2147483648")];
 	if (fd == VKI_AT_FDCWD)
@@ -44,7 +43,7 @@ static void list_file(enum file_use use, Int folder, const HChar *path)
 {
 	static HChar entry[2 * VKI_PATH_MAX + 2];
 	struct ledger *ledger = slot_handoff.ledger;
-	long length = *path == '/' ? 0 : path_of(folder, entry + 1);
+	long length = *path == '/' ? 0 : files_path_of(folder, entry + 1);
 	if (!ledger || ledger->version != LEDGER_VERSION || length < 0)
 		return;
 
@@ -92,16 +91,18 @@ static void list_opened(UWord folder, UWord path, UWord flags)
 void files_note_call(UInt number, const UWord *args)
 {
 	switch (number) {
+#ifdef SYS_open
 	case SYS_open:
 		list_opened(VKI_AT_FDCWD, args[0], args[1]);
-		break;
-	case SYS_openat:
-		list_opened(args[0], args[1], args[2]);
 		break;
 	case SYS_stat:
 	case SYS_lstat:
 	case SYS_access:
 		list_named(FILE_FOUND, VKI_AT_FDCWD, args[0]);
+		break;
+#endif
+	case SYS_openat:
+		list_opened(args[0], args[1], args[2]);
 		break;
 	case SYS_newfstatat:
 	case SYS_statx:

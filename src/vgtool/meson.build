@@ -11,8 +11,9 @@ tool_places = configuration_data()
 tool_places.set_quoted('VGTOOL_INSTALLED', tool_from_bindir)
 tool_places.set_quoted('VGTOOL_IN_BUILD_TREE', 'src/vgtool' / tool_name)
 
-wanted = get_option('exact').require(host_machine.system() == 'linux' and host_machine.cpu_family() == 'x86_64',
-  error_message: 'the exact counter needs x86-64 Linux')
+cpu = {'x86_64': 'amd64', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
+wanted = get_option('exact').require(host_machine.system() == 'linux' and cpu != '',
+  error_message: 'the exact counter needs Linux on x86-64 or arm64')
 valgrind = dependency('valgrind', version: '>=3.18', required: wanted)
 tool_places.set_quoted('VGTOOL_VALGRIND', valgrind.version())
 generated += [handoff_sources, configure_file(output: 'places.h', configuration: tool_places)]
@@ -22,26 +23,18 @@ endif
 
 # Valgrind's internals that the tool replaces, and those it only uses. Neither is a stable interface.
 wrapped = [
-  'LibVEX_Chain', 'LibVEX_Translate', 'LibVEX_UnChain', 'LibVEX_evCheckSzB', 'cprop_BB', 'do_deadcode_BB',
-  'do_iropt_BB', 'do_minimal_initial_iropt_BB', 'emit_AMD64Instr', 'sanityCheckIRSB', 'amd64g_calculate_rflags_c',
-  'amd64g_dirtyhelper_XRSTOR_COMPONENT_0', 'amd64g_dirtyhelper_XSAVE_COMPONENT_0',
-  'amd64g_dirtyhelper_XRSTOR_COMPONENT_1_EXCLUDING_XMMREGS', 'amd64g_dirtyhelper_XSAVE_COMPONENT_1_EXCLUDING_XMMREGS',
-  'h_generic_calc_MAddF32', 'h_generic_calc_MAddF64', 'vgPlain_disp_cp_chain_me_to_fastEP',
-  'vgPlain_disp_cp_chain_me_to_slowEP', 'vgPlain_disp_cp_evcheck_fail', 'vgPlain_disp_cp_xassisted',
-  'vgPlain_disp_run_translations',
-  'vgPlain_am_mmap_anon_float_valgrind', 'vgPlain_debugLog', 'vgPlain_di_notify_mmap', 'vgPlain_do_syscall',
-  'vgPlain_find_executable', 'vgPlain_getenv', 'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump',
-  'vgPlain_mkstemp', 'vgPlain_pre_exec_check', 'vgPlain_sigaction', 'vgPlain_sigtimedwait_zero',
-  'vgPlain_split_up_argv', 'vgPlain_unlink',
+  'LibVEX_Translate', 'cprop_BB', 'do_minimal_initial_iropt_BB', 'sanityCheckIRSB', 'vgPlain_debugLog',
+  'vgPlain_di_notify_mmap', 'vgPlain_do_syscall', 'vgPlain_find_executable', 'vgPlain_getenv',
+  'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump', 'vgPlain_mkstemp', 'vgPlain_pre_exec_check',
+  'vgPlain_sigaction', 'vgPlain_sigtimedwait_zero', 'vgPlain_split_up_argv', 'vgPlain_unlink',
 ]
 used = [
-  'vgPlain_am_create_reservation', 'vgPlain_am_get_advisory_client_simple', 'vgPlain_am_mmap_anon_fixed_client',
-  'vgPlain_brk_base', 'vgPlain_brk_limit',
-  'vex_control', 'vgPlain_am_shared_mmap_file_float_valgrind', 'vgPlain_cl_exec_fd', 'vgPlain_client_auxv',
-  'vgPlain_client_rlimit_data', 'vgPlain_client_rlimit_stack', 'vgPlain_discard_translations',
-  'vgPlain_disp_cp_xindir', 'vgPlain_do_sys_sigaction', 'vgPlain_do_sys_sigprocmask', 'vgPlain_fd_hard_limit',
-  'vgPlain_fd_soft_limit', 'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Error',
-  'vgPlain_mk_SysRes_Success', 'vgPlain_safe_fd', 'vgPlain_tt_fast',
+  'vex_control', 'vgPlain_am_create_reservation', 'vgPlain_am_get_advisory_client_simple',
+  'vgPlain_am_mmap_anon_fixed_client', 'vgPlain_am_shared_mmap_file_float_valgrind', 'vgPlain_brk_base',
+  'vgPlain_brk_limit', 'vgPlain_cl_exec_fd', 'vgPlain_client_auxv', 'vgPlain_discard_translations',
+  'vgPlain_do_sys_sigaction', 'vgPlain_do_sys_sigprocmask', 'vgPlain_fd_hard_limit', 'vgPlain_fd_soft_limit',
+  'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Error', 'vgPlain_mk_SysRes_Success',
+  'vgPlain_poll_signals', 'vgPlain_safe_fd',
 ]
 
 valgrind_libdir = valgrind.get_variable('libdir') / 'valgrind'
@@ -51,7 +44,7 @@ tool_link_args = ['-static', '-nodefaultlibs', '-nostartfiles', '-fno-sanitize=a
 # By path and in a group: the archives need each other, and libgcc needs an abort() from the last.
 archives = []
 foreach name : ['coregrind', 'vex', 'gcc-sup']
-  archive = valgrind_libdir / 'lib@0@-amd64-linux.a'.format(name)
+  archive = valgrind_libdir / 'lib@0@-@1@-linux.a'.format(name, cpu)
   archives += fs.is_file(archive) ? [archive] : []
 endforeach
 tool_link_args += ['-Wl,--start-group', archives, '-lgcc', '-Wl,--end-group']
@@ -74,18 +67,42 @@ foreach symbol : wrapped
   tool_link_args += '-Wl,--wrap=' + symbol
 endforeach
 
-executable(tool_name,
-  'descriptors.c', 'emit.c', 'exec.c', 'exits.c', 'fault.c', 'files.c', 'fold.c', 'fpu.c', 'fpu_calls.c',
-  'instrument.c', 'lookahead.c', 'main.c', 'memory.c', 'prune.c', 'quiet.c', 'simplify.c', 'slot.c', 'speed.c', 'sse.c',
-  'startup.c', 'stop.c', 'unknown.c', 'vfork.c', 'x87.c', handoff_sources,
-  c_args: strict_args + [
-    '-isystem', valgrind.get_variable('includedir'),
-    '-DVGA_amd64=1', '-DVGO_linux=1', '-DVGP_amd64_linux=1', '-DVGPV_amd64_linux_vanilla=1',
+# Neither the tool nor what checks it can be built with a sanitizer, or for a profile.
+plain_build = ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pgo=off', 'b_pie=false', 'optimization=2']
+tool_build = {
+  'c_args': strict_args + cc.get_supported_arguments('-mno-outline-atomics') + [
+    '-isystem', valgrind.get_variable('includedir'), '-DVGO_linux=1', '-DVGA_@0@=1'.format(cpu),
+    '-DVGP_@0@_linux=1'.format(cpu), '-DVGPV_@0@_linux_vanilla=1'.format(cpu),
     '-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-builtin', '-fno-strict-aliasing',
     '-fno-pie', '-fno-sanitize=all', '-fno-lto'],
-  include_directories: include_directories('..'),
-  link_args: tool_link_args,
-  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pgo=off', 'b_pie=false',
-    'optimization=2'],
-  install: true, install_dir: tool_dir)
+  'include_directories': include_directories('..'),
+  'link_args': tool_link_args,
+  'override_options': plain_build,
+}
+core_sources = files(
+  'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
+  'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
+  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources
+core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', kwargs: tool_build)
+tools = {'core': core_tool}
+if cpu == 'amd64'
+  tools += {'tuned': executable(tool_name + '-tuned',
+    'amd64/cache.c', 'amd64/copy.c', 'amd64/decode.c', 'amd64/emit.c', 'amd64/run.c',
+    objects: core_tool.extract_objects(core_sources), kwargs: tool_build)}
+endif
+
+subdir('check')
+
+# The checks decide whether there is a tool at all, so what is installed is whatever this folder then holds.
+kept = meson.current_build_dir() / 'kept'
+run_command('install', '-D', '/dev/null', kept / 'never-empty', check: true)
+if meson.is_cross_build()
+  warning('a cross build cannot check the exact counter, and takes its core: see docs/exact.md')
+  trial = ['', core_tool, 'true']
+else
+  trial = [tools.get('tuned', ''), core_tool, checker, known_programs]
+endif
+custom_target(tool_name, output: tool_name, build_by_default: true,
+  command: [find_program('check/choose'), '@OUTPUT@', kept, wanted.enabled() ? 'required' : 'optional', trial])
+install_subdir(kept, install_dir: tool_dir, strip_directory: true, exclude_files: 'never-empty')
 install_data('COPYING', rename: 'COPYING.' + tool_name, install_dir: get_option('datadir') / 'doc/perfward')

@@ -25,7 +25,7 @@ void quiet_expect_exit(void)
 
 static void read_line(void)
 {
-	static const HChar unhandled[] = "unhandled amd64-linux syscall: ";
+	static const HChar unhandled[] = "-linux syscall: ";
 	static const HChar *const fatal_words[] = { "Unsupported", "max-threads", "out of memory",
 						    "Assertion",   "valgrind: ",  "vex" };
 
@@ -56,21 +56,15 @@ static void read_log(const HChar *text, SizeT size)
 	}
 }
 
-#define SYSCALL_PARAMETERS \
-	UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h
-
 /* Every way in which Valgrind speaks or gives up ends in a system call of its own. */
-SysRes __real_vgPlain_do_syscall(SYSCALL_PARAMETERS);
-SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS);
-SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS)
+Bool quiet_takes_call(UWord number, UWord fd, Addr text, SizeT size)
 {
-	if (number == SYS_write && a == LOG_FD) {
-		read_log(raw_pointer(b), c);
-		return VG_(mk_SysRes_Success)(c);
-	}
 	if (number == SYS_exit_group && !exit_expected)
 		slot_record_gap(GAP_FAILURE, complaint);
-	return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
+	if (number != SYS_write || fd != LOG_FD)
+		return False;
+	read_log(raw_pointer(text), size);
+	return True;
 }
 
 /* It would hold on to a copy of standard error, and a reader of that pipe would wait for it. */

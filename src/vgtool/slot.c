@@ -22,6 +22,13 @@ static void map_slot(UInt slot)
 	map_page(VKI_MAP_SHARED, slot_handoff.ledger_fd, ledger_slot_offset(slot));
 }
 
+Addr slot_next_lane(void)
+{
+	static UInt lane;
+
+	return (Addr)&slot_page[lane++ % LEDGER_LANES];
+}
+
 void slot_attach(Int ledger_fd, UInt slot)
 {
 	SysRes header = VG_(am_shared_mmap_file_float_valgrind)(ledger_slot_offset(0),
@@ -35,6 +42,7 @@ void slot_attach(Int ledger_fd, UInt slot)
 		has_no_slot = True;
 		return;
 	}
+	slot_handoff.ledger->is_core_alone = !tuned_is_present;
 	map_slot(slot);
 }
 
@@ -94,4 +102,10 @@ void slot_record_gap(enum count_gap gap, const HChar *detail)
 {
 	if (slot_handoff.ledger)
 		handoff_record_gap(slot_handoff.ledger, gap, startup_path, detail);
+}
+
+void slot_record_caveat(enum count_caveat caveat)
+{
+	if (slot_handoff.ledger && slot_handoff.ledger->version == LEDGER_VERSION)
+		slot_handoff.ledger->caveats[caveat] = True;
 }

@@ -5,8 +5,7 @@
 
 enum {
 	AUXV_EXECFN = 31,
-	DEFAULT_STACK = 16 << 20, /* the most that Valgrind gives unasked */
-	LARGEST_STACK = 1 << 30,
+	OPTION_BYTES = 40,
 	DISGUISE = '?',
 };
 
@@ -20,7 +19,7 @@ static const HChar *const fixed_options[] = {
 	"--run-libc-freeres=no",
 	"--run-cxx-freeres=no",
 	"--sanity-level=0",
-	"--max-threads=1100",
+	"--sim-hints=fallback-llsc", /* on arm64, a store between two exclusive accesses can make them fail */
 };
 
 /* Valgrind edits or drops these. They pass through it with another first letter. */
@@ -76,21 +75,12 @@ static void restore_environment(void)
 	VG_(client_auxv)--;
 }
 
-static const HChar *stack_option(void)
-{
-	static HChar option[40];
-	UWord size = VG_(client_rlimit_stack).rlim_cur;
-
-	if (size <= DEFAULT_STACK)
-		return "-q";
-	VG_(sprintf)(option, "--main-stacksize=%lu", size < LARGEST_STACK ? size : LARGEST_STACK);
-	return option;
-}
-
 void __real_vgPlain_split_up_argv(Int argc, const HChar **argv);
 void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv);
 void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 {
+	static HChar threads_option[OPTION_BYTES], stack_option[OPTION_BYTES];
+
 	if (argc <= HANDOFF_ARGV) {
 		VG_(printf)("This program is a part of perfward: use 'perfward run --counter exact'.\n");
 		VG_(exit)(1);
@@ -100,7 +90,7 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	quiet_capture_log();
 	slot_attach(number(argv[HANDOFF_LEDGER_FD]), number(argv[HANDOFF_SLOT]));
 	disguise_environment();
-	descriptors_make_room();
+	limits_start();
 	exec_record_inherited();
 	VG_(libdir) = startup_path; /* only to make the spare string long enough */
 
@@ -110,7 +100,10 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	words[n++] = argv[0];
 	for (UInt i = 0; i < COUNT_OF(fixed_options); i++)
 		words[n++] = fixed_options[i];
-	words[n++] = stack_option();
+	VG_(sprintf)(threads_option, "--max-threads=%d", MAX_THREADS);
+	VG_(sprintf)(stack_option, "--main-stacksize=%lu", MEMORY_LARGEST_STACK);
+	words[n++] = threads_option;
+	words[n++] = stack_option;
 	words[n++] = "--";
 	for (Int i = HANDOFF_ARGV; i < argc; i++)
 		words[n++] = argv[i];

@@ -3,6 +3,10 @@
  * from it are made after all, and any other is reported through the ledger. */
 #include "vgtool/tool.h"
 
+enum {
+	SYSCALL_CLONE3 = 435
+};
+
 /* These touch no mappings, signals or threads. They go by number, as the headers may be old too. */
 static const UShort harmless[] = {
 	424, /* pidfd_send_signal */
@@ -30,13 +34,16 @@ static Bool is_harmless(UInt number)
 
 void unknown_record(UInt number)
 {
-	if (slot_handoff.ledger && !is_harmless(number))
+	/* glibc tries these in every program, and does without. Newer Valgrinds refuse them in silence. */
+	Bool is_optional = number == SYS_rseq || number == SYSCALL_CLONE3;
+
+	if (slot_handoff.ledger && !is_harmless(number) && !is_optional && !syscalls_is_answered())
 		slot_handoff.ledger->missing_syscall = number;
 }
 
 void unknown_retry(ThreadId tid, UInt number, const UWord *args)
 {
 	if (is_harmless(number))
-		guest_set(tid, GUEST(RAX),
+		guest_set(tid, GUEST_RESULT,
 			  RAW_PADDED(number, args[0], args[1], args[2], args[3], args[4], args[5], 0));
 }

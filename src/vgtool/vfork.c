@@ -36,7 +36,7 @@ void vfork_begin(ThreadId tid, UWord flags, Addr child_stack)
 
 	frame = raw_pointer(top);
 	frame_size = FRAME_BYTES;
-	if (!VG_(am_is_valid_for_client)(top, frame_size, VKI_PROT_WRITE))
+	if (!client_can_write(top, frame_size))
 		frame_size = VG_PGROUNDUP(top) - top;
 
 	/* Valgrind is not told of this mapping, but never uses the addresses that the kernel chooses. */

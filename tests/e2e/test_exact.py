@@ -10,9 +10,9 @@ import sys
 
 import pytest
 from exact import RUN, assemble, counts, same_as_native
-from support import EXACT_TOOL, PERFWARD, SHARED, TESTDATA, needs, needs_exact, needs_shared
+from support import EXACT_TOOL, PERFWARD, ROOT, SHARED, needs, needs_exact, needs_shared
 
-COUNTED = sorted((TESTDATA / "counted").glob("*.S"))
+COUNTED = sorted((ROOT / "src/vgtool/check/amd64").glob("*.S"))
 
 pytestmark = needs_exact
 
@@ -272,7 +272,7 @@ def little_memory(place):
         (setuid_program, "'./program' is setuid", "a copy without those rights"),
         (sanitized_program, "uses a sanitizer", "without -fsanitize"),
         (statically_sanitized_program, "uses a sanitizer", "without -fsanitize"),
-        (narrow_program, "32-bit", "build it for x86-64"),
+        (narrow_program, "32-bit", "build it for this machine"),
         (own_valgrind, "is a Valgrind tool", "without its own Valgrind"),
         (little_memory, "limits too low", "ulimit"),
     ],
@@ -323,7 +323,7 @@ class TestCachegrind:
     METRIC = "runtime/instructions:cachegrind"
 
     def test_it_stands_in_where_the_tool_is_missing(self, place):
-        source = TESTDATA / "counted/shortcut.S"
+        source = ROOT / "src/vgtool/check/amd64/shortcut.S"
         done = place.call(shutil.copy(PERFWARD, place.path), *RUN, assemble(place, source))
         assert counts(place, self.METRIC) == [stated_count(source)]
         assert not counts(place) and "==" not in done.stderr and not list(place.scratch.iterdir())

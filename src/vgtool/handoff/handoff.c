@@ -26,7 +26,7 @@ static const struct {
 } needs[] = {
 	{ RLIMIT_AS, 1 << 30 },
 	{ RLIMIT_DATA, 1 << 30 },
-	{ RLIMIT_FSIZE, LEDGER_PAGE },
+	{ RLIMIT_FSIZE, 1 << 12 },
 	{ RLIMIT_NOFILE, 32 },
 };
 

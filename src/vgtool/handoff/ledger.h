@@ -9,8 +9,12 @@
 #include <stdint.h>
 
 enum {
-	LEDGER_VERSION = 2,
-	LEDGER_PAGE = 4096,
+	LEDGER_VERSION = 3,
+#ifdef __aarch64__
+	LEDGER_PAGE = 1 << 16, /* the largest page that a kernel may have */
+#else
+	LEDGER_PAGE = 1 << 12,
+#endif
 	LEDGER_SLOTS = 1 << 16,
 	LEDGER_LANES = 64,
 	LEDGER_TEXT = 256,
@@ -31,6 +35,16 @@ enum count_gap {
 	GAP_INSTRUCTION,
 	GAP_CROWDED,
 	GAP_FAILURE,
+};
+
+/* A caveat is something that the command has done, and that Valgrind may have made turn out differently. */
+enum count_caveat {
+	CAVEAT_FLOATS,
+	CAVEAT_LAST_SIGNAL,
+	CAVEAT_STACK,
+	CAVEAT_FILTER,
+	CAVEAT_ADDRESSES,
+	N_CAVEATS,
 };
 
 /*
@@ -61,11 +75,13 @@ struct ledger_files {
 
 struct ledger {
 	uint32_t version;
-	uint32_t slots;           /* that the file has room for */
-	uint32_t slots_used;      /* none beyond these was ever owned */
-	uint32_t n_gaps;          /* how many were met; the first is described below */
-	uint32_t first_gap;       /* enum count_gap */
-	uint32_t missing_syscall; /* the last that Valgrind did not know and answered with ENOSYS, or 0 */
+	uint32_t slots;             /* that the file has room for */
+	uint32_t slots_used;        /* none beyond these was ever owned */
+	uint32_t n_gaps;            /* how many were met; the first is described below */
+	uint32_t first_gap;         /* enum count_gap */
+	uint32_t missing_syscall;   /* the last that Valgrind did not know and answered with ENOSYS, or 0 */
+	uint8_t caveats[N_CAVEATS]; /* whether each was met */
+	uint8_t is_core_alone;      /* whether the tool lacks a tuned part */
 	char program[LEDGER_TEXT];
 	char detail[LEDGER_TEXT];
 	struct ledger_mark marks[2]; /* disable, enable */

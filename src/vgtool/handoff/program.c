@@ -17,6 +17,11 @@
 #endif
 
 enum {
+#ifdef __aarch64__
+	OWN_MACHINE = EM_AARCH64,
+#else
+	OWN_MACHINE = EM_X86_64,
+#endif
 	VALGRIND_LOAD_ADDRESS = 0x58000000,
 	MAX_SEGMENTS = 64,
 	MAX_DYNAMIC = 256,
@@ -148,7 +153,7 @@ static enum count_gap inspect_elf(int fd, uint64_t file_size)
 
 	RAW(pread64, fd, &header, sizeof(header), 0);
 	if (!raw_after((const char *)header.e_ident, ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
+	    header.e_machine != OWN_MACHINE || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
 	    header.e_phnum == 0 || header.e_phnum > MAX_SEGMENTS)
 		return GAP_FOREIGN;
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* core.h: Valgrind's interface for tools, and the internals that we use beyond it.
+/* internals.h: Valgrind's interface for tools, and the internals that we use beyond it.
  *
- * meson.build checks at configure time that each internal's name exists, but not its type or meaning. A
- * function named __wrap_NAME takes the calls that other object files of Valgrind make to NAME, and reaches
- * the original as __real_NAME. */
+ * meson.build checks at configure time that each internal's name exists, and the programs in check/ show
+ * after the build that they still do what we expect. A function named __wrap_NAME takes the calls that other
+ * object files of Valgrind make to NAME, and reaches the original as __real_NAME. */
 #pragma once
 
 #include <pub_tool_basics.h>
@@ -11,7 +11,6 @@
 #include <pub_tool_vki.h>
 #include <pub_tool_xarray.h>
 
-#include <libvex_guest_amd64.h>
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_clientstate.h>
 #include <pub_tool_libcassert.h>
@@ -28,40 +27,21 @@
 #include "vgtool/handoff/raw.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
-#define GUEST(name) ((Int) __builtin_offsetof(VexGuestAMD64State, guest_##name))
-
-/* The values of CC_OP, which says what kind of instruction last set the flags. VEX does not publish them. */
-enum {
-	FLAGS_COPY = 0,
-	FLAGS_ADD_8 = 1,
-	FLAGS_SUBTRACT_32 = 7,
-	FLAGS_SUBTRACT_64 = 8,
-	FLAGS_LOGIC_8 = 17,
-	FLAGS_LOGIC_64 = 20,
-	FLAGS_INCREMENT_8 = 21,
-	FLAGS_DECREMENT_64 = 28,
-};
-
-/* A word of the guest state that x86-64 Linux never reads. A store to it keeps a computation alive. */
-#define GUEST_SCRATCH GUEST(NRADDR)
 
 extern Addr VG_(brk_base), VG_(brk_limit);
 extern UWord *VG_(client_auxv);
-extern struct vki_rlimit VG_(client_rlimit_data);
-extern struct vki_rlimit VG_(client_rlimit_stack);
 extern Int VG_(cl_exec_fd);
 extern Int VG_(fd_hard_limit); /* descriptors from here on are Valgrind's own */
 extern Int VG_(fd_soft_limit);
 extern Bool VG_(in_generated_code);
-extern UChar VG_(tt_fast)[];
 extern VexControl vex_control;
 extern struct log_sink {
 	Int fd; /* more members follow */
 } VG_(log_output_sink);
 
-void VG_(disp_cp_xindir)(void);
 Int VG_(safe_fd)(Int fd);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *who);
+void VG_(poll_signals)(ThreadId tid);
 Addr VG_(am_get_advisory_client_simple)(Addr start, SizeT length, Bool *ret_found);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt prot);
@@ -74,6 +54,29 @@ SysRes VG_(mk_SysRes_Success)(UWord result);
 static inline Bool client_can_read(Addr address, SizeT size)
 {
 	return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ);
+}
+
+static inline Bool client_can_write(Addr address, SizeT size)
+{
+	return VG_(am_is_valid_for_client)(address, size, VKI_PROT_WRITE);
+}
+
+static inline Bool client_has_string(Addr address)
+{
+	for (Addr start = address;; address++) {
+		if ((address == start || VG_IS_PAGE_ALIGNED(address)) && !client_can_read(address, 1))
+			return False;
+		if (!*(const HChar *)raw_pointer(address))
+			return True;
+	}
+}
+
+static inline UWord guest_get(ThreadId tid, Int offset)
+{
+	UWord value;
+
+	VG_(get_shadow_regs_area)(tid, (UChar *)&value, 0, offset, sizeof(value));
+	return value;
 }
 
 static inline void guest_set(ThreadId tid, Int offset, UWord value)

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* cpu.c: what the core must know of x86-64. The other files of this folder are the tuned part. */
+#include "vgtool/amd64/x86.h"
+#include "vgtool/tool.h"
+
+enum {
+	ILLEGAL_OPERAND = 2, /* ILL_ILLOPN */
+	FROM_KERNEL = 0x80,  /* SI_KERNEL */
+	ROUNDING_SHIFT = 13,
+};
+
+void cpu_start(void)
+{
+}
+
+void cpu_resume(ThreadId tid)
+{
+	(void)tid;
+}
+
+static const UChar *opcode_of(Addr instruction)
+{
+	const UChar *code = raw_pointer(instruction);
+
+	while (x86_is_prefix(*code))
+		code++;
+	return code;
+}
+
+/* A string instruction goes back for each round, and an atomic one if it has lost a race. */
+Bool cpu_restarts_itself(Addr instruction)
+{
+	const UChar *opcode = opcode_of(instruction);
+	Bool is_string = *opcode >= 0xa4 && *opcode <= 0xaf;
+	Bool is_exchange = *opcode == 0x86 || *opcode == 0x87;
+
+	for (const UChar *prefix = raw_pointer(instruction); prefix < opcode; prefix++)
+		if (*prefix == PREFIX_LOCK)
+			return True;
+	return is_string || is_exchange;
+}
+
+/* These are UD2, UD1 and UD0. */
+Bool cpu_is_undefined_on_purpose(Addr instruction)
+{
+	const UChar *opcode = opcode_of(instruction);
+
+	return opcode[0] == ESCAPE && (opcode[1] == 0x0b || opcode[1] == 0xb9 || opcode[1] == 0xff);
+}
+
+static void record_floats(void)
+{
+	slot_record_caveat(CAVEAT_FLOATS);
+}
+
+/* VEX gives long double the precision of double, and knows little of MXCSR. With a tuned part, it never gets
+ * to run these instructions: the load of a long double, and that of MXCSR in either encoding. */
+IRStmt *cpu_correction(Addr instruction)
+{
+	const UChar *opcode = opcode_of(instruction);
+	const UChar *second = opcode[0] == ESCAPE ? opcode + 1 : opcode[0] == VEX_SHORT ? opcode + 2 : NULL;
+	Bool loads_long = opcode[0] == 0xdb && x86_names_memory(opcode[1]) && x86_operation(opcode[1]) == 5;
+	Bool loads_mxcsr =
+		second && second[0] == 0xae && x86_names_memory(second[1]) && x86_operation(second[1]) == 2;
+
+	if (!loads_long && !loads_mxcsr)
+		return NULL;
+	return IRStmt_Dirty(unsafeIRDirty_0_N(0, "record_floats", record_floats, mkIRExprVec_0()));
+}
+
+static void read_state(ThreadId tid, guest_state *state)
+{
+	VG_(get_shadow_regs_area)(tid, (UChar *)state, 0, 0, sizeof(*state));
+}
+
+static void write_state(ThreadId tid, const guest_state *state)
+{
+	VG_(set_shadow_regs_area)(tid, 0, 0, sizeof(*state), (const UChar *)state);
+}
+
+/* Valgrind makes these signals up, and gives them other codes than the kernel does. */
+static void correct_code(vki_siginfo_t *info)
+{
+	if (info->si_signo == VKI_SIGILL && info->si_code == VKI_ILL_ILLOPC)
+		info->si_code = ILLEGAL_OPERAND;
+	if (info->si_signo == VKI_SIGTRAP && info->si_code == VKI_TRAP_BRKPT)
+		info->si_code = FROM_KERNEL;
+}
+
+void cpu_enter_handler(ThreadId tid, vki_siginfo_t *info)
+{
+	guest_state state;
+	read_state(tid, &state);
+
+	struct vki_ucontext *context = raw_pointer(state.guest_RDX);
+	struct _vki_fpstate *floats = context->uc_mcontext.fpstate;
+
+	correct_code(info);
+	context->uc_mcontext.eflags |= FLAGS_ALWAYS_SET;
+	*floats = (struct _vki_fpstate){
+		.cwd = INITIAL_X87_CONTROL,
+		.mxcsr = INITIAL_MXCSR | state.guest_SSEROUND << ROUNDING_SHIFT,
+		.mxcsr_mask = MXCSR_BITS,
+	};
+	for (Int i = 0; i < N_REGISTERS; i++)
+		VG_(memcpy)((U128 *)floats->xmm_space + i, &state.guest_YMM0 + i, sizeof(U128));
+
+	/* A handler starts as a function may expect to. */
+	state.guest_DFLAG = 1;
+	state.guest_SSEROUND = Irrm_NEAREST;
+	write_state(tid, &state);
+	tuned_enter_handler(tid, context);
+}
+
+/* The handler's return address has been taken off, and the context comes next. */
+void cpu_leave_handler(ThreadId tid, Addr stack)
+{
+	struct vki_ucontext *context = raw_pointer(stack);
+	const struct _vki_fpstate *floats = context->uc_mcontext.fpstate;
+	guest_state state;
+
+	read_state(tid, &state);
+	x86_put_flags(&state, context->uc_mcontext.eflags);
+	if (client_can_read((Addr)floats, sizeof(*floats))) {
+		for (Int i = 0; i < N_REGISTERS; i++)
+			VG_(memcpy)(&state.guest_YMM0 + i, (const U128 *)floats->xmm_space + i, sizeof(U128));
+		tuned_leave_handler(tid, context);
+	}
+	write_state(tid, &state);
+	VG_(do_sys_sigprocmask)(tid, VKI_SIG_SETMASK, &context->uc_sigmask, NULL);
+}

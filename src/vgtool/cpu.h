@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* cpu.h: what the core must know of a CPU. amd64/cpu.c and arm64/cpu.c each have the functions. */
+#pragma once
+
+#include "vgtool/internals.h"
+
+#define GUEST(name) ((Int) __builtin_offsetof(guest_state, guest_##name))
+
+#ifdef VGA_amd64
+#include <libvex_guest_amd64.h>
+
+typedef VexGuestAMD64State guest_state;
+
+enum {
+	GUEST_PC = GUEST(RIP),
+	GUEST_RESULT = GUEST(RAX),      /* of a system call */
+	GUEST_SIGNAL_INFO = GUEST(RSI), /* as a handler starts */
+	CPU_CLIENT_REQUEST_BYTES = 19,
+	CPU_BREAKPOINT_COMPLETES = True,
+};
+#else
+#include <libvex_guest_arm64.h>
+
+typedef VexGuestARM64State guest_state;
+
+enum {
+	GUEST_RESULT = GUEST(X0),
+	GUEST_SIGNAL_INFO = GUEST(X1),
+	GUEST_PC = GUEST(PC),
+	CPU_CLIENT_REQUEST_BYTES = 20,
+	CPU_BREAKPOINT_COMPLETES = False,
+};
+#endif
+
+void cpu_start(void);
+
+/* The thread is about to run its code, after any stay in Valgrind. */
+void cpu_resume(ThreadId tid);
+
+/* Whether VEX goes back to this instruction to finish it, as when an atomic one has lost a race. */
+Bool cpu_restarts_itself(Addr instruction);
+
+/* Whether the instruction raises SIGILL on any CPU: that is the program's doing, not Valgrind's. */
+Bool cpu_is_undefined_on_purpose(Addr instruction);
+
+/* A statement that mends or reports what VEX makes of the instruction, to follow VEX's own; mostly NULL. */
+IRStmt *cpu_correction(Addr instruction);
+
+/* Completes the frame that Valgrind has built for the thread's handler, and takes back from it what the
+ * handler has changed. The second is given the stack pointer with which the handler has returned. */
+void cpu_enter_handler(ThreadId tid, vki_siginfo_t *info);
+void cpu_leave_handler(ThreadId tid, Addr stack);
