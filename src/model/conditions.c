@@ -232,6 +232,12 @@ static void compare_entries(const char *before, const char *after, enum sensitiv
 	}
 }
 
+/* These two ask the kernel for the same events, so it is the kernel that counts. */
+static bool asks_the_kernel(const char *counter)
+{
+	return text_equal(counter, "perf") || text_equal(counter, "native");
+}
+
 struct differences conditions_compare(const struct conditions *before, const struct conditions *after,
 				      enum sensitivity sensitivity, struct arena *arena)
 {
@@ -240,10 +246,12 @@ struct differences conditions_compare(const struct conditions *before, const str
 		return (struct differences){ 0 };
 
 	const struct machine *a = &before->machine, *b = &after->machine;
-	if (sensitivity >= SENSITIVE_TO_COUNTING)
+	bool count_alike = !text_equal(before->counter, after->counter) && asks_the_kernel(before->counter) &&
+			   asks_the_kernel(after->counter);
+	if (sensitivity >= SENSITIVE_TO_COUNTING && !count_alike)
 		compare_fields(&found,
 			       (struct difference){ CONDITION_COUNTER, before->counter, after->counter });
-	if (sensitivity >= SENSITIVE_TO_COUNTING && found.count == 0)
+	if (sensitivity >= SENSITIVE_TO_COUNTING && !count_alike && found.count == 0)
 		compare_fields(&found, (struct difference){ "counter's version",
 							    conditions_version(a->conditions, arena),
 							    conditions_version(b->conditions, arena) });
