@@ -33,7 +33,7 @@ rooms = {
     'outcome', 'prefix', 'test_index', 'test_target',
   ],
   'explain': [
-    'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
+    'cachegrind', 'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
   ],
   'flame': [
     'flame', 'stacks',

@@ -14,9 +14,7 @@
 #include "util/text.h"
 
 static const char *const fixed_options[] = {
-	"--tool=callgrind",      "--command-line-only=yes",
-	"--log-file=/dev/null",  "--vgdb=no",
-	"--trace-children=yes",  "--vex-guest-chase=no",
+	"--tool=callgrind",      "--log-file=/dev/null",
 	"--separate-recs=1",     "--show-below-main=yes",
 	"--compress-strings=no", "--dump-before=fork",
 	"--dump-before=vfork",   "--dump-before=clone",
@@ -75,16 +73,9 @@ static int start_helper(struct profiling *profiling, struct diag *diag)
 static int callgrind_prepare(struct profiling *profiling, const char *program, bool wants_stacks,
 			     struct diag *diag)
 {
-	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
-	const char *binary = arena_printf(&profiling->arena, "%s.bin", program);
 	const char *file = arena_printf(&profiling->arena, "--callgrind-out-file=%s/%%p", profiling->folder);
-	if (strchr(profiling->folder, '%'))
-		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
-				 "Valgrind cannot write to '%s', because of the percent sign",
-				 profiling->folder);
 
-	profiling->unit = "instructions";
-	string_list_add(&profiling->prefix, access(binary, X_OK) == 0 ? binary : program);
+	TRY(profiling_use_valgrind(profiling, program, diag));
 	string_list_extend(&profiling->prefix, fixed_options);
 	if (wants_stacks)
 		string_list_add(&profiling->prefix, STACKS_OPTION);
@@ -201,7 +192,7 @@ static int callgrind_read(struct profiling *profiling, struct costs *costs, stru
 			 "callgrind left no profile");
 }
 
-const struct profiler profiler_valgrind = {
+const struct profiler profiler_callgrind = {
 	.name = "valgrind",
 	.prepare = callgrind_prepare,
 	.read = callgrind_read,

@@ -108,6 +108,22 @@ void costs_free(struct costs *costs)
 	stacks_free(&costs->stacks);
 }
 
+int profiling_use_valgrind(struct profiling *profiling, const char *program, struct diag *diag)
+{
+	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
+	const char *binary = arena_printf(&profiling->arena, "%s.bin", program);
+	if (strchr(profiling->folder, '%'))
+		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
+				 "Valgrind cannot write to '%s', because of the percent sign",
+				 profiling->folder);
+
+	profiling->unit = "instructions";
+	string_list_extend(&profiling->prefix,
+			   WORDS(access(binary, X_OK) == 0 ? binary : program, "--command-line-only=yes",
+				 "--vgdb=no", "--trace-children=yes", "--vex-guest-chase=no"));
+	return 0;
+}
+
 void profiling_end_helper(struct profiling *profiling)
 {
 	struct diag ignored;

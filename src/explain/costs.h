@@ -56,7 +56,10 @@ struct profiler {
 	int (*read)(struct profiling *profiling, struct costs *costs, struct diag *diag);
 };
 
-extern const struct profiler profiler_valgrind, profiler_perf;
+extern const struct profiler profiler_callgrind, profiler_cachegrind, profiler_perf;
+
+/* Starts the prefix with Valgrind, for a tool that writes into the folder. */
+int profiling_use_valgrind(struct profiling *profiling, const char *program, struct diag *diag);
 
 void profiling_end_helper(struct profiling *profiling);
 void profiling_free(struct profiling *profiling);

@@ -13,7 +13,13 @@ enum {
 	DEFAULT_TOP = 20
 };
 
-static const struct profiler *const profilers[] = { &profiler_valgrind, &profiler_perf };
+/* callgrind gives each cost to the function that it takes to be running, and follows calls and returns well
+ * only on x86. On arm64 it takes each plain jump for a call, and then misses the return. */
+#if defined(__x86_64__) || defined(__i386__)
+static const struct profiler *const profilers[] = { &profiler_callgrind, &profiler_perf };
+#else
+static const struct profiler *const profilers[] = { &profiler_cachegrind, &profiler_perf };
+#endif
 
 struct explainer {
 	const struct explain_options *options;
