@@ -27,12 +27,10 @@ static int doctor_main(void *context, const char *const *operands, struct diag *
 
 	TRY(project_open(&project, &arguments->project, diag));
 	doctor_examine(&diagnosis, &project);
-	if (!arguments->quick) {
-		interrupt_defer();
-		int result = doctor_try_counters(&diagnosis, diag);
-		interrupt_resume();
-		TRY(result);
-	}
+	interrupt_defer();
+	int result = doctor_examine_counters(&diagnosis, !arguments->quick, diag);
+	interrupt_resume();
+	TRY(result);
 	doctor_write(&diagnosis, arguments->format, stdout);
 	return 0;
 }

@@ -20,7 +20,7 @@ rooms = {
   ],
   'counter': [
     'cachegrind', 'counter', 'encoding', 'events', 'exact', 'mappings', 'native', 'none', 'perf', 'perf_counts',
-    'valgrind',
+    'raw_events', 'valgrind',
   ],
   'display': [
     'escape', 'human', 'plot', 'table',
@@ -76,7 +76,7 @@ rooms = {
     'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
-    'command', 'compiler', 'conditions', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
+    'alone', 'command', 'compiler', 'conditions', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'window_counter',
   ],
   'stats': [

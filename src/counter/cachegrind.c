@@ -236,8 +236,7 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 		if (add_summary(cachegrind, pid, &count.value) || kill((pid_t)strtol(pid, NULL, 10), 0) == 0)
 			continue;
 		count.state = READING_UNMEASURED;
-		count.hint =
-			"build perfward with Valgrind's headers, for --counter exact, which counts killed processes";
+		count.hint = counter_hint_beyond_cachegrind();
 		count.why =
 			arena_printf(arena, "cachegrind left no count for '%s', which was killed", command);
 	}

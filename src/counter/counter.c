@@ -65,7 +65,7 @@ static int probe(const char *event, struct diag *diag)
 	attr.read_format = RAW_COUNT_FORMAT;
 	AUTO_CLOSE int fd = encoding_open(&attr, 0, -1, &narrowed);
 	if (fd < 0) {
-		encoding_explain(fd, &failure);
+		encoding_explain(fd, event, &failure);
 		return diag_fail(diag, fd, failure.hint, "cannot count %s: %s", event, failure.why);
 	}
 	if (read(fd, &seen, sizeof(seen)) == sizeof(seen) && seen.running_ns > 0 && seen.value == 0)
@@ -89,6 +89,19 @@ static bool is_available(const struct counter_kind *kind, const struct counter_r
 	return kind->available(request, &ignored) >= 0;
 }
 
+const char *counter_hint_beyond_cachegrind(void)
+{
+	struct diag ignored;
+
+	if (counter_probe_pmu(&ignored) == 0)
+		return "use --counter perf or native";
+	if (is_available(&counter_exact, &(struct counter_request){ 0 }))
+		return "use --counter exact";
+	if (COUNTER_EXACT_IS_PORTED)
+		return "build perfward again with Valgrind's development files, which gives it the exact counter";
+	return "count it where this user may use a PMU, or measure other events with --counter native";
+}
+
 /* Whether instructions were named, or are a default while nothing else was named. The exact counter counts
  * no other event, so it must not be chosen for a default at the cost of what the user asked for. */
 static bool wants_instructions(const struct counter_request *request)
@@ -107,7 +120,8 @@ static bool wants_instructions(const struct counter_request *request)
 
 static const struct counter_kind *exact_or_stand_in(const struct counter_request *request)
 {
-	bool stands_in = !is_available(&counter_exact, request) && is_available(&counter_cachegrind, request);
+	bool stands_in = !is_available(&counter_exact, request) &&
+			 (!COUNTER_EXACT_IS_PORTED || is_available(&counter_cachegrind, request));
 	return stands_in ? &counter_cachegrind : &counter_exact;
 }
 

@@ -134,6 +134,16 @@ bool counter_is_auto(const char *name);
 int counter_choose(const char *name, const struct counter_request *request, const struct counter_kind **ret,
 		   struct diag *diag);
 
+/* Whether the exact counter can be built for this kind of machine. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define COUNTER_EXACT_IS_PORTED true
+#else
+#define COUNTER_EXACT_IS_PORTED false
+#endif
+
+/* What to do on this machine about something that cachegrind cannot count, and the other counters can. */
+const char *counter_hint_beyond_cachegrind(void);
+
 /* 0 if the kernel lets this user count instructions in hardware; else says why not, with the remedy. */
 int counter_probe_pmu(struct diag *diag);
 

@@ -212,18 +212,17 @@ const char *encoding_unit(const struct perf_event_attr *attr)
 void encoding_total(const struct raw_count *parts, size_t n_parts, struct count *count)
 {
 	quantity value = 0;
-	quantity share = 1;
+	quantity share = 0;
 
-	count->state = READING_UNMEASURED;
 	for (size_t i = 0; i < n_parts; i++) {
 		if (parts[i].running_ns == 0 || parts[i].enabled_ns == 0)
 			continue;
 		value += parts[i].value;
-		share = fminl(share, (quantity)parts[i].running_ns / parts[i].enabled_ns);
-		count->state = share < 1 ? READING_SCALED : READING_COUNTED;
+		share += (quantity)parts[i].running_ns / parts[i].enabled_ns;
 	}
-	/* On a hybrid CPU, scaling each part and then weighting it by its share cancel out. */
-	count->value = n_parts > 1 ? value : roundl(value / share);
+	bool is_whole = share >= (n_parts > 1 ? WHOLE_SHARE : 1);
+	count->state = is_whole ? READING_COUNTED : share > 0 ? READING_SCALED : READING_UNMEASURED;
+	count->value = count->state == READING_SCALED ? roundl(value / share) : value;
 }
 
 static int open_event(struct perf_event_attr *attr, pid_t pid, int leader_fd)
@@ -254,20 +253,39 @@ int encoding_open(struct perf_event_attr *attr, pid_t pid, int leader_fd, bool *
 	return fd;
 }
 
-void encoding_explain(int error, struct count *count)
+const char *encoding_rights_hint(void)
+{
+	AUTO_FREE char *level = NULL;
+	struct perf_event_attr attr;
+	struct diag ignored;
+
+	encoding_parse("task-clock:u", &attr);
+	AUTO_CLOSE int fd = open_event(&attr, 0, -1);
+	file_read(PARANOID_FILE, NUMBER_TEXT_MAX, &level, NULL, &ignored);
+	if (level && fd >= 0 && strtol(level, NULL, 10) >= PARANOID_USER_ONLY)
+		return "this user may count user space alone (:u); for the kernel, set "
+		       "kernel.perf_event_paranoid to 1 or less, or use --as-root";
+	if (fd >= 0)
+		return "use --as-root, or give the container CAP_PERFMON";
+	if (level && strtol(level, NULL, 10) > PARANOID_USER_ONLY)
+		return "set kernel.perf_event_paranoid to 2 or less (on Android: setprop security.perf_harden 0), "
+		       "or use --counter exact, which needs no rights";
+	return "kernel.perf_event_paranoid is not the cause: let the sandbox allow perf_event_open, as "
+	       "CAP_PERFMON does in a container, or use --counter exact, which needs no rights";
+}
+
+void encoding_explain(int error, const char *event, struct count *count)
 {
 	count->state = READING_UNAVAILABLE;
 	if (encoding_is_refusal(error)) {
 		count->why = "the kernel does not let this user count it";
-		count->hint =
-			"set kernel.perf_event_paranoid to 2 or less, or give the container CAP_PERFMON; "
-			"--counter exact needs neither";
+		count->hint = encoding_rights_hint();
 	} else if (error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -EBUSY) {
 		count->state = READING_UNMEASURED;
 		count->why = "the kernel had no room for another counter";
 		count->hint = "ask for fewer events";
 	} else {
-		count->why = "this machine has no counter for it, as is usual in a virtual machine";
-		count->hint = NO_PMU_HINT;
+		count->why = NO_COUNTER_WHY;
+		count->hint = event_is_instructions(event) ? NO_PMU_HINT : PERF_LIST_HINT;
 	}
 }

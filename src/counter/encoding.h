@@ -8,13 +8,18 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
+#define PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
+
+#define PERF_LIST_HINT "'perf list' shows this machine's events"
 #define NO_PMU_HINT "--counter exact counts instructions anywhere, with Valgrind; see 'perfward doctor'"
+#define NO_COUNTER_WHY "this machine has no counter for it, as is usual in a virtual machine"
 #define DEAD_PMU_WHY "the CPU's counter stays at zero, as in some virtual machines"
 #define NEVER_COUNTED_WHY "the event never got a turn on the CPU's counters"
 #define NEVER_COUNTED_HINT "ask for fewer events, or switch off kernel.nmi_watchdog"
 
 enum {
-	CORE_KINDS_MAX = 8
+	CORE_KINDS_MAX = 8,
+	PARANOID_USER_ONLY = 2 /* the level at which a user may count user space, but not the kernel */
 };
 
 /* The PMUs of a hybrid CPU, Intel's or Arm's, one for each kind of core. Empty for any other CPU. */
@@ -44,7 +49,11 @@ struct raw_count {
 	uint64_t running_ns;
 };
 
-/* Sets the state and value of count from the parts of encoding_spread(), scaled and summed as by perf. */
+/* A task's shares of time on the kinds of core make a whole but for rounding, unless it was multiplexed. */
+#define WHOLE_SHARE 0.999
+
+/* Sets the state and value of count from the parts of encoding_spread(), which are summed. The sum is
+ * scaled only if, between them, they did not cover the whole run. */
 void encoding_total(const struct raw_count *parts, size_t n_parts, struct count *count);
 
 /* perf_event_open() for a process. Without the rights for the kernel it narrows the event to user space, as
@@ -54,5 +63,9 @@ int encoding_open(struct perf_event_attr *attr, pid_t pid, int leader_fd, bool *
 /* Whether such an error is for lack of rights, or a sandbox's way to say so. */
 bool encoding_is_refusal(int error);
 
-/* Marks count as unavailable, with the cause and the remedy for an error of encoding_open(). */
-void encoding_explain(int error, struct count *count);
+/* What to do about such an error on this machine. */
+const char *encoding_rights_hint(void);
+
+/* Marks count as unavailable, with the cause and the remedy for an error of encoding_open() with
+ * this event. */
+void encoding_explain(int error, const char *event, struct count *count);

@@ -121,6 +121,28 @@ int event_list_add(struct event_list *list, const char *text, bool optional, str
 	return 0;
 }
 
+void event_list_remove(struct event_list *list, size_t index)
+{
+	struct event *events = list->events.items;
+	const struct event gone = events[index];
+	const char *members = "";
+	size_t term = 0;
+
+	/* The events are in the order of their terms. */
+	for (size_t i = 1; i <= index; i++)
+		term += !events[i].group || events[i].group != events[i - 1].group;
+	memmove(events + index, events + index + 1, (--list->events.count - index) * sizeof(*events));
+	ARRAY_FOREACH(event, &list->events)
+		if (gone.group && event->group == gone.group)
+			members = arena_printf(&list->arena, "%s,%s", members, event->name);
+
+	const char **terms = list->terms.items + term;
+	if (*members)
+		*terms = arena_printf(&list->arena, "{%s%s", members + 1, strrchr(*terms, '}'));
+	else
+		memmove(terms, terms + 1, (list->terms.count-- - term) * sizeof(*terms));
+}
+
 void event_list_free(struct event_list *list)
 {
 	array_free(&list->events);

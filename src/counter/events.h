@@ -27,6 +27,10 @@ struct event_list {
 
 /* Adds the events of "a,{b,c}:u,pmu/x=1,y=2/". Whether they exist is for the counter to say. */
 int event_list_add(struct event_list *list, const char *text, bool optional, struct diag *diag);
+
+/* Takes an event out of the list, and out of its group. */
+void event_list_remove(struct event_list *list, size_t index);
+
 void event_list_free(struct event_list *list);
 #define AUTO_EVENTS __attribute__((cleanup(event_list_free)))
 

@@ -124,7 +124,7 @@ static int native_toggle(struct counter *counter, bool on, struct diag *diag)
 	return 0;
 }
 
-static void read_event(const struct native_event *event, struct count *count)
+static void read_event(const struct native_event *event, const char *name, struct count *count)
 {
 	struct raw_count parts[CORE_KINDS_MAX] = { 0 };
 
@@ -135,7 +135,7 @@ static void read_event(const struct native_event *event, struct count *count)
 			parts[part] = (struct raw_count){ 0 };
 	}
 	if (!is_open(event)) {
-		encoding_explain(event->error, count);
+		encoding_explain(event->error, name, count);
 		return;
 	}
 	encoding_total(parts, event->n_parts, count);
@@ -154,7 +154,7 @@ static int native_read(struct counter *counter, struct count *counts, struct are
 	(void)arena;
 	TRY(native_toggle(counter, false, diag));
 	for (size_t i = 0; i < native->list->events.count; i++)
-		read_event(&native->events[i], &counts[i]);
+		read_event(&native->events[i], native->list->events.items[i].name, &counts[i]);
 	return 0;
 }
 

@@ -89,7 +89,7 @@ static int start(struct perf *perf, pid_t child, int ack_fd, struct diag *diag)
 	const int passed[] = { perf->csv_fd, perf->control[0], ack_fd };
 	const struct spawn spawn = {
 		.argv = words.items,
-		.env = WORDS("LC_ALL=C", "PERF_CONFIG=/dev/null"),
+		.env = PERF_COUNTS_VARIABLES,
 		.err = SPAWN_TO(perf->complaints_fd),
 		.pass_fds = passed,
 		.n_pass_fds = LENGTH(passed),

@@ -34,21 +34,6 @@ void perf_counts_ask(const struct event_list *list, string_list *words)
 		string_list_extend(words, WORDS("-e", CLOCK_EVENT));
 }
 
-static const struct perf_total *find_total(const struct event_list *list, size_t index,
-					   const struct perf_run *run)
-{
-	const char *name = list->events.items[index].name;
-	const struct perf_total *total = perf_run_find(run, name);
-
-	for (size_t i = 0; !total && i < run->n_totals; i++)
-		if (event_is_narrowed(name, run->totals[i].event))
-			total = &run->totals[i];
-	/* perf renames some events, such as those with a name= term, but keeps their order. */
-	if (!total && run->n_totals == list->events.count + needs_clock(list))
-		total = &run->totals[index];
-	return total;
-}
-
 static bool leaves_out_kernel(const char *name)
 {
 	const char *last = strrchr(name, '/') ?: strrchr(name, ':');
@@ -59,7 +44,7 @@ static bool leaves_out_kernel(const char *name)
 static void take_total(const char *name, const struct perf_total *total, struct count *count)
 {
 	if (total->status == PERF_NOT_SUPPORTED) {
-		encoding_explain(-ENOENT, count);
+		encoding_explain(-ENOENT, name, count);
 	} else if (total->status == PERF_NOT_COUNTED) {
 		*count = (struct count){ READING_UNMEASURED, .why = NEVER_COUNTED_WHY,
 					 .hint = NEVER_COUNTED_HINT };
@@ -74,34 +59,26 @@ static void take_total(const char *name, const struct perf_total *total, struct 
 	}
 }
 
-/* A pattern of tracepoints, sched:*, stands for their sum. */
-static void take_matches(const char *pattern, const struct perf_run *run, struct count *count)
-{
-	*count = (struct count){ READING_UNMEASURED, .why = "perf counted nothing that matches" };
-	for (size_t i = 0; i < run->n_totals; i++)
-		if (run->totals[i].status == PERF_COUNTED && fnmatch(pattern, run->totals[i].event, 0) == 0)
-			*count = (struct count){ READING_COUNTED,
-						 .value = count->value + run->totals[i].value };
-}
-
-static bool is_shared(const struct perf_total *const *totals, size_t count, size_t index)
-{
-	for (size_t i = 0; i < count; i++)
-		if (i != index && totals[i] == totals[index])
-			return true;
-	return false;
-}
-
-/* The rows of one event on a hybrid CPU. The reader of perf's files sums only Intel's cpu_core and cpu_atom,
- * so other kinds of core, such as Arm's big and little ones, are summed here. */
-struct core_rows {
-	const char *name;
-	bool any_unfolded;
-	size_t count;
-	quantity weighted;
-	struct perf_total total; /* the plain sum */
-	char event[EVENT_MAX_BYTES];
+/* A row of perf's file. An event has one, or one for each kind of core, and several events can be printed
+ * under the same name, so each row is given to one event. */
+struct part {
+	const char *printed;
+	struct perf_total total; /* of this row alone, under the name that an event of the list may have */
+	double percent;
+	size_t owner; /* one more than the index of the event that has taken it, or 0 */
 };
+
+struct parts {
+	const struct event_list *list;
+	ARRAY(struct part) rows;
+	struct arena arena;
+};
+
+static void parts_free(struct parts *parts)
+{
+	array_free(&parts->rows);
+	arena_free(&parts->arena);
+}
 
 /* Writes instructions:u for PMU/instructions/u and PMU/instructions:u/. False for any other shape. */
 static bool drop_pmu(const char *printed, char event[EVENT_MAX_BYTES])
@@ -117,95 +94,149 @@ static bool drop_pmu(const char *printed, char event[EVENT_MAX_BYTES])
 	return true;
 }
 
-static int take_core_row(void *context, const struct perf_row *row, struct diag *diag)
+static bool was_asked_for(const struct event_list *list, const char *printed)
 {
-	struct core_rows *rows = context;
+	ARRAY_FOREACH(event, &list->events)
+		if (text_equal(event->name, printed) || event_is_narrowed(event->name, printed))
+			return true;
+	return false;
+}
+
+static int keep_part(void *context, const struct perf_row *row, struct diag *diag)
+{
+	struct parts *parts = context;
 	char event[EVENT_MAX_BYTES];
+	bool is_of_core = !was_asked_for(parts->list, row->printed) && drop_pmu(row->printed, event);
+	struct part part = {
+		row->printed,
+		{ is_of_core ? event : row->printed, row->unit, row->status, row->value },
+		row->percent,
+	};
 
 	(void)diag;
-	if (!drop_pmu(row->printed, event) ||
-	    !(text_equal(event, rows->name) || event_is_narrowed(rows->name, event)))
+	if (row->run > 0)
 		return 0;
-	memcpy(rows->event, event, sizeof(event));
-	rows->any_unfolded |= !row->hybrid;
-	rows->count++;
-	if (isnan(row->value)) {
-		if (rows->total.status == PERF_NOT_SUPPORTED)
-			rows->total.status = row->status;
-		return 0;
-	}
-	rows->total.value += row->value;
-	rows->weighted += row->value * row->percent / 100;
-	if (rows->total.status != PERF_SCALED)
-		rows->total.status = row->status;
+	arena_keep(&parts->arena, &part.printed);
+	arena_keep(&parts->arena, &part.total.event);
+	arena_keep(&parts->arena, &part.total.unit);
+	ARRAY_PUSH(&parts->rows, part);
 	return 0;
 }
 
-/* Returns 1 if the event has such rows, and then fills count. */
-static int take_cores(const char *name, const char *text, size_t size, struct count *count, struct diag *diag)
+static int read_parts(const char *text, size_t size, struct parts *parts, struct diag *diag)
 {
-	struct core_rows rows = { .name = name, .total = { rows.event, .status = PERF_NOT_SUPPORTED } };
-	AUTO_PERF_READER struct perf_reader *reader = NULL;
 	AUTO_FCLOSE FILE *in = MEMORY_CHECK(fmemopen((void *)text, size, "r"));
-
-	reader = perf_reader_new("perf's output", (struct perf_row_sink){ take_core_row, &rows });
-	TRY(perf_reader_stream(reader, in, diag));
-	if (!rows.any_unfolded)
-		return 0;
-	/* perf has scaled each kind of core to the whole run. */
-	if (rows.count > 1)
-		rows.total.value = roundl(rows.weighted);
-	take_total(name, &rows.total, count);
-	return 1;
+	AUTO_PERF_READER struct perf_reader *reader =
+		perf_reader_new("perf's output", (struct perf_row_sink){ keep_part, parts });
+	return perf_reader_stream(reader, in, diag);
 }
 
-static bool has_pmu_rows(const struct perf_run *run)
+/* The name of the event's rows: its own if such a row is left, else the narrowed one. NULL if there is none.
+ */
+static const char *find_spelling(const struct parts *parts, const char *name)
 {
-	for (size_t i = 0; i < run->n_totals; i++)
-		if (strchr(run->totals[i].event, '/'))
+	const char *narrowed = NULL;
+	ARRAY_FOREACH(part, &parts->rows) {
+		if (!part->owner && text_equal(part->total.event, name))
+			return name;
+		if (!part->owner && event_is_narrowed(name, part->total.event))
+			narrowed = part->total.event;
+	}
+	return narrowed;
+}
+
+static bool owns_row(const struct parts *parts, size_t owner, const char *printed)
+{
+	ARRAY_FOREACH(part, &parts->rows)
+		if (part->owner == owner && text_equal(part->printed, printed))
 			return true;
 	return false;
 }
 
-static bool names_a_pmu(const struct event_list *list)
+/* Gives the event one row for each kind of core, and fills count from them. Returns false if it has none. */
+static bool take_parts(struct parts *parts, size_t index, struct count *count)
 {
-	ARRAY_FOREACH(event, &list->events)
-		if (strchr(event->name, '/'))
-			return true;
-	return false;
+	const char *name = parts->list->events.items[index].name;
+	struct perf_total total = { find_spelling(parts, name), .status = PERF_NOT_SUPPORTED };
+	quantity weighted = 0, share = 0;
+	size_t n_rows = 0;
+
+	ARRAY_FOREACH(part, &parts->rows) {
+		if (part->owner || !text_equal(part->total.event, total.event) ||
+		    owns_row(parts, index + 1, part->printed))
+			continue;
+		part->owner = index + 1;
+		n_rows++;
+		if (!isnan(part->total.value)) {
+			total = part->total;
+			weighted += part->total.value * part->percent / 100;
+			share += (quantity)part->percent / 100;
+		} else if (total.status == PERF_NOT_SUPPORTED) {
+			total.status = part->total.status;
+		}
+	}
+	/* perf has scaled each kind of core to the whole run, as if the task had run on no other. */
+	if (n_rows > 1 && share > 0) {
+		total.value = roundl(weighted / share);
+		total.status = share >= WHOLE_SHARE ? PERF_COUNTED : PERF_SCALED;
+	}
+	if (n_rows > 0)
+		take_total(name, &total, count);
+	return n_rows > 0;
+}
+
+/* A pattern of tracepoints, sched:*, stands for their sum. */
+static void take_matches(struct parts *parts, size_t index, struct count *count)
+{
+	*count = (struct count){ READING_UNMEASURED, .why = "perf counted nothing that matches" };
+	ARRAY_FOREACH(part, &parts->rows) {
+		if (part->owner || fnmatch(parts->list->events.items[index].name, part->printed, 0) != 0 ||
+		    owns_row(parts, index + 1, part->printed))
+			continue;
+		part->owner = index + 1;
+		if (part->total.status == PERF_COUNTED)
+			*count = (struct count){ READING_COUNTED, .value = count->value + part->total.value };
+	}
+}
+
+/* perf renames some events, such as those with a name= term, but keeps their order. So an event without a row
+ * takes the first that no other has, if there are as many of those rows as of such events. */
+static void take_renamed(struct parts *parts, const string_list *names, struct count *const *counts)
+{
+	size_t n_left = 0, next = 0;
+	ARRAY_FOREACH(part, &parts->rows)
+		n_left += !part->owner;
+	if (n_left != names->count + needs_clock(parts->list))
+		return;
+	ARRAY_FOREACH(part, &parts->rows) {
+		if (!part->owner && next < names->count) {
+			take_total(names->items[next], &part->total, counts[next]);
+			next++;
+		}
+	}
 }
 
 int perf_counts_read(const struct event_list *list, const char *text, size_t size, struct count *counts,
 		     struct diag *diag)
 {
-	AUTO_PERF_FILE struct perf_file file = { 0 };
-	const struct perf_total *totals[EVENTS_MAX];
+	AUTO(parts_free) struct parts parts = { list };
+	AUTO_ARRAY string_list renamed = { 0 };
+	struct count *of_renamed[EVENTS_MAX];
 
-	TRY(perf_file_parse(text, size, "perf's output", &file, diag));
-	const struct perf_run *run = &file.runs.items[0];
-	for (size_t i = 0; i < list->events.count; i++)
-		totals[i] = find_total(list, i, run);
-
-	/* Where the user named a PMU, its rows are that event's. */
-	bool perf_named_pmus = has_pmu_rows(run) && !names_a_pmu(list);
+	TRY(read_parts(text, size, &parts, diag));
 	for (size_t i = 0; i < list->events.count; i++) {
 		const char *name = list->events.items[i].name;
-		int taken = perf_named_pmus ? take_cores(name, text, size, &counts[i], diag) : 0;
-		TRY(taken);
-		if (taken)
+		if (strpbrk(name, "*?") || take_parts(&parts, i, &counts[i]))
 			continue;
-		if (strpbrk(name, "*?"))
-			take_matches(name, run, &counts[i]);
-		else if (!totals[i])
-			counts[i] = (struct count){ READING_UNMEASURED,
-						    .why = "perf did not report it by that name" };
-		else if (is_shared(totals, list->events.count, i))
-			counts[i] = (struct count){ READING_UNMEASURED,
-						    .why = "perf gave two events the same name",
-						    .hint = "ask for only one of them" };
-		else
-			take_total(name, totals[i], &counts[i]);
+		counts[i] =
+			(struct count){ READING_UNMEASURED, .why = "perf did not report it by that name" };
+		of_renamed[renamed.count] = &counts[i];
+		string_list_add(&renamed, name);
 	}
+	for (size_t i = 0; i < list->events.count; i++)
+		if (strpbrk(list->events.items[i].name, "*?"))
+			take_matches(&parts, i, &counts[i]);
+	take_renamed(&parts, &renamed, of_renamed);
 	return 0;
 }
 
@@ -236,20 +267,19 @@ int perf_counts_explain(const char *complaint, struct diag *diag)
 	if (strstr(complaint, "can't access trace events"))
 		return diag_fail(diag, -EACCES, "use --as-root, or let this user read /sys/kernel/tracing",
 				 "perf lacks the rights for tracepoints");
-	for (size_t i = 0; i < LENGTH(refusals); i++) {
-		if (strstr(complaint, refusals[i])) {
-			struct count refused;
-			encoding_explain(-EACCES, &refused);
-			return diag_fail(diag, -EACCES, refused.hint, "perf lacks the rights to count");
-		}
-	}
+	for (size_t i = 0; i < LENGTH(refusals); i++)
+		if (strstr(complaint, refusals[i]))
+			return diag_fail(diag, -EACCES, encoding_rights_hint(),
+					 "perf lacks the rights to count");
+	if (strstr(complaint, "event is not supported"))
+		return diag_fail(diag, -ENOTSUP, PERF_LIST_HINT, NO_COUNTER_WHY);
 	for (size_t i = 0; i < LENGTH(typos); i++) {
 		const char *line = strstr(complaint, typos[i]);
 		if (!line)
 			continue;
 		const char *quoted = line + strcspn(line, "'\n");
-		return diag_fail(diag, -EINVAL, "'perf list' shows this machine's events",
-				 "perf does not know the event %.*s", (int)strcspn(quoted, "\n"), quoted);
+		return diag_fail(diag, -EINVAL, PERF_LIST_HINT, "perf does not know the event %.*s",
+				 (int)strcspn(quoted, "\n"), quoted);
 	}
 
 	const char *reason = text_after_prefix(complaint, "Error:") ?: complaint;

@@ -4,6 +4,9 @@
 
 #include "counter/counter.h"
 
+/* With these, perf writes the same for every user. */
+#define PERF_COUNTS_VARIABLES WORDS("LC_ALL=C", "PERF_CONFIG=/dev/null")
+
 /* Appends "-e" and a term for each event and group. The words live as long as the list. */
 void perf_counts_ask(const struct event_list *list, string_list *words);
 
@@ -15,5 +18,5 @@ int perf_counts_read(const struct event_list *list, const char *text, size_t siz
 bool perf_counts_complete(const struct event_list *list, const char *text, size_t size);
 
 /* Explains what a perf that would not start wrote to stderr. Returns -EINVAL if an event does not exist,
- * -EACCES for a lack of rights, else -EIO. */
+ * -EACCES for a lack of rights, -ENOTSUP if the machine lacks the first event of a group, else -EIO. */
 int perf_counts_explain(const char *complaint, struct diag *diag);

@@ -12,8 +12,7 @@
 #include "util/text.h"
 
 enum {
-	PROC_FILE_MAX_BYTES = 64 * 1024,
-	PARANOID_USER_ONLY = 2
+	PROC_FILE_MAX_BYTES = 64 * 1024
 };
 
 void doctor_add(struct diagnosis *diagnosis, const char *topic, const char *remedy, const char *format, ...)
@@ -59,7 +58,7 @@ static void examine_pmu(struct diagnosis *diagnosis)
 static void examine_rights(struct diagnosis *diagnosis)
 {
 	static const char topic[] = "perf_event_paranoid";
-	AUTO_FREE char *text = read_small("/proc/sys/kernel/perf_event_paranoid");
+	AUTO_FREE char *text = read_small(PARANOID_FILE);
 	if (!text) {
 		doctor_add(diagnosis, topic, "use --counter exact, which needs none",
 			   "absent: this kernel has no perf events");
@@ -165,7 +164,8 @@ void doctor_examine(struct diagnosis *diagnosis, struct project *project)
 		diagnosis, "perf", text_getenv("PERFWARD_PERF") ?: "perf",
 		"sudo apt-get install linux-perf (Ubuntu: linux-tools-$(uname -r)); the native counter needs none");
 	examine_program(diagnosis, "Valgrind", "valgrind",
-			"sudo apt-get install valgrind, then build perfward again");
+			COUNTER_EXACT_IS_PORTED ? "sudo apt-get install valgrind, then build perfward again"
+						: "sudo apt-get install valgrind");
 	examine_program(diagnosis, "git", "git", "sudo apt-get install git");
 	examine_store(diagnosis, project->store_path);
 	examine_repository(diagnosis, project);

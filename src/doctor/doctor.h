@@ -30,7 +30,7 @@ struct diagnosis {
 
 /* Neither of these changes the store or the repository. A problem is a finding, not an error. */
 void doctor_examine(struct diagnosis *diagnosis, struct project *project);
-int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag);
+int doctor_examine_counters(struct diagnosis *diagnosis, bool tries_them, struct diag *diag);
 
 /* Adds a finding. topic is borrowed, and remedy is copied. */
 void doctor_add(struct diagnosis *diagnosis, const char *topic, const char *remedy, const char *format, ...)

@@ -120,19 +120,35 @@ static int try_counter(struct diagnosis *diagnosis, const struct trial_setup *se
 	return 0;
 }
 
-static int name_default(struct diagnosis *diagnosis, const struct counter_request *request, struct diag *diag)
+/* The metric that the counter's trial gave or, without trials, that it will give for instructions. */
+static const char *foresee_metric(const struct diagnosis *diagnosis, const struct counter_kind *kind,
+				  bool has_tried)
+{
+	struct diag ignored;
+
+	ARRAY_FOREACH(trial, &diagnosis->trials)
+		if (text_equal(trial->counter, kind->name))
+			return trial->metric;
+	if (has_tried)
+		return NULL;
+	return kind->metrics                      ? kind->metrics->name
+	       : counter_probe_pmu(&ignored) == 0 ? "instructions:u"
+						  : NULL;
+}
+
+static int name_default(struct diagnosis *diagnosis, const struct counter_request *request, bool has_tried,
+			struct diag *diag)
 {
 	const struct counter_kind *chosen;
 	TRY(counter_choose(NULL, request, &chosen, diag));
 
-	ARRAY_FOREACH(trial, &diagnosis->trials)
-		if (text_equal(trial->counter, chosen->name) && metric_counts_instructions(trial->metric)) {
-			doctor_add(diagnosis, "default counter", NULL, "%s, which gates %s", chosen->name,
-				   trial->metric);
-			return 0;
-		}
-	doctor_add(diagnosis, "default counter", "install Valgrind, or choose a metric with --window",
-		   "%s, which counts no instructions here, so nothing is gated by default", chosen->name);
+	const char *metric = foresee_metric(diagnosis, chosen, has_tried);
+	if (metric && metric_counts_instructions(metric))
+		doctor_add(diagnosis, "default counter", NULL, "%s, which gates %s", chosen->name, metric);
+	else
+		doctor_add(diagnosis, "default counter", "install Valgrind, or choose a metric with --window",
+			   "%s, which counts no instructions here, so nothing is gated by default",
+			   chosen->name);
 	return 0;
 }
 
@@ -142,14 +158,11 @@ static void setup_free(struct trial_setup *setup)
 	file_remove_scratch(&setup->scratch);
 }
 
-int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag)
+static int try_counters(struct diagnosis *diagnosis, const struct counter_request *request, struct diag *diag)
 {
 	AUTO(setup_free) struct trial_setup setup = { 0 };
-	AUTO(event_list_free) struct event_list events = { 0 };
-	const struct counter_request request = { .events = &events, .perf = text_getenv("PERFWARD_PERF") };
 	const char *const *alone = (const char *const[]){ NULL };
 
-	TRY(event_list_add(&events, EVENTS_DEFAULT, true, diag));
 	TRY(file_own_path(&setup.self, diag));
 	TRY(file_make_scratch(&setup.scratch, diag));
 	TRY(time_command(alone, idle_command, &setup.idle_ms, diag));
@@ -157,12 +170,26 @@ int doctor_try_counters(struct diagnosis *diagnosis, struct diag *diag)
 
 	for (const struct counter_kind *const *kind = counter_kinds; *kind; kind++) {
 		struct diag problem = { 0 };
-		if ((*kind)->available(&request, &problem) < 0)
+		if (*kind == &counter_exact && !COUNTER_EXACT_IS_PORTED)
+			doctor_add(diagnosis, (*kind)->name, NULL,
+				   "does not exist for this kind of CPU; cachegrind stands in");
+		else if ((*kind)->available(request, &problem) < 0)
 			doctor_add(diagnosis, (*kind)->name,
 				   *problem.hint ? problem.hint : "use another counter",
 				   "the counter is unavailable: %s", problem.cause);
 		else
 			TRY(try_counter(diagnosis, &setup, (*kind)->name, diag));
 	}
-	return name_default(diagnosis, &request, diag);
+	return 0;
+}
+
+int doctor_examine_counters(struct diagnosis *diagnosis, bool tries_them, struct diag *diag)
+{
+	AUTO(event_list_free) struct event_list events = { 0 };
+	const struct counter_request request = { .events = &events, .perf = text_getenv("PERFWARD_PERF") };
+
+	TRY(event_list_add(&events, EVENTS_DEFAULT, true, diag));
+	if (tries_them)
+		TRY(try_counters(diagnosis, &request, diag));
+	return name_default(diagnosis, &request, tries_them, diag);
 }

@@ -49,7 +49,7 @@ static int choose_counter(struct job *job, struct diag *diag)
 	/* A counter with metrics of its own ignores the events, so a misspelt one would go unnoticed. */
 	ARRAY_FOREACH(event, &job->events.events)
 		if (!counter_covers_event(job->kind, event->name) && !encoding_parse(event->name, &attr))
-			return diag_fail(diag, -EINVAL, "'perf list' shows this machine's events",
+			return diag_fail(diag, -EINVAL, PERF_LIST_HINT,
 					 "event '%s' does not exist, or takes the perf counter", event->name);
 	for (job->n_counts = 0; job->kind->metrics[job->n_counts].name;)
 		job->n_counts++;

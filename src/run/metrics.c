@@ -1,6 +1,7 @@
 /* metrics.c: which metrics a repeat becomes: the counter's own or one for each event, and the times and
  * memory of the command unless the counter has distorted those. */
 #include "counter/encoding.h"
+#include "counter/raw_events.h"
 #include "model/series.h"
 #include "model/unit.h"
 #include "run/repeat.h"
@@ -26,14 +27,32 @@ static int add(struct job *job, const struct repeat *repeat, const char *name, s
 	return readings_add(&job->readings, name, REGION_SUFFIX, &count, diag);
 }
 
+/* A PMU that does not work, or lacks a raw event, gives a zero in place of an error. */
+static void doubt_zero(struct job *job, const char *event, struct count *count)
+{
+	if (event_is_instructions(event))
+		*count = (struct count){ READING_UNMEASURED, .why = DEAD_PMU_WHY, .hint = NO_PMU_HINT };
+	else if (raw_event_is_raw(event) &&
+		 raw_event_is_lacking(event, job->on_target ? on_target_list_events(job->on_target)
+							    : raw_events_list(&job->arena)))
+		*count = (struct count){ READING_UNMEASURED, .why = RAW_EVENT_LACKING_WHY,
+					 .hint = PERF_LIST_HINT };
+}
+
+int job_add_uncountable(struct job *job, const struct event *event, struct count count, struct diag *diag)
+{
+	count.state = event->optional ? READING_UNAVAILABLE : READING_UNMEASURED;
+	return readings_add(&job->readings, event->name, job->plan->region ? REGION_SUFFIX : "", &count,
+			    diag);
+}
+
 static int add_events(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	for (size_t i = 0; i < job->events.events.count; i++) {
 		const struct event *event = &job->events.events.items[i];
 		struct count count = repeat->counts[i];
-		if (count.state == READING_COUNTED && count.value == 0 && event_is_instructions(event->name))
-			count = (struct count){ READING_UNMEASURED, .why = DEAD_PMU_WHY,
-						.hint = NO_PMU_HINT };
+		if ((count.state == READING_COUNTED || count.state == READING_SCALED) && count.value == 0)
+			doubt_zero(job, event->name, &count);
 		if (count.state == READING_UNAVAILABLE && !event->optional)
 			count.state = READING_UNMEASURED;
 		TRY(add(job, repeat, event->name, count, diag));

@@ -74,18 +74,54 @@ void on_target_describe(const struct on_target *on_target, struct machine *machi
 	arena_keep(arena, &machine->conditions);
 }
 
-/* Without perf, or the rights for it, the command still runs, as it does on this machine. */
-static int execute(struct on_target *on_target, struct target_job *work, struct target_outcome *outcome,
-		   struct diag *diag)
+const char *on_target_list_events(const struct on_target *on_target)
 {
-	if (!on_target->lacks_perf) {
+	return on_target->facts.arm_events;
+}
+
+int on_target_try_perf(struct job *job, const char *const *argv, const char **ret_said, struct diag *why)
+{
+	struct target *target = job->on_target->target;
+	AUTO_FREE char *out = NULL, *said = NULL;
+	int status;
+
+	TRY(status = target_capture(target, argv, &out, why));
+	TRY(target_capture(target, WORDS("complaint"), &said, why));
+	*ret_said = arena_strdup(&job->arena, said);
+	int result = status == 0 ? 0 : perf_counts_explain(said, why);
+	if (result == -EACCES)
+		diag_hint(why, "%s", target_rights_hint(target));
+	return result;
+}
+
+/* Without perf, or the rights for it, the command still runs, as it does on this machine. words are those of
+ * the work's perf. */
+static int execute(struct job *job, struct target_job *work, string_list *words,
+		   struct target_outcome *outcome, struct diag *diag)
+{
+	struct on_target *on_target = job->on_target;
+
+	/* Each turn but the last loses some events, or perf. */
+	while (!on_target->lacks_perf) {
+		words->count = 0;
+		string_list_add(words, "-x;");
+		perf_counts_ask(&job->events, words);
+		*work->perfs = (struct target_perf){ .name = "run", .verb = "stat", .words = words->items };
+
 		int result = target_measure(on_target->target, work, outcome, diag);
-		if (outcome->started || (result != -ENOENT && result != -EACCES))
+		if (outcome->started || (result != -ENOENT && result != -EACCES && result != -ENOTSUP))
 			return result;
-		on_target->lacks_perf = true;
 		on_target->trouble = *diag;
 		on_target_close(on_target);
 		TRY(target_open(&on_target->options, &on_target->target, diag));
+
+		int has_dropped = job_drop_uncountable(job, result, diag);
+		TRY(has_dropped);
+		if (!has_dropped && result == -ENOTSUP) {
+			*diag = on_target->trouble;
+			return result;
+		}
+		on_target->lacks_perf = !has_dropped;
 	}
 	work->n_perfs = 0;
 	return target_measure(on_target->target, work, outcome, diag);
@@ -139,10 +175,7 @@ static void close_streams(struct target_job *work)
 int on_target_measure(struct job *job, struct repeat *ret, struct diag *diag)
 {
 	AUTO_ARRAY string_list words = { 0 };
-	string_list_add(&words, "-x;");
-	perf_counts_ask(&job->events, &words);
-
-	struct target_perf perf = { .name = "run", .verb = "stat", .words = words.items };
+	struct target_perf perf = { 0 };
 	AUTO(close_streams)
 	struct target_job work = {
 		.scope = { .command = job->argv.items, .time_s = job->plan->timeout_s },
@@ -154,7 +187,7 @@ int on_target_measure(struct job *job, struct repeat *ret, struct diag *diag)
 	struct target_outcome outcome;
 	TRY(streams_open(job->plan, work.streams, diag));
 	job_settle_revision(job);
-	TRY(execute(job->on_target, &work, &outcome, diag));
+	TRY(execute(job, &work, &words, &outcome, diag));
 
 	if (outcome.received != SIGUSR1 && outcome.received != SIGUSR2)
 		job->relay.interrupt = outcome.received;

@@ -90,7 +90,7 @@ static int open_counter(struct execution *execution)
 	const struct job *job = execution->job;
 
 	if (job->counting.regions && !job->kind->toggle)
-		return diag_fail(&execution->trouble, -ENOTSUP, "use --counter exact, perf or native",
+		return diag_fail(&execution->trouble, -ENOTSUP, counter_hint_beyond_cachegrind(),
 				 "the %s counter cannot count regions", job->kind->name);
 	return job->kind->open(&job->counting, &execution->counter, &execution->trouble);
 }
@@ -126,14 +126,19 @@ static int start(struct execution *execution, bool is_last, struct diag *diag)
 	TRY(launch_hold(&execution->launch, &execution->request, &job->relay, diag));
 	streams_close(execution->request.streams);
 
-	/* Each turn but the last loses a counter. */
+	/* Each turn but the last loses a counter, or some events. */
 	for (int result; (result = start_counter(execution)) < 0;) {
 		TRY(bear(execution, result, diag));
 		const struct counter_kind *stand_in = counter_stand_in(job->kind, &job->counting);
 		if (stand_in && counter_is_auto(job->plan->counter)) {
 			job->kind = stand_in;
-			TRY(bear(execution, open_counter(execution), diag));
+		} else {
+			int has_dropped = job_drop_uncountable(job, result, diag);
+			TRY(has_dropped);
+			if (!has_dropped)
+				continue;
 		}
+		TRY(bear(execution, open_counter(execution), diag));
 	}
 	execution->counting = execution->counter != NULL;
 	return 0;

@@ -31,6 +31,16 @@ void repeat_retire(struct job *job);
 /* metrics.c. Names what the repeat found, and adds it to the job's readings. */
 int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag);
 
+/* Adds the reading of an event that will not be counted in any repeat. */
+int job_add_uncountable(struct job *job, const struct event *event, struct count count, struct diag *diag);
+
+/* alone.c. After the counter has failed to start with this error: if some events are to blame and others are
+ * not, takes the former out of the job, adds their readings, and returns 1. Else returns 0. */
+int job_drop_uncountable(struct job *job, int failure, struct diag *diag);
+
+/* Gives the members of groups that were not counted the true reason. */
+void job_explain_groups(struct job *job, struct count *counts);
+
 void repeat_free(struct repeat *repeat);
 
 /* on_target.c. Refuses what cannot work there, connects, and fills job->on_target and job->argv. */
@@ -39,6 +49,12 @@ void on_target_close(struct on_target *on_target);
 
 /* As repeat_measure(), but an error can also mean that the connection was lost while the command ran. */
 int on_target_measure(struct job *job, struct repeat *ret, struct diag *diag);
+
+/* Runs a perf there. Returns 0 and gives what it said, or else says why it failed. */
+int on_target_try_perf(struct job *job, const char *const *argv, const char **ret_said, struct diag *why);
+
+/* As raw_events_list(), for the target. */
+const char *on_target_list_events(const struct on_target *on_target);
 
 /* The target's CPU, kernel and perf. */
 void on_target_describe(const struct on_target *on_target, struct machine *machine, struct arena *arena);

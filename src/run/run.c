@@ -54,6 +54,7 @@ static int take_repeat(struct job *job, struct diag *diag)
 	repeat.counts = arena_alloc(&repeat.arena, job->n_counts, sizeof(*repeat.counts));
 	TRY(job->on_target ? on_target_measure(job, &repeat, diag)
 			   : repeat_measure(job, is_last, &repeat, diag));
+	job_explain_groups(job, repeat.counts);
 
 	/* The repeat that was interrupted is not a whole one, even if the command made light of it. */
 	bool interrupted = relay_drain(&job->relay) || (end->signal == SIGINT && !end->passed);

@@ -22,7 +22,8 @@ struct link {
 struct link_kind {
 	const char *scheme;
 	const char *temporary_dir; /* where TMPDIR is not set */
-	const char *become_root;   /* words to put before a command */
+	const char *root_shell;    /* the words that start a shell of root's, which reads its stdin */
+	const char *rights_hint;   /* for when the kernel refuses to count */
 	const char *hint;          /* for when the shell does not start */
 	bool is_local;
 
@@ -46,11 +47,12 @@ struct target {
 /* Fills target->link from target->options, and starts nothing. */
 int link_parse(struct target *target, struct diag *diag);
 
-/* What the login's sh reads first. Its $1 to $4 are the private folder, the token, the words that make a
- * command root's, and the next script. */
+/* What the login's sh reads first. Its $1 to $4 are the place and the name of the private folder, the token,
+ * and root_shell if that is wanted. It answers with that name and the folder's path, and starts a shell. */
 extern const char target_script_login[];
 
-/* Serves our requests. Its functions can be given to target_execute() like any program. */
+/* What that shell reads, with the folder and the token as $1 and $2. It serves our requests, and its
+ * functions can be given to target_execute() like any program. */
 extern const char target_script_server[];
 
 /* Runs a user's command, "$@". It is read from a file in the folder, over a connection of its own. */

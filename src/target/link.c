@@ -8,6 +8,9 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define URL_HINT "write ssh://[USER@]HOST[:PORT] or adb://[SERIAL]"
+#define PARANOID_HINT                                                                                              \
+	"use --as-root, or lower kernel.perf_event_paranoid: to 2 for your own processes, to 1 for their time in " \
+	"the kernel, to 0 for whole CPUs"
 
 enum {
 	LINK_TIMEOUT_DEFAULT_S = 60,
@@ -115,11 +118,13 @@ static int adb_prepare(struct target *target, const char *address, struct diag *
 }
 
 static const struct link_kind kinds[] = {
-	{ "local", "/tmp", "sudo -n", "TMPDIR must be a folder that you can write to", true, local_prepare },
-	{ "ssh://", "/tmp", "sudo -n",
+	{ "local", "/tmp", "sudo -n sh", PARANOID_HINT, "TMPDIR must be a folder that you can write to", true,
+	  local_prepare },
+	{ "ssh://", "/tmp", "sudo -n sh", PARANOID_HINT,
 	  "ssh must log in without asking; give it keys and options with --ssh-option or PERFWARD_SSH", false,
 	  ssh_prepare },
 	{ "adb://", "/data/local/tmp", "su 0",
+	  "use --as-root, or run 'adb shell setprop security.perf_harden 0'",
 	  "'adb devices' must list the device, which needs Android 7 or later", false, adb_prepare },
 };
 

@@ -118,9 +118,7 @@ int target_perf_blame(struct target *target, const struct target_perf *perf, str
 		return diag_fail(diag, -ENOBUFS, "use --as-root, or raise kernel.perf_event_mlock_kb",
 				 "the kernel of %s gives this user no more memory for samples", where);
 	if (strstr(said, "perf_event_paranoid") || strstr(said, "No permission"))
-		return diag_fail(diag, -EACCES,
-				 "use --as-root, or lower kernel.perf_event_paranoid: "
-				 "to 2 for your own processes, to 0 for whole CPUs",
+		return diag_fail(diag, -EACCES, target_rights_hint(target),
 				 "the kernel of %s does not let this user count that", where);
 	if (strstr(said, "unknown option `control'"))
 		return diag_fail(diag, -ENOENT, "install perf 5.9 or later, or name it with --perf",

@@ -9,13 +9,14 @@
 
 /* The folder belongs to the login, so that the user's command can report into it. */
 const char target_script_login[] =
-	"case $1 in /*) dir=$1 ;; *) dir=$PWD/$1 ;; esac\n"
+	"case $1 in /*) dir=$1/$2 ;; *) dir=$PWD/$1/$2 ;; esac\n"
 	"mkdir -m 700 \"$dir\" || exit\n"
 	"trap 'rm -rf \"$dir\"' EXIT\n"
 	"trap exit HUP INT TERM PIPE\n"
-	"become=$3\n"
-	"[ \"$become\" ] && [ \"$(id -u)\" = 0 ] && become=\n"
-	"$become sh -c \"$4\" perfward \"$dir\" \"$2\" || echo \"cannot start '$become${become:+ }sh'\" >&2\n"
+	"shell=${4:-sh}\n"
+	"[ \"$4\" ] && [ \"$(id -u)\" = 0 ] && shell=sh\n"
+	"printf '%s\\n' \"$2$dir${3}1000\"\n"
+	"$shell || echo \"cannot start '$shell'\" >&2\n"
 	"exit\n";
 
 const char target_script_server[] =
@@ -23,7 +24,6 @@ const char target_script_server[] =
 	"export LC_ALL=C PERF_CONFIG=/dev/null\n"
 	"umask 022\n"
 
-	"where() { printf %s \"$dir\"; }\n"
 	"complaint() { cat \"$dir/.complaint\"; }\n"
 	"put() { printf %s \"$2\" >\"$dir/$1\"; }\n"
 
@@ -122,7 +122,8 @@ const char target_script_server[] =
 	"	errors=$dir/.complaint\n"
 	"	[ \"$request\" != \"'complaint'\" ] || errors=/dev/null\n"
 	"	eval \"$request\" </dev/null 2>\"$errors\"\n"
-	"done\n";
+	"done\n"
+	"exit\n";
 
 /* The inner shell waits for a sleep, which the server kills once perf counts, and then becomes the command.
  * The outer shell sees how that ended. $? is the same after "exit 139" and after SIGSEGV, but only after a

@@ -129,10 +129,10 @@ int target_execute(struct target *target, const char *const *argv, int out_fd, s
 	return exchange(target, out_fd, diag);
 }
 
-static int read_answer(int fd, char **ret, struct diag *diag)
+static int read_answer(int fd, char **ret, size_t *ret_size, struct diag *diag)
 {
 	lseek(fd, 0, SEEK_SET);
-	return file_read_fd(fd, "the target's answer", TEXT_MAX_BYTES, ret, NULL, diag);
+	return file_read_fd(fd, "the target's answer", TEXT_MAX_BYTES, ret, ret_size, diag);
 }
 
 int target_capture(struct target *target, const char *const *argv, char **ret, struct diag *diag)
@@ -142,7 +142,7 @@ int target_capture(struct target *target, const char *const *argv, char **ret, s
 
 	TRY(fd = spawn_memory_file(NULL, 0, diag));
 	TRY(status = target_execute(target, argv, fd, diag));
-	TRY(read_answer(fd, ret, diag));
+	TRY(read_answer(fd, ret, NULL, diag));
 	return status;
 }
 
@@ -172,12 +172,17 @@ int target_fetch_text(struct target *target, const char *path, size_t offset, ch
 
 	TRY(fd = spawn_memory_file(NULL, 0, diag));
 	TRY(target_fetch(target, path, offset, fd, diag));
-	return read_answer(fd, ret, diag);
+	return read_answer(fd, ret, NULL, diag);
 }
 
 const char *target_perf(const struct target *target)
 {
 	return target->options->perf ?: "perf";
+}
+
+const char *target_rights_hint(const struct target *target)
+{
+	return target->link.kind->rights_hint;
 }
 
 static int start_link(struct target *target, struct diag *diag)
@@ -206,27 +211,54 @@ static int start_link(struct target *target, struct diag *diag)
 	return spawn_start(&spawn, &target->pid, diag);
 }
 
+/* Sends a script with its arguments. In braces, so that sh has read all of it before anything reads on. */
+static int send_script(struct target *target, const char *arguments, const char *script, int out_fd,
+		       struct diag *diag)
+{
+	fprintf(target->requests, "{ set -- %s\n%s}\n", arguments, script);
+	return exchange(target, out_fd, diag);
+}
+
+/* The login makes the folder, and starts a second shell that reads the server from the connection. No su is
+ * given a script as an argument, since those of Android do not agree on what their arguments mean. */
+static int log_in(struct target *target, const char *folder_name, const char *root_shell, struct diag *diag)
+{
+	AUTO_FREE char *words = text_shell_join(WORDS(folder_name, target->token, root_shell));
+	AUTO_FREE char *arguments =
+		text_printf("\"${TMPDIR:-%s}\" %s", target->link.kind->temporary_dir, words);
+	AUTO_FREE char *answer = NULL;
+	AUTO_CLOSE int fd = -1;
+	size_t size;
+
+	TRY(fd = spawn_memory_file(NULL, 0, diag));
+	TRY(send_script(target, arguments, target_script_login, fd, diag));
+	TRY(read_answer(fd, &answer, &size, diag));
+
+	/* Whatever else the login prints comes before the folder's name and its path. */
+	const char *name = memmem(answer, size, folder_name, strlen(folder_name));
+	if (!name)
+		return -EPROTO;
+	target->dir = arena_strdup(&target->arena, name + strlen(folder_name));
+	AUTO_FREE char *of_server = text_shell_join(WORDS(target->dir, target->token));
+	return send_script(target, of_server, target_script_server, -1, diag);
+}
+
 static int start_server(struct target *target, struct diag *diag)
 {
 	uint64_t random[2];
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return diag_errno(diag, NULL, "cannot get random bytes");
 	snprintf(target->token, sizeof(target->token), "%016" PRIx64, random[0]);
+	AUTO_FREE char *folder_name = text_printf("perfward-%016" PRIx64, random[1]);
 
 	const struct link_kind *kind = target->link.kind;
-	const char *become = target->options->as_root ? kind->become_root : "";
-	AUTO_FREE char *words = text_shell_join(WORDS(target->token, become, target_script_server));
-	/* In braces, so that sh has read all of it before the server reads on. */
-	fprintf(target->requests, "{ set -- \"${TMPDIR:-%s}/perfward-%016" PRIx64 "\" %s\n%s}\n",
-		kind->temporary_dir, random[1], words, target_script_login);
-
-	/* Whatever the login prints comes before the first answer, and is dropped with it. */
+	const char *root_shell = target->options->as_root ? kind->root_shell : "";
 	struct timeval patience = { .tv_sec = kind->is_local ? 0 : 2 * target->link.timeout_s };
 	setsockopt(target->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	if (exchange(target, -1, diag) < 0) {
+	if (log_in(target, folder_name, root_shell, diag) < 0) {
 		explain_link(target, "cannot start a shell on", kind->hint, diag);
-		if (*become && strstr(diag->cause, become))
-			diag_hint(diag, "--as-root needs '%s' to work there without a password", become);
+		if (*root_shell && strstr(diag->cause, root_shell))
+			diag_hint(diag, "--as-root needs '%s' to work there without a password", root_shell);
 		return -ECONNREFUSED;
 	}
 	setsockopt(target->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 0 }, sizeof(patience));
@@ -241,12 +273,9 @@ int target_open(const struct target_options *options, struct target **ret, struc
 		return diag_fail(diag, -EINVAL, "put ./ before it", "'%s' is not a program's name",
 				 options->perf);
 
-	AUTO_FREE char *dir = NULL;
 	TRY(link_parse(target, diag));
 	TRY(start_link(target, diag));
 	TRY(start_server(target, diag));
-	TRY(target_capture(target, WORDS("where"), &dir, diag));
-	target->dir = arena_strdup(&target->arena, dir);
 	*ret = TAKE(target);
 	return 0;
 }
@@ -274,6 +303,9 @@ int target_describe(struct target *target, struct arena *arena, struct target_fa
 {
 	TRY(ask(target, WORDS("cat", "/proc/cpuinfo"), arena, &ret->cpuinfo, diag));
 	TRY(ask(target, WORDS("ls", TARGET_PMU_FOLDER), arena, &ret->pmus, diag));
+	ret->arm_events = "";
+	if (strstr(ret->pmus, "armv"))
+		TRY(ask(target, WORDS("eval", "cat " ARM_EVENT_FILES), arena, &ret->arm_events, diag));
 	TRY(ask(target, WORDS("cat", "/proc/sys/kernel/osrelease"), arena, &ret->kernel, diag));
 	TRY(ask(target, WORDS(target_perf(target), "--version"), arena, &ret->tools, diag));
 

@@ -14,6 +14,7 @@
 
 /* Where the kernel lists its PMUs, the sources of events. */
 #define TARGET_PMU_FOLDER "/sys/bus/event_source/devices"
+#define ARM_EVENT_FILES TARGET_PMU_FOLDER "/armv*/events/*"
 
 struct target_options {
 	const char *url;  /* ssh://[USER@]HOST[:PORT] or adb://[SERIAL]; NULL or "local" for this machine */
@@ -56,12 +57,16 @@ int target_fetch(struct target *target, const char *path, size_t offset, int out
 /* The same, as text for free(). */
 int target_fetch_text(struct target *target, const char *path, size_t offset, char **ret, struct diag *diag);
 
+/* What to do if the target's kernel does not let the user count. */
+const char *target_rights_hint(const struct target *target);
+
 /* What a target says about itself. A field is empty if it does not tell. */
 struct target_facts {
-	const char *cpuinfo; /* the text of /proc/cpuinfo */
-	const char *pmus;    /* the kernel's sources of events, one a line */
-	const char *kernel;  /* its release */
-	const char *tools;   /* "perf 6.1.187" */
+	const char *cpuinfo;    /* the text of /proc/cpuinfo */
+	const char *pmus;       /* the kernel's sources of events, one a line */
+	const char *arm_events; /* the text of ARM_EVENT_FILES */
+	const char *kernel;     /* its release */
+	const char *tools;      /* "perf 6.1.187" */
 };
 
 int target_describe(struct target *target, struct arena *arena, struct target_facts *ret, struct diag *diag);

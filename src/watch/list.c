@@ -3,6 +3,7 @@
 #include <csv.h>
 #include <string.h>
 
+#include "counter/raw_events.h"
 #include "display/table.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -26,16 +27,31 @@ static void listing_free(struct ratio_listing *listing)
 	arena_free(&listing->arena);
 }
 
-/* Returns whether perf counts both events. */
-static int can_count(struct target *target, const struct ratio *ratio, struct diag *diag)
+/* Whether perf's rows show a raw event at zero. Any process stalls, and misses in every cache and TLB. */
+static bool has_dead_event(const char *rows)
+{
+	for (const char *row = rows; *row; row += strcspn(row, "\n"), row += *row == '\n') {
+		AUTO_FREE char *line = text_copy_n(row, strcspn(row, "\n"));
+		if (text_after_prefix(line, "0;") && raw_event_is_raw(line))
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether perf counts both events. The kernel opens any raw event, whether the PMU has it or not. */
+static int can_count(struct target *target, const struct target_facts *facts, const struct ratio *ratio,
+		     struct diag *diag)
 {
 	AUTO_FREE char *text = NULL;
 	int status;
+	if (raw_event_is_lacking(ratio->numerator, facts->arm_events) ||
+	    raw_event_is_lacking(ratio->denominator, facts->arm_events))
+		return false;
 	TRY(status = target_capture(target,
 				    WORDS(target_perf(target), "stat", "-x;", "--log-fd", "1", "-e",
 					  ratio->numerator, "-e", ratio->denominator, "true"),
 				    &text, diag));
-	return status == 0 && *text && !strstr(text, "<not supported>");
+	return status == 0 && *text && !strstr(text, "<not supported>") && !has_dead_event(text);
 }
 
 static int list_ratios(const struct watch_options *options, struct ratio_listing *ret, struct diag *diag)
@@ -53,7 +69,7 @@ static int list_ratios(const struct watch_options *options, struct ratio_listing
 				       diag));
 		if (!known)
 			continue;
-		TRY(counts = can_count(target, &listed.ratio, diag));
+		TRY(counts = can_count(target, &machine.facts, &listed.ratio, diag));
 		listed.countable = counts;
 		ARRAY_PUSH(&ret->ratios, listed);
 	}

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "counter/raw_events.h"
 #include "input/lines.h"
 #include "util/cpuinfo.h"
 #include "util/file.h"
@@ -116,6 +117,12 @@ static void update_ratios(struct watch *watch)
 		watched_ratio_update(watched, &watch->intervals);
 }
 
+static int refuse_event(const char *event, const struct ratio *ratio, struct diag *diag)
+{
+	return diag_fail(diag, -ENOTSUP, SOFTWARE_HINT, "the machine cannot count '%s', which '%s' needs",
+			 event, ratio->name);
+}
+
 /* Refuses an event that the machine lacks and, once all rows are in, one that has no row. */
 static int check_events(const struct watch *watch, bool complete, struct diag *diag)
 {
@@ -129,9 +136,18 @@ static int check_events(const struct watch *watch, bool complete, struct diag *d
 					 "perf's output has no event '%s', which '%s' needs", event,
 					 ratio->name);
 		if (found && !match.supported)
-			return diag_fail(diag, -ENOTSUP, SOFTWARE_HINT,
-					 "the machine cannot count '%s', which '%s' needs", event,
-					 ratio->name);
+			return refuse_event(event, ratio, diag);
+	}
+	return 0;
+}
+
+static int refuse_lacking(const struct watch *watch, const struct target_facts *facts, struct diag *diag)
+{
+	for (size_t i = 0; i < 2 * watch->ratios.count; i++) {
+		const struct ratio *ratio = &watch->ratios.items[i / 2].ratio;
+		const char *event = i % 2 ? ratio->denominator : ratio->numerator;
+		if (raw_event_is_lacking(event, facts->arm_events))
+			return refuse_event(event, ratio, diag);
 	}
 	return 0;
 }
@@ -250,6 +266,7 @@ static int measure(const struct watch_options *options, FILE *live, struct watch
 	const struct target_facts *facts = &machine.facts;
 	TRY(watch_connect(options, &watch->arena, &target, &machine, diag));
 	TRY(choose_ratios(options, &machine.cpu, watch, diag));
+	TRY(refuse_lacking(watch, facts, diag));
 	watch->machine =
 		(struct machine){ cpuinfo_model(facts->cpuinfo, &watch->arena), facts->kernel, facts->tools };
 

@@ -42,6 +42,14 @@ while read -r size; do
 done 2>/dev/null
 """
 
+# spin(N) runs 2N instructions in its caller.
+LOOP_IN_C = r"""
+static inline __attribute__((always_inline)) void spin(long turns)
+{
+    __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
+}
+"""
+
 
 class Machine:
     """The guest itself. It boots at the first request, and again after one that did not come back."""
@@ -126,8 +134,8 @@ class Guest(Repo):
         assert allowed, f"{argv}: {code}\n{done.stdout}\n{done.stderr}"
         return done
 
-    def shell(self, script, **options):
-        return self.call("sh", "-ec", script, **options)
+    def shell(self, script, *arguments, **options):
+        return self.call("sh", "-ec", script, "sh", *arguments, **options)
 
     def perfward(self, *words, **options):
         return self.call("perfward", *words, **options)

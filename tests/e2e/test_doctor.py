@@ -27,7 +27,9 @@ def test_the_counters_are_tried_and_nothing_is_left(repo):
 @pytest.mark.parametrize("has_pmu", [False, True])
 def test_a_pmu_is_found_where_there_is_one(place, has_pmu):
     pretend_pmu(place, has_pmu)
-    assert diagnose(place, "--quick")[0]["PMU"]["ok"] == has_pmu
+    findings, _ = diagnose(place, "--quick")
+    assert findings["PMU"]["ok"] == has_pmu
+    assert ("gates instructions:u" in findings["default counter"]["text"]) == has_pmu
 
 
 def test_a_missing_perf_has_its_remedy(place):

@@ -94,6 +94,44 @@ def test_perf_and_native_agree_and_count_descendants(place):
 
 
 @needs_perf
+def test_perf_and_native_serve_as_each_others_baseline_without_a_warning(repo):
+    for counter in ("perf", "native", "perf"):
+        repo.commit()
+        repo.perfward("run", "--counter", counter, "-e", "faults", "--", "true")
+        report = repo.check("--window", "faults=50%")
+        assert not [notice for notice in report["notices"] if notice["kind"].startswith("other-")]
+    assert {result["verdict"] for result in report["results"]} == {"unchanged"}
+
+
+@needs_perf
+@pytest.mark.parametrize("where", [[], ["--target", "local"]])
+def test_a_group_led_by_an_event_that_the_machine_lacks_loses_only_that(place, where):
+    pretend_pmu(place, present=False)
+    words = ["--counter", "perf", *where, "-e", "{cycles,faults}:u,cs", "-r", "2"]
+    done = place.perfward("run", *words, "--", "true")
+    assert "cycles:u is unmeasured: this machine has no counter" in done.stderr
+    assert len(stored(place)["faults:u"]) == len(stored(place)["cs"]) == 2
+
+
+@needs("valgrind")
+@pytest.mark.parametrize(
+    ("has_pmu", "has_tool", "hint"),
+    [
+        (True, False, "use --counter perf or native"),
+        pytest.param(False, True, "use --counter exact", marks=needs_exact),
+        pytest.param(False, False, "build perfward again with Valgrind's development", marks=needs_exact),
+    ],
+)
+def test_a_region_that_cachegrind_cannot_count_gets_a_hint_that_works_here(place, has_pmu, has_tool, hint):
+    pretend_pmu(place, has_pmu)
+    program = PERFWARD if has_tool else shutil.copy(PERFWARD, place.path)
+    script = "echo enable >&$PERF_CTL_FD; read ack <&$PERF_ACK_FD"
+    counter = "cachegrind" if has_tool else "exact"
+    done = place.call(program, "run", "--counter", counter, "--region", "--", "sh", "-c", script)
+    assert f"the cachegrind counter cannot count regions\nhint: {hint}" in done.stderr
+
+
+@needs_perf
 @needs("strace")
 def test_native_asks_the_kernel_for_what_perf_asks(place):
     if place.call("strace", "true", status=None).returncode:

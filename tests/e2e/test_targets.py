@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from remote import Adb, Ssh, is_running, pid_before_limit, processes_naming, read_pid
+from running import stored
 from support import needs_perf, wait_for
 
 pytestmark = needs_perf
@@ -334,6 +335,36 @@ def test_as_root_that_needs_a_password_is_explained(place):
     assert "su: not allowed" in done.stderr
     assert "--as-root needs 'su 0' to work there without a password" in done.stderr
     assert device.leftovers() == []
+
+
+# Android's own su runs its arguments. Magisk's older one hands a shell all that follows -c, joined, and drops
+# the rest. Its newer one hands a shell the arguments as they are.
+SU = {
+    "android": 'shift; [ $# = 0 ] && exec sh; exec "$@"',
+    "magisk-joining": 'while [ $# -gt 0 ] && [ "$1" != -c ]; do shift; done\n'
+    '[ $# = 0 ] && exec sh; shift; exec sh -c "$*"',
+    "magisk-passing": 'shift; exec sh "$@"',
+}
+
+
+@needs_perf
+@pytest.mark.parametrize("su", SU.values(), ids=SU)
+def test_as_root_works_with_each_su_of_android(place, su):
+    device = Adb(place, "mksh" if shutil.which("mksh") else "sh")
+    place.write("bin/id", "#!/bin/sh\necho 2000\n").chmod(0o755)
+    place.write("bin/su", f'#!/bin/sh\necho "$1" >{place.path}/asked\n{su}\n').chmod(0o755)
+    env = {"ADB_DEVICE_PATH": f"{place.path}/bin:{place.env['ADB_DEVICE_PATH']}"}
+    place.perfward("run", *device.words, "--as-root", "-e", "faults", "--", "true", env=env)
+    assert stored(place)["faults"][0] > 0 and (place.path / "asked").read_text() == "0\n"
+    assert device.leftovers() == []
+
+
+def test_a_device_that_refuses_to_count_gets_androids_remedy(place):
+    device = Adb(place)
+    perf = place.write("perf", "#!/bin/sh\necho 'perf_event_paranoid setting is 3' >&2; exit 255\n")
+    perf.chmod(0o755)
+    done = place.perfward("run", *device.words, "--perf", perf, "-e", "cycles,faults", "--", "true")
+    assert "setprop security.perf_harden 0" in done.stderr
 
 
 def test_as_root_counts_every_cpu_and_roots_files_come_back(place, ssh):

@@ -9,6 +9,7 @@
 
 #include "counter/encoding.h"
 #include "counter/perf_counts.h"
+#include "counter/raw_events.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -135,7 +136,9 @@ static void counts_are_scaled_and_folded(void **state)
 		{ { { UINT64_MAX, 7, 7 } }, 1, READING_COUNTED, UINT64_MAX },
 		{ { { 1000, 100, 25 } }, 1, READING_SCALED, 4000 },
 		{ { { 0, 100, 0 } }, 1, READING_UNMEASURED, 0 },
-		{ { { 400, 100, 10 }, { 9000, 100, 90 } }, 2, READING_SCALED, 9400 },
+		{ { { 400, 100, 10 }, { 9000, 100, 90 } }, 2, READING_COUNTED, 9400 },
+		{ { { 400, 100, 10 }, { 4000, 100, 40 } }, 2, READING_SCALED, 8800 },
+		{ { { 0, 100, 0 }, { 4000, 100, 50 } }, 2, READING_SCALED, 8000 },
 		{ { { 0, 100, 0 }, { 9000, 100, 100 } }, 2, READING_COUNTED, 9000 },
 	};
 
@@ -169,7 +172,7 @@ static void perfs_rows_find_their_events(void **state)
 		    "3;;sched:a;100;100.00;;\n"
 		    "4;;sched:b;100;100.00;;\n",
 		    counts);
-	assert_true(counts[0].state == READING_SCALED && counts[0].value == 9400 && !counts[0].user_only);
+	assert_true(counts[0].state == READING_COUNTED && counts[0].value == 9400 && !counts[0].user_only);
 	assert_int_equal(counts[1].state, READING_UNAVAILABLE);
 	assert_int_equal(counts[2].state, READING_UNMEASURED);
 	assert_true(counts[3].value == 1250000 && counts[3].user_only);
@@ -193,22 +196,77 @@ static void every_kind_of_core_is_added(void **state)
 		    "7;;bus-cycles;100;100.00;;\n"
 		    "1.25;msec;task-clock;100;100.00;;\n",
 		    counts);
-	assert_true(counts[0].state == READING_SCALED && counts[0].value == 7600 && !counts[0].user_only);
+	assert_true(counts[0].state == READING_COUNTED && counts[0].value == 7600 && !counts[0].user_only);
 	assert_true(counts[1].state == READING_COUNTED && counts[1].value == 500 && counts[1].user_only);
 	assert_true(counts[2].state == READING_SCALED && counts[2].value == 800);
 	assert_int_equal(counts[3].state, READING_UNAVAILABLE);
 	assert_int_equal(counts[4].value, 7);
 }
 
-static void events_that_perf_names_alike_are_not_summed(void **state)
+static void multiplexed_kinds_of_core_are_scaled(void **state)
 {
 	struct count counts[2] = { 0 };
 
 	(void)state;
-	read_counts("cs,cs:u", "5;;cs:u;1;100.00;;\n5;;cs:u;1;100.00;;\n1.0;msec;task-clock:u;1;100.00;;\n",
+	read_counts("instructions,instructions:u",
+		    "4000;;cpu_atom/instructions/;10;10.00;;\n"
+		    "10000;;cpu_core/instructions/;40;40.00;;\n"
+		    "300;;cpu_atom/instructions/u;10;33.33;;\n"
+		    "600;;cpu_core/instructions/u;20;66.66;;\n"
+		    "1.25;msec;task-clock;100;100.00;;\n",
 		    counts);
-	assert_int_equal(counts[0].state, READING_UNMEASURED);
-	assert_string_equal(counts[1].why, "perf gave two events the same name");
+	assert_true(counts[0].state == READING_SCALED && counts[0].value == 8800 && !counts[0].user_only);
+	assert_true(counts[1].state == READING_COUNTED && counts[1].value == 500);
+}
+
+static void events_that_perf_names_alike_get_a_row_each(void **state)
+{
+	struct count counts[3] = { 0 };
+
+	(void)state;
+	read_counts(
+		"cs,cs:u,software/config=3,name=mine/",
+		"5;;cs:u;1;100.00;;\n6;;cs:u;1;100.00;;\n7;;mine:u;1;100.00;;\n1.0;msec;task-clock:u;1;100.00;;\n",
+		counts);
+	assert_true(counts[0].value == 5 && counts[0].user_only);
+	assert_true(counts[1].value == 6 && !counts[1].user_only);
+	assert_true(counts[2].value == 7 && counts[2].user_only);
+}
+
+static void an_event_can_be_taken_out_of_a_list(void **state)
+{
+	static const struct {
+		size_t index;
+		const char *terms;
+	} steps[] = { { 3, "a '{b:u,c:u}:W' '{e}' f" },
+		      { 1, "a '{c:u}:W' '{e}' f" },
+		      { 2, "a '{c:u}:W' f" },
+		      { 0, "'{c:u}:W' f" },
+		      { 1, "'{c:u}:W'" } };
+	AUTO_EVENTS struct event_list list = { 0 };
+
+	(void)state;
+	assert_int_equal(event_list_add(&list, "a,{b,c}:uW,{d,e},f", false, &diag), 0);
+	for (size_t i = 0; i < LENGTH(steps); i++) {
+		event_list_remove(&list, steps[i].index);
+		AUTO_FREE char *terms = text_shell_join(list.terms.items);
+		assert_string_equal(terms, steps[i].terms);
+	}
+}
+
+static void only_a_common_event_that_is_not_listed_is_lacking(void **state)
+{
+	static const char listed[] = "event=0x0011\nevent=0x0008\n";
+
+	(void)state;
+	for (const char *const *event = WORDS("r17", "r17:u", "armv8_pmuv3_0/event=0x4005/u"); *event;
+	     event++) {
+		assert_true(raw_event_is_lacking(*event, listed));
+		assert_false(raw_event_is_lacking(*event, ""));
+	}
+	for (const char *const *event = WORDS("r08", "r11c", "arm_cmn/event=0x17/", "branches"); *event;
+	     event++)
+		assert_false(raw_event_is_lacking(*event, listed));
 }
 
 static void only_an_unknown_event_is_the_users_mistake(void **state)
@@ -234,7 +292,10 @@ int main(void)
 		cmocka_unit_test(counts_are_scaled_and_folded),
 		cmocka_unit_test(perfs_rows_find_their_events),
 		cmocka_unit_test(every_kind_of_core_is_added),
-		cmocka_unit_test(events_that_perf_names_alike_are_not_summed),
+		cmocka_unit_test(multiplexed_kinds_of_core_are_scaled),
+		cmocka_unit_test(events_that_perf_names_alike_get_a_row_each),
+		cmocka_unit_test(an_event_can_be_taken_out_of_a_list),
+		cmocka_unit_test(only_a_common_event_that_is_not_listed_is_lacking),
 		cmocka_unit_test(only_an_unknown_event_is_the_users_mistake),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
