@@ -100,7 +100,7 @@ static int read_json(const struct source *source, struct diag *diag)
 const struct importer importer_ghc_perf_json = { recognise_json, read_json };
 
 /* Names and raw events may hold the joiner themselves, so the label is cut around its tool. */
-static char *find_tool(const char *label)
+static const char *find_tool(const char *label)
 {
 	return strstr(label, JOINER "perf" JOINER) ?: strstr(label, JOINER "rts" JOINER);
 }
@@ -110,7 +110,7 @@ static int read_tsv_line(const struct source *source, char *line, struct numeral
 {
 	char *value = line;
 	line = field_unquote(text_trim(strsep(&value, "\t")));
-	char *tool = find_tool(line);
+	char *tool = (char *)find_tool(line);
 	char *stage = tool ? memrchr(line, '/', tool - line) : NULL;
 	if (!value || !stage || stage == line || stage[-1] != '/')
 		return diag_fail(diag, -EINVAL, NULL,

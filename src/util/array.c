@@ -29,7 +29,7 @@ void array_sort(void *items, size_t count, size_t item_size, int (*compare)(cons
 void *array_find(const void *key, const void *items, size_t count, size_t item_size,
 		 int (*compare)(const void *, const void *))
 {
-	return count > 0 ? bsearch(key, items, count, item_size, compare) : NULL;
+	return count > 0 ? (void *)bsearch(key, items, count, item_size, compare) : NULL;
 }
 
 void array_free(void *array)
