@@ -55,7 +55,7 @@ static void warn_of_the_rest(const struct judgement *judgement)
 {
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results)
-		count += !result->pass && !verdict_can_be_allowed(result->verdict);
+		count += !result->pass && !result_can_be_allowed(result);
 	if (count > 0)
 		diag_warn(
 			"'perfward check' lists them",

@@ -26,6 +26,8 @@ struct gate {
 	struct recording recording; /* of what was measured in these two */
 
 	struct judgement remarks;   /* holds only notices, which the final judgement gets */
+	const char *base_counter;   /* while set, the base is measured with it, for the tests whose counter
+				       changed */
 	struct diag base_failure;   /* why the base could not be built; empty unless that was so */
 	struct diag timing_failure; /* the same for why no test could be timed */
 };

@@ -6,6 +6,7 @@
  * runs all of the gate's tests, since one test may leave a cache for the next. */
 #include <math.h>
 
+#include "counter/counter.h"
 #include "gate.h"
 #include "git/ancestors.h"
 #include "plan/selection.h"
@@ -43,6 +44,8 @@ static const char *give_reason(struct gate *gate, const struct judgement *judgem
 		if (is_doubted(gate, result) && (!telling || result->doubt == DOUBT_UNLIKE))
 			telling = result;
 	struct arena *arena = &gate->remarks.arena;
+	if (gate->base_counter)
+		return arena_printf(arena, "it had no value from the counter %s", gate->base_counter);
 	if (!telling || telling->doubt != DOUBT_UNLIKE)
 		return telling ? reasons[telling->doubt] : "";
 	return arena_printf(arena, "%s%s", reasons[DOUBT_UNLIKE],
@@ -162,10 +165,13 @@ static void choose_tests(const struct gate *gate, const struct judgement *judgem
 			 struct arena *arena)
 {
 	const struct result *previous = NULL;
-	if (selection_is_whole(gate->plan, true))
+	if (selection_is_whole(gate->plan, true) && !gate->base_counter)
 		return;
 	ARRAY_FOREACH(result, &judgement->results) {
 		const struct series *series = &result->series;
+		if (gate->base_counter &&
+		    !(result->counter_changed && text_equal(result->counter, gate->base_counter)))
+			continue;
 		if (previous && text_equal(previous->series.test, series->test) &&
 		    text_equal(previous->series.way, series->way))
 			continue;
@@ -204,7 +210,8 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 	bool starts_alike = gate->copy_is_judged || is_like_a_fresh_checkout(gate);
 	AUTO_RECORDING struct recording recording = { .project = gate->project,
 						      .beside = starts_alike ? &gate->recording : NULL };
-	AUTO_PLAN struct plan plan = { .own_tests_only = !gate->needs_comparison };
+	AUTO_PLAN struct plan plan = { .counter = gate->base_counter,
+				       .own_tests_only = !gate->needs_comparison };
 
 	plan_inherit(&plan, gate->plan, PLAN_ANY);
 	choose_tests(gate, judgement, &plan, &side->arena);
@@ -275,6 +282,31 @@ static int measure_base(struct gate *gate, const struct judgement *judgement, co
 	return 0;
 }
 
+static int measure_bases(struct gate *gate, struct judgement *judgement, struct diag *diag)
+{
+	AUTO_KEYSET struct keyset bases = { 0 };
+	list_bases(gate, judgement, &bases);
+	ARRAY_FOREACH(base, &bases.keys)
+		TRY(measure_base(gate, judgement, base->bytes, diag));
+	return bases.keys.count > 0 ? gate_judge(gate, judgement, diag) : 0;
+}
+
+/* A base that has just been measured, and still with another counter, names that in its own perfward.ini. */
+static int measure_with_our_counter(struct gate *gate, struct judgement *judgement, struct diag *diag)
+{
+	if (gate->plan->counter || *gate->base_failure.cause)
+		return 0;
+	ARRAY_FOREACH(result, &judgement->results) {
+		if (!result->counter_changed || !counter_named(result->counter))
+			continue;
+		gate->base_counter = counter_named(result->counter)->name;
+		int outcome = measure_bases(gate, judgement, diag);
+		gate->base_counter = NULL;
+		return outcome;
+	}
+	return 0;
+}
+
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset bases = { 0 };
@@ -290,12 +322,8 @@ int gate_measure_base(struct gate *gate, struct judgement *judgement, struct dia
 		return 0;
 	}
 
-	if (!is_like_a_fresh_checkout(gate)) {
+	if (!is_like_a_fresh_checkout(gate))
 		TRY(measure_copy(gate, judgement, diag));
-		keyset_free(&bases);
-		list_bases(gate, judgement, &bases);
-	}
-	ARRAY_FOREACH(base, &bases.keys)
-		TRY(measure_base(gate, judgement, base->bytes, diag));
-	return bases.keys.count > 0 ? gate_judge(gate, judgement, diag) : 0;
+	TRY(measure_bases(gate, judgement, diag));
+	return measure_with_our_counter(gate, judgement, diag);
 }

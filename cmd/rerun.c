@@ -18,7 +18,7 @@ const struct option_spec rerun_option_specs[] = {
 static double weight_of(const struct result *result)
 {
 	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
-	if (!result->pass && verdict_can_be_allowed(result->verdict))
+	if (!result->pass && result_can_be_allowed(result))
 		return result->paired.pairs > 0 ? 3 - 1 / (1 + deviation) : 3 + deviation;
 	return metric_counts_instructions(result->series.metric);
 }

@@ -214,6 +214,32 @@ static int set_baseline(struct baseline_search *search, const struct value *valu
 	return describe(search, value->run, value, &baseline->from, diag);
 }
 
+static void note_other_count(struct baseline_search *search, struct comparison *comparison)
+{
+	struct other_count *other = &comparison->baseline.other;
+	ARRAY_FOREACH(metric, &search->readings.metrics) {
+		if ((other->at && other->at >= search->candidate) ||
+		    text_equal(metric->metric, comparison->series.metric) ||
+		    !metrics_count_same_instructions(metric->metric, comparison->series.metric))
+			continue;
+		quantity value = value_of(&search->readings, metric, NULL, NULL).amount;
+		if (!isnan(value))
+			*other = (struct other_count){ share(search, metric->metric), value,
+						       search->candidate };
+	}
+}
+
+/* A count that has been added beside one with a baseline takes the place of none. */
+static void forget_other_counts(struct baseline_search *search, const struct judged_test *test)
+{
+	struct comparison *first = search->found->list.items + test->first, *end = first + test->count;
+	for (struct comparison *one = first; one < end; one++)
+		for (const struct comparison *like = first; one->baseline.other.at && like < end; like++)
+			if (like->baseline.at &&
+			    metrics_count_same_instructions(one->series.metric, like->series.metric))
+				one->baseline.other = (struct other_count){ 0 };
+}
+
 /* Offers the readings that are loaded to each series of the test that has no baseline as near. */
 static int offer_baselines(struct baseline_search *search, const struct judged_test *test, struct diag *diag)
 {
@@ -227,6 +253,8 @@ static int offer_baselines(struct baseline_search *search, const struct judged_t
 		struct value value = value_of(&search->readings, metric, &comparison->form,
 					      comparison->actual.from.conditions);
 		TRY(set_baseline(search, &value, &comparison->baseline, diag));
+		if (!comparison->baseline.at && metric_counts_instructions(comparison->series.metric))
+			note_other_count(search, comparison);
 	}
 	return 0;
 }
@@ -474,7 +502,21 @@ static ptrdiff_t baseline_index(const struct baseline_search *search, const stru
 	return comparison->baseline.at ? comparison->baseline.at - search->query->candidates.items : -1;
 }
 
-/* The index that a candidate must exceed for a run of this shape to give some series a nearer baseline. */
+/* Whether the metric would be the other count of one of the test's series that so far has nothing. */
+static bool is_other_count(const struct baseline_search *search, const struct judged_test *test,
+			   const char *metric)
+{
+	for (size_t i = test->first; i < test->first + test->count; i++) {
+		const struct comparison *comparison = &search->found->list.items[i];
+		if (!comparison->baseline.at && !comparison->baseline.other.at &&
+		    metrics_count_same_instructions(metric, comparison->series.metric))
+			return true;
+	}
+	return false;
+}
+
+/* The index that a candidate must exceed for a run of this shape to give some series a nearer baseline, or
+ * its other count. */
 static ptrdiff_t index_to_beat(const struct baseline_search *search, const struct judged_test *test,
 			       const struct shape *shape)
 {
@@ -484,6 +526,9 @@ static ptrdiff_t index_to_beat(const struct baseline_search *search, const struc
 			find_comparison(search, test, shape->readings[i].metric);
 		if (comparison && reading_has_samples(&shape->readings[i]))
 			furthest = MIN(furthest, baseline_index(search, comparison));
+		else if (reading_has_samples(&shape->readings[i]) &&
+			 is_other_count(search, test, shape->readings[i].metric))
+			furthest = -1;
 	}
 	return furthest;
 }
@@ -588,6 +633,7 @@ static int search_env(struct baseline_search *search, int64_t env, int64_t basel
 		search->ci_only = true;
 		if (ci_env != 0 && ci_env != baseline_env)
 			TRY(search_further(search, test, ci_env, diag));
+		forget_other_counts(search, test);
 	}
 	return 0;
 }

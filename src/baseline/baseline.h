@@ -37,6 +37,13 @@ struct actual {
 		ratio; /* of a paired series, for which no baseline is looked for; else zeroed */
 };
 
+/* The nearest value of a test's instructions under another name, as another counter gives them. */
+struct other_count {
+	const char *metric;
+	quantity value;
+	const struct measured_commit *at; /* NULL if there is none */
+};
+
 struct baseline {
 	quantity value;                   /* in the series' unit; NAN if there is none */
 	const struct measured_commit *at; /* one of the candidates; NULL if there is no value */
@@ -49,6 +56,8 @@ struct baseline {
 
 	bool passed_user_only; /* these two are as in struct value, for commits nearer than the baseline */
 	const char *passed_unit;
+
+	struct other_count other; /* only if none of the test's counts of those instructions has a baseline */
 };
 
 /* One series, with both of its values. */

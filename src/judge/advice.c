@@ -7,7 +7,7 @@
 
 static bool can_be_allowed(const struct result *result)
 {
-	return !result->pass && verdict_can_be_allowed(result->verdict);
+	return !result->pass && result_can_be_allowed(result);
 }
 
 static double change_of(const struct result *result)

@@ -90,7 +90,7 @@ void judging_notice_allowances(struct judging *judging)
 	/* A malformed block further back may be why a series with an older baseline fails. */
 	struct allow_step longest = under_review;
 	ARRAY_FOREACH(series, &judging->series) {
-		struct allow_step step = judging_step_from(judging, series->comparison->baseline.at);
+		struct allow_step step = judging_step_from(judging, judged_start(series));
 		if (!series->result->pass && step.from > longest.from)
 			longest = step;
 	}

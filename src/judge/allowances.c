@@ -69,8 +69,8 @@ static void list_starts(const struct judging *judging, step_starts *ret)
 
 	is_start[judging->candidates.first_depth] = true;
 	ARRAY_FOREACH(series, &judging->series) {
-		const struct measured_commit *baseline = series->comparison->baseline.at;
-		if (baseline && (baseline == nearest || result_is_outside_window(series->result)))
+		const struct measured_commit *baseline = judged_start(series);
+		if (baseline && (baseline == nearest || result_can_be_allowed(series->result)))
 			is_start[baseline->depth] = true;
 	}
 	ARRAY_FOREACH(commit, &judging->drift_span.measured)
@@ -121,9 +121,8 @@ static ptrdiff_t deepest_step(const struct judging *judging)
 	const commit_list *span = &judging->drift_span.measured;
 	ptrdiff_t deepest = span->count > 0 ? (ptrdiff_t)span->items->depth : -1;
 	ARRAY_FOREACH(series, &judging->series)
-		if (series->comparison->baseline.at && result_is_outside_window(series->result) &&
-		    !series->result->pass)
-			deepest = MAX(deepest, (ptrdiff_t)series->comparison->baseline.at->depth);
+		if (judged_start(series) && result_can_be_allowed(series->result) && !series->result->pass)
+			deepest = MAX(deepest, (ptrdiff_t)judged_start(series)->depth);
 	return deepest;
 }
 

@@ -77,6 +77,8 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	const struct baseline *baseline = &comparison->baseline;
 	if (comparison->actual.state != ACTUAL_MEASURED)
 		return DOUBT_NONE;
+	if (series->result->counter_changed)
+		return DOUBT_UNMEASURED;
 	if (!judging_is_at_base(judging, baseline->at))
 		return judging_is_at_base(judging, baseline->absent_at) ? DOUBT_NONE : DOUBT_UNMEASURED;
 

@@ -122,6 +122,10 @@ void judging_give_verdicts(struct judging *judging);
 /* Lets the results pass that an allowance covers. */
 void judging_allow_steps(struct judging *judging);
 
+/* Where the step to a series' value starts: at its baseline, or at its count by another counter. May be NULL.
+ */
+const struct measured_commit *judged_start(const struct judged_series *series);
+
 /* The step from a baseline, which may be NULL, to the revision. Its change is left at zero. */
 struct allow_step judging_step_from(const struct judging *judging, const struct measured_commit *baseline);
 

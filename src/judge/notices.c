@@ -36,7 +36,7 @@ static struct series_count count_series(const struct judging *judging, series_te
 SERIES_TEST(is_measured, !isnan(result->actual))
 SERIES_TEST(is_gated, result->gated && !isnan(result->actual))
 SERIES_TEST(is_new, result->verdict == VERDICT_NEW)
-SERIES_TEST(is_missing, result->verdict == VERDICT_MISSING)
+SERIES_TEST(has_other_count, result->verdict == VERDICT_NEW && comparison->baseline.other.at)
 SERIES_TEST(is_uncounted, comparison_is_uncounted(comparison))
 SERIES_TEST(has_failed, comparison->actual.state == ACTUAL_FAILED)
 SERIES_TEST(is_flaky, result->flaky)
@@ -201,26 +201,21 @@ static void notice_uncounted(struct judging *judging)
 		       found.first->series.metric, found.first->series.test, found.first->actual.why);
 }
 
-/* The same test's instructions are new under one name and missing under another. */
 static void notice_other_instructions(struct judging *judging)
 {
-	const struct result *fresh = NULL, *gone = NULL;
-	ARRAY_FOREACH(result, &judging->judgement->results) {
-		if (!metric_counts_instructions(result->series.metric))
-			continue;
-		fresh = is_new(NULL, result) ? result : fresh;
-		gone = is_missing(NULL, result) ? result : gone;
-		if (fresh && gone && text_equal(fresh->series.test, gone->series.test) &&
-		    text_equal(fresh->series.way, gone->series.way) &&
-		    text_equal(fresh->series.env, gone->series.env)) {
-			judgement_warn(
-				judging->judgement, "other-counter",
-				"measure both sides with the same --counter and events",
-				"'%s' has %s here but %s at its baseline, and the two are not compared",
-				fresh->series.test, fresh->series.metric, gone->series.metric);
-			return;
-		}
-	}
+	struct series_count found = count_series(judging, has_other_count);
+	if (found.count == 0)
+		return;
+	const char *hint =
+		"'perfward gate' measures the base with today's counter, if it can build it; or choose "
+		"the baseline's with --counter; or start afresh with 'perfward accept'";
+	judgement_warn(
+		judging->judgement, "other-counter",
+		judging->judgement->expected_label ? "measure both sides with the same --counter and events"
+						   : hint,
+		"'%s' has %s here but %s at its baseline, and the two are not compared; that holds for %zu series",
+		found.first->series.test, found.first->series.metric, found.first->baseline.other.metric,
+		found.count);
 }
 
 static void notice_unlike(struct judging *judging)

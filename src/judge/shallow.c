@@ -11,8 +11,8 @@ static const struct measured_commit *oldest_changed_baseline(const struct judgin
 {
 	const struct measured_commit *oldest = NULL;
 	ARRAY_FOREACH(series, &judging->series) {
-		const struct measured_commit *baseline = series->comparison->baseline.at;
-		if (baseline && result_is_outside_window(series->result) &&
+		const struct measured_commit *baseline = judged_start(series);
+		if (baseline && result_can_be_allowed(series->result) &&
 		    (!oldest || baseline->depth > oldest->depth))
 			oldest = baseline;
 	}

@@ -1,5 +1,8 @@
 /* verdicts.c: turns each selected comparison into a result. Its window gives the verdict; --ignore, --strict
  * and the allowances then decide whether that verdict passes. All of it works on data in memory. */
+#include <float.h>
+#include <math.h>
+
 #include "judge/judging.h"
 
 static bool is_flaky(const struct judged_series *series, const struct window_basis *basis)
@@ -34,13 +37,28 @@ static void apply_policy(const struct policy *policy, struct result *result)
 {
 	if (result->verdict == VERDICT_NEW || result->verdict == VERDICT_MISSING ||
 	    result->verdict == VERDICT_INCONCLUSIVE)
-		result->pass = !policy->strict;
+		result->pass = !policy->strict && !result->counter_changed;
 	if (!result_is_outside_window(result))
 		return;
 
 	result->improved = result->pass;
 	result->ignored = !result->pass && policy_ignores(policy, result->verdict == VERDICT_INCREASE);
 	result->pass |= result->ignored;
+}
+
+/* If such a series passed as new, any regression would pass that came with a change of counter. replay only
+ * looks back, and there such a step is the environment's. */
+static void note_change_of_counter(const struct judging *judging, const struct comparison *comparison,
+				   struct result *result)
+{
+	const struct other_count *other = &comparison->baseline.other;
+	if (result->verdict != VERDICT_NEW || !result->gated || !other->at || judging->depth != ALLOW_NOW)
+		return;
+	result->counter_changed = true;
+	result->change_across_counters = change_fraction(other->value, result->actual);
+	result->why =
+		arena_printf(&judging->judgement->arena, "%.*s has only %s, which cannot be compared with it",
+			     GIT_SHOWN(other->at->commit), other->metric);
 }
 
 static struct result result_of(const struct judging *judging, const struct judged_series *series)
@@ -71,6 +89,7 @@ static struct result result_of(const struct judging *judging, const struct judge
 		.flaky = is_flaky(series, &basis),
 		.attempts = (int)comparison->actual.n_attempts,
 	};
+	note_change_of_counter(judging, comparison, &result);
 	apply_policy(&judging->policy, &result);
 	return result;
 }
@@ -86,6 +105,12 @@ void judging_give_verdicts(struct judging *judging)
 	}
 }
 
+const struct measured_commit *judged_start(const struct judged_series *series)
+{
+	const struct baseline *baseline = &series->comparison->baseline;
+	return series->result->counter_changed ? baseline->other.at : baseline->at;
+}
+
 struct allow_step judging_step_from(const struct judging *judging, const struct measured_commit *baseline)
 {
 	size_t from = baseline ? baseline->depth : judging->candidates.first_depth;
@@ -94,6 +119,10 @@ struct allow_step judging_step_from(const struct judging *judging, const struct 
 
 double result_change_to_allow(const struct result *result, bool at_most)
 {
+	/* Two counters may differ a little either way, so the allowance is always one of an increase. */
+	if (result->counter_changed)
+		return fmax(result->change_across_counters, DBL_MIN);
+
 	const struct paired_finding *paired = &result->paired;
 	bool rose = result->verdict != VERDICT_DECREASE;
 	double change =
@@ -127,11 +156,11 @@ void judging_allow_steps(struct judging *judging)
 		ARRAY_FOREACH(allowance, &naming)
 			(*allowance)->named_a_series = true;
 		bool is_inconclusive = result->verdict == VERDICT_INCONCLUSIVE && result->paired.pairs > 1;
-		if (!result_is_outside_window(result) && !is_inconclusive)
+		if (!result_can_be_allowed(result) && !is_inconclusive)
 			continue;
 
 		/* What is inconclusive is covered if the worst that it may be is. */
-		struct allow_step step = judging_step_from(judging, series->comparison->baseline.at);
+		struct allow_step step = judging_step_from(judging, judged_start(series));
 		step.change = result_change_to_allow(result, is_inconclusive);
 		struct allow_outcome outcome = allow_apply(&naming, step);
 		if (outcome.covering) {

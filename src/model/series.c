@@ -58,3 +58,10 @@ bool metric_counts_instructions(const char *metric)
 	const char *rest = text_after_prefix(metric_name(metric), "instructions");
 	return rest && (*rest == '\0' || *rest == ':' || strcmp(rest, REGION_SUFFIX) == 0);
 }
+
+bool metrics_count_same_instructions(const char *a, const char *b)
+{
+	return metric_counts_instructions(a) && metric_counts_instructions(b) &&
+	       metric_is_of_compilation(a) == metric_is_of_compilation(b) &&
+	       text_ends_with(a, REGION_SUFFIX) == text_ends_with(b, REGION_SUFFIX);
+}

@@ -50,3 +50,6 @@ bool metric_matches(const char *glob, const char *metric);
 
 /* Whether the metric is a count of instructions, from any counter. */
 bool metric_counts_instructions(const char *metric);
+
+/* Whether both count instructions of the same part of a test, perhaps with different counters. */
+bool metrics_count_same_instructions(const char *a, const char *b);

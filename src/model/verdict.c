@@ -17,9 +17,10 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-bool verdict_can_be_allowed(enum verdict verdict)
+bool result_can_be_allowed(const struct result *result)
 {
-	return verdict == VERDICT_INCREASE || verdict == VERDICT_DECREASE || verdict == VERDICT_DRIFT;
+	return result_is_outside_window(result) || result->verdict == VERDICT_DRIFT ||
+	       result->counter_changed;
 }
 
 bool result_is_outside_window(const struct result *result)

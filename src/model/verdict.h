@@ -91,6 +91,11 @@ struct result {
 	quantity lower;
 	quantity upper;
 
+	/* It is new and gated, and only because its baseline counted the instructions under another name. The
+	 * change from that count is no verdict, but it bounds an allowance. */
+	bool counter_changed;
+	double change_across_counters;
+
 	enum verdict verdict;
 	bool pass;
 	bool allowed;           /* outside the window, and an allowance covers it */
@@ -144,8 +149,8 @@ struct judgement {
 /* "unchanged", "increase"… as in the JSON. */
 const char *verdict_name(enum verdict verdict);
 
-/* Whether an allowance can make a failure with this verdict pass. */
-bool verdict_can_be_allowed(enum verdict verdict);
+/* Whether an allowance can make such a result pass, if it fails. */
+bool result_can_be_allowed(const struct result *result);
 
 /* Whether the verdict is an increase or a decrease. */
 bool result_is_outside_window(const struct result *result);

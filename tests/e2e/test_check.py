@@ -327,7 +327,7 @@ def test_other_counter_is_named_as_the_reason_for_no_baseline(repo):
     repo.record({"t": 1})
     repo.commit()
     repo.record({"t": 1}, metric="runtime/instructions:exact")
-    report = repo.check()
+    report = repo.check(status=1)
     assert "tried" in said(report, "no-baseline")[0]
     assert "instructions:exact here but runtime/instructions:u" in said(report, "other-counter")[0]
 
