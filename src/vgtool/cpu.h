@@ -10,9 +10,11 @@
 #include <libvex_guest_amd64.h>
 
 typedef VexGuestAMD64State guest_state;
+#define GUEST_CALL_ARGUMENTS GUEST(RDI), GUEST(RSI), GUEST(RDX), GUEST(R10), GUEST(R8), GUEST(R9)
 
 enum {
 	GUEST_PC = GUEST(RIP),
+	GUEST_CALL_NUMBER = GUEST(RAX),
 	GUEST_RESULT = GUEST(RAX),      /* of a system call */
 	GUEST_SIGNAL_INFO = GUEST(RSI), /* as a handler starts */
 	CPU_CLIENT_REQUEST_BYTES = 19,
@@ -22,11 +24,13 @@ enum {
 #include <libvex_guest_arm64.h>
 
 typedef VexGuestARM64State guest_state;
+#define GUEST_CALL_ARGUMENTS GUEST(X0), GUEST(X1), GUEST(X2), GUEST(X3), GUEST(X4), GUEST(X5)
 
 enum {
+	GUEST_PC = GUEST(PC),
+	GUEST_CALL_NUMBER = GUEST(X8),
 	GUEST_RESULT = GUEST(X0),
 	GUEST_SIGNAL_INFO = GUEST(X1),
-	GUEST_PC = GUEST(PC),
 	CPU_CLIENT_REQUEST_BYTES = 20,
 	CPU_BREAKPOINT_COMPLETES = False,
 };
@@ -43,8 +47,8 @@ Bool cpu_restarts_itself(Addr instruction);
 /* Whether the instruction raises SIGILL on any CPU: that is the program's doing, not Valgrind's. */
 Bool cpu_is_undefined_on_purpose(Addr instruction);
 
-/* A statement that mends or reports what VEX makes of the instruction, to follow VEX's own; mostly NULL. */
-IRStmt *cpu_correction(Addr instruction);
+/* For a few instructions, adds statements after VEX's own that mend its result or report that it is wrong. */
+void cpu_correct(IRSB *out, Addr instruction);
 
 /* Completes the frame that Valgrind has built for the thread's handler, and takes back from it what the
  * handler has changed. The second is given the stack pointer with which the handler has returned. */

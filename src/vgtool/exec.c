@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* exec.c: carries out the program's execve(), so that the new program is counted too. Valgrind's own version
- * loses argv[0], edits the environment, refuses setuid programs and dies when the kernel says no. So we make
- * the call before Valgrind gets to, and it only ever sees a failure. */
+ * loses argv[0], edits the environment, refuses setuid programs and dies when the kernel says no. So it
+ * never sees the call. */
 #include "vgtool/tool.h"
 
 enum {
@@ -125,12 +125,4 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 	r = handoff_exec(&slot_handoff, &program, resolved, raw_pointer(argv), raw_pointer(envp));
 	restore_state(&saved);
 	return r;
-}
-
-/* Valgrind's turn comes only after ours failed. syscalls.c puts the true error in place of this one. */
-SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *ret_fd, Bool allow_setuid);
-SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *ret_fd, Bool allow_setuid)
-{
-	(void)path, (void)ret_fd, (void)allow_setuid;
-	return VG_(mk_SysRes_Error)(VKI_ENOEXEC);
 }

@@ -11,11 +11,11 @@ enum {
 
 struct block_walk {
 	IRSB *out;
-	Addr address;    /* of the current instruction */
-	Int before;      /* instructions of the block that precede it */
-	Int through;     /* the same, with it */
-	Int added;       /* to the count, so far */
-	Bool positioned; /* whether the guest's PC tells of the current instruction */
+	Addr address, end; /* of the current instruction */
+	Int before;        /* instructions of the block that precede it */
+	Int through;       /* the same, with it */
+	Int added;         /* to the count, so far */
+	Bool positioned;   /* whether the guest's PC tells of the current instruction */
 };
 
 static Bool completes(const struct block_walk *walk, IRJumpKind kind, const IRConst *target)
@@ -41,6 +41,15 @@ IRExpr *instrument_bind(IRSB *out, IRExpr *value)
 
 	addStmtToIRSB(out, IRStmt_WrTmp(temp, value));
 	return IRExpr_RdTmp(temp);
+}
+
+void instrument_leave_if(IRSB *out, IRDirty *call, IRJumpKind kind, IRConst *target)
+{
+	call->tmp = newIRTemp(out->tyenv, Ity_I64);
+	addStmtToIRSB(out, IRStmt_Dirty(call));
+
+	IRExpr *leaves = instrument_bind(out, IRExpr_Unop(Iop_64to1, IRExpr_RdTmp(call->tmp)));
+	addStmtToIRSB(out, IRStmt_Exit(leaves, kind, target, GUEST_PC));
 }
 
 static void count_for_exit(struct block_walk *walk, IRJumpKind kind, const IRConst *target)
@@ -73,6 +82,7 @@ static void begin_instruction(struct block_walk *walk, Addr address, UInt length
 	if (walk->through && address == walk->address && cpu_restarts_itself(address))
 		return; /* the next round of an unrolled REP */
 	walk->address = address;
+	walk->end = address + length;
 	walk->before = walk->through;
 	walk->through += length == CPU_CLIENT_REQUEST_BYTES ? CLIENT_REQUEST_INSTRUCTIONS : 1;
 
@@ -142,6 +152,10 @@ static void finish_block(struct block_walk *walk)
 	if (out->jumpkind == Ijk_ClientReq)
 		out->jumpkind = Ijk_Boring;
 
+	if (out->jumpkind == Ijk_Sys_syscall) {
+		IRDirty *call = unsafeIRDirty_0_N(0, "syscalls_before", syscalls_before, mkIRExprVec_0());
+		instrument_leave_if(out, call, Ijk_Boring, IRConst_U64(walk->end));
+	}
 	if (out->jumpkind == Ijk_NoDecode && !cpu_is_undefined_on_purpose(walk->address)) {
 		IRDirty *call = unsafeIRDirty_0_N(0, "record_unknown_instruction", record_unknown_instruction,
 						  mkIRExprVec_1(mkIRExpr_HWord(walk->address)));

@@ -48,7 +48,6 @@ SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt prot);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt prot, Int fd, Off64T offset);
 SysRes VG_(do_sys_sigaction)(Int signal, const vki_sigaction_toK_t *action, vki_sigaction_fromK_t *old);
 SysRes VG_(do_sys_sigprocmask)(ThreadId tid, Int how, vki_sigset_t *set, vki_sigset_t *old);
-SysRes VG_(mk_SysRes_Error)(UWord error);
 SysRes VG_(mk_SysRes_Success)(UWord result);
 
 static inline Bool client_can_read(Addr address, SizeT size)

@@ -19,9 +19,6 @@ static struct pretended {
 	{ LIMIT_ADDRESS_SPACE },
 };
 
-/* What the call in progress is to report. Valgrind writes its own answer there first. */
-static struct vki_rlimit *report_to, reported;
-
 static struct pretended *find(UInt resource)
 {
 	for (Int i = 0; i < N_PRETENDED_LIMITS; i++)
@@ -71,23 +68,20 @@ static Int change(struct pretended *own, struct vki_rlimit wanted)
 void limits_before_call(UWord resource, Addr new_limit, Addr old_limit)
 {
 	struct pretended *own = find(resource);
-
-	if (!own || (new_limit && !client_can_read(new_limit, sizeof(reported))) ||
-	    (old_limit && !client_can_write(old_limit, sizeof(reported))))
+	if (!own)
 		return;
 
-	reported = own->limit;
-	Int r = new_limit ? change(own, *(const struct vki_rlimit *)raw_pointer(new_limit)) : 0;
-	report_to = r == 0 ? raw_pointer(old_limit) : NULL;
-	syscalls_answer(r);
-}
-
-void limits_after_call(void)
-{
-	if (report_to)
-		*report_to = reported;
-	report_to = NULL;
+	struct vki_rlimit old = own->limit;
+	Int r = 0;
+	if ((new_limit && !client_can_read(new_limit, sizeof(old))) ||
+	    (old_limit && !client_can_write(old_limit, sizeof(old))))
+		r = -VKI_EFAULT;
+	else if (new_limit)
+		r = change(own, *(const struct vki_rlimit *)raw_pointer(new_limit));
+	if (old_limit && r == 0)
+		*(struct vki_rlimit *)raw_pointer(old_limit) = old;
 	descriptors_settle();
+	syscalls_answer(r);
 }
 
 void limits_adopt(struct vki_rlimit saved[N_PRETENDED_LIMITS])

@@ -43,7 +43,6 @@ static void before_options(void)
 	VG_(details_avg_translation_sizeB)(200);
 
 	VG_(basic_tool_funcs)(after_options, instrument, at_exit);
-	VG_(needs_syscall_wrapper)(syscalls_before, syscalls_after);
 	VG_(track_pre_thread_first_insn)(in_new_thread);
 	VG_(track_pre_deliver_signal)(signals_before_delivery);
 	VG_(track_start_client_code)(before_running);
@@ -53,6 +52,7 @@ static void before_options(void)
 	VG_(clo_vex_control).guest_chase = False;
 	startup_finish();
 	memory_widen_heap();
+	syscalls_start();
 	code_start();
 	cpu_start();
 	tuned_start();

@@ -25,7 +25,7 @@ endif
 wrapped = [
   'LibVEX_Translate', 'cprop_BB', 'do_minimal_initial_iropt_BB', 'sanityCheckIRSB', 'vgPlain_debugLog',
   'vgPlain_di_notify_mmap', 'vgPlain_do_syscall', 'vgPlain_find_executable', 'vgPlain_getenv',
-  'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump', 'vgPlain_mkstemp', 'vgPlain_pre_exec_check',
+  'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump', 'vgPlain_mkstemp',
   'vgPlain_sigaction', 'vgPlain_sigtimedwait_zero', 'vgPlain_split_up_argv', 'vgPlain_unlink',
 ]
 used = [
@@ -33,7 +33,7 @@ used = [
   'vgPlain_am_mmap_anon_fixed_client', 'vgPlain_am_shared_mmap_file_float_valgrind', 'vgPlain_brk_base',
   'vgPlain_brk_limit', 'vgPlain_cl_exec_fd', 'vgPlain_client_auxv', 'vgPlain_discard_translations',
   'vgPlain_do_sys_sigaction', 'vgPlain_do_sys_sigprocmask', 'vgPlain_fd_hard_limit', 'vgPlain_fd_soft_limit',
-  'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Error', 'vgPlain_mk_SysRes_Success',
+  'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Success',
   'vgPlain_poll_signals', 'vgPlain_safe_fd',
 ]
 

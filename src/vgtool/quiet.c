@@ -56,15 +56,21 @@ static void read_log(const HChar *text, SizeT size)
 	}
 }
 
+#define SYSCALL_PARAMETERS \
+	UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h
+
 /* Every way in which Valgrind speaks or gives up ends in a system call of its own. */
-Bool quiet_takes_call(UWord number, UWord fd, Addr text, SizeT size)
+SysRes __real_vgPlain_do_syscall(SYSCALL_PARAMETERS);
+SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS);
+SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS)
 {
+	if (number == SYS_write && a == LOG_FD) {
+		read_log(raw_pointer(b), c);
+		return VG_(mk_SysRes_Success)(c);
+	}
 	if (number == SYS_exit_group && !exit_expected)
 		slot_record_gap(GAP_FAILURE, complaint);
-	if (number != SYS_write || fd != LOG_FD)
-		return False;
-	read_log(raw_pointer(text), size);
-	return True;
+	return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
 }
 
 /* It would hold on to a copy of standard error, and a reader of that pipe would wait for it. */

@@ -9,7 +9,6 @@ enum {
 	OPEN_PATH = 010000000,
 	OPEN_CLOSE_ON_EXEC = 02000000,
 	DESCRIPTOR_PATH_BYTES = 32,
-	N_ARGUMENTS = 5,
 };
 
 /* Whether the folder is /proc/PID or /proc/PID/task/TID of this process, however it is spelt. */
@@ -44,65 +43,44 @@ const HChar *self_resolve(Int folder, const HChar *path)
 	return program;
 }
 
-/* The kernel has filled the buffer from the tool's own vector, and told how large a vector can be. */
-static void correct_auxv(UChar *buffer, SizeT size)
+/* The kernel has filled the buffer from the tool's own auxiliary vector, and told how large one can be. */
+void self_correct_prctl(const UWord *args, UWord result)
 {
 	const UWord *end = VG_(client_auxv);
 
+	if ((Int)args[0] != GET_AUXV)
+		return;
 	while (*end)
 		end += 2;
 
-	SizeT used = (Addr)end - (Addr)VG_(client_auxv);
-	VG_(memset)(buffer, 0, size);
-	VG_(memcpy)(buffer, VG_(client_auxv), used < size ? used : size);
+	SizeT size = args[2] < result ? args[2] : result, used = (Addr)end - (Addr)VG_(client_auxv);
+	VG_(memset)(raw_pointer(args[1]), 0, size);
+	VG_(memcpy)(raw_pointer(args[1]), VG_(client_auxv), used < size ? used : size);
 }
 
 /* The calls that take a path, and which of their arguments hold what; -1 for none. */
 static const struct path_call {
 	UInt number;
 	Int folder, path, flags;
-	Bool opens;
 } path_calls[] = {
-	{ SYS_readlinkat, 0, 1, -1 }, { SYS_openat, 0, 1, -1, True }, { SYS_newfstatat, 0, 1, 3 },
+	{ SYS_readlinkat, 0, 1, -1 }, { SYS_openat, 0, 1, -1 }, { SYS_newfstatat, 0, 1, 3 },
 	{ SYS_statx, 0, 1, 2 },
 #ifdef SYS_open
-	{ SYS_readlink, -1, 0, -1 },  { SYS_open, -1, 0, -1, True },  { SYS_stat, -1, 0, -1 },
+	{ SYS_readlink, -1, 0, -1 },  { SYS_open, -1, 0, -1 },  { SYS_stat, -1, 0, -1 },
 #endif
 };
 
-/* If the call is for the tool's file, gives its arguments for the program's. */
-static Bool redirect(UInt number, const UWord *args, Bool opens, UWord ret[N_ARGUMENTS])
+void self_before_call(UInt number, const UWord *args)
 {
 	for (const struct path_call *call = path_calls; call < path_calls + COUNT_OF(path_calls); call++) {
-		if (call->number != number || call->opens != opens || !client_has_string(args[call->path]) ||
+		if (call->number != number || !client_has_string(args[call->path]) ||
 		    (call->flags >= 0 && args[call->flags] & FLAG_NOFOLLOW))
 			continue;
 
 		Int folder = call->folder < 0 ? VKI_AT_FDCWD : (Int)args[call->folder];
-		VG_(memcpy)(ret, args, N_ARGUMENTS * sizeof(*args));
-		ret[call->path] = (UWord)self_resolve(folder, raw_pointer(args[call->path]));
-		return ret[call->path] != args[call->path];
-	}
-	return False;
-}
-
-void self_before_call(UInt number, const UWord *args)
-{
-	UWord own[N_ARGUMENTS];
-
-	if (redirect(number, args, False, own))
-		syscalls_answer(RAW_PADDED(number, own[0], own[1], own[2], own[3], own[4], 0, 0));
-}
-
-/* A call that opens can block, so we cannot keep it from the kernel. It is made again instead. */
-void self_after_success(ThreadId tid, UInt number, const UWord *args, UWord result)
-{
-	UWord own[N_ARGUMENTS];
-
-	if (number == SYS_prctl && (Int)args[0] == GET_AUXV)
-		correct_auxv(raw_pointer(args[1]), args[2] < result ? args[2] : result);
-	if (redirect(number, args, True, own)) {
-		RAW(close, result);
-		guest_set(tid, GUEST_RESULT, RAW_PADDED(number, own[0], own[1], own[2], own[3], 0, 0, 0));
+		UWord own[] = { args[0], args[1], args[2], args[3], args[4] };
+		own[call->path] = (UWord)self_resolve(folder, raw_pointer(args[call->path]));
+		if (own[call->path] != args[call->path])
+			syscalls_answer(RAW_PADDED(number, own[0], own[1], own[2], own[3], own[4], 0, 0));
 	}
 }

@@ -1,50 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* syscalls.c: hands each of the program's system calls to the file that deals with it, before and after
- * Valgrind's turn. Valgrind lets a tool only watch, so a call that we answer ourselves is stopped later, as
- * Valgrind passes it on to the kernel. */
+ * Valgrind's turn. Valgrind lets a tool only watch a call, so the first is done from within the block, which
+ * skips Valgrind and the kernel if we have answered the call ourselves. */
 #include "vgtool/tool.h"
 
 enum {
 	SYSCALL_PIDFD_SEND_SIGNAL = 424
 };
 
-/* The call that each thread is in. The first entry stands for no thread, and is never answered. */
-static struct call {
-	UInt number;
-	Bool is_answered;
-	long answer;
-} calls[MAX_THREADS];
-
-static struct call *current(void)
-{
-	return &calls[VG_(get_running_tid)()];
-}
+static Bool is_answered;
 
 void syscalls_answer(long result)
 {
-	current()->is_answered = True;
-	current()->answer = result;
-}
-
-Bool syscalls_is_answered(void)
-{
-	return current()->is_answered;
-}
-
-#define SYSCALL_PARAMETERS \
-	UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h
-
-SysRes __real_vgPlain_do_syscall(SYSCALL_PARAMETERS);
-SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS);
-SysRes __wrap_vgPlain_do_syscall(SYSCALL_PARAMETERS)
-{
-	if (quiet_takes_call(number, a, b, c))
-		return VG_(mk_SysRes_Success)(c);
-
-	/* Valgrind carries out brk() with mmap(). */
-	if (current()->is_answered && number == (current()->number == SYS_brk ? SYS_mmap : current()->number))
-		return VG_(mk_SysRes_Error)(VKI_EPERM);
-	return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
+	is_answered = True;
+	guest_set(VG_(get_running_tid)(), GUEST_RESULT, result);
 }
 
 static void note_signal_sent(UWord signal)
@@ -53,10 +22,8 @@ static void note_signal_sent(UWord signal)
 		slot_record_caveat(CAVEAT_LAST_SIGNAL);
 }
 
-void syscalls_before(ThreadId tid, UInt number, UWord *args, UInt n_args)
+static void before_call(ThreadId tid, UInt number, const UWord *args)
 {
-	(void)n_args;
-	current()->number = number;
 	seccomp_before_call(tid, number, args);
 	memory_before_call(number, args);
 	self_before_call(number, args);
@@ -100,7 +67,20 @@ void syscalls_before(ThreadId tid, UInt number, UWord *args, UInt n_args)
 	}
 }
 
-static void after_success(ThreadId tid, UInt number, const UWord *args, UWord result)
+UWord syscalls_before(void)
+{
+	static const Int registers[] = { GUEST_CALL_ARGUMENTS };
+	ThreadId tid = VG_(get_running_tid)();
+	UWord args[COUNT_OF(registers)];
+
+	for (UInt i = 0; i < COUNT_OF(registers); i++)
+		args[i] = guest_get(tid, registers[i]);
+	is_answered = False;
+	before_call(tid, guest_get(tid, GUEST_CALL_NUMBER), args);
+	return is_answered;
+}
+
+static void after_success(UInt number, const UWord *args, UWord result)
 {
 	files_note_call(number, args);
 	switch (number) {
@@ -120,6 +100,9 @@ static void after_success(ThreadId tid, UInt number, const UWord *args, UWord re
 	case SYS_openat:
 		code_note_opened((Int)result, args[2]);
 		break;
+	case SYS_prctl:
+		self_correct_prctl(args, result);
+		break;
 	case SYS_ptrace:
 		if (args[0] == VKI_PTRACE_TRACEME)
 			exec_expect_tracer(True);
@@ -130,23 +113,17 @@ static void after_success(ThreadId tid, UInt number, const UWord *args, UWord re
 	default:
 		break;
 	}
-	self_after_success(tid, number, args, result);
 }
 
-void syscalls_after(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes result)
+static void after_call(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes result)
 {
 	(void)n_args;
-	if (current()->is_answered) {
-		current()->is_answered = False;
-		guest_set(tid, GUEST_RESULT, current()->answer);
-		limits_after_call();
-	} else if (!sr_isError(result)) {
-		after_success(tid, number, args, sr_Res(result));
-	} else if (sr_Err(result) == VKI_ENOSYS) {
+	if (!sr_isError(result))
+		after_success(number, args, sr_Res(result));
+	else if (sr_Err(result) == VKI_ENOSYS)
 		unknown_retry(tid, number, args);
-	} else {
+	else
 		memory_after_failure(tid, number, args, sr_Err(result));
-	}
 
 	switch (number) {
 	case SYS_clone:
@@ -164,4 +141,14 @@ void syscalls_after(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes 
 	default:
 		break;
 	}
+}
+
+static void do_nothing(ThreadId tid, UInt number, UWord *args, UInt n_args)
+{
+	(void)tid, (void)number, (void)args, (void)n_args;
+}
+
+void syscalls_start(void)
+{
+	VG_(needs_syscall_wrapper)(do_nothing, after_call);
 }

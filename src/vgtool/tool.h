@@ -41,6 +41,9 @@ IRSB *instrument_new_block(const IRSB *like);
 
 /* Adds a statement that computes the value, and gives the temporary that holds it. */
 IRExpr *instrument_bind(IRSB *out, IRExpr *value);
+
+/* Adds the call, which gives a word, and a way out of the block that is taken if that is 1. */
+void instrument_leave_if(IRSB *out, IRDirty *call, IRJumpKind kind, IRConst *target);
 Bool instrument_may_fault(const IRExpr *value);
 
 /* Within a block, the guest's PC has above this bit how far the count is behind, as a signed number. */
@@ -69,12 +72,13 @@ void stop_handler_changed(Int signal);
 
 /* syscalls.c: hands each of the program's system calls to the file that deals with it. */
 
-void syscalls_before(ThreadId tid, UInt number, UWord *args, UInt n_args);
-void syscalls_after(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes result);
+void syscalls_start(void);
 
-/* Before a call that cannot block: keeps it from the kernel, and gives the program this result instead. */
+/* For a block that ends in a system call. Returns whether the call has been answered. */
+UWord syscalls_before(void);
+
+/* During that: gives the program this result, and keeps the call from Valgrind and the kernel. */
 void syscalls_answer(long result);
-Bool syscalls_is_answered(void);
 
 /* files.c: the files that the command uses. The second is for a system call that has succeeded. */
 
@@ -95,7 +99,7 @@ void startup_finish(void);
 /* The path of the program's own file if the given one leads to the tool's, and else the given one. */
 const HChar *self_resolve(Int folder, const HChar *path);
 void self_before_call(UInt number, const UWord *args);
-void self_after_success(ThreadId tid, UInt number, const UWord *args, UWord result);
+void self_correct_prctl(const UWord *args, UWord result);
 
 /* memory.c: the program's mappings. */
 
@@ -131,7 +135,6 @@ enum {
 void limits_start(void);
 UWord limits_soft(Int resource);
 void limits_before_call(UWord resource, Addr new_limit, Addr old_limit);
-void limits_after_call(void);
 
 /* Gives the kernel the program's limits, for an exec, and takes them back if that fails. */
 void limits_adopt(struct vki_rlimit saved[N_PRETENDED_LIMITS]);
@@ -170,7 +173,5 @@ void unknown_retry(ThreadId tid, UInt number, const UWord *args);
 
 /* quiet.c: keeps Valgrind's messages from the user, and turns its own failures into gaps. */
 
-/* Takes each system call that Valgrind is about to make. Returns whether it was a write to the log. */
-Bool quiet_takes_call(UWord number, UWord fd, Addr text, SizeT size);
 void quiet_capture_log(void);
 void quiet_expect_exit(void);

@@ -50,17 +50,17 @@ IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in);
 IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
 {
 	struct correcting block = { .out = instrument_new_block(in) };
-	IRStmt *correction = NULL;
+	Addr instruction = 0;
 
 	for (Int i = 0; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 
 		/* An instruction's last statement sets the PC. What VEX could not decode has no length. */
 		if (statement->tag == Ist_IMark && statement->Ist.IMark.len)
-			correction = cpu_correction(statement->Ist.IMark.addr);
-		if (correction && statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC) {
-			addStmtToIRSB(block.out, correction);
-			correction = NULL;
+			instruction = statement->Ist.IMark.addr;
+		if (instruction && statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC) {
+			cpu_correct(block.out, instruction);
+			instruction = 0;
 		}
 		copy_statement(&block, statement);
 	}

@@ -37,7 +37,7 @@ void unknown_record(UInt number)
 	/* glibc tries these in every program, and does without. Newer Valgrinds refuse them in silence. */
 	Bool is_optional = number == SYS_rseq || number == SYSCALL_CLONE3;
 
-	if (slot_handoff.ledger && !is_harmless(number) && !is_optional && !syscalls_is_answered())
+	if (slot_handoff.ledger && !is_harmless(number) && !is_optional)
 		slot_handoff.ledger->missing_syscall = number;
 }
 

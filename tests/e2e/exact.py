@@ -1,6 +1,24 @@
 """What the tests of the exact counter share: running a command under it, and reading its counts."""
 
+import platform
+import re
+import shutil
+
+import pytest
+from support import EXACT_TOOL, PERFWARD, ROOT
+
 RUN = ("run", "--counter", "exact", "-n", "t", "--")
+KNOWN_PROGRAMS = ROOT / "src/vgtool/check"
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="this is for x86-64")
+
+
+def counted_programs(cpu):
+    return sorted((KNOWN_PROGRAMS / cpu).glob("*.S"))
+
+
+def stated_count(source):
+    return int(re.search(r"^# Instructions: (\d+)$", source.read_text(), re.M)[1])
 
 
 def counts(place, metric="runtime/instructions:exact"):
@@ -14,9 +32,17 @@ def assemble(place, source, *flags):
     return f"./{source.stem}"
 
 
-def same_as_native(place, *command, **options):
+def with_core_alone(place):
+    """A perfward that finds the portable core in the place of the tool."""
+    folder = place.sandbox / "core"
+    (folder / "src/vgtool").mkdir(parents=True)
+    (folder / "src/vgtool" / EXACT_TOOL.name).symlink_to(f"{EXACT_TOOL}-core")
+    return shutil.copy(PERFWARD, folder)
+
+
+def same_as_native(place, *command, perfward=PERFWARD, **options):
     """Runs the command both ways, and returns the run under the counter."""
     native = place.call(*command, status=None, **options)
-    wrapped = place.perfward(*RUN, *command, status=native.returncode, **options)
+    wrapped = place.call(perfward, *RUN, *command, status=native.returncode, **options)
     assert (wrapped.stdout, wrapped.stderr) == (native.stdout, native.stderr)
     return wrapped

@@ -1,6 +1,7 @@
 """The exact counter: right counts, an untouched command, and no count where Valgrind cannot give one."""
 
 import os
+import platform
 import re
 import resource
 import shutil
@@ -9,16 +10,22 @@ import subprocess
 import sys
 
 import pytest
-from exact import RUN, assemble, counts, same_as_native
-from support import EXACT_TOOL, PERFWARD, ROOT, SHARED, needs, needs_exact, needs_shared
+from exact import (
+    RUN,
+    assemble,
+    counted_programs,
+    counts,
+    on_x86,
+    same_as_native,
+    stated_count,
+    with_core_alone,
+)
+from probes import PROBES, source_of
+from support import EXACT_TOOL, PERFWARD, SHARED, needs, needs_exact, needs_shared
 
-COUNTED = sorted((ROOT / "src/vgtool/check/amd64").glob("*.S"))
+COUNTED = counted_programs("amd64" if platform.machine() == "x86_64" else "arm64")
 
 pytestmark = needs_exact
-
-
-def stated_count(source):
-    return int(re.search(r"^# Instructions: (\d+)$", source.read_text(), re.M)[1])
 
 
 @pytest.mark.parametrize("source", COUNTED, ids=lambda source: source.stem)
@@ -28,6 +35,7 @@ def test_count_is_the_programs_own(place, source):
     assert done.stdout + done.stderr == ""
 
 
+@on_x86
 @needs_shared
 def test_reference_workloads_read_exactly(place):
     rows = [line.split("\t") for line in (SHARED / "workloads/counts.tsv").read_text().splitlines()[1:]]
@@ -94,63 +102,16 @@ def test_the_command_sees_no_difference(place, script):
     assert counts(place)
 
 
-PROGRAMS = {
-    "failed_spawn": """
-        pid_t pid; char *words[] = { "absent", 0 };
-        printf("%d\\n", posix_spawnp(&pid, "absent", 0, 0, words, environ));""",
-    "closed_descriptors": """
-        for (int fd = 3; fd < 70000; fd++) close(fd);
-        syscall(SYS_close_range, 3, ~0U, 0);
-        if (!fork()) execlp("echo", "echo", "child", NULL);
-        wait(0);""",
-    "exec_by_descriptor": """
-        char *words[] = { "echo", "by descriptor", 0 };
-        fexecve(open("/bin/echo", O_RDONLY | O_CLOEXEC), words, environ);""",
-    "pending_signal": """
-        sigset_t set; sigemptyset(&set); sigaddset(&set, SIGUSR1);
-        if (argc == 1) { sigprocmask(SIG_BLOCK, &set, 0); raise(SIGUSR1); execl(argv[0], "x", "y", NULL); }
-        sigpending(&set);
-        printf("%s %s %d\\n", argv[0], (char *)getauxval(AT_EXECFN), sigismember(&set, SIGUSR1));""",
-    "bad_addresses": """
-        char *words[] = { "x", (char *)8, 0 };
-        printf("%ld %m\\n", syscall(SYS_execve, "/bin/true", words, 0));""",
-    "new_system_calls": """
-        long pidfd = syscall(434, getpid(), 0), how[3] = { 0 };
-        printf("%ld %ld\\n", pidfd, syscall(437, AT_FDCWD, "/", how, sizeof(how)));""",
-    "large_heap": """
-        char *heap = sbrk(100 << 20);
-        printf("%d\\n", heap != (char *)-1 && ++heap[99 << 20]);""",
-    "code_written_through_another_mapping": """
-        int fd = memfd_create("code", 0);
-        write(fd, "\\xb8\\1\\0\\0\\0\\xc3", 6);
-        char *bytes = mmap(0, 6, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        int (*code)(void) = mmap(0, 6, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
-        for (; bytes[1] < 5; bytes[1]++) printf("%d\\n", code());""",
-    "patched_function": """
-        int (*volatile code)(void) = getpagesize;
-        printf("%d\\n", code());
-        mprotect((void *)((long)code & -4096), 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
-        __builtin_memcpy(code, "\\xb8\\7\\0\\0\\0\\xc3", 6);
-        mprotect((void *)((long)code & -4096), 8192, PROT_READ | PROT_EXEC);
-        printf("%d\\n", code());""",
-    "asks_for_valgrind": 'printf("%d\\n", (int)RUNNING_ON_VALGRIND);',
-}
-HEADERS = "stdio unistd fcntl signal spawn sys/mman sys/wait sys/auxv sys/syscall valgrind/valgrind"
-
-
 def build(place, body, *flags):
-    includes = "".join(
-        f"#if __has_include(<{name}.h>)\n#include <{name}.h>\n#endif\n" for name in HEADERS.split()
-    )
-    fallback = "#ifndef RUNNING_ON_VALGRIND\n#define RUNNING_ON_VALGRIND 0\n#endif\n"
-    source = f"{includes}{fallback}int main(int argc, char **argv) {{ {body} return 0; }}\n"
-    return place.compile("program", source, "-D_GNU_SOURCE", *flags)
+    return place.compile("program", source_of(body), "-w", *flags)
 
 
-@pytest.mark.parametrize("body", PROGRAMS.values(), ids=PROGRAMS)
+@pytest.mark.parametrize("body", PROBES.values(), ids=PROBES)
 def test_the_program_sees_no_difference(place, body):
-    assert same_as_native(place, build(place, body)).stdout
-    assert counts(place)
+    program = build(place, body)
+    assert same_as_native(place, program).stdout
+    same_as_native(place, program, perfward=with_core_alone(place))
+    assert len(counts(place)) == 2
 
 
 def test_python_with_threads_and_children(place):
@@ -243,6 +204,8 @@ def statically_sanitized_program(place):
 
 
 def narrow_program(place):
+    if platform.machine() != "x86_64":
+        pytest.skip("this is for x86-64")
     code = "mov $4, %eax; mov $1, %ebx; mov $text, %ecx; mov $4, %edx; int $0x80;"
     code += "mov $1, %eax; dec %ebx; int $0x80"
     program = assemble(
@@ -285,6 +248,7 @@ def test_what_valgrind_cannot_run_runs_natively_and_has_no_count(place, make, ca
     assert [result["verdict"] for result in place.check(status=1)["results"]] == ["unmeasured"]
 
 
+@on_x86
 def test_an_unknown_instruction_is_named_even_in_a_child_that_nobody_minds(place):
     build(place, '__asm__("vpaddd %zmm0, %zmm0, %zmm0");')
     done = place.perfward(*RUN, "sh", "-c", "./program 2>/dev/null; true")
@@ -305,6 +269,32 @@ def test_an_unknown_system_call_is_pointed_out(place):
     assert counts(place)
 
 
+FILTER = """
+    struct { short code, jumps; int result; } allow = { 6, 0, 0x7fff0000 };
+    struct { long length; void *rules; } filter = { 1, &allow };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); prctl(PR_SET_SECCOMP, 2, &filter);"""
+
+
+@pytest.mark.parametrize(
+    ("body", "cause", "is_named_on_success"),
+    [
+        ("kill(getpid(), SIGRTMAX);", "sent SIGRTMAX", True),
+        ("ANONYMOUS(1L << 40, PROT_NONE);", "asked for addresses that it cannot have", False),
+        (FILTER, "seccomp filter", False),
+    ],
+    ids=["signal", "addresses", "filter"],
+)
+def test_what_cannot_be_kept_is_named(place, body, cause, is_named_on_success):
+    program = build(place, f"{body} return argc - 1;")
+    assert cause in place.perfward(*RUN, program, "fail", status=1).stderr
+    assert (cause in place.perfward(*RUN, program).stderr) == is_named_on_success
+
+
+def test_calls_that_glibc_can_do_without_draw_no_remark(place):
+    done = place.perfward(*RUN, build(place, "syscall(SYS_rseq, 0, 0, 0, 0); syscall(435, 0, 0);"))
+    assert done.stderr == ""
+
+
 def test_a_daemon_does_not_hold_the_run(place):
     os.mkfifo(place.path / "hold")
     hold = os.open(place.path / "hold", os.O_RDWR)
@@ -323,7 +313,7 @@ class TestCachegrind:
     METRIC = "runtime/instructions:cachegrind"
 
     def test_it_stands_in_where_the_tool_is_missing(self, place):
-        source = ROOT / "src/vgtool/check/amd64/shortcut.S"
+        source = COUNTED[0].with_name("shortcut.S")
         done = place.call(shutil.copy(PERFWARD, place.path), *RUN, assemble(place, source))
         assert counts(place, self.METRIC) == [stated_count(source)]
         assert not counts(place) and "==" not in done.stderr and not list(place.scratch.iterdir())

@@ -4,10 +4,10 @@ import random
 from pathlib import Path
 
 import pytest
-from exact import RUN, assemble, counts, same_as_native
+from exact import RUN, assemble, counts, on_x86, same_as_native
 from support import needs, needs_exact
 
-pytestmark = needs_exact
+pytestmark = [needs_exact, on_x86]
 
 PRELUDE = r"""
 #include <fenv.h>

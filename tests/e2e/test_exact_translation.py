@@ -3,10 +3,10 @@
 import random
 
 import pytest
-from exact import RUN, assemble, counts
+from exact import RUN, assemble, counts, on_x86
 from support import needs_exact
 
-pytestmark = needs_exact
+pytestmark = [needs_exact, on_x86]
 
 # Each in its four widths. The loop counter (r15) and the stack pointer are not among them.
 REGISTERS = [("al", "ax", "eax", "rax"), ("bl", "bx", "ebx", "rbx"), ("cl", "cx", "ecx", "rcx")]

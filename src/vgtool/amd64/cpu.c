@@ -55,7 +55,7 @@ static void record_floats(void)
 
 /* VEX gives long double the precision of double, and knows little of MXCSR. With a tuned part, it never gets
  * to run these instructions: the load of a long double, and that of MXCSR in either encoding. */
-IRStmt *cpu_correction(Addr instruction)
+void cpu_correct(IRSB *out, Addr instruction)
 {
 	const UChar *opcode = opcode_of(instruction);
 	const UChar *second = opcode[0] == ESCAPE ? opcode + 1 : opcode[0] == VEX_SHORT ? opcode + 2 : NULL;
@@ -63,9 +63,9 @@ IRStmt *cpu_correction(Addr instruction)
 	Bool loads_mxcsr =
 		second && second[0] == 0xae && x86_names_memory(second[1]) && x86_operation(second[1]) == 2;
 
-	if (!loads_long && !loads_mxcsr)
-		return NULL;
-	return IRStmt_Dirty(unsafeIRDirty_0_N(0, "record_floats", record_floats, mkIRExprVec_0()));
+	if (loads_long || loads_mxcsr)
+		addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "record_floats", record_floats,
+								  mkIRExprVec_0())));
 }
 
 static void read_state(ThreadId tid, guest_state *state)

@@ -221,15 +221,12 @@ IRSB *tuned_block(IRSB *in, Addr address, const VexArchInfo *host)
 	thread.has_avx = (host->hwcaps & VEX_HWCAPS_AMD64_AVX) != 0;
 
 	IRSB *out = instrument_new_block(in);
-	IRTemp is_useless = newIRTemp(out->tyenv, Ity_I64);
-	IRDirty *call = unsafeIRDirty_1_N(is_useless, 0, "run_copies", run_copies,
+	IRDirty *call = unsafeIRDirty_0_N(0, "run_copies", run_copies,
 					  mkIRExprVec_2(IRExpr_GSPTR(), mkIRExpr_HWord(address)));
 
 	call->nFxState = 1;
 	call->fxState[0] = (__typeof__(*call->fxState)){ Ifx_Modify, 0, sizeof(guest_state) };
-	addStmtToIRSB(out, IRStmt_Dirty(call));
-	addStmtToIRSB(out, IRStmt_Exit(instrument_bind(out, IRExpr_Unop(Iop_64to1, IRExpr_RdTmp(is_useless))),
-				       Ijk_InvalICache, IRConst_U64(address), GUEST_PC));
+	instrument_leave_if(out, call, Ijk_InvalICache, IRConst_U64(address));
 	out->next = instrument_bind(out, IRExpr_Get(GUEST_PC, Ity_I64));
 	out->jumpkind = Ijk_Boring;
 	return out;

@@ -80,41 +80,37 @@ static void write_exceptions(UWord fpsr)
 	__asm__ volatile("msr fpsr, %0" : : "r"(fpsr & FPSR_EXCEPTIONS));
 }
 
-static void add_exceptions(UChar *state, UWord offset)
-{
-	*(UWord *)(state + offset) |= read_exceptions();
-}
-
 static void check_control(UWord fpcr)
 {
 	if (fpcr & ~FPCR_ROUNDING)
 		slot_record_caveat(CAVEAT_FLOATS);
 }
 
-static IRStmt *call_to_add_exceptions(Int offset)
+static void add_exceptions(IRSB *out, Int offset)
 {
-	IRDirty *call = unsafeIRDirty_0_N(0, "add_exceptions", add_exceptions,
-					  mkIRExprVec_2(IRExpr_GSPTR(), mkIRExpr_HWord(offset)));
+	IRTemp exceptions = newIRTemp(out->tyenv, Ity_I64);
+	IRDirty *call = unsafeIRDirty_1_N(exceptions, 0, "read_exceptions", read_exceptions, mkIRExprVec_0());
 
-	call->nFxState = 1;
-	call->fxState[0] = (__typeof__(*call->fxState)){ Ifx_Modify, offset, sizeof(UWord) };
-	return IRStmt_Dirty(call);
+	addStmtToIRSB(out, IRStmt_Dirty(call));
+	addStmtToIRSB(out, IRStmt_Put(offset, IRExpr_Binop(Iop_Or64, IRExpr_Get(offset, Ity_I64),
+							   IRExpr_RdTmp(exceptions))));
 }
 
-IRStmt *cpu_correction(Addr instruction)
+void cpu_correct(IRSB *out, Addr instruction)
 {
 	UInt operation = word_at(instruction) & ~REGISTER_BITS, number = word_at(instruction) & REGISTER_BITS;
 	Int offset = GUEST(X0) + number * sizeof(UWord);
 
 	if (operation == READ_FPSR && number != ZERO_REGISTER)
-		return call_to_add_exceptions(offset);
+		add_exceptions(out, offset);
 	if (operation != WRITE_FPSR && operation != WRITE_FPCR)
-		return NULL;
+		return;
 
 	IRExpr *value = number == ZERO_REGISTER ? mkIRExpr_HWord(0) : IRExpr_Get(offset, Ity_I64);
-	return IRStmt_Dirty(unsafeIRDirty_0_N(0, "write_float_register",
-					      operation == WRITE_FPSR ? write_exceptions : check_control,
-					      mkIRExprVec_1(value)));
+	IRDirty *call = unsafeIRDirty_0_N(0, "write_float_register",
+					  operation == WRITE_FPSR ? write_exceptions : check_control,
+					  mkIRExprVec_1(value));
+	addStmtToIRSB(out, IRStmt_Dirty(call));
 }
 
 static struct vector_record *record_in_frame(Addr frame)

@@ -1,0 +1,65 @@
+"""The exact counter on arm64, where its portable core works alone: right counts and an untouched command."""
+
+import pytest
+from exact import KNOWN_PROGRAMS, RUN, counted_programs, counts, same_as_native, stated_count
+from guest import IN_GUEST
+from probes import PROBES, source_of
+
+pytestmark = IN_GUEST
+
+TOOL = "/usr/local/libexec/perfward/perfward-exact"
+
+
+def test_the_checks_of_a_native_build_pass(guest):
+    known = {source.stem: stated_count(source) for source in counted_programs("arm64")}
+    known |= {"arithmetic": 0, "floats": 0}
+    words = [word for name in known for word in (guest.take_built(f"src/vgtool/check/{name}"), known[name])]
+    checker = guest.take_built("src/vgtool/check/check")
+    guest.call(checker, TOOL, *words)
+    assert "but the tool counts" in guest.call(checker, TOOL, words[0], 1, status=1).stderr
+
+
+def test_fork_exec_and_kill_are_counted_for_a_user(guest):
+    source = KNOWN_PROGRAMS / "arm64/family.S"
+    program = guest.assemble("family", source.read_text(), "-I", source.parent)
+    guest.become_user(paranoid=3)
+    assert guest.perfward(*RUN, program).stderr == ""
+    assert counts(guest) == [stated_count(source)]
+
+
+def test_a_region_grows_by_exactly_its_work(guest):
+    source = """#include <perfward/region.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+            long rounds = atol(argv[1]);
+            struct perfward_region region;
+            perfward_region_open(&region);
+            PERFWARD_REGION_MEASURE(&region)
+                __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(rounds) : : "cc");
+        }"""
+    program = guest.compile("program", source)
+    for rounds in ("001000", "501000"):
+        guest.perfward("run", "--counter", "exact", "--region", "-r", "2", "--", program, rounds)
+    small, again, large, _ = sorted(counts(guest))
+    assert 2000 < small == again < 3000 and large - small == 1_000_000
+
+
+@pytest.mark.parametrize("body", PROBES.values(), ids=PROBES)
+def test_the_program_sees_no_difference(guest, body):
+    assert same_as_native(guest, guest.compile("program", source_of(body), "-w"), perfward="perfward").stdout
+
+
+def test_floating_point_has_its_rounding_and_flags(guest):
+    same_as_native(guest, guest.take_built("src/vgtool/check/floats"), perfward="perfward")
+
+
+def test_flush_to_zero_is_named(guest):
+    program = guest.compile("program", 'int main(void) { __asm__("msr fpcr, %0" : : "r"(1L << 24)); }')
+    assert "floating point" in guest.perfward(*RUN, program).stderr
+
+
+def test_real_programs_print_the_same(guest):
+    guest.init()
+    script = "git log --format=%s; seq 300 | sort -r | sha256sum; numfmt --to=si 9007199254740993"
+    same_as_native(guest, "sh", "-c", script, perfward="perfward")
+    assert counts(guest)
