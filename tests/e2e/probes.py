@@ -1,8 +1,8 @@
 """Small programs that print what they see of their process. Each must print the same under the exact counter,
 on any CPU. A value is the body of main()."""
 
-HEADERS = """alloca elf errno fcntl fenv pthread setjmp signal spawn stdio stdlib string ucontext unistd sys/auxv
-    sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/wait valgrind/valgrind""".split()
+HEADERS = """alloca elf errno fcntl fenv pthread setjmp signal spawn stdio stdlib string ucontext unistd
+    sys/auxv sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/wait valgrind/valgrind""".split()
 PRELUDE = "".join(f"#if __has_include(<{name}.h>)\n#include <{name}.h>\n#endif\n" for name in HEADERS)
 PRELUDE += r"""
 #ifndef RUNNING_ON_VALGRIND
@@ -41,7 +41,8 @@ void show_code(int number, siginfo_t *info, void *context) {
 void note(int number, siginfo_t *info, void *context) { caught++; }
 void edit_context(int number, siginfo_t *info, void *context) {
     printf("%x\n", SAVED_ROUNDING(context)); sigaddset(&((ucontext_t *)context)->uc_sigmask, SIGUSR2); }
-int descend(long depth) { volatile char frame[1000] = { 1 }; return depth ? descend(depth - 1) + frame[0] : 0; }
+int descend(long depth) {
+    volatile char frame[1000] = { 1 }; return depth ? descend(depth - 1) + frame[0] : 0; }
 __attribute__((noinline, aligned(16))) int one(void) { __asm__ volatile("nop; nop"); return 1; }
 int run(void *code) { __builtin___clear_cache(code, (char *)code + 8); return ((int (*)(void))code)(); }
 """
@@ -104,7 +105,8 @@ PROBES = {
     "patched_function": r"""
         void *page = (void *)((long)one & -getpagesize());
         printf("%d\n", run(one));
-        mprotect(page, getpagesize(), RW | RX); memcpy(one, RETURNING(7), 8); mprotect(page, getpagesize(), RX);
+        mprotect(page, getpagesize(), RW | RX); memcpy(one, RETURNING(7), 8);
+        mprotect(page, getpagesize(), RX);
         printf("%d\n", run(one));""",
     "function_patched_through_proc": r"""
         int (*volatile code)(void) = one;
@@ -118,7 +120,8 @@ PROBES = {
         readlinkat(open("/proc/self", O_PATH), "exe", second, 998);
         stat(argv[0], &own); stat("/proc/self/exe", &by_name);
         fstat(open("/proc/self/../self/exe", O_RDONLY), &by_descriptor);
-        printf("%s %s %d %d\n", first, second, by_name.st_ino == own.st_ino, by_descriptor.st_ino == own.st_ino);
+        printf("%s %s\n", first, second);
+        printf("%d %d\n", by_name.st_ino == own.st_ino, by_descriptor.st_ino == own.st_ino);
         fflush(0);
         if (argc == 1) execl("/proc/thread-self/exe", argv[0], "again", NULL);""",
     "auxiliary_vector_from_the_kernel": r"""
