@@ -161,9 +161,6 @@ class Guest(Repo):
         """Makes the folder a repository on branch main, with one commit."""
         self.shell("git init -q -b main && git commit -qm Start --allow-empty")
 
-    def has_exact(self):
-        return self.shell("test -x /usr/local/libexec/perfward/perfward-exact", status=None).returncode == 0
-
 
 def loop(guest, name, length):
     """Builds a program that runs exactly this even number of instructions, 6 or more."""

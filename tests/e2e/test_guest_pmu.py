@@ -10,6 +10,10 @@ both_counters = pytest.mark.parametrize("counter", ["perf", "native"])
 
 # The counters start a little before the exec, so a count holds these few instructions of perfward's at most.
 OWN_SHARE = 300
+
+# Under Valgrind a program has no vDSO and is told of another CPU, so its start can differ by this much.
+START_UP = 6_000
+
 LENGTH = 2_000_004
 
 # One event under ten names, which is more than the PMU has counters.
@@ -86,16 +90,33 @@ def test_programs_of_known_length_are_counted(guest, counter):
         assert len(run.values["instructions:u"]) == 2 and run.knows("instructions:u", length), run.values
 
 
-def test_threads_and_children_are_counted_alike(guest):
+def count_with_each(guest, *words):
+    """The instructions by the exact counter, by perf and by native."""
+    runs = (Run(guest, counter, "-e", "instructions:u", *words) for counter in ("exact", "perf", "native"))
+    return [values[0] for run in runs for name, values in run.values.items() if "instructions" in name]
+
+
+def test_the_exact_counter_agrees_with_the_pmu_on_a_loop_and_on_regions(guest):
+    exact, perf, native = count_with_each(guest, "--", loop(guest, "loop", LENGTH))
+    assert exact == LENGTH and [perf, native] == pytest.approx([exact, exact], abs=OWN_SHARE)
+
+    guest.become_user(2)
+    exact, perf, native = count_with_each(guest, "--region", "--", guest.compile("regions", REGIONS))
+    assert 2_000_000 <= exact <= 2_000_000 + 2 * OWN_SHARE
+    assert [perf, native] == pytest.approx([exact, exact], abs=OWN_SHARE)
+
+
+def test_all_counters_agree_on_threads_and_children(guest):
     family = guest.compile("family", FAMILY, "-static")
-    counts = {
-        (counter, turns): Run(guest, counter, "--", family, turns).values["instructions:u"][0]
-        for counter in ("perf", "native")
-        for turns in (1_000_000, 2_000_000)
-    }
-    for counter in ("perf", "native"):
-        assert counts[counter, 2_000_000] - counts[counter, 1_000_000] == pytest.approx(8_000_000, abs=500)
-    assert counts["perf", 1_000_000] == pytest.approx(counts["native", 1_000_000], abs=500)
+    short, long = (count_with_each(guest, "--", family, turns) for turns in (100_000, 200_000))
+    assert [b - a for a, b in zip(short, long, strict=True)] == pytest.approx([800_000] * 3, abs=OWN_SHARE)
+    exact, perf, native = short
+    assert native == pytest.approx(perf, abs=OWN_SHARE) and exact == pytest.approx(perf, abs=2 * START_UP)
+
+
+def test_all_counters_agree_on_a_pipeline_of_real_programs(guest):
+    exact, perf, native = count_with_each(guest, "--", "sh", "-c", "seq 5000 | sort -r >/dev/null")
+    assert exact > 5_000_000 and [perf, native] == pytest.approx([exact, exact], abs=3 * START_UP)
 
 
 @both_counters
@@ -122,12 +143,11 @@ def test_a_refused_event_loses_no_other_on_a_target(guest):
     assert "instructions:k is unmeasured" in run.said and "--as-root" in run.said
 
 
-def test_a_user_who_may_count_nothing_gets_valgrind_or_the_remedy(guest):
+def test_a_user_who_may_count_nothing_gets_the_exact_counter_or_the_remedy(guest):
     program = loop(guest, "loop", LENGTH)
     guest.become_user(3)
     run = Run(guest, "auto", "--", program)
-    assert run.counter == ("exact" if guest.has_exact() else "cachegrind")
-    assert run.values == {f"instructions:{run.counter}": [LENGTH]}
+    assert run.values == {"instructions:exact": [LENGTH]}
     for counter in ("perf", "native"):
         run = Run(guest, counter, "-e", "instructions:u,cycles:u", "--", program)
         assert "instructions:u is unmeasured" in run.said and "instructions:u" not in run.values

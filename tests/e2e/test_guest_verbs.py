@@ -82,7 +82,7 @@ def test_doctor_names_the_default_counter(guest, paranoid):
     diagnosis = json.loads(guest.perfward("doctor", "--quick", "--format", "json").stdout)
     findings = {finding["topic"]: finding for finding in diagnosis["findings"]}
     assert findings["PMU"]["ok"] == findings["perf_event_paranoid"]["ok"] == (paranoid == 2)
-    counter = "perf" if paranoid == 2 else "exact" if guest.has_exact() else "cachegrind"
+    counter = "perf" if paranoid == 2 else "exact"
     assert findings["default counter"]["text"].startswith(f"{counter}, which gates instructions:")
 
 
