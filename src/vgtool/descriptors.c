@@ -10,6 +10,16 @@ void descriptors_settle(void)
 	VG_(fd_soft_limit) = (Int)(limit < ceiling ? limit : ceiling);
 }
 
+/* Valgrind refuses only the calls that could harm its descriptors, and not those that find them open. */
+void descriptors_before_call(UInt number, const UWord *args)
+{
+	static const UInt probing_calls[] = { SYS_fstat, SYS_newfstatat, SYS_statx, SYS_fstatfs, SYS_fcntl, SYS_ioctl, SYS_lseek, SYS_dup };
+
+	for (UInt i = 0; i < COUNT_OF(probing_calls); i++)
+		if (number == probing_calls[i] && (Int)args[0] >= VG_(fd_hard_limit))
+			syscalls_answer(-VKI_EBADF);
+}
+
 static Bool lists_descriptors(Int directory)
 {
 	HChar path[VKI_PATH_MAX] = "";

@@ -1,12 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* signals.c: completes the frame in which a handler finds what its signal has interrupted, and takes back
- * what the handler has changed there. Valgrind tells of a frame only before it builds it, so the rest is
- * done when the thread next runs or gets another signal. */
+/* signals.c: lets signals arrive in time, completes the frame in which a handler finds what was interrupted,
+ * and takes back what the handler has changed there. */
 #include "vgtool/tool.h"
 
 static Bool has_new_frame[MAX_THREADS];
 static Addr returned_stack;
 
+/* Valgrind looks for signals only between timeslices and in calls that can block. Any other call might then
+ * overtake a signal, and remove its handler, for instance. So the timeslice ends early. */
+UWord signals_come_first(void)
+{
+	static const UInt no_blocks = 0;
+	ThreadId tid = VG_(get_running_tid)();
+	vki_sigset_t pending = { 0 }, blocked;
+
+	RAW(rt_sigpending, &pending, sizeof(pending));
+	VG_(do_sys_sigprocmask)(tid, VKI_SIG_SETMASK, NULL, &blocked);
+	if (!(pending.sig[0] & ~blocked.sig[0] & ~(1UL << (LAST_SIGNAL - 1))))
+		return False;
+
+	VG_(set_shadow_regs_area)(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks), (const UChar *)&no_blocks);
+	slot_page[0]--; /* The call has been counted already. */
+	return True;
+}
+
+/* Valgrind tells of a frame only before it builds it, so this waits until the thread runs or gets another. */
 void signals_complete_frame(ThreadId tid)
 {
 	if (!has_new_frame[tid])

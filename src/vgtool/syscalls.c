@@ -27,6 +27,7 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 	seccomp_before_call(tid, number, args);
 	memory_before_call(number, args);
 	self_before_call(number, args);
+	descriptors_before_call(number, args);
 	switch (number) {
 	case SYS_write:
 		slot_mark_region_edge(args[1], args[2]);

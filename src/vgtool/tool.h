@@ -57,7 +57,10 @@ enum {
 void fault_deliver(Int signal, vki_siginfo_t *info, struct vki_ucontext *context);
 void fault_handler_changed(Int signal);
 
-/* signals.c: what a handler finds in its frame. */
+/* signals.c: when a signal arrives, and what its handler finds in its frame. */
+
+/* For a block that ends in a system call. Returns whether it must come back to that call after a signal. */
+UWord signals_come_first(void);
 
 void signals_before_delivery(ThreadId tid, Int signal, Bool on_other_stack);
 void signals_complete_frame(ThreadId tid);
@@ -143,6 +146,7 @@ void limits_restore(const struct vki_rlimit saved[N_PRETENDED_LIMITS]);
 /* descriptors.c: keeps Valgrind's own descriptors out of the program's sight. */
 
 void descriptors_settle(void);
+void descriptors_before_call(UInt number, const UWord *args);
 void descriptors_hide(Int directory, Addr entries, SizeT size);
 
 /* exec.c: returns only on failure, with a negative errno. */

@@ -2,7 +2,7 @@
 on any CPU. A value is the body of main()."""
 
 HEADERS = """alloca elf errno fcntl fenv pthread setjmp signal spawn stdio stdlib string ucontext unistd
-    sys/auxv sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/wait valgrind/valgrind""".split()
+    sys/auxv sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/time sys/wait valgrind/valgrind""".split()
 PRELUDE = "".join(f"#if __has_include(<{name}.h>)\n#include <{name}.h>\n#endif\n" for name in HEADERS)
 PRELUDE += r"""
 #ifndef RUNNING_ON_VALGRIND
@@ -56,6 +56,10 @@ PROBES = {
         syscall(SYS_close_range, 3, ~0U, 0);
         if (!fork()) execlp("echo", "echo", "child", NULL);
         wait(0);""",
+    "open_descriptors": r"""
+        struct stat status;
+        for (int fd = 0; fd < 20100; fd += fd > 9 && fd < 16300 ? 99 : 1)
+            if (fstat(fd, &status) == 0 || fcntl(fd, F_GETFD) >= 0) printf("%d\n", fd);""",
     "exec_by_descriptor": """
         char *words[] = { "echo", "by descriptor", 0 };
         fexecve(open("/bin/echo", O_RDONLY | O_CLOEXEC), words, environ);""",
@@ -167,6 +171,11 @@ PROBES = {
         syscall(424, syscall(434, getpid(), 0), SIGUSR1, 0, 0); printf("%d\n", caught);
         sigqueue(getpid(), SIGUSR1, (union sigval){ 0 }); printf("%d\n", caught);
         pthread_sigqueue(pthread_self(), SIGUSR1, (union sigval){ 0 }); printf("%d\n", caught);""",
+    "signal_is_not_overtaken_by_a_call": r"""
+        struct itimerval timer = { .it_value.tv_usec = 1 };
+        HANDLE(SIGALRM, note, 0); setitimer(ITIMER_REAL, &timer, 0);
+        while (timer.it_value.tv_usec) getitimer(ITIMER_REAL, &timer);
+        signal(SIGALRM, SIG_DFL); printf("%d\n", caught);""",
     "codes_of_faults": r"""
         void (*volatile nowhere)(void) = 0; volatile char *fixed = ANONYMOUS(9, PROT_READ);
         HANDLE(SIGILL, show_code, 0); HANDLE(SIGTRAP, show_code, 0); HANDLE(SIGSEGV, show_code, 0);
