@@ -48,7 +48,7 @@ static void examine_pmu(struct diagnosis *diagnosis)
 	if (result < 0 && !encoding_is_refusal(result))
 		diag_hint(
 			&problem,
-			"the exact counter needs none; for hardware events, turn on the virtual machine's PMU");
+			"--counter exact needs none; for hardware events, turn on the virtual machine's PMU");
 	if (result < 0)
 		add_problem(diagnosis, "PMU", &problem);
 	else
