@@ -49,6 +49,15 @@ Bool memory_is_beyond_stack(Addr address)
 		       (limit < MEMORY_LARGEST_STACK ? limit : MEMORY_LARGEST_STACK);
 }
 
+/* A call may be given a buffer in a part of the stack that has not been touched yet. The fault grows it. */
+void memory_grow_stack(ThreadId tid)
+{
+	Addr lowest = VG_(get_SP)(tid) - VG_STACK_REDZONE_SZB;
+
+	if (is_main_stack(lowest) && !memory_is_beyond_stack(lowest) && !client_can_read(lowest, 1))
+		(void)*(volatile UChar *)raw_pointer(lowest);
+}
+
 /* How much of a range the program has mapped, in the way that counts towards this limit. */
 static SizeT bytes_in(Addr start, SizeT size, Int resource)
 {

@@ -23,7 +23,8 @@ endif
 
 # Valgrind's internals that the tool replaces, and those it only uses. Neither is a stable interface.
 wrapped = [
-  'LibVEX_Translate', 'cprop_BB', 'do_minimal_initial_iropt_BB', 'sanityCheckIRSB', 'vgPlain_debugLog',
+  'LibVEX_Translate', 'cprop_BB', 'do_minimal_initial_iropt_BB', 'sanityCheckIRSB',
+  'vgPlain_am_mmap_anon_float_valgrind', 'vgPlain_debugLog',
   'vgPlain_di_notify_mmap', 'vgPlain_do_syscall', 'vgPlain_find_executable', 'vgPlain_getenv',
   'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump', 'vgPlain_mkstemp',
   'vgPlain_sigaction', 'vgPlain_sigtimedwait_zero', 'vgPlain_split_up_argv', 'vgPlain_unlink',

@@ -24,6 +24,7 @@ static void note_signal_sent(UWord signal)
 
 static void before_call(ThreadId tid, UInt number, const UWord *args)
 {
+	memory_grow_stack(tid);
 	seccomp_before_call(tid, number, args);
 	memory_before_call(number, args);
 	self_before_call(number, args);

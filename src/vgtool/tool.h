@@ -10,6 +10,8 @@
 enum {
 	MAX_THREADS = 1100,
 	MAIN_THREAD = 1,
+	HUGE_PAGE = 2 << 20,
+	ADVISE_HUGE_PAGES = 14,
 	LAST_SIGNAL = 64, /* which Valgrind takes for itself */
 };
 
@@ -114,6 +116,7 @@ const Addr *memory_segments(UInt kinds);
 
 void memory_widen_heap(void);
 Bool memory_is_beyond_stack(Addr address);
+void memory_grow_stack(ThreadId tid);
 void memory_before_call(UInt number, const UWord *args);
 void memory_after_failure(ThreadId tid, UInt number, const UWord *args, UWord error);
 

@@ -86,6 +86,27 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments)
 	return __real_LibVEX_Translate(arguments);
 }
 
+/*
+ * Translations and their tables fill megabytes from the start. One fault for each huge page is much cheaper
+ * than 512, and generated code then misses the TLB less. What the alignment wastes is never touched.
+ */
+SysRes __real_vgPlain_am_mmap_anon_float_valgrind(SizeT size);
+SysRes __wrap_vgPlain_am_mmap_anon_float_valgrind(SizeT size);
+SysRes __wrap_vgPlain_am_mmap_anon_float_valgrind(SizeT size)
+{
+	if (size < HUGE_PAGE / 2)
+		return __real_vgPlain_am_mmap_anon_float_valgrind(size);
+
+	SizeT whole = VG_ROUNDUP(size, HUGE_PAGE);
+	SysRes mapped = __real_vgPlain_am_mmap_anon_float_valgrind(whole + HUGE_PAGE);
+	if (sr_isError(mapped))
+		return mapped;
+
+	Addr start = VG_ROUNDUP(sr_Res(mapped), HUGE_PAGE);
+	RAW(madvise, start, whole, ADVISE_HUGE_PAGES);
+	return VG_(mk_SysRes_Success)(start);
+}
+
 /* VEX checks each block twice for mistakes of its own and of the tool. */
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool flat, IRType word);
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool flat, IRType word)

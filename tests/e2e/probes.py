@@ -23,6 +23,8 @@ PRELUDE += r"""
 #define BREAKPOINT "int3"
 #define LOAD_UNUSED "mov (%0), %%eax; xor %%eax, %%eax"
 #define SCRATCH "rax"
+#define LIMIT_BELOW_STACK(r) __asm__("sub $1 << 20, %%rsp; mov %%rsp, %%rsi; syscall; add $1 << 20, %%rsp" \
+    : "=a"(r) : "0"(SYS_getrlimit), "D"(RLIMIT_DATA) : "rcx", "rsi", "r11")
 #define SAVED_ROUNDING(context) ((ucontext_t *)context)->uc_mcontext.fpregs->mxcsr
 #else
 #define RETURN_CODE(n) { (n) << 5, 0, 0x80, 0x52, 0xc0, 0x03, 0x5f, 0xd6 }
@@ -30,6 +32,8 @@ PRELUDE += r"""
 #define BREAKPOINT "brk 0"
 #define LOAD_UNUSED "ldr x9, [%0]; mov x9, 0"
 #define SCRATCH "x9"
+#define LIMIT_BELOW_STACK(r) __asm__("sub sp, sp, 1 << 20; mov x0, 2; mov x1, sp; mov x8, 163; svc 0;" \
+    "add sp, sp, 1 << 20; mov %0, x0" : "=r"(r) : : "x0", "x1", "x8")
 #define SAVED_ROUNDING(context) ((unsigned *)((ucontext_t *)context)->uc_mcontext.__reserved)[3]
 #endif
 
@@ -144,6 +148,7 @@ PROBES = {
         IN_CHILD(HANDLE(SIGSEGV, show_code, 0); if (!sigsetjmp(escape, 1)) descend(2000));
         IN_CHILD(sigaltstack(&(stack_t){ malloc(1 << 16), 0, 1 << 16 }, 0);
                  HANDLE(SIGSEGV, show_code, SA_ONSTACK); if (!sigsetjmp(escape, 1)) descend(2000));""",
+    "answer_in_untouched_stack": r'long result; LIMIT_BELOW_STACK(result); printf("%ld\n", result);',
     "limit_on_data": r"""
         LIMIT(DATA, 64 << 20);
         void *volatile small = malloc(8 << 20), *volatile large = malloc(512 << 20);

@@ -12,8 +12,6 @@ enum {
 	MAX_PAGES = 1 << 16,
 	BUCKET_BITS = 18,
 	DETOUR_BYTES = 36,
-	HUGE_PAGE = 2 << 20,
-	ADVISE_HUGE_PAGES = 14,
 };
 
 /* There is one for each address that has had a copy, and one for each page with such addresses. */
