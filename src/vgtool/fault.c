@@ -17,6 +17,7 @@ static Bool is_fault(Int signal)
 static void overflow_stack(vki_siginfo_t *info)
 {
 	static const vki_sigaction_toK_t by_default = { .ksa_handler = VKI_SIG_DFL };
+	ThreadId tid = VG_(get_running_tid)();
 	vki_sigaction_fromK_t action;
 
 	info->si_code = VKI_SEGV_ACCERR; /* signals.c puts the true code back */
@@ -25,8 +26,8 @@ static void overflow_stack(vki_siginfo_t *info)
 
 	/* The kernel would find no room for the handler's frame. */
 	VG_(do_sys_sigaction)(VKI_SIGSEGV, NULL, &action);
-	if (memory_is_beyond_stack(VG_(get_SP)(MAIN_THREAD) - VKI_MINSIGSTKSZ) &&
-	    !(action.sa_flags & VKI_SA_ONSTACK && VG_(thread_get_altstack_size)(MAIN_THREAD)))
+	if (memory_is_beyond_stack(VG_(get_SP)(tid) - VKI_MINSIGSTKSZ) &&
+	    !(action.sa_flags & VKI_SA_ONSTACK && VG_(thread_get_altstack_size)(tid)))
 		VG_(do_sys_sigaction)(VKI_SIGSEGV, &by_default, NULL);
 }
 

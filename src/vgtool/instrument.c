@@ -79,8 +79,6 @@ static void mark_position(struct block_walk *walk)
 
 static void begin_instruction(struct block_walk *walk, Addr address, UInt length)
 {
-	if (walk->through && address == walk->address && cpu_restarts_itself(address))
-		return; /* the next round of an unrolled REP */
 	walk->address = address;
 	walk->end = address + length;
 	walk->before = walk->through;

@@ -5,6 +5,7 @@
 
 static void in_new_thread(ThreadId tid)
 {
+	memory_start_thread(tid);
 	seccomp_start_thread(tid);
 	tuned_start_thread(tid);
 }
@@ -50,6 +51,9 @@ static void before_options(void)
 
 	/* Chasing merges both arms of a branch into one block, where skipped instructions would count. */
 	VG_(clo_vex_control).guest_chase = False;
+
+	/* The next level unrolls loops, which costs more than it saves, and would make a REP look like several. */
+	VG_(clo_vex_control).iropt_level = 1;
 	startup_finish();
 	memory_widen_heap();
 	syscalls_start();

@@ -35,9 +35,18 @@ const Addr *memory_segments(UInt kinds)
 	return starts;
 }
 
+/* Of the stack that can grow, which is the first thread's. That thread may end before the others. */
+static Addr stack_top;
+
+void memory_start_thread(ThreadId tid)
+{
+	if (!stack_top)
+		stack_top = VG_(thread_get_stack_max)(tid);
+}
+
 static Bool is_main_stack(Addr address)
 {
-	return VG_(thread_get_stack_max)(MAIN_THREAD) - address <= MEMORY_LARGEST_STACK + VKI_PAGE_SIZE;
+	return stack_top - address <= MEMORY_LARGEST_STACK + VKI_PAGE_SIZE;
 }
 
 Bool memory_is_beyond_stack(Addr address)
@@ -45,7 +54,7 @@ Bool memory_is_beyond_stack(Addr address)
 	UWord limit = limits_soft(VKI_RLIMIT_STACK);
 
 	return is_main_stack(address) &&
-	       VG_(thread_get_stack_max)(MAIN_THREAD) - address >=
+	       stack_top - address >=
 		       (limit < MEMORY_LARGEST_STACK ? limit : MEMORY_LARGEST_STACK);
 }
 

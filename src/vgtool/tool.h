@@ -9,7 +9,6 @@
 
 enum {
 	MAX_THREADS = 1100,
-	MAIN_THREAD = 1,
 	HUGE_PAGE = 2 << 20,
 	ADVISE_HUGE_PAGES = 14,
 	LAST_SIGNAL = 64, /* which Valgrind takes for itself */
@@ -115,6 +114,7 @@ void self_correct_prctl(const UWord *args, UWord result);
 const Addr *memory_segments(UInt kinds);
 
 void memory_widen_heap(void);
+void memory_start_thread(ThreadId tid);
 Bool memory_is_beyond_stack(Addr address);
 void memory_grow_stack(ThreadId tid);
 void memory_before_call(UInt number, const UWord *args);

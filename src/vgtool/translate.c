@@ -45,6 +45,12 @@ static void copy_statement(struct correcting *block, IRStmt *statement)
 		pin(block, statement->Ist.WrTmp.tmp);
 }
 
+/* Whether the statement ends its instruction, or may. */
+static Bool moves_on(const IRStmt *statement)
+{
+	return statement->tag == Ist_Exit || (statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC);
+}
+
 IRSB *__real_do_minimal_initial_iropt_BB(IRSB *in);
 IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in);
 IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
@@ -55,10 +61,10 @@ IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
 	for (Int i = 0; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 
-		/* An instruction's last statement sets the PC. What VEX could not decode has no length. */
+		/* What VEX could not decode has no length. */
 		if (statement->tag == Ist_IMark && statement->Ist.IMark.len)
 			instruction = statement->Ist.IMark.addr;
-		if (instruction && statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC) {
+		if (instruction && moves_on(statement)) {
 			cpu_correct(block.out, instruction);
 			instruction = 0;
 		}

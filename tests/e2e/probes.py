@@ -42,6 +42,7 @@ volatile int caught;
 rlim_t hard_limit(int name) { struct rlimit limit; getrlimit(name, &limit); return limit.rlim_max; }
 void show_code(int number, siginfo_t *info, void *context) {
     printf("%d %d\n", number, info->si_code); siglongjmp(escape, 1); }
+void *outlive(void *first) { pthread_join(*(pthread_t *)first, 0); IN_CHILD(puts("child")); exit(0); }
 void note(int number, siginfo_t *info, void *context) { caught++; }
 void edit_context(int number, siginfo_t *info, void *context) {
     printf("%x\n", SAVED_ROUNDING(context)); sigaddset(&((ucontext_t *)context)->uc_sigmask, SIGUSR2); }
@@ -81,6 +82,9 @@ PROBES = {
     "large_heap": r"""
         char *heap = sbrk(100 << 20);
         printf("%d\n", heap != (char *)-1 && ++heap[99 << 20]);""",
+    "first_thread_ends_first": """
+        static pthread_t first, second;
+        first = pthread_self(); pthread_create(&second, 0, outlive, &first); syscall(SYS_exit, 0);""",
     "asks_for_valgrind": r'printf("%d\n", (int)RUNNING_ON_VALGRIND);',
     # Code that changes.
     "code_in_memory_mapped_twice": r"""

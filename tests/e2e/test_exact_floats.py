@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
-from exact import RUN, assemble, counts, on_x86, same_as_native
+from exact import RUN, assemble, counts, on_x86, same_as_native, with_core_alone
 from support import needs, needs_exact
 
 pytestmark = [needs_exact, on_x86]
@@ -36,6 +36,8 @@ void *in_thread(void *unused) { show(); fesetround(FE_DOWNWARD); show(); return 
 void on_signal(int number) { in_thread(0); }
 void mend(int number) { sink = long_one / 7; mprotect(page, 4096, PROT_READ); }
 void leave(int number, siginfo_t *info, void *context) { siglongjmp(escape, info->si_code); }
+void mask_traps(int number, siginfo_t *info, void *context) {
+    ((ucontext_t *)context)->uc_mcontext.fpregs->mxcsr |= 0x1f80; }
 """
 PROGRAMS = {
     "long_double": r"""
@@ -75,6 +77,23 @@ PROGRAMS = {
     "saved_and_restored": """
         _Alignas(16) char area[512];
         fesetround(FE_UPWARD); _fxsave(area); fesetround(FE_DOWNWARD); _fxrstor(area); show();""",
+    "fused": r"""
+        fesetround(FE_UPWARD);
+        double third = one / 3, sum = 1e-20;
+        if (__builtin_cpu_supports("fma")) __asm__("vfnmadd231sd %1, %1, %0" : "+x"(sum) : "x"(third));
+        printf("%a\n", sum);""",
+    "changed_by_a_handler": """
+        sigaction(SIGFPE, &(struct sigaction){ .sa_sigaction = mask_traps, .sa_flags = SA_SIGINFO }, 0);
+        feenableexcept(FE_DIVBYZERO); sink = one / zero; printf("%a\\n", sink); show();""",
+    "kept_by_xsave": """
+        static _Alignas(64) char area[4096];
+        fesetround(FE_UPWARD);
+        if (__builtin_cpu_supports("avx")) {
+            __asm__ volatile("xsave %0" : "+m"(area) : "a"(7), "d"(0));
+            fesetround(FE_DOWNWARD);
+            __asm__ volatile("xrstor %0" : : "m"(area), "a"(7), "d"(0));
+        }
+        show();""",
     "beside_roundsd": """
         double rounded; long double kept;
         __asm__("fldpi; fld1; fld1; fld1; fld1; fld1; fld1; fld1; roundsd $2, %2, %0;"
@@ -83,14 +102,23 @@ PROGRAMS = {
 }
 
 
+def build(place, body):
+    source = f"{PRELUDE}int main(void) {{ {body} return 0; }}\n"
+    return place.compile("program", source, "-D_GNU_SOURCE", "-frounding-math", "-pthread", "-lm")
+
+
 @pytest.mark.parametrize("body", PROGRAMS.values(), ids=PROGRAMS)
 def test_a_program_computes_the_same(place, body):
     if "roundsd" in body and "sse4_1" not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip("this CPU lacks SSE4.1, so there is nothing to compare with")
-    source = f"{PRELUDE}int main(void) {{ {body} return 0; }}\n"
-    program = place.compile("program", source, "-D_GNU_SOURCE", "-frounding-math", "-pthread", "-lm")
-    assert same_as_native(place, program).returncode == 0
+    assert same_as_native(place, build(place, body)).returncode == 0
     assert counts(place)
+
+
+@pytest.mark.parametrize("name", ["long_double", "flush_to_zero"])
+def test_the_core_alone_says_that_it_computes_differently(place, name):
+    done = place.call(with_core_alone(place), *RUN, build(place, PROGRAMS[name]))
+    assert "floating point" in done.stderr and counts(place)
 
 
 @needs("numfmt")

@@ -112,7 +112,6 @@ void tuned_start(void)
 {
 	/* What VEX runs must not go on to instructions that need the true x87 or MXCSR. */
 	VG_(clo_vex_control).guest_max_insns = 1;
-	VG_(clo_vex_control).iropt_unroll_thresh = 0;
 	copy_start();
 	cache_start();
 }
