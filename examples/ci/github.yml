@@ -15,7 +15,7 @@ permissions:
 
 jobs:
   gate:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04 # stock Valgrind, which explain uses, cannot run some Rust coreutils of later releases
     steps:
       - uses: actions/checkout@v7
         with:

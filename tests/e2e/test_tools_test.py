@@ -13,7 +13,7 @@ MESON_BUILD = """project('tiny')
 test('unit', find_program('unit'))
 subdir('src/vgtool')
 """
-EXACT_TARGET = "custom_target(output: 'perfward-exact', command: ['touch', '@OUTPUT@'])\n"
+EXACT_TARGET = "custom_target(output: 'perfward-exact', command: ['cp', '/bin/true', '@OUTPUT@'])\n"
 UNIT = "#!/bin/sh\necho '[       OK ] first'; echo '[       OK ] second'\n"
 E2E = "import os, pytest\ndef test_good(): pass\n"
 SLOW = "@pytest.mark.slow\ndef test_slow(): pass\n"
@@ -60,6 +60,11 @@ def test_an_exact_counter_that_could_have_been_built_is_a_failure(project):
     assert last_line(project, status=1) == "3 passed, 1 failed"
 
 
+def test_an_exact_counter_that_the_build_has_left_out_is_a_failure(project):
+    project.write("src/vgtool/meson.build", "custom_target(output: 'perfward-exact', command: 'true')\n")
+    assert last_line(project, status=1) == "3 passed, 1 failed"
+
+
 @pytest.mark.slow
 def test_an_exact_counter_that_cannot_be_built_is_skipped(project):
     project.write("src/vgtool/meson.build", "")
@@ -70,7 +75,7 @@ def test_an_exact_counter_that_cannot_be_built_is_skipped(project):
 @pytest.mark.slow
 def test_all_runs_the_slow_tests_too_on_both_builds(project):
     project.write("tests/e2e/test_a.py", E2E + SLOW)
-    assert last_line(project, "--all", status=0) == "10 passed, 0 failed"
+    assert last_line(project, "--all", status=0) == "10 passed, 0 failed, 1 skipped"
 
 
 MISHAPS = {
