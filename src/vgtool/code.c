@@ -57,6 +57,13 @@ void code_note_mapping(Addr mapping, UWord flags, Int fd)
 	}
 }
 
+/* Pages of a file that the program has patched become the file's again. */
+void code_note_dropped(Addr start, SizeT size)
+{
+	if (code_is_fixed(start) && VG_(am_find_nsegment)(start)->hasX)
+		code_discard(start, size);
+}
+
 void code_note_opened(Int fd, UWord flags)
 {
 	HChar path[VKI_PATH_MAX];
@@ -73,12 +80,10 @@ void code_note_opened(Int fd, UWord flags)
  * it may no longer run. */
 static void protection_changed(Addr start, SizeT size, Bool readable, Bool writable, Bool executable)
 {
-	const NSegment *segment = VG_(am_find_nsegment)(start);
-
 	(void)readable;
 	if (!executable)
 		tuned_discard(start, size);
-	else if (writable && segment && segment->kind == SkFileC)
+	else if (writable)
 		code_discard(start, size);
 }
 

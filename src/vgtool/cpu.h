@@ -47,8 +47,9 @@ Bool cpu_restarts_itself(Addr instruction);
 /* Whether the instruction raises SIGILL on any CPU: that is the program's doing, not Valgrind's. */
 Bool cpu_is_undefined_on_purpose(Addr instruction);
 
-/* For a few instructions, adds statements after VEX's own that mend its result or report that it is wrong. */
-void cpu_correct(IRSB *out, Addr instruction);
+/* For the few instructions that VEX gets wrong, adds statements that report that or do better. Returns
+ * whether they take the place of VEX's own. */
+Bool cpu_correct(IRSB *out, Addr instruction);
 
 /* Completes the frame that Valgrind has built for the thread's handler, and takes back from it what the
  * handler has changed. The second is given the stack pointer with which the handler has returned. */

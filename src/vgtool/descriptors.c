@@ -13,7 +13,8 @@ void descriptors_settle(void)
 /* Valgrind refuses only the calls that could harm its descriptors, and not those that find them open. */
 void descriptors_before_call(UInt number, const UWord *args)
 {
-	static const UInt probing_calls[] = { SYS_fstat, SYS_newfstatat, SYS_statx, SYS_fstatfs, SYS_fcntl, SYS_ioctl, SYS_lseek, SYS_dup };
+	static const UInt probing_calls[] = { SYS_fstat, SYS_newfstatat, SYS_statx, SYS_fstatfs,
+					      SYS_fcntl, SYS_ioctl,      SYS_lseek, SYS_dup };
 
 	for (UInt i = 0; i < COUNT_OF(probing_calls); i++)
 		if (number == probing_calls[i] && (Int)args[0] >= VG_(fd_hard_limit))

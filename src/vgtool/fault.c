@@ -33,7 +33,11 @@ static void overflow_stack(vki_siginfo_t *info)
 
 void fault_deliver(Int signal, vki_siginfo_t *info, struct vki_ucontext *context)
 {
-	if (signal == VKI_SIGSEGV && memory_is_beyond_stack((Addr)info->_sifields._sigfault._addr))
+	Addr address = (Addr)info->_sifields._sigfault._addr;
+
+	if (signal == VKI_SIGSEGV && memory_grow_stack(VG_(get_running_tid)(), address))
+		return;
+	if (signal == VKI_SIGSEGV && memory_is_beyond_stack(address))
 		overflow_stack(info);
 	valgrind_handler(signal, info, context);
 }

@@ -151,7 +151,8 @@ static void finish_block(struct block_walk *walk)
 		out->jumpkind = Ijk_Boring;
 
 	if (out->jumpkind == Ijk_Sys_syscall) {
-		IRDirty *poll = unsafeIRDirty_0_N(0, "signals_come_first", signals_come_first, mkIRExprVec_0());
+		IRDirty *poll =
+			unsafeIRDirty_0_N(0, "signals_come_first", signals_come_first, mkIRExprVec_0());
 		IRDirty *call = unsafeIRDirty_0_N(0, "syscalls_before", syscalls_before, mkIRExprVec_0());
 		instrument_leave_if(out, poll, Ijk_Boring, IRConst_U64(walk->address));
 		instrument_leave_if(out, call, Ijk_Boring, IRConst_U64(walk->end));

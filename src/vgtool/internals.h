@@ -41,6 +41,7 @@ extern struct log_sink {
 
 Int VG_(safe_fd)(Int fd);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *who);
+Bool VG_(extend_stack)(ThreadId tid, Addr address);
 void VG_(poll_signals)(ThreadId tid);
 Addr VG_(am_get_advisory_client_simple)(Addr start, SizeT length, Bool *ret_found);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);

@@ -52,7 +52,8 @@ static void before_options(void)
 	/* Chasing merges both arms of a branch into one block, where skipped instructions would count. */
 	VG_(clo_vex_control).guest_chase = False;
 
-	/* The next level unrolls loops, which costs more than it saves, and would make a REP look like several. */
+	/* The next level unrolls loops, which costs more than it saves, and would make a REP look like
+	 * several. */
 	VG_(clo_vex_control).iropt_level = 1;
 	startup_finish();
 	memory_widen_heap();

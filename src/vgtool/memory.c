@@ -54,17 +54,18 @@ Bool memory_is_beyond_stack(Addr address)
 	UWord limit = limits_soft(VKI_RLIMIT_STACK);
 
 	return is_main_stack(address) &&
-	       stack_top - address >=
-		       (limit < MEMORY_LARGEST_STACK ? limit : MEMORY_LARGEST_STACK);
+	       stack_top - address >= (limit < MEMORY_LARGEST_STACK ? limit : MEMORY_LARGEST_STACK);
 }
 
-/* A call may be given a buffer in a part of the stack that has not been touched yet. The fault grows it. */
-void memory_grow_stack(ThreadId tid)
+/* Valgrind itself grows the stack only near the stack pointer, and not for the frame of every signal. */
+Bool memory_grow_stack(ThreadId tid, Addr address)
 {
-	Addr lowest = VG_(get_SP)(tid) - VG_STACK_REDZONE_SZB;
+	if (!is_main_stack(address) || memory_is_beyond_stack(address))
+		return False;
 
-	if (is_main_stack(lowest) && !memory_is_beyond_stack(lowest) && !client_can_read(lowest, 1))
-		(void)*(volatile UChar *)raw_pointer(lowest);
+	const NSegment *segment = VG_(am_find_nsegment)(address);
+	return segment && segment->kind == SkResvn && segment->smode == SmUpper &&
+	       VG_(extend_stack)(tid, address);
 }
 
 /* How much of a range the program has mapped, in the way that counts towards this limit. */
@@ -103,11 +104,18 @@ static Bool exceeds_limit(SizeT size, Bool is_data, Addr old, SizeT old_size)
 
 static Bool is_in_use(Addr start, SizeT size)
 {
-	for (const Addr *each = memory_segments(CLIENT_KINDS | SkAnonV | SkFileV | SkResvn);
-	     *each < start + size && *each != MEMORY_ALL; each++)
+	for (const Addr *each = memory_segments(CLIENT_KINDS); *each < start + size && *each != MEMORY_ALL;
+	     each++)
 		if (VG_(am_find_nsegment)(*each)->end >= start)
 			return True;
 	return False;
+}
+
+/* Code is read before it runs, and some CPUs enforce a wish that it only be run. */
+static void keep_code_readable(UWord rights)
+{
+	if (rights == VKI_PROT_EXEC)
+		syscalls_change_argument(2, VKI_PROT_EXEC | VKI_PROT_READ);
 }
 
 static void before_mmap(Addr start, SizeT size, UWord rights, UWord flags)
@@ -118,6 +126,10 @@ static void before_mmap(Addr start, SizeT size, UWord rights, UWord flags)
 		syscalls_answer(-VKI_EEXIST);
 	else if (exceeds_limit(size, is_data, start, flags & VKI_MAP_FIXED ? size : 0))
 		syscalls_answer(-VKI_ENOMEM);
+	else if (flags & MAP_NO_REPLACE)
+		syscalls_change_argument(3, flags | VKI_MAP_FIXED); /* Valgrind would take it for a hint. */
+	else
+		keep_code_readable(rights);
 }
 
 void memory_before_call(UInt number, const UWord *args)
@@ -135,6 +147,8 @@ void memory_before_call(UInt number, const UWord *args)
 	case SYS_mprotect:
 		if (args[2] & VKI_PROT_WRITE && exceeds_limit(args[1], True, args[0], args[1]))
 			syscalls_answer(-VKI_ENOMEM);
+		else
+			keep_code_readable(args[2]);
 		break;
 	case SYS_brk:
 		heap = VG_(brk_base);
@@ -172,7 +186,7 @@ void memory_after_failure(ThreadId tid, UInt number, const UWord *args, UWord er
 
 	if (number == SYS_mmap && error == VKI_EINVAL && args[1])
 		VG_(am_get_advisory_client_simple)(args[3] & VKI_MAP_FIXED ? args[0] : 0, args[1], &has_room);
-	if (!has_room && VG_IS_PAGE_ALIGNED(args[0])) {
+	if ((!has_room && VG_IS_PAGE_ALIGNED(args[0])) || (number == SYS_mmap && error == VKI_ENOMEM)) {
 		slot_record_caveat(CAVEAT_ADDRESSES);
 		guest_set(tid, GUEST_RESULT, -VKI_ENOMEM);
 	}

@@ -33,8 +33,8 @@ used = [
   'vex_control', 'vgPlain_am_create_reservation', 'vgPlain_am_get_advisory_client_simple',
   'vgPlain_am_mmap_anon_fixed_client', 'vgPlain_am_shared_mmap_file_float_valgrind', 'vgPlain_brk_base',
   'vgPlain_brk_limit', 'vgPlain_cl_exec_fd', 'vgPlain_client_auxv', 'vgPlain_discard_translations',
-  'vgPlain_do_sys_sigaction', 'vgPlain_do_sys_sigprocmask', 'vgPlain_fd_hard_limit', 'vgPlain_fd_soft_limit',
-  'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Success',
+  'vgPlain_do_sys_sigaction', 'vgPlain_do_sys_sigprocmask', 'vgPlain_extend_stack', 'vgPlain_fd_hard_limit',
+  'vgPlain_fd_soft_limit', 'vgPlain_in_generated_code', 'vgPlain_log_output_sink', 'vgPlain_mk_SysRes_Success',
   'vgPlain_poll_signals', 'vgPlain_safe_fd',
 ]
 
@@ -84,6 +84,9 @@ core_sources = files(
   'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
   'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
   'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources
+if cpu == 'arm64'
+  core_sources += files('arm64/floats.c')
+endif
 core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', kwargs: tool_build)
 tools = {'core': core_tool}
 if cpu == 'amd64'

@@ -3,8 +3,27 @@
  * and takes back what the handler has changed there. */
 #include "vgtool/tool.h"
 
+enum {
+	FRAME_BYTES_AT_MOST = 16 << 10
+};
+
 static Bool has_new_frame[MAX_THREADS];
 static Addr returned_stack;
+
+/* The stack pointer of the call that has let a signal go first. It does so once, or a quick timer would keep
+ * it waiting for ever. */
+static Addr waiting_calls[MAX_THREADS];
+
+static Bool has_deliverable_signal(ThreadId tid)
+{
+	vki_sigset_t pending = { 0 }, blocked;
+
+	RAW(rt_sigpending, &pending, sizeof(pending));
+	if (!pending.sig[0])
+		return False;
+	VG_(do_sys_sigprocmask)(tid, VKI_SIG_SETMASK, NULL, &blocked);
+	return (pending.sig[0] & ~blocked.sig[0] & ~(1UL << (LAST_SIGNAL - 1))) != 0;
+}
 
 /* Valgrind looks for signals only between timeslices and in calls that can block. Any other call might then
  * overtake a signal, and remove its handler, for instance. So the timeslice ends early. */
@@ -12,15 +31,19 @@ UWord signals_come_first(void)
 {
 	static const UInt no_blocks = 0;
 	ThreadId tid = VG_(get_running_tid)();
-	vki_sigset_t pending = { 0 }, blocked;
 
-	RAW(rt_sigpending, &pending, sizeof(pending));
-	VG_(do_sys_sigprocmask)(tid, VKI_SIG_SETMASK, NULL, &blocked);
-	if (!(pending.sig[0] & ~blocked.sig[0] & ~(1UL << (LAST_SIGNAL - 1))))
+	if (waiting_calls[tid] == VG_(get_SP)(tid)) {
+		waiting_calls[tid] = 0;
+		return False;
+	}
+	if (!has_deliverable_signal(tid))
 		return False;
 
-	VG_(set_shadow_regs_area)(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks), (const UChar *)&no_blocks);
-	slot_page[0]--; /* The call has been counted already. */
+	waiting_calls[tid] = VG_(get_SP)(tid);
+	VG_(set_shadow_regs_area)
+	(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks),
+	 (const UChar *)&no_blocks);
+	slot_page[0]--; /* The block has counted the call already, and will do so again. */
 	return True;
 }
 
@@ -44,7 +67,9 @@ void signals_complete_frame(ThreadId tid)
 
 void signals_before_delivery(ThreadId tid, Int signal, Bool on_other_stack)
 {
-	(void)signal, (void)on_other_stack;
+	(void)signal;
+	if (!on_other_stack)
+		memory_grow_stack(tid, VG_(get_SP)(tid) - FRAME_BYTES_AT_MOST);
 	signals_complete_frame(tid);
 	has_new_frame[tid] = True;
 }

@@ -5,15 +5,32 @@
 #include "vgtool/tool.h"
 
 enum {
-	SYSCALL_PIDFD_SEND_SIGNAL = 424
+	SYSCALL_PIDFD_SEND_SIGNAL = 424,
+	ADVISE_DROP = 4, /* MADV_DONTNEED */
 };
 
+static const Int registers[] = { GUEST_CALL_ARGUMENTS };
 static Bool is_answered;
+
+/* The argument that the program must get back after the call; its offset is 0 if there is none. */
+static struct {
+	Int offset;
+	UWord value;
+} changed;
 
 void syscalls_answer(long result)
 {
 	is_answered = True;
 	guest_set(VG_(get_running_tid)(), GUEST_RESULT, result);
+}
+
+void syscalls_change_argument(UInt index, UWord value)
+{
+	ThreadId tid = VG_(get_running_tid)();
+
+	changed.offset = registers[index];
+	changed.value = guest_get(tid, changed.offset);
+	guest_set(tid, changed.offset, value);
 }
 
 static void note_signal_sent(UWord signal)
@@ -24,7 +41,8 @@ static void note_signal_sent(UWord signal)
 
 static void before_call(ThreadId tid, UInt number, const UWord *args)
 {
-	memory_grow_stack(tid);
+	/* The call may be given a buffer in a part of the stack that has not been touched yet. */
+	memory_grow_stack(tid, VG_(get_SP)(tid) - VG_STACK_REDZONE_SZB);
 	seccomp_before_call(tid, number, args);
 	memory_before_call(number, args);
 	self_before_call(number, args);
@@ -71,7 +89,6 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 
 UWord syscalls_before(void)
 {
-	static const Int registers[] = { GUEST_CALL_ARGUMENTS };
 	ThreadId tid = VG_(get_running_tid)();
 	UWord args[COUNT_OF(registers)];
 
@@ -102,6 +119,10 @@ static void after_success(UInt number, const UWord *args, UWord result)
 	case SYS_openat:
 		code_note_opened((Int)result, args[2]);
 		break;
+	case SYS_madvise:
+		if (args[2] == ADVISE_DROP)
+			code_note_dropped(args[0], args[1]);
+		break;
 	case SYS_prctl:
 		self_correct_prctl(args, result);
 		break;
@@ -120,6 +141,10 @@ static void after_success(UInt number, const UWord *args, UWord result)
 static void after_call(ThreadId tid, UInt number, UWord *args, UInt n_args, SysRes result)
 {
 	(void)n_args;
+	if (changed.offset)
+		guest_set(tid, changed.offset, changed.value);
+	changed.offset = 0;
+
 	if (!sr_isError(result))
 		after_success(number, args, sr_Res(result));
 	else if (sr_Err(result) == VKI_ENOSYS)

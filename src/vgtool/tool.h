@@ -54,7 +54,7 @@ enum {
 
 /* fault.c: faults in the middle of a block. */
 
-/* Hands a fault to Valgrind, which returns only if it could grow the stack. The guest state is exact. */
+/* Hands a fault to Valgrind, or returns if it has only grown the stack. The guest state must be exact. */
 void fault_deliver(Int signal, vki_siginfo_t *info, struct vki_ucontext *context);
 void fault_handler_changed(Int signal);
 
@@ -83,6 +83,9 @@ UWord syscalls_before(void);
 
 /* During that: gives the program this result, and keeps the call from Valgrind and the kernel. */
 void syscalls_answer(long result);
+
+/* Or instead, for a call that cannot block: lets Valgrind see another value for one argument. */
+void syscalls_change_argument(UInt index, UWord value);
 
 /* files.c: the files that the command uses. The second is for a system call that has succeeded. */
 
@@ -116,7 +119,9 @@ const Addr *memory_segments(UInt kinds);
 void memory_widen_heap(void);
 void memory_start_thread(ThreadId tid);
 Bool memory_is_beyond_stack(Addr address);
-void memory_grow_stack(ThreadId tid);
+
+/* Returns whether the address was in the part of the stack that has not been used yet. */
+Bool memory_grow_stack(ThreadId tid, Addr address);
 void memory_before_call(UInt number, const UWord *args);
 void memory_after_failure(ThreadId tid, UInt number, const UWord *args, UWord error);
 
@@ -125,6 +130,7 @@ void memory_after_failure(ThreadId tid, UInt number, const UWord *args, UWord er
 void code_start(void);
 void code_discard(Addr start, SizeT size);
 void code_note_mapping(Addr mapping, UWord flags, Int fd);
+void code_note_dropped(Addr start, SizeT size);
 void code_note_opened(Int fd, UWord flags);
 Bool code_is_shared(const NSegment *segment);
 

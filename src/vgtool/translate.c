@@ -45,30 +45,24 @@ static void copy_statement(struct correcting *block, IRStmt *statement)
 		pin(block, statement->Ist.WrTmp.tmp);
 }
 
-/* Whether the statement ends its instruction, or may. */
-static Bool moves_on(const IRStmt *statement)
-{
-	return statement->tag == Ist_Exit || (statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC);
-}
-
 IRSB *__real_do_minimal_initial_iropt_BB(IRSB *in);
 IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in);
 IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
 {
 	struct correcting block = { .out = instrument_new_block(in) };
-	Addr instruction = 0;
+	Bool is_replaced = False;
 
 	for (Int i = 0; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 
+		if (!is_replaced || statement->tag == Ist_IMark ||
+		    (statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC))
+			copy_statement(&block, statement);
+
 		/* What VEX could not decode has no length. */
-		if (statement->tag == Ist_IMark && statement->Ist.IMark.len)
-			instruction = statement->Ist.IMark.addr;
-		if (instruction && moves_on(statement)) {
-			cpu_correct(block.out, instruction);
-			instruction = 0;
-		}
-		copy_statement(&block, statement);
+		if (statement->tag == Ist_IMark)
+			is_replaced =
+				statement->Ist.IMark.len && cpu_correct(block.out, statement->Ist.IMark.addr);
 	}
 	return __real_do_minimal_initial_iropt_BB(block.out);
 }
@@ -86,8 +80,11 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments);
 VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments)
 {
 	const NSegment *segment = VG_(am_find_nsegment)(arguments->guest_bytes_addr);
+	const UChar *stand_in = tuned_claim(arguments->guest_bytes_addr);
 
-	if (segment && segment->kind == SkFileC && !code_is_fixed(arguments->guest_bytes_addr))
+	if (stand_in)
+		arguments->guest_bytes = stand_in;
+	else if (segment && segment->kind == SkFileC && !code_is_fixed(arguments->guest_bytes_addr))
 		arguments->needs_self_check = check_all_code;
 	return __real_LibVEX_Translate(arguments);
 }

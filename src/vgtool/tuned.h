@@ -10,7 +10,10 @@ extern const Bool tuned_is_present;
 void tuned_start(void);
 void tuned_start_thread(ThreadId tid);
 
-/* What is to run in the place of VEX's block for the code at this address; NULL leaves it to the core. */
+/* If the tuned part takes the block at this address, gives the code that VEX is to translate for it. */
+const UChar *tuned_claim(Addr address);
+
+/* What is to run in the place of VEX's block if that has been claimed, and else NULL. */
 IRSB *tuned_block(IRSB *in, Addr address, const VexArchInfo *host);
 
 /* The code in this range may have changed or gone. */

@@ -13,6 +13,12 @@ void tuned_start_thread(ThreadId tid)
 	(void)tid;
 }
 
+const UChar *tuned_claim(Addr address)
+{
+	(void)address;
+	return NULL;
+}
+
 IRSB *tuned_block(IRSB *in, Addr address, const VexArchInfo *host)
 {
 	(void)in, (void)address, (void)host;

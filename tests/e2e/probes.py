@@ -2,7 +2,8 @@
 on any CPU. A value is the body of main()."""
 
 HEADERS = """alloca elf errno fcntl fenv pthread setjmp signal spawn stdio stdlib string ucontext unistd
-    sys/auxv sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/time sys/wait valgrind/valgrind""".split()
+    sys/auxv sys/mman sys/prctl sys/resource sys/stat sys/syscall sys/time sys/wait
+    valgrind/valgrind""".split()
 PRELUDE = "".join(f"#if __has_include(<{name}.h>)\n#include <{name}.h>\n#endif\n" for name in HEADERS)
 PRELUDE += r"""
 #ifndef RUNNING_ON_VALGRIND
@@ -114,6 +115,15 @@ PROBES = {
             if (!sigsetjmp(escape, 1)) printf("%d\n", ((int (*)(void))code)());
             i ? munmap(code, 8) : mprotect(code, 8, RW);
         }""",
+    "code_that_cannot_be_read": r"""
+        void *code = memcpy(ANONYMOUS(8, RW), RETURNING(3), 8);
+        __builtin___clear_cache(code, (char *)code + 8); mprotect(code, 8, PROT_EXEC);
+        printf("%d\n", ((int (*)(void))code)());""",
+    "patch_that_is_dropped": r"""
+        write(creat("code", 0700), RETURNING(7), 8);
+        void *code = mmap(0, 8, RW, MAP_PRIVATE, open("code", O_RDONLY), 0);
+        memcpy(code, RETURNING(2), 8); mprotect(code, 8, RX); printf("%d\n", run(code));
+        madvise(code, 8, MADV_DONTNEED); printf("%d\n", run(code));""",
     "patched_function": r"""
         void *page = (void *)((long)one & -getpagesize());
         printf("%d\n", run(one));
@@ -153,6 +163,9 @@ PROBES = {
         IN_CHILD(sigaltstack(&(stack_t){ malloc(1 << 16), 0, 1 << 16 }, 0);
                  HANDLE(SIGSEGV, show_code, SA_ONSTACK); if (!sigsetjmp(escape, 1)) descend(2000));""",
     "answer_in_untouched_stack": r'long result; LIMIT_BELOW_STACK(result); printf("%ld\n", result);',
+    "stack_far_below_its_pointer": r"""
+        volatile char *below = (char *)__builtin_frame_address(0) - (1 << 20);
+        printf("%d\n", *below);""",
     "limit_on_data": r"""
         LIMIT(DATA, 64 << 20);
         void *volatile small = malloc(8 << 20), *volatile large = malloc(512 << 20);
@@ -173,6 +186,10 @@ PROBES = {
         printf("%d %m\n", mmap(used, 9, RW, flags, -1, 0) == MAP_FAILED);
         munmap(used, 9);
         printf("%d\n", mmap(used, 9, RW, flags, -1, 0) == used);""",
+    "mapping_at_a_free_address": r"""
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | 0x100000;
+        void *low = mmap((void *)0x30000000, 9, RW, flags, -1, 0);
+        printf("%p %p\n", low, mmap((void *)(1L << 38), 9, RW, flags, -1, 0));""",
     "mapping_beyond_any_memory": r'printf("%d %m\n", ANONYMOUS(1L << 60, RW) == MAP_FAILED);',
     # Signals.
     "signal_to_itself_arrives_at_once": r"""
@@ -185,6 +202,10 @@ PROBES = {
         HANDLE(SIGALRM, note, 0); setitimer(ITIMER_REAL, &timer, 0);
         while (timer.it_value.tv_usec) getitimer(ITIMER_REAL, &timer);
         signal(SIGALRM, SIG_DFL); printf("%d\n", caught);""",
+    "signal_in_untouched_stack": r"""
+        HANDLE(SIGUSR1, note, SA_ONSTACK);
+        for (int i = 0; i < 200; i++) { *(volatile char *)alloca(1000) = 1; kill(getpid(), SIGUSR1); }
+        printf("%d\n", caught);""",
     "codes_of_faults": r"""
         void (*volatile nowhere)(void) = 0; volatile char *fixed = ANONYMOUS(9, PROT_READ);
         HANDLE(SIGILL, show_code, 0); HANDLE(SIGTRAP, show_code, 0); HANDLE(SIGSEGV, show_code, 0);

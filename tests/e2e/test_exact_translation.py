@@ -1,5 +1,5 @@
-"""The exact counter's tuned part runs copies of a program's code. They must compute what the CPU computes, and
-count what the portable core counts."""
+"""The exact counter's tuned part runs copies of a program's code. They must compute what the CPU computes,
+and count what the portable core counts."""
 
 import random
 import re
@@ -126,7 +126,9 @@ def test_the_tuned_part_counts_what_the_core_counts(place, command):
 
 def test_an_instruction_may_lie_across_two_pages_at_any_offset(place):
     step = "movl $6, area(%rip)"  # It has ten bytes.
-    lines = [f"jmp 1f; .balign 4096; .skip {4096 - before}; 1: {step}; add area, %edi" for before in range(12)]
+    lines = [
+        f"jmp 1f; .balign 4096; .skip {4096 - before}; 1: {step}; add area, %edi" for before in range(12)
+    ]
     lines = [".lcomm area, 4; .globl _start; _start:", *lines, "sub $72, %edi; mov $60, %eax; syscall\n"]
     place.perfward(*RUN, assemble(place, place.write("across.s", "\n".join(lines))))
     assert counts(place) == [12 * 3 + 3]
@@ -156,6 +158,20 @@ def test_copied_code_may_become_a_system_call_and_back(place):
             }
         }"""
     assert same_as_native(place, place.compile("program", source), timeout=30).stdout == "25\n0\n" * 3
+
+
+def test_a_block_may_rewrite_its_own_next_instruction(place):
+    source = ".globl _start; _start: movb $0, 1f + 1(%rip); 1: mov $9, %edi; mov $60, %eax; syscall\n"
+    place.perfward(*RUN, assemble(place, place.write("own.s", source), "-Wl,-N", "-w"))
+    assert counts(place) == [4]
+
+
+def test_a_block_may_start_with_an_instruction_that_valgrind_gives_up_on(place):
+    source = r"""int main(void) {
+        if (__builtin_cpu_supports("avx")) /* VXORPS with VEX.W set, which the CPU ignores. */
+            __asm__ volatile("pause; .byte 0xc4, 0xe1, 0xf8, 0x57, 0xca" : : : "xmm1");
+    }"""
+    assert place.perfward(*RUN, place.compile("program", source)).stderr == ""
 
 
 DECODER = r"""#include <stdio.h>

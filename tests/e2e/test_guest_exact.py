@@ -40,7 +40,7 @@ def test_a_region_grows_by_exactly_its_work(guest):
     program = guest.compile("program", source)
     for rounds in ("001000", "501000"):
         guest.perfward("run", "--counter", "exact", "--region", "-r", "2", "--", program, rounds)
-    small, again, large, _ = sorted(counts(guest))
+    small, again, large, _ = sorted(row["value"] for row in guest.samples())
     assert 2000 < small == again < 3000 and large - small == 1_000_000
 
 
@@ -51,6 +51,27 @@ def test_the_program_sees_no_difference(guest, body):
 
 def test_floating_point_has_its_rounding_and_flags(guest):
     same_as_native(guest, guest.take_built("src/vgtool/check/floats"), perfward="perfward")
+
+
+def test_multiply_adds_of_vectors_round_once(guest):
+    forms = [
+        f"v0.{lanes}, v1.{lanes}, v{second}.{lanes}" for lanes in ("2s", "4s", "2d") for second in (0, 17)
+    ]
+    forms += ["v0.4s, v1.4s, v17.s[3]", "v0.2s, v0.2s, v0.s[1]", "v0.2d, v1.2d, v17.d[1]"]
+    forms += ["s0, s1, v17.s[2]", "d0, d1, v17.d[1]"]
+    source = r"""#include <fenv.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #define TRY(code) for (int i = 0; i < 20; i++) { \
+            unsigned v[12]; \
+            for (int k = 0; k < 12; k++) v[k] = 0x3f800000 + rand() % (1 << 23); \
+            fesetround(i % 4 << 22); \
+            __asm__("ldp q0, q1, [%0]; ldr q17, [%0, 32];" code "; str q0, [%0]" \
+                    : : "r"(v) : "v0", "v1", "v17", "memory"); \
+            printf("%x %x %x %x\n", v[0], v[1], v[2], v[3]); }
+        int main(void) {"""
+    source += "".join(f'TRY("{name} {form}")' for name in ("fmla", "fmls") for form in forms) + "}"
+    same_as_native(guest, guest.compile("program", source, "-lm"), perfward="perfward")
 
 
 def test_flush_to_zero_is_named(guest):

@@ -5,8 +5,8 @@
 #include "vgtool/amd64/copies.h"
 
 enum {
-	HOT_BYTES = 64 << 20,
-	COLD_BYTES = 96 << 20,
+	HOT_BYTES = 44 << 20,
+	COLD_BYTES = 56 << 20,
 	MAX_ENTRIES = 1 << 20,
 	MAX_POSITIONS = 2 << 20,
 	MAX_PAGES = 1 << 16,
@@ -23,16 +23,17 @@ struct entry {
 	UInt detour;       /* a jump that leads from the discarded copies to the newest; 0 if none was */
 };
 
-/* What is touched first lies together, and so shares a huge page. */
 static struct {
 	UChar hot[HOT_BYTES];
 	UChar cold[COLD_BYTES];
 	const UChar *indirect[INDIRECT_SLOTS];
 	UInt buckets[1 << BUCKET_BITS];
 	UInt pages[MAX_PAGES];
-	struct entry entries[MAX_ENTRIES];
-	struct position positions[MAX_POSITIONS];
 } cache __attribute__((aligned(HUGE_PAGE)));
+
+/* Copies do not use these, so they need take none of the low addresses that programs may ask for. */
+static struct entry *entries;
+static struct position *positions;
 static UInt n_entries, n_pages, n_positions;
 
 const UChar **cache_indirect = cache.indirect;
@@ -57,7 +58,9 @@ void cache_start(void)
 	RAW(madvise, &cache, sizeof(cache), ADVISE_HUGE_PAGES);
 	long r = RAW(mprotect, cache.hot, HOT_BYTES + COLD_BYTES,
 		     VKI_PROT_READ | VKI_PROT_WRITE | VKI_PROT_EXEC);
-	tl_assert(r == 0);
+	entries = VG_(am_shadow_alloc)(MAX_ENTRIES * sizeof(*entries));
+	positions = VG_(am_shadow_alloc)(MAX_POSITIONS * sizeof(*positions));
+	tl_assert(r == 0 && entries && positions);
 	begin_empty();
 }
 
@@ -78,17 +81,17 @@ static UInt *bucket_of(Addr key)
 
 static struct entry *find(Addr key)
 {
-	for (UInt i = *bucket_of(key); i; i = cache.entries[i].next_in_bucket)
-		if (cache.entries[i].key == key)
-			return &cache.entries[i];
+	for (UInt i = *bucket_of(key); i; i = entries[i].next_in_bucket)
+		if (entries[i].key == key)
+			return &entries[i];
 	return NULL;
 }
 
 static struct entry *add(Addr key)
 {
-	cache.entries[n_entries] = (struct entry){ key, *bucket_of(key) };
+	entries[n_entries] = (struct entry){ key, *bucket_of(key) };
 	*bucket_of(key) = n_entries;
-	return &cache.entries[n_entries++];
+	return &entries[n_entries++];
 }
 
 static struct entry *add_address(Addr address)
@@ -102,7 +105,7 @@ static struct entry *add_address(Addr address)
 
 	struct entry *entry = add(address);
 	entry->next_in_page = page->next_in_page;
-	page->next_in_page = entry - cache.entries;
+	page->next_in_page = entry - entries;
 	return entry;
 }
 
@@ -135,9 +138,9 @@ static void discard(struct entry *entry)
 /* Only a block of one instruction reaches into the next page. */
 static void discard_page(const struct entry *page, Addr start)
 {
-	for (UInt i = page->next_in_page; i; i = cache.entries[i].next_in_page)
-		if (cache.entries[i].key + LONGEST_INSTRUCTION > start)
-			discard(&cache.entries[i]);
+	for (UInt i = page->next_in_page; i; i = entries[i].next_in_page)
+		if (entries[i].key + LONGEST_INSTRUCTION > start)
+			discard(&entries[i]);
 }
 
 void tuned_discard(Addr start, SizeT size)
@@ -147,8 +150,8 @@ void tuned_discard(Addr start, SizeT size)
 	Addr first = start ? start - VKI_PAGE_SIZE : 0, end = start + size;
 	if (size / VKI_PAGE_SIZE > n_pages) {
 		for (UInt i = 0; i < n_pages; i++)
-			if (~cache.entries[cache.pages[i]].key - first < end - first)
-				discard_page(&cache.entries[cache.pages[i]], start);
+			if (~entries[cache.pages[i]].key - first < end - first)
+				discard_page(&entries[cache.pages[i]], start);
 		return;
 	}
 	for (Addr address = first; address < end; address += VKI_PAGE_SIZE) {
@@ -198,8 +201,10 @@ const UChar *cache_follow(struct exit exit)
 	if (copy)
 		return copy;
 
+	if (!entry)
+		entry = add_address(exit.target);
 	copy = cache_hot;
-	(entry ? entry : add_address(exit.target))->copy = (Addr)copy;
+	entry->copy = (Addr)copy;
 	copy_block(&block);
 	return copy;
 }
@@ -208,9 +213,9 @@ void cache_add_position(Addr address, Int uncounted, UInt borrowed)
 {
 	UInt code = (Addr)cache_hot;
 
-	if (n_positions && cache.positions[n_positions - 1].code == code)
+	if (n_positions && positions[n_positions - 1].code == code)
 		n_positions--;
-	cache.positions[n_positions++] = (struct position){ address, code, (Char)uncounted, borrowed };
+	positions[n_positions++] = (struct position){ address, code, (Char)uncounted, borrowed };
 }
 
 Bool cache_find_position(Addr code, struct position *ret)
@@ -221,10 +226,10 @@ Bool cache_find_position(Addr code, struct position *ret)
 		return False;
 	while (high - low > 1) {
 		UInt middle = (low + high) / 2;
-		*(cache.positions[middle].code <= code ? &low : &high) = middle;
+		*(positions[middle].code <= code ? &low : &high) = middle;
 	}
 
-	*ret = cache.positions[low];
+	*ret = positions[low];
 	while (ret->borrowed == NOT_BORROWED && ret->code < code) {
 		UInt length = decode(raw_pointer(ret->code)).length;
 		ret->code += length;

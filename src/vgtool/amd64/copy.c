@@ -102,6 +102,14 @@ static Bool accept_next(struct block *block, UInt n_read)
 	return True;
 }
 
+/* A jump ends a block, and so does an instruction that may write to the ones that follow it. */
+static Bool is_complete(const struct block *block)
+{
+	const struct instruction *last = &block->instructions[block->n_instructions - 1];
+
+	return last->kind >= JUMP || (last->is_relative && (UInt)last->operand < BLOCK_BYTES);
+}
+
 /* A block ends with its page, since the next may not be there. An instruction across both is a block alone.
  */
 Bool copy_read(Addr address, UInt most, struct block *ret)
@@ -115,8 +123,7 @@ Bool copy_read(Addr address, UInt most, struct block *ret)
 	do
 		if (n_read < ret->size + LONGEST_INSTRUCTION && n_read < in_page)
 			read_on(ret, &n_read, ret->size + DECODE_READS_AT_MOST);
-	while (accept_next(ret, n_read) && ret->n_instructions < most &&
-	       ret->instructions[ret->n_instructions - 1].kind < JUMP);
+	while (accept_next(ret, n_read) && ret->n_instructions < most && !is_complete(ret));
 
 	if (ret->n_instructions == 0 && in_page < LONGEST_INSTRUCTION && can_run(address + in_page)) {
 		read_on(ret, &n_read, DECODE_READS_AT_MOST);

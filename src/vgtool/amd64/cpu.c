@@ -53,19 +53,24 @@ static void record_floats(void)
 	slot_record_caveat(CAVEAT_FLOATS);
 }
 
-/* VEX gives long double the precision of double, and knows little of MXCSR. With a tuned part, it never gets
- * to run these instructions: the load of a long double, and that of MXCSR in either encoding. */
-void cpu_correct(IRSB *out, Addr instruction)
+/*
+ * VEX gives long double the precision of double, and knows little of MXCSR. So the core alone reports the
+ * load of either. Beside a tuned part it gets neither to run, but now and then an XSAVE or XRSTOR, for which
+ * it then lacks the true state.
+ */
+Bool cpu_correct(IRSB *out, Addr instruction)
 {
 	const UChar *opcode = opcode_of(instruction);
 	const UChar *second = opcode[0] == ESCAPE ? opcode + 1 : opcode[0] == VEX_SHORT ? opcode + 2 : NULL;
+	UInt access =
+		second && second[0] == 0xae && x86_names_memory(second[1]) ? x86_operation(second[1]) : 0;
 	Bool loads_long = opcode[0] == 0xdb && x86_names_memory(opcode[1]) && x86_operation(opcode[1]) == 5;
-	Bool loads_mxcsr =
-		second && second[0] == 0xae && x86_names_memory(second[1]) && x86_operation(second[1]) == 2;
+	Bool loads_mxcsr = access == 2, moves_state = access == 4 || access == 5;
 
-	if (loads_long || loads_mxcsr)
+	if (loads_long || loads_mxcsr || (moves_state && tuned_is_present))
 		addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "record_floats", record_floats,
 								  mkIRExprVec_0())));
+	return False;
 }
 
 static void read_state(ThreadId tid, guest_state *state)

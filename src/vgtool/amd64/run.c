@@ -44,6 +44,10 @@ __attribute__((used)) static struct {
 	Bool uses_avx; /* Some processors slow SSE down once the upper halves have been loaded, even with 0.
 			*/
 } thread __attribute__((aligned(32)));
+_Static_assert(__builtin_offsetof(__typeof__(thread), uses_avx) == 665, "the assembly must know the offsets");
+
+/* Valgrind's state of the thread, while the above stands for it. */
+static guest_state *loaded;
 
 void run_enter(void);
 __asm__(".pushsection .text\n"
@@ -145,12 +149,21 @@ static void load_thread(guest_state *state, ThreadId tid)
 	__builtin_memcpy(thread.registers, &state->guest_RAX, sizeof(thread.registers));
 	__builtin_memcpy(thread.vectors, &state->guest_YMM0, sizeof(thread.vectors));
 	thread.flags = LibVEX_GuestAMD64_get_rflags(state) & (FLAGS_ARITHMETIC | FLAG_DIRECTION);
+	loaded = state;
 	run_scratch.ticks = (Int)state->host_EvC_COUNTER * TICKS_PER_BLOCK;
 	__asm__ volatile("fxrstor64 %0"
 			 :
 			 : "m"(floats->saved)
 			 : "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
 			   "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+}
+
+static void store_registers(guest_state *state)
+{
+	__builtin_memcpy(&state->guest_RAX, thread.registers, sizeof(thread.registers));
+	__builtin_memcpy(&state->guest_YMM0, thread.vectors, sizeof(thread.vectors));
+	x86_put_flags(state, thread.flags);
+	loaded = NULL;
 }
 
 /* Valgrind checks that it gets its own settings of the x87 and of MXCSR back. */
@@ -164,9 +177,7 @@ static void store_thread(guest_state *state)
 		__asm__ volatile("fnclex");
 	__asm__ volatile("fldcw %0; emms; ldmxcsr %1" : : "m"(control), "m"(initial_floats.mxcsr));
 
-	__builtin_memcpy(&state->guest_RAX, thread.registers, sizeof(thread.registers));
-	__builtin_memcpy(&state->guest_YMM0, thread.vectors, sizeof(thread.vectors));
-	x86_put_flags(state, thread.flags);
+	store_registers(state);
 	state->host_EvC_COUNTER = run_scratch.ticks > 0 ? run_scratch.ticks / TICKS_PER_BLOCK : 0;
 }
 
@@ -211,11 +222,21 @@ static UWord run_copies(guest_state *state, Addr address)
 	return False;
 }
 
-IRSB *tuned_block(IRSB *in, Addr address, const VexArchInfo *host)
+static Bool is_claimed;
+
+/* VEX gives up on some instructions that a copy can run, so it is shown a NOP. */
+const UChar *tuned_claim(Addr address)
 {
+	static const UChar nop[DECODE_READS_AT_MOST] = { 0x90 };
 	static struct block first;
 
-	if (!copy_read(address, 1, &first))
+	is_claimed = copy_read(address, 1, &first);
+	return is_claimed ? nop : NULL;
+}
+
+IRSB *tuned_block(IRSB *in, Addr address, const VexArchInfo *host)
+{
+	if (!is_claimed)
 		return NULL;
 	thread.has_avx = (host->hwcaps & VEX_HWCAPS_AMD64_AVX) != 0;
 
@@ -240,8 +261,12 @@ Bool tuned_takes_fault(Int signal, const vki_siginfo_t *info, struct vki_ucontex
 	};
 	struct position position;
 
-	if (!cache_find_position(cpu->rip, &position))
+	if (!cache_find_position(cpu->rip, &position)) {
+		/* Reading the program's code has faulted, as running it would have. */
+		if (loaded)
+			store_registers(loaded);
 		return False;
+	}
 	if (position.borrowed != NOT_BORROWED)
 		*borrowable[position.borrowed] = run_scratch.borrowed;
 	slot_page[0] += position.uncounted;

@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* cpu.c: what the core must know of 64-bit Arm. */
+#include "vgtool/arm64/floats.h"
 #include "vgtool/tool.h"
 
-#define WRITE_FPCR 0xd51b4400U
-#define WRITE_FPSR 0xd51b4420U
-#define READ_FPSR 0xd53b4420U
-
 enum {
-	REGISTER_BITS = 0x1f,
-	ZERO_REGISTER = 31,
-	FPCR_ROUNDING = 3 << 22,
-	FPSR_EXCEPTIONS = 0x9f,
-	FRAME_INFO_BYTES = 128, /* a signal's frame has this much before its context */
+	FRAME_INFO_BYTES = 128 /* A signal's frame has this much before its context. */
 };
 
 /* The record of vector registers, which the kernel puts first in the spare room of a signal's context. */
@@ -63,54 +56,9 @@ Bool cpu_is_undefined_on_purpose(Addr instruction)
 	return word_at(instruction) >> 16 == 0;
 }
 
-/*
- * VEX keeps no exception flags. But it turns the program's arithmetic into the CPU's, and each of the
- * program's threads is one of the kernel's, so the flags gather in the real register by themselves.
- */
-static UWord read_exceptions(void)
+Bool cpu_correct(IRSB *out, Addr instruction)
 {
-	UWord fpsr;
-
-	__asm__ volatile("mrs %0, fpsr" : "=r"(fpsr));
-	return fpsr & FPSR_EXCEPTIONS;
-}
-
-static void write_exceptions(UWord fpsr)
-{
-	__asm__ volatile("msr fpsr, %0" : : "r"(fpsr & FPSR_EXCEPTIONS));
-}
-
-static void check_control(UWord fpcr)
-{
-	if (fpcr & ~FPCR_ROUNDING)
-		slot_record_caveat(CAVEAT_FLOATS);
-}
-
-static void add_exceptions(IRSB *out, Int offset)
-{
-	IRTemp exceptions = newIRTemp(out->tyenv, Ity_I64);
-	IRDirty *call = unsafeIRDirty_1_N(exceptions, 0, "read_exceptions", read_exceptions, mkIRExprVec_0());
-
-	addStmtToIRSB(out, IRStmt_Dirty(call));
-	addStmtToIRSB(out, IRStmt_Put(offset, IRExpr_Binop(Iop_Or64, IRExpr_Get(offset, Ity_I64),
-							   IRExpr_RdTmp(exceptions))));
-}
-
-void cpu_correct(IRSB *out, Addr instruction)
-{
-	UInt operation = word_at(instruction) & ~REGISTER_BITS, number = word_at(instruction) & REGISTER_BITS;
-	Int offset = GUEST(X0) + number * sizeof(UWord);
-
-	if (operation == READ_FPSR && number != ZERO_REGISTER)
-		add_exceptions(out, offset);
-	if (operation != WRITE_FPSR && operation != WRITE_FPCR)
-		return;
-
-	IRExpr *value = number == ZERO_REGISTER ? mkIRExpr_HWord(0) : IRExpr_Get(offset, Ity_I64);
-	IRDirty *call = unsafeIRDirty_0_N(0, "write_float_register",
-					  operation == WRITE_FPSR ? write_exceptions : check_control,
-					  mkIRExprVec_1(value));
-	addStmtToIRSB(out, IRStmt_Dirty(call));
+	return floats_correct(out, word_at(instruction));
 }
 
 static struct vector_record *record_in_frame(Addr frame)
@@ -124,7 +72,7 @@ void cpu_enter_handler(ThreadId tid, vki_siginfo_t *info)
 {
 	struct vector_record *record = record_in_frame((Addr)info);
 
-	*record = (struct vector_record){ VECTOR_RECORD_MAGIC, sizeof(*record), read_exceptions() };
+	*record = (struct vector_record){ VECTOR_RECORD_MAGIC, sizeof(*record), floats_read_exceptions() };
 	VG_(get_shadow_regs_area)(tid, (UChar *)&record->fpcr, 0, GUEST(FPCR), sizeof(record->fpcr));
 	VG_(get_shadow_regs_area)(tid, (UChar *)record->registers, 0, GUEST(Q0), sizeof(record->registers));
 }
@@ -135,7 +83,7 @@ void cpu_leave_handler(ThreadId tid, Addr stack)
 
 	if (record->magic != VECTOR_RECORD_MAGIC)
 		return;
-	write_exceptions(record->fpsr);
+	floats_write_exceptions(record->fpsr);
 	VG_(set_shadow_regs_area)(tid, 0, GUEST(FPCR), sizeof(record->fpcr), (const UChar *)&record->fpcr);
 	VG_(set_shadow_regs_area)
 	(tid, 0, GUEST(Q0), sizeof(record->registers), (const UChar *)record->registers);
