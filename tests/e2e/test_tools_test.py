@@ -13,7 +13,7 @@ MESON_BUILD = """project('tiny')
 test('unit', find_program('unit'))
 subdir('src/vgtool')
 """
-EXACT_TARGET = "custom_target(output: 'perfward-exact', command: ['cp', '/bin/true', '@OUTPUT@'])\n"
+EXACT_TARGET = "custom_target(output: 'perfward-exact', build_by_default: true, command: {})\n"
 UNIT = "#!/bin/sh\necho '[       OK ] first'; echo '[       OK ] second'\n"
 E2E = "import os, pytest\ndef test_good(): pass\n"
 SLOW = "@pytest.mark.slow\ndef test_slow(): pass\n"
@@ -31,7 +31,7 @@ def project(place):
     for name in ("cmocka", "valgrind"):
         place.write(f"pc/{name}.pc", f"Name: {name}\nDescription: a stand-in\nVersion: 3.19\n")
     place.write("meson.build", MESON_BUILD)
-    place.write("src/vgtool/meson.build", EXACT_TARGET)
+    place.write("src/vgtool/meson.build", EXACT_TARGET.format(["cp", "/bin/true", "@OUTPUT@"]))
     place.write("tests/e2e/test_a.py", E2E)
     place.env["PATH"] = f"{place.path}/bin:{os.environ['PATH']}"
     place.env["PKG_CONFIG_LIBDIR"] = str(place.path / "pc")
@@ -61,7 +61,7 @@ def test_an_exact_counter_that_could_have_been_built_is_a_failure(project):
 
 
 def test_an_exact_counter_that_the_build_has_left_out_is_a_failure(project):
-    project.write("src/vgtool/meson.build", "custom_target(output: 'perfward-exact', command: 'true')\n")
+    project.write("src/vgtool/meson.build", EXACT_TARGET.format(["true"]))
     assert last_line(project, status=1) == "3 passed, 1 failed"
 
 
