@@ -46,6 +46,7 @@ void VG_(poll_signals)(ThreadId tid);
 Addr VG_(am_get_advisory_client_simple)(Addr start, SizeT length, Bool *ret_found);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt prot);
+SysRes __real_vgPlain_am_mmap_anon_float_valgrind(SizeT size);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt prot, Int fd, Off64T offset);
 SysRes VG_(do_sys_sigaction)(Int signal, const vki_sigaction_toK_t *action, vki_sigaction_fromK_t *old);
 SysRes VG_(do_sys_sigprocmask)(ThreadId tid, Int how, vki_sigset_t *set, vki_sigset_t *old);

@@ -93,7 +93,6 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments)
  * Translations and their tables fill megabytes from the start. One fault for each huge page is much cheaper
  * than 512, and generated code then misses the TLB less. What the alignment wastes is never touched.
  */
-SysRes __real_vgPlain_am_mmap_anon_float_valgrind(SizeT size);
 SysRes __wrap_vgPlain_am_mmap_anon_float_valgrind(SizeT size);
 SysRes __wrap_vgPlain_am_mmap_anon_float_valgrind(SizeT size)
 {

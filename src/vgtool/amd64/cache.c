@@ -52,15 +52,24 @@ static void begin_empty(void)
 	emit_exit((struct exit){ .reason = EXIT_MISSED });
 }
 
+/* The public am_shadow_alloc() does the same, but its type differs between versions of Valgrind. */
+static void *allocate(SizeT size)
+{
+	SysRes mapped = __real_vgPlain_am_mmap_anon_float_valgrind(size);
+
+	tl_assert(!sr_isError(mapped));
+	return raw_pointer(sr_Res(mapped));
+}
+
 /* One fault for each huge page is much cheaper than 512, and the copies then miss the TLB less. */
 void cache_start(void)
 {
 	RAW(madvise, &cache, sizeof(cache), ADVISE_HUGE_PAGES);
 	long r = RAW(mprotect, cache.hot, HOT_BYTES + COLD_BYTES,
 		     VKI_PROT_READ | VKI_PROT_WRITE | VKI_PROT_EXEC);
-	entries = VG_(am_shadow_alloc)(MAX_ENTRIES * sizeof(*entries));
-	positions = VG_(am_shadow_alloc)(MAX_POSITIONS * sizeof(*positions));
-	tl_assert(r == 0 && entries && positions);
+	entries = allocate(MAX_ENTRIES * sizeof(*entries));
+	positions = allocate(MAX_POSITIONS * sizeof(*positions));
+	tl_assert(r == 0);
 	begin_empty();
 }
 
