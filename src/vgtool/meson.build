@@ -71,7 +71,7 @@ endforeach
 # Neither the tool nor what checks it can be built with a sanitizer, or for a profile.
 plain_build = ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pgo=off', 'b_pie=false', 'optimization=2']
 tool_build = {
-  'c_args': strict_args + cc.get_supported_arguments('-mno-outline-atomics') + [
+  'c_args': strict_args + cc.get_supported_arguments(cpu == 'arm64' ? '-mno-outline-atomics' : []) + [
     '-isystem', valgrind.get_variable('includedir'), '-DVGO_linux=1', '-DVGA_@0@=1'.format(cpu),
     '-DVGP_@0@_linux=1'.format(cpu), '-DVGPV_@0@_linux_vanilla=1'.format(cpu),
     '-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-builtin', '-fno-strict-aliasing',
