@@ -19,8 +19,8 @@ rooms = {
     'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',
   ],
   'counter': [
-    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'mappings', 'native', 'none', 'perf', 'perf_counts',
-    'raw_events', 'valgrind',
+    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'exact_costs', 'mappings', 'native', 'none', 'perf',
+    'perf_counts', 'raw_events', 'valgrind',
   ],
   'display': [
     'escape', 'human', 'plot', 'table',
@@ -76,8 +76,9 @@ rooms = {
     'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
-    'alone', 'command', 'compiler', 'conditions', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
-    'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'window_counter',
+    'alone', 'command', 'compiler', 'conditions', 'costs', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
+    'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
+    'window_counter',
   ],
   'stats': [
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'ratio', 'scale', 'sibling',

@@ -140,6 +140,10 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	if (request->prefers_perf && has_perf && counter_probe_rights(&ignored) == 0)
 		return &counter_perf;
 
+	if (wants_instructions(request) &&
+	    request->steady & (STEADY_RANDOM | STEADY_CLOCK | STEADY_THREADS) &&
+	    is_available(&counter_exact, request))
+		return &counter_exact;
 	if (wants_instructions(request) && counter_probe_pmu(&ignored) < 0) {
 		const struct counter_kind *exact = exact_or_stand_in(request);
 		if (is_available(exact, request) && (exact->toggle || !request->regions))

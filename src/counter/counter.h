@@ -19,6 +19,7 @@ struct counter_request {
 	bool regions;                    /* start switched off */
 	const char *perf;                /* the perf program; NULL for the one in PATH */
 	int64_t started_ns;              /* since 1970: a file that has changed since then is FILE_FRESH */
+	unsigned steady;                 /* the parts to hold still, as enum steady_part */
 	bool prefers_perf; /* its file or its events are wanted: "auto" then takes perf wherever that works */
 };
 
@@ -39,6 +40,7 @@ struct counter {
 	const char *version; /* of what counts, "valgrind 3.19.0"; may be NULL; looked at after read() */
 	const char *file;    /* after read(): what perf wrote, in the arena; NULL for the other counters */
 	pid_t helper;        /* a process of the counter's, which must not outlive us; 0 if there is none */
+	unsigned causes;     /* after read(): the causes of noise that it saw, as enum steady_part */
 	bool is_refused;     /* after attach(): the kernel has given it none of its events */
 };
 
@@ -60,6 +62,7 @@ struct counter_kind {
 	const struct counter_metric *metrics;
 	bool slows;          /* the test runs many times slower, and its times and memory are not its own */
 	const char *program; /* the outside program that counts, if it must be asked for its version */
+	bool steadies; /* it can hold random bytes, the clock, threads and cores still, and sees their use */
 	bool awaits_orphans; /* the caller adopts orphans, and gives them a short time to end before read() */
 
 	/* 0 if it can work here, else says why not. Starts no process. */

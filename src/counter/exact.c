@@ -66,6 +66,7 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	exact->counter = (struct counter){ .kind = &counter_exact, .version = "valgrind " VGTOOL_VALGRIND };
 	exact->handoff.tool = exact->tool;
 	exact->handoff.ledger->files.started_ns = request->started_ns;
+	exact->handoff.ledger->steady.parts = request->steady;
 	exact->regions = request->regions;
 	*ret = TAKE(counter);
 	return 0;
@@ -142,6 +143,7 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 	if (ledger->is_core_alone)
 		counter->version = "valgrind " VGTOOL_VALGRIND " (portable core)";
 #endif
+	counter->causes = ledger->steady.causes;
 	valgrind_explain(ledger, &counts[0], arena);
 	return 0;
 }
@@ -165,6 +167,7 @@ const struct counter_kind counter_exact = {
 	.metrics = (const struct counter_metric[]){ { "instructions:exact" }, { 0 } },
 	.awaits_orphans = true,
 	.slows = true,
+	.steadies = true,
 	.available = exact_available,
 	.open = exact_open,
 	.exec = exact_exec,

@@ -27,7 +27,11 @@
 #define TAG_STRAYED "#strayed"       /* a file of the user's checkout that a run elsewhere used */
 #define TAG_INSTALLED "#installed"   /* it ran code that its build or set-up had put outside its checkout */
 #define TAG_DETACHED "#detached"     /* it used no file of its checkout */
+#define TAG_NOISE "#noise"           /* the causes of noise that it met and that were not held still */
+#define TAG_SYSCALLS "#syscalls"     /* how often it made each system call: "read 3, write 128" */
 
+#define CONDITION_STEADY "steady" /* "yes", or "except clock, threads"; a run without --steady has no entry \
+				   */
 #define CONDITION_CORES "cores"
 #define CONDITION_CLEAN_ENV "clean-env"
 #define CONDITION_BUILD_VARIABLES "build variables"

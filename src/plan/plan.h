@@ -23,6 +23,7 @@ struct plan {
 	string_list events; /* each is a list as for perf's -e */
 	bool ghc_events;
 	const char *perf;
+	bool costs;
 	bool region;
 	int repeats;
 	double timeout_s; /* for each repeat */
@@ -32,7 +33,9 @@ struct plan {
 	const char *stdin_path, *stdout_path, *stderr_path;
 	bool clean_env;
 	string_list keep_env;
-	string_list variables; /* changes to the wrapper's own, as for variables_change() */
+	bool steady;
+	const char *steady_except; /* names of parts, with commas between them */
+	string_list variables;     /* changes to the wrapper's own, as for variables_change() */
 	int expect_exit;
 
 	/* Statistics. */

@@ -82,8 +82,9 @@ int job_build_command(struct job *job, struct diag *diag)
 
 	variables_copy(&job->envp, NULL);
 	variables_change(&job->envp, plan->variables.items);
-	if (plan->clean_env)
+	if (job_cleans_variables(job))
 		TRY(clean_environment(job, diag));
+	job_steady_runtimes(job);
 	if (plan->region)
 		offer_regions(job);
 	if (job->pairs_fd >= 0)

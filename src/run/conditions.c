@@ -2,7 +2,6 @@
  * that it used, and those that gate has found for the whole suite. It starts no process. */
 #include "model/conditions.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "run/job.h"
@@ -66,14 +65,11 @@ void job_describe_conditions(struct job *job)
 	const char *root = plan->root ?: project ? project->root : NULL;
 	struct arena *arena = &job->arena;
 	AUTO_ARRAY string_list entries = { 0 };
-	cpu_set_t cpus;
 
 	ARRAY_FOREACH(entry, &plan->conditions)
 		if (!(job->kind->list_files && text_after_prefix(*entry, TAG_LEFTOVERS)))
 			string_list_add(&entries, *entry);
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		conditions_add(&entries, arena, CONDITION_CORES, arena_printf(arena, "%d", CPU_COUNT(&cpus)));
-	conditions_add(&entries, arena, CONDITION_CLEAN_ENV, plan->clean_env ? "yes" : "no");
+	job_describe_steadiness(job, &entries);
 	conditions_add(&entries, arena, "image", describe_image(arena));
 	conditions_add(&entries, arena, "variables", describe_variables(job, root));
 	add_if_mentioned(job, &entries, TAG_ROOT, root);

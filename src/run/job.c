@@ -20,6 +20,7 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 					       : clock_read_ns(CLOCK_REALTIME),
 		.prefers_perf = plan->keep_csv || plan->perf || plan->ghc_events,
 	};
+	TRY(steady_parts_of(plan, &ret->steady, diag));
 	if (plan->events.count == 0)
 		TRY(event_list_add(events, EVENTS_DEFAULT, true, diag));
 	ARRAY_FOREACH(list, &plan->events)

@@ -34,6 +34,7 @@ struct job {
 	struct readings readings;
 	string_list perf_files;
 	struct keyset files; /* that the command has used, as counter_kind.list_files gives them */
+	unsigned causes;     /* of noise, as counter.causes gives them */
 	int n_finished;      /* repeats that ended as expected */
 
 	/* The first failure of ours that must not keep the command from running. */
@@ -69,6 +70,18 @@ int job_build_command(struct job *job, struct diag *diag);
  * alone. Call streams_close() whatever the result. */
 int streams_open(const struct plan *plan, int streams[3], struct diag *diag);
 void streams_close(int streams[3]);
+
+/* steady.c. The parts that the plan wants held still, as enum steady_part. */
+int steady_parts_of(const struct plan *plan, unsigned *ret, struct diag *diag);
+
+/* Whether the command gets the small fixed environment, and no address randomisation. */
+bool job_cleans_variables(const struct job *job);
+
+/* Adds the settings that quiet runtimes to job->envp, and warns of parts that the counter cannot hold. */
+void job_steady_runtimes(struct job *job);
+
+/* Adds the entries that tell what was held still, the cores in view, and which causes of noise were met. */
+void job_describe_steadiness(struct job *job, string_list *entries);
 
 /* statistics.c. Refuses malformed statistics in the plan, and opens pairs_fd and rts_fd. */
 int job_prepare_statistics(struct job *job, struct diag *diag);

@@ -28,6 +28,8 @@ static int refuse_local_options(const struct job *job, struct diag *diag)
 		  !counter_is_auto(plan->counter) && counter_named(plan->counter) != job->kind },
 		{ "--region", plan->region },
 		{ "--clean-env", plan->clean_env },
+		{ "--steady", plan->steady },
+		{ "--costs", plan->costs },
 		{ "--stats", plan->stats },
 		{ "--stat-size", plan->stat_sizes.count > 0 },
 		{ "--stat-command", plan->stat_commands.count > 0 },

@@ -60,7 +60,7 @@ static void describe_launch(struct execution *execution, bool is_last)
 	request->envp = job->envp.items;
 	request->cwd_fd = job->cwd_fd;
 	request->timeout_ns = (int64_t)ceil(fmin(plan->timeout_s, TIMEOUT_MAX_S) * NS_PER_SECOND);
-	request->fixed_addresses = plan->clean_env;
+	request->fixed_addresses = job_cleans_variables(job);
 	request->adopt_orphans = execution->counter && job->kind->awaits_orphans;
 	/* The file of -o may be one of those pipes too. */
 	request->hand_over = is_last && !job->request->keeps_pipes && !plan->output;
@@ -190,6 +190,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 				     RUN_ORPHAN_PATIENCE_MS);
 		repeat->counts[0].hint = "have the test wait for it or end it, and the count will be steady";
 	}
+	execution->job->causes |= counter->causes;
 	repeat->file = counter->file;
 	repeat->version = counter->version;
 	arena_keep(&repeat->arena, &repeat->version);

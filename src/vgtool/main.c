@@ -7,6 +7,7 @@ static void in_new_thread(ThreadId tid)
 {
 	memory_start_thread(tid);
 	seccomp_start_thread(tid);
+	steady_start_thread(tid);
 	tuned_start_thread(tid);
 }
 
@@ -20,6 +21,7 @@ static void before_running(ThreadId tid, ULong blocks_so_far)
 static void in_forked_child(ThreadId tid)
 {
 	slot_claim_after_fork(tid);
+	steady_after_fork(tid);
 	exec_expect_tracer(False);
 }
 
@@ -60,6 +62,7 @@ static void before_options(void)
 	syscalls_start();
 	code_start();
 	cpu_start();
+	steady_start();
 	tuned_start();
 }
 

@@ -21,6 +21,8 @@ if not valgrind.found()
   subdir_done()
 endif
 
+subdir('steady')
+
 # Valgrind's internals that the tool replaces, and those it only uses. Neither is a stable interface.
 wrapped = [
   'LibVEX_Translate', 'cprop_BB', 'do_minimal_initial_iropt_BB', 'sanityCheckIRSB',
@@ -28,7 +30,7 @@ wrapped = [
   'vgPlain_di_notify_mmap', 'vgPlain_do_syscall', 'vgPlain_find_executable', 'vgPlain_getenv',
   'vgPlain_init_log_xml_sinks', 'vgPlain_make_coredump', 'vgPlain_mkstemp',
   'vgPlain_sigaction', 'vgPlain_sigtimedwait_zero', 'vgPlain_split_up_argv', 'vgPlain_unlink',
-]
+] + steady_wrapped
 used = [
   'vex_control', 'vgPlain_am_create_reservation', 'vgPlain_am_get_advisory_client_simple',
   'vgPlain_am_mmap_anon_fixed_client', 'vgPlain_am_shared_mmap_file_float_valgrind', 'vgPlain_brk_base',
@@ -83,7 +85,7 @@ tool_build = {
 core_sources = files(
   'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
   'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
-  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources
+  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + steady_sources
 if cpu == 'arm64'
   core_sources += files('arm64/floats.c')
 endif

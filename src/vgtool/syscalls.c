@@ -47,6 +47,7 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 	memory_before_call(number, args);
 	self_before_call(number, args);
 	descriptors_before_call(number, args);
+	steady_before_call(tid, number, args);
 	switch (number) {
 	case SYS_write:
 		slot_mark_region_edge(args[1], args[2]);
@@ -151,6 +152,7 @@ static void after_call(ThreadId tid, UInt number, UWord *args, UInt n_args, SysR
 		unknown_retry(tid, number, args);
 	else
 		memory_after_failure(tid, number, args, sr_Err(result));
+	steady_after_call(tid, number, args, result);
 
 	switch (number) {
 	case SYS_clone:
@@ -170,12 +172,13 @@ static void after_call(ThreadId tid, UInt number, UWord *args, UInt n_args, SysR
 	}
 }
 
-static void do_nothing(ThreadId tid, UInt number, UWord *args, UInt n_args)
+static void enter_call(ThreadId tid, UInt number, UWord *args, UInt n_args)
 {
-	(void)tid, (void)number, (void)args, (void)n_args;
+	(void)n_args;
+	steady_enter_call(tid, number, args);
 }
 
 void syscalls_start(void)
 {
-	VG_(needs_syscall_wrapper)(do_nothing, after_call);
+	VG_(needs_syscall_wrapper)(enter_call, after_call);
 }

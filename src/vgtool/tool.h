@@ -5,6 +5,7 @@
 
 #include "vgtool/cpu.h"
 #include "vgtool/handoff/handoff.h"
+#include "vgtool/steady/steady.h"
 #include "vgtool/tuned.h"
 
 enum {

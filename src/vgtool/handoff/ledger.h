@@ -8,8 +8,10 @@
 
 #include <stdint.h>
 
+#include "vgtool/handoff/steady.h"
+
 enum {
-	LEDGER_VERSION = 3,
+	LEDGER_VERSION = 4,
 #ifdef __aarch64__
 	LEDGER_PAGE = 1 << 16, /* the largest page that a kernel may have */
 #else
@@ -85,6 +87,7 @@ struct ledger {
 	char program[LEDGER_TEXT];
 	char detail[LEDGER_TEXT];
 	struct ledger_mark marks[2]; /* disable, enable */
+	struct ledger_steady steady;
 	uint8_t owned[LEDGER_SLOTS];
 	struct ledger_files files;
 };

@@ -1,0 +1,1 @@
+/* exact_costs.c: reads the costs beside instructions from the ledger. */

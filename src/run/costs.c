@@ -1,0 +1,1 @@
+/* costs.c: what --costs adds to a run. */

@@ -1,0 +1,3 @@
+# What --steady adds to the tool's core, and the internals of Valgrind that it replaces for that.
+steady_sources = files('steady.c')
+steady_wrapped = []
