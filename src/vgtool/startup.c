@@ -89,6 +89,7 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	program_fd = number(argv[HANDOFF_PROGRAM_FD]);
 	quiet_capture_log();
 	slot_attach(number(argv[HANDOFF_LEDGER_FD]), number(argv[HANDOFF_SLOT]));
+	steady_read_request();
 	disguise_environment();
 	limits_start();
 	exec_record_inherited();

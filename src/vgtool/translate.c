@@ -57,7 +57,7 @@ IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
 
 		if (!is_replaced || statement->tag == Ist_IMark ||
 		    (statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC))
-			copy_statement(&block, statement);
+			copy_statement(&block, steady_correct(statement));
 
 		/* What VEX could not decode has no length. */
 		if (statement->tag == Ist_IMark)

@@ -2,6 +2,7 @@
 /* decode.c: two tables give the form of each opcode that can be copied, and a few groups of opcodes are told
  * apart by their ModRM byte. An opcode that is not listed is declined. */
 #include "vgtool/amd64/decode.h"
+#include "vgtool/steady/steady.h"
 
 /* A form is a kind of instruction, the constant that ends it, and these bits. */
 enum {
@@ -150,6 +151,11 @@ static UInt two_bytes_form(const UChar *opcode, Bool repeats)
 	if (*opcode == 0xae && in_memory && operation >= 4 && operation <= 6)
 		return SAVES_STATE | HAS_MODRM;
 	if (*opcode == 0xc7 && in_memory && operation != 1)
+		return DECLINED;
+
+	/* The core holds the counter of cycles and the CPU's random numbers still. */
+	if ((*opcode == 0x31 && steady_parts & STEADY_CLOCK) ||
+	    (*opcode == 0xc7 && !in_memory && steady_parts & STEADY_RANDOM))
 		return DECLINED;
 	return form;
 }

@@ -1,55 +1,183 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* steady.c: records which causes of noise the command meets. */
-#include "vgtool/tool.h"
+/* steady.c: hands each event to the files that hold something still, and records which causes of noise the
+ * command meets. */
+#include "vgtool/steady/held.h"
 
 enum {
-	MALLOC_KEY_BYTES = 8, /* which glibc draws in every program, and which decide nothing */
+	MALLOC_KEY_BYTES =
+		8, /* glibc draws these without blocking in every program, and they decide nothing */
+	RANDOM_NO_BLOCK = 1,
+
+	/* Without this, a loop that waits for the clock would make millions of calls for each millisecond. */
+	CALL_NS = 1000,
 };
+
+_Static_assert(sizeof(struct kept) <= STEADY_SLOT_BYTES, "it must fit at the end of a slot");
 
 UInt steady_parts;
 
-static void note_cause(enum steady_part cause)
+/* What the next child starts with. */
+static struct kept inheritance;
+
+static struct ledger *usable_ledger(void)
 {
 	struct ledger *ledger = slot_handoff.ledger;
 
-	if (ledger && ledger->version == LEDGER_VERSION && !(ledger->steady.causes & cause))
+	return ledger && ledger->version == LEDGER_VERSION ? ledger : NULL;
+}
+
+static void note_cause(enum steady_part cause)
+{
+	struct ledger *ledger = usable_ledger();
+
+	if (ledger && !(ledger->steady.causes & cause))
 		__atomic_fetch_or(&ledger->steady.causes, cause, __ATOMIC_SEQ_CST);
 }
 
-void steady_start(void)
+void steady_read_request(void)
 {
+	steady_parts = usable_ledger() ? usable_ledger()->steady.parts : 0;
 }
 
-void steady_start_thread(ThreadId tid)
+/* The child draws other bytes than its parent and its siblings, and has done no work yet. */
+static void before_fork(ThreadId tid)
 {
-	if (tid > 1)
-		note_cause(STEADY_THREADS);
+	(void)tid;
+	inheritance = (struct kept){
+		.waited = clock_steady(),
+		.random = random_next(),
+		.hidden_cores = steady_kept.hidden_cores,
+	};
 }
 
 void steady_after_fork(ThreadId tid)
 {
-	(void)tid;
+	if (!steady_parts)
+		return;
+	inheritance.work_offset = -(Long)ledger_slot_count(slot_page);
+	steady_kept = inheritance;
+	timers_forget();
+	turns_after_fork(tid);
+}
+
+void steady_start(void)
+{
+	if (steady_parts)
+		VG_(atfork)(before_fork, NULL, NULL);
+	if (steady_parts & STEADY_RANDOM)
+		random_start();
+	if (steady_parts & STEADY_THREADS)
+		turns_start();
+}
+
+void steady_start_thread(ThreadId tid)
+{
+	turns.of[tid].lwp = VG_(gettid)();
+	if (turns.of[tid].lwp != VG_(getpid)())
+		note_cause(STEADY_THREADS);
+	if (tid > turns.last)
+		turns.last = tid;
+}
+
+Bool steady_reads_from(UInt number, const UWord *args, struct vki_stat *ret)
+{
+	return (number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv) &&
+	       RAW(fstat, args[0], ret) == 0;
 }
 
 void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 {
-	(void)tid;
-	if (number == SYS_getrandom && args[1] != MALLOC_KEY_BYTES)
+	if (steady_parts & STEADY_CLOCK) {
+		clock_charge(CALL_NS);
+		clock_publish();
+		timers_before_call(number, args);
+	}
+	if (clock_before_call(number, args))
+		note_cause(STEADY_CLOCK);
+	if (number == SYS_getrandom && !(args[1] == MALLOC_KEY_BYTES && args[2] == RANDOM_NO_BLOCK))
 		note_cause(STEADY_RANDOM);
-	if (number == SYS_clock_gettime || number == SYS_gettimeofday)
-		note_cause(STEADY_CLOCK);
-#ifdef SYS_time
-	if (number == SYS_time)
-		note_cause(STEADY_CLOCK);
-#endif
+	if (number == SYS_futex && turns.are_taken)
+		futex_before_call(tid, args);
+	if (steady_parts & STEADY_CORES)
+		cores_before_call(tid, number, args);
 }
 
 void steady_enter_call(ThreadId tid, UInt number, const UWord *args)
 {
-	(void)tid, (void)number, (void)args;
+	if (steady_parts & (STEADY_CLOCK | STEADY_THREADS))
+		turns_enter_call(tid, number, args);
+}
+
+static void note_opened(Int fd, const HChar *path, UWord flags)
+{
+	if (VG_(strcmp)(path, "/dev/urandom") == 0 || VG_(strcmp)(path, "/dev/random") == 0)
+		note_cause(STEADY_RANDOM);
+	if (steady_parts & STEADY_CORES)
+		cores_note_opened(fd, flags);
 }
 
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result)
 {
-	(void)tid, (void)number, (void)args, (void)result;
+	if (steady_parts & (STEADY_CLOCK | STEADY_THREADS)) {
+		turns_leave_call(tid);
+		waits_end(tid, number, args, result);
+	}
+	if (sr_isError(result))
+		return;
+	if (steady_parts & STEADY_RANDOM)
+		random_after_success(number, args, sr_Res(result));
+	if (number == SYS_openat)
+		note_opened((Int)sr_Res(result), raw_pointer(args[1]), args[2]);
+#ifdef SYS_open
+	if (number == SYS_open)
+		note_opened((Int)sr_Res(result), raw_pointer(args[0]), args[1]);
+#endif
+}
+
+/* VEX takes the lower half for the number, and the next bit for the sign of success. */
+static ULong draw_for_cpu(void)
+{
+	return random_next() >> 32 | 1ULL << 32;
+}
+
+static ULong cycles_per_second(void)
+{
+	return NS_PER_SECOND;
+}
+
+#ifdef VGA_amd64
+static void read_cycles_and_core(guest_state *state)
+{
+	ULong cycles = clock_read_cycles();
+
+	state->guest_RAX = (UInt)cycles;
+	state->guest_RDX = cycles >> 32;
+	state->guest_RCX = 0;
+}
+#endif
+
+/* VEX runs these instructions by calling a function of its own, and we have one for each that stands in. */
+IRStmt *steady_correct(IRStmt *statement)
+{
+	static const struct {
+		const HChar *name;
+		enum steady_part part;
+		void *stand_in;
+	} helpers[] = {
+#ifdef VGA_amd64
+		{ "amd64g_dirtyhelper_RDTSCP", STEADY_CLOCK, read_cycles_and_core },
+#endif
+		{ "amd64g_dirtyhelper_RDTSC", STEADY_CLOCK, clock_read_cycles },
+		{ "amd64g_dirtyhelper_RDRAND", STEADY_RANDOM, draw_for_cpu },
+		{ "amd64g_dirtyhelper_RDSEED", STEADY_RANDOM, draw_for_cpu },
+		{ "arm64g_dirtyhelper_MRS_CNTVCT_EL0", STEADY_CLOCK, clock_read_cycles },
+		{ "arm64g_dirtyhelper_MRS_CNTFRQ_EL0", STEADY_CLOCK, cycles_per_second },
+	};
+
+	for (UInt i = 0; statement->tag == Ist_Dirty && i < COUNT_OF(helpers); i++) {
+		IRCallee *callee = statement->Ist.Dirty.details->cee;
+		if (steady_parts & helpers[i].part && VG_(strcmp)(callee->name, helpers[i].name) == 0)
+			callee->addr = helpers[i].stand_in;
+	}
+	return statement;
 }

@@ -10,6 +10,8 @@
 /* The parts that are held still, as enum steady_part. */
 extern UInt steady_parts;
 
+/* The first is called as soon as the ledger is there, and the second once the program has been loaded. */
+void steady_read_request(void);
 void steady_start(void);
 void steady_start_thread(ThreadId tid);
 void steady_after_fork(ThreadId tid); /* in the child, once it has its slot */
@@ -18,3 +20,6 @@ void steady_after_fork(ThreadId tid); /* in the child, once it has its slot */
 void steady_before_call(ThreadId tid, UInt number, const UWord *args);
 void steady_enter_call(ThreadId tid, UInt number, const UWord *args);
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result);
+
+/* Gives the statement itself, or what takes its place if it reads the CPU's counter or random numbers. */
+IRStmt *steady_correct(IRStmt *statement);
