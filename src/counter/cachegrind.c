@@ -15,8 +15,40 @@
 #define COUNTS_PREFIX "counts."
 
 static const char *const fixed_options[] = {
-	"--tool=cachegrind",    "--command-line-only=yes", "--cache-sim=no", "--branch-sim=no",
-	"--vex-guest-chase=no", "--trace-children=yes",    "--vgdb=no",      NULL,
+	"--tool=cachegrind",
+	"--command-line-only=yes",
+	"--vex-guest-chase=no",
+	"--trace-children=yes",
+	"--vgdb=no",
+	NULL,
+};
+
+/* Left alone, cachegrind would simulate the caches of whichever CPU it runs on. Each has its size, its ways
+ * and the size of a line. */
+static const char *const cache_options[] = { "--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64",
+					     "--LL=8388608,16,64", NULL };
+
+enum {
+	INSTRUCTIONS,
+	CACHE_MISSES,
+	BRANCH_MISSES,
+	N_METRICS,
+};
+
+static const struct counter_metric metrics[N_METRICS + 1] = {
+	[INSTRUCTIONS] = { "instructions:cachegrind" },
+	[CACHE_MISSES] = { "cache-misses:cachegrind", .on_request = true, .event = "cache-misses" },
+	[BRANCH_MISSES] = { "branch-misses:cachegrind", .on_request = true, .event = "branch-misses" },
+};
+
+/* The columns of cachegrind's files that each metric is the sum of. As in perf, a cache miss is one in the
+ * last level. */
+static const struct {
+	const char *name;
+	int metric;
+} columns[] = {
+	{ "Ir", INSTRUCTIONS },   { "ILmr", CACHE_MISSES }, { "DLmr", CACHE_MISSES },
+	{ "DLmw", CACHE_MISSES }, { "Bcm", BRANCH_MISSES }, { "Bim", BRANCH_MISSES },
 };
 
 /* What Valgrind's log says when a part of the command did not run as it should. */
@@ -37,6 +69,7 @@ struct cachegrind {
 	char *scratch;
 	char *log_option;
 	char *counts_option;
+	bool simulates_caches, simulates_branches;
 	char version[64];
 };
 
@@ -93,8 +126,9 @@ static int cachegrind_open(const struct counter_request *request, struct counter
 	struct cachegrind *cachegrind = memory_alloc(1, sizeof(*cachegrind));
 	AUTO(cachegrind_closep) struct counter *counter = &cachegrind->counter;
 
-	(void)request;
 	counter->kind = &counter_cachegrind;
+	cachegrind->simulates_caches = counter_is_asked_for(&metrics[CACHE_MISSES], request);
+	cachegrind->simulates_branches = counter_is_asked_for(&metrics[BRANCH_MISSES], request);
 	TRY(find_valgrind(&cachegrind->valgrind, diag));
 	TRY(valgrind_ledger_open(1, &cachegrind->handoff, diag));
 	TRY(file_make_scratch(&cachegrind->scratch, diag));
@@ -127,6 +161,8 @@ static int exec_valgrind(const struct cachegrind *cachegrind, const char *path, 
 
 	string_list_add(&words, cachegrind->valgrind);
 	string_list_extend(&words, fixed_options);
+	string_list_extend(&words, cachegrind->simulates_caches ? cache_options : WORDS("--cache-sim=no"));
+	string_list_add(&words, cachegrind->simulates_branches ? "--branch-sim=yes" : "--branch-sim=no");
 	string_list_extend(&words, WORDS(cachegrind->log_option, cachegrind->counts_option, "--", name));
 	string_list_extend(&words, (const char *const *)argv + 1);
 	execve(cachegrind->valgrind, (char *const *)words.items, envp);
@@ -193,22 +229,37 @@ static void read_log(struct cachegrind *cachegrind, const char *pid, char comman
 				   "its log cannot be read");
 }
 
-static bool add_summary(const struct cachegrind *cachegrind, const char *pid, quantity *total)
+/* Takes two lines of as many words, and cuts them up. */
+static bool add_columns(char *names, char *values, quantity totals[N_METRICS])
+{
+	for (const char *name; (name = strtok_r(names, " ", &names));) {
+		const char *text = strtok_r(values, " ", &values);
+		quantity value;
+		if (!text || number_parse(text, &value) < 0)
+			return false;
+		for (size_t i = 0; i < LENGTH(columns); i++)
+			if (text_equal(columns[i].name, name))
+				totals[columns[i].metric] += value;
+	}
+	return true;
+}
+
+static bool add_summary(const struct cachegrind *cachegrind, const char *pid, quantity totals[N_METRICS])
 {
 	AUTO_FCLOSE FILE *file = open_result(cachegrind, COUNTS_PREFIX, pid);
 	AUTO_FREE char *line = NULL;
+	AUTO_FREE char *names = NULL;
 	size_t room = 0;
-	quantity value;
 
 	while (file && getline(&line, &room, file) > 0) {
 		if (!text_ends_with(line, "\n"))
 			break;
 
-		const char *summary = text_after_prefix(text_trim(line), "summary: ");
-		if (summary && number_parse(summary, &value) == 0) {
-			*total += value;
-			return true;
-		}
+		char *text = text_trim(line);
+		if (!names && text_after_prefix(text, "events: "))
+			names = text_copy(strchr(text, ' '));
+		if (names && text_after_prefix(text, "summary: "))
+			return add_columns(names, strchr(text, ' '), totals);
 	}
 	return false;
 }
@@ -219,6 +270,7 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 	struct cachegrind *cachegrind = (struct cachegrind *)counter;
 	AUTO_CLOSEDIR DIR *folder = opendir(cachegrind->scratch);
 	struct count count = { .state = READING_COUNTED };
+	quantity totals[N_METRICS] = { 0 };
 
 	if (!folder)
 		return diag_errno(diag, NULL, "cannot read cachegrind's files in '%s'", cachegrind->scratch);
@@ -233,27 +285,30 @@ static int cachegrind_read(struct counter *counter, struct count *counts, struct
 		read_log(cachegrind, pid, command);
 
 		/* The caller tells of processes that still run. */
-		if (add_summary(cachegrind, pid, &count.value) || kill((pid_t)strtol(pid, NULL, 10), 0) == 0)
+		if (add_summary(cachegrind, pid, totals) || kill((pid_t)strtol(pid, NULL, 10), 0) == 0)
 			continue;
 		count.state = READING_UNMEASURED;
 		count.hint = counter_hint_beyond_cachegrind();
 		count.why =
 			arena_printf(arena, "cachegrind left no count for '%s', which was killed", command);
 	}
-	if (count.state == READING_COUNTED && count.value == 0)
+	if (count.state == READING_COUNTED && totals[INSTRUCTIONS] == 0)
 		count = (struct count){
 			.state = READING_UNMEASURED,
 			.why = "cachegrind left no count",
 			.hint = "see whether 'valgrind --tool=cachegrind' can run the command"
 		};
-	counts[0] = count;
-	valgrind_explain(cachegrind->handoff.ledger, &counts[0], arena);
+	valgrind_explain(cachegrind->handoff.ledger, &count, arena);
+	for (size_t i = 0; i < N_METRICS; i++) {
+		counts[i] = count;
+		counts[i].value = totals[i];
+	}
 	return 0;
 }
 
 const struct counter_kind counter_cachegrind = {
 	.name = "cachegrind",
-	.metrics = (const struct counter_metric[]){ { "instructions:cachegrind" }, { 0 } },
+	.metrics = metrics,
 	.awaits_orphans = true,
 	.slows = true,
 	.available = cachegrind_available,

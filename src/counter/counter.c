@@ -102,20 +102,26 @@ const char *counter_hint_beyond_cachegrind(void)
 	return "count it where this user may use a PMU, or measure other events with --counter native";
 }
 
+static bool names_any_event(const struct counter_request *request)
+{
+	ARRAY_FOREACH(event, &request->events->events)
+		if (!event->optional)
+			return true;
+	return false;
+}
+
 /* Whether instructions were named, or are a default while nothing else was named. The exact counter counts
  * no other event, so it must not be chosen for a default at the cost of what the user asked for. */
 static bool wants_instructions(const struct counter_request *request)
 {
-	bool any_named = false;
 	bool by_default = false;
 
 	ARRAY_FOREACH(event, &request->events->events) {
 		if (event_is_instructions(event->name) && !event->optional)
 			return true;
 		by_default |= event_is_instructions(event->name);
-		any_named |= !event->optional;
 	}
-	return by_default && !any_named;
+	return by_default && !names_any_event(request);
 }
 
 static const struct counter_kind *exact_or_stand_in(const struct counter_request *request)
@@ -132,6 +138,8 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	ARRAY_FOREACH(event, &request->events->events)
 		if (counter_of_metric(event->name))
 			return counter_of_metric(event->name);
+	if (request->named_costs && !names_any_event(request) && is_available(&counter_exact, request))
+		return &counter_exact;
 
 	bool has_perf = is_available(&counter_perf, request);
 	/* Only perf can tell whether any other name is an event at all. */
@@ -152,9 +160,39 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	return has_perf ? &counter_perf : &counter_native;
 }
 
+static bool is_named_by(const struct counter_metric *metric, const char *event)
+{
+	return text_equal(metric->name, event) ||
+	       (metric->event && event_counts_user_space(event, metric->event));
+}
+
 bool counter_covers_event(const struct counter_kind *kind, const char *event)
 {
-	return event_is_instructions(event) || counter_of_metric(event) == kind;
+	for (const struct counter_metric *metric = kind->metrics; metric && metric->name; metric++)
+		if (is_named_by(metric, event))
+			return true;
+	return event_is_instructions(event);
+}
+
+bool counter_is_asked_for(const struct counter_metric *metric, const struct counter_request *request)
+{
+	ARRAY_FOREACH(event, &request->events->events)
+		if (!event->optional && is_named_by(metric, event->name))
+			return true;
+	return !metric->on_request || request->costs & counter_cost_named(metric->name);
+}
+
+unsigned counter_cost_named(const char *name)
+{
+	for (size_t i = 0; i < N_COSTS; i++)
+		if (text_equal(counter_costs[i].name, name))
+			return 1U << i;
+	return 0;
+}
+
+bool counter_lacks_costs(const struct counter_kind *kind, const struct counter_request *request)
+{
+	return request->costs && kind != &counter_exact && kind != &counter_none;
 }
 
 /* A perf can be there and yet not work, such as Ubuntu's script without the tools for this kernel. */

@@ -14,12 +14,26 @@
 #include "util/keyset.h"
 #include "vgtool/handoff/ledger.h"
 
+/* What the exact counter can count beside instructions, in the order of its metrics. */
+enum cost {
+	COST_SYSCALLS,
+	COST_COPIED_BYTES,
+	COST_ALLOCATIONS,
+	COST_ALLOCATED_BYTES,
+	COST_PEAK_HEAP,
+	N_COSTS,
+	ALL_COSTS = (1 << N_COSTS) - 1, /* as a set, which has a bit for each */
+};
+
 struct counter_request {
-	const struct event_list *events; /* outlives the counter */
+	const struct event_list *events; /* outlives the counter; no cost is among them */
+	unsigned costs;                  /* the set of those that are wanted */
+	unsigned named_costs;            /* those of them that the user has named, as events */
 	bool regions;                    /* start switched off */
-	const char *perf;                /* the perf program; NULL for the one in PATH */
-	int64_t started_ns;              /* since 1970: a file that has changed since then is FILE_FRESH */
-	unsigned steady;                 /* the parts to hold still, as enum steady_part */
+	int control_fd;     /* with regions: the pipe through which the command switches counting */
+	const char *perf;   /* the perf program; NULL for the one in PATH */
+	int64_t started_ns; /* since 1970: a file that has changed since then is FILE_FRESH */
+	unsigned steady;    /* the parts to hold still, as enum steady_part */
 	bool prefers_perf; /* its file or its events are wanted: "auto" then takes perf wherever that works */
 };
 
@@ -37,18 +51,24 @@ struct count {
 /* The first member of each counter's own state. */
 struct counter {
 	const struct counter_kind *kind;
-	const char *version; /* of what counts, "valgrind 3.19.0"; may be NULL; looked at after read() */
-	const char *file;    /* after read(): what perf wrote, in the arena; NULL for the other counters */
-	pid_t helper;        /* a process of the counter's, which must not outlive us; 0 if there is none */
-	unsigned causes;     /* after read(): the causes of noise that it saw, as enum steady_part */
-	bool is_refused;     /* after attach(): the kernel has given it none of its events */
+	const char *version;  /* of what counts, "valgrind 3.19.0"; may be NULL; looked at after read() */
+	const char *file;     /* after read(): what perf wrote, in the arena; NULL for the other counters */
+	const char *syscalls; /* after read(): the value for TAG_SYSCALLS, in the arena; may be NULL */
+	pid_t helper;         /* a process of the counter's, which must not outlive us; 0 if there is none */
+	unsigned causes;      /* after read(): the causes of noise that it saw, as enum steady_part */
+	bool is_refused;      /* after attach(): the kernel has given it none of its events */
 };
 
 /* A metric, without its phase. */
 struct counter_metric {
 	const char *name;
-	const char *unit; /* NULL for a plain count */
+	const char *unit;  /* NULL for a plain count */
+	bool on_request;   /* it is given only if it is asked for, as a cost or as an event */
+	const char *event; /* the event that it simulates, and that asks for it too; may be NULL */
 };
+
+/* The rows of the exact counter's metrics that follow its instructions, by enum cost. */
+extern const struct counter_metric *const counter_costs;
 
 /* What a run gives by default, beside instructions, under every counter that does not slow the test. The rows
  * are in the order of their names, and end in a zeroed one. */
@@ -57,7 +77,7 @@ extern const struct counter_metric counter_native_metrics[];
 struct counter_kind {
 	const char *name;
 
-	/* The metrics that it gives, whatever events were asked for, ending in a zeroed row. NULL for a
+	/* The metrics that it can give, with instructions first, ending in a zeroed row. NULL for a
 	 * counter that gives a metric for each event of the request. */
 	const struct counter_metric *metrics;
 	bool slows;          /* the test runs many times slower, and its times and memory are not its own */
@@ -122,6 +142,15 @@ const struct counter_kind *counter_of_metric(const char *name);
 
 /* Whether an event is something that a counter with metrics of its own gives under one of their names. */
 bool counter_covers_event(const struct counter_kind *kind, const char *event);
+
+/* Whether the request gets this metric from the counter that declares it. */
+bool counter_is_asked_for(const struct counter_metric *metric, const struct counter_request *request);
+
+/* The set that holds just the cost of this name, which is empty for any other name. */
+unsigned counter_cost_named(const char *name);
+
+/* Whether the request wants costs that this counter cannot give, so that the exact one must run as well. */
+bool counter_lacks_costs(const struct counter_kind *kind, const struct counter_request *request);
 
 /* The counter to go on with after one that was chosen as "auto" has failed to start, or NULL. */
 const struct counter_kind *counter_stand_in(const struct counter_kind *failed,

@@ -150,15 +150,19 @@ void event_list_free(struct event_list *list)
 	arena_free(&list->arena);
 }
 
-bool event_is_instructions(const char *name)
+bool event_counts_user_space(const char *name, const char *event)
 {
-	const char *modifiers = text_after_prefix(name, "instructions:");
-	if (!modifiers)
-		return text_equal(name, "instructions");
-	if (counter_of_metric(name))
-		return true;
+	const char *modifiers = text_after_prefix(name, event);
+	if (!modifiers || *modifiers++ != ':')
+		return text_equal(name, event);
 	return !modifiers[strspn(modifiers, "ukhpP")] &&
 	       (strchr(modifiers, 'u') || !strpbrk(modifiers, "kh"));
+}
+
+bool event_is_instructions(const char *name)
+{
+	return event_counts_user_space(name, "instructions") ||
+	       (text_after_prefix(name, "instructions:") && counter_of_metric(name));
 }
 
 bool event_is_narrowed(const char *name, const char *printed)

@@ -34,7 +34,10 @@ void event_list_remove(struct event_list *list, size_t index);
 void event_list_free(struct event_list *list);
 #define AUTO_EVENTS __attribute__((cleanup(event_list_free)))
 
-/* Whether the event is "instructions", with no modifier that leaves out user space. */
+/* Whether name is that plain event, with no modifier that leaves out user space. */
+bool event_counts_user_space(const char *name, const char *event);
+
+/* The same for "instructions", or else whether it is a counter's own metric for them. */
 bool event_is_instructions(const char *name);
 
 /* Whether printed is name with the "u" that perf adds for lack of rights. */

@@ -1,9 +1,12 @@
 /* exact.c: the counter that runs the command under our own Valgrind tool, src/vgtool. Each process adds its
- * instructions to a ledger in shared memory, so we can read the total at any time, which regions need. */
+ * instructions and other costs to a ledger in shared memory, so we can read the totals at any time, which
+ * regions need. */
 #include <string.h>
 #include <sys/param.h>
 
+#include "counter/exact_costs.h"
 #include "counter/valgrind.h"
+#include "model/unit.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -15,9 +18,22 @@ struct exact {
 	char *tool;
 	bool regions;
 	bool on;
-	uint64_t total_at_on;
-	uint64_t counted; /* in the stretches that have ended */
+	bool has_costs;
+	struct tally total_at_on;
+	struct tally counted; /* in the stretches that have ended */
 };
+
+static const struct counter_metric metrics[] = {
+	{ "instructions:exact" },
+	[1 + COST_SYSCALLS] = { "syscalls:exact", NULL, true },
+	[1 + COST_COPIED_BYTES] = { "copied-bytes:exact", UNIT_BYTES, true },
+	[1 + COST_ALLOCATIONS] = { "allocations:exact", NULL, true },
+	[1 + COST_ALLOCATED_BYTES] = { "allocated-bytes:exact", UNIT_BYTES, true },
+	[1 + COST_PEAK_HEAP] = { "peak-heap:exact", UNIT_BYTES, true },
+	{ 0 },
+};
+
+const struct counter_metric *const counter_costs = metrics + 1;
 
 static int find_tool(char **ret, struct diag *diag)
 {
@@ -67,7 +83,9 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	exact->handoff.tool = exact->tool;
 	exact->handoff.ledger->files.started_ns = request->started_ns;
 	exact->handoff.ledger->steady.parts = request->steady;
+	exact_costs_ask(request, &exact->handoff.ledger->costs);
 	exact->regions = request->regions;
+	exact->has_costs = request->costs != 0;
 	*ret = TAKE(counter);
 	return 0;
 }
@@ -82,34 +100,44 @@ static int exact_exec(struct counter *counter, const char *path, char *const arg
 }
 
 /* The sum of all slots. If a mark is given, it stands for the slot of the process that left it. */
-static int read_total(const struct exact *exact, const struct ledger_mark *mark, uint64_t *ret,
+static int read_total(const struct exact *exact, const struct ledger_mark *mark, struct tally *ret,
 		      struct diag *diag)
 {
 	uint32_t used = __atomic_load_n(&exact->handoff.ledger->slots_used, __ATOMIC_SEQ_CST);
 
-	*ret = 0;
+	*ret = (struct tally){ .syscalls = mark ? mark->syscalls : exact->handoff.ledger->costs.syscalls };
 	for (uint32_t slot = 0; slot < used; slot++) {
-		uint64_t lanes[LEDGER_LANES];
-		if (pread(exact->handoff.ledger_fd, lanes, sizeof(lanes), (off_t)ledger_slot_offset(slot)) !=
-		    sizeof(lanes))
+		struct {
+			uint64_t lanes[LEDGER_LANES];
+			struct slot_costs costs;
+		} page;
+		if (pread(exact->handoff.ledger_fd, &page, sizeof(page), (off_t)ledger_slot_offset(slot)) !=
+		    sizeof(page))
 			return diag_fail(diag, -EIO, NULL,
 					 "the shared memory that holds the count is damaged");
-		*ret += mark && mark->slot == slot ? mark->count : ledger_slot_count(lanes);
+
+		bool is_marked = mark && mark->slot == slot;
+		const struct slot_costs *costs = is_marked ? &mark->costs : &page.costs;
+		ret->instructions += is_marked ? mark->count : ledger_slot_count(page.lanes);
+		ret->costs.copied_bytes += costs->copied_bytes;
+		ret->costs.allocations += costs->allocations;
+		ret->costs.allocated_bytes += costs->allocated_bytes;
+		ret->costs.peak_heap = MAX(ret->costs.peak_heap, page.costs.peak_heap);
 	}
 	return 0;
 }
 
 static int switch_to(struct exact *exact, bool on, const struct ledger_mark *mark, struct diag *diag)
 {
-	uint64_t total;
+	struct tally total;
 
 	if (on == exact->on)
 		return 0;
 	TRY(read_total(exact, mark, &total, diag));
 	if (on)
 		exact->total_at_on = total;
-	else if (total > exact->total_at_on)
-		exact->counted += total - exact->total_at_on;
+	else
+		tally_add_stretch(&exact->counted, &exact->total_at_on, &total);
 	exact->on = on;
 	return 0;
 }
@@ -120,8 +148,12 @@ static int exact_toggle(struct counter *counter, bool on, struct diag *diag)
 	struct ledger_mark *shared = &exact->handoff.ledger->marks[on];
 	bool fresh = __atomic_exchange_n(&shared->fresh, 0, __ATOMIC_SEQ_CST);
 	struct ledger_mark mark = *shared;
+	bool is_marked = fresh && exact->regions;
 
-	return switch_to(exact, on, fresh && exact->regions ? &mark : NULL, diag);
+	/* A process that has left a mark has told the others itself. */
+	if (!is_marked)
+		costs_switch(&exact->handoff.ledger->costs, on);
+	return switch_to(exact, on, is_marked ? &mark : NULL, diag);
 }
 
 static int exact_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
@@ -130,8 +162,8 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 	const struct ledger *ledger = exact->handoff.ledger;
 
 	TRY(switch_to(exact, false, NULL, diag));
-	counts[0] = (struct count){ .state = READING_COUNTED, .value = exact->counted };
-	if (exact->counted == 0) {
+	counts[0] = (struct count){ .state = READING_COUNTED, .value = exact->counted.instructions };
+	if (exact->counted.instructions == 0) {
 		counts[0] =
 			(struct count){ .state = READING_UNMEASURED, .why = "no instruction was counted" };
 	} else {
@@ -145,6 +177,14 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 #endif
 	counter->causes = ledger->steady.causes;
 	valgrind_explain(ledger, &counts[0], arena);
+
+	/* What has escaped the count of instructions is missing from every cost too. */
+	for (size_t i = 0; i < N_COSTS; i++)
+		counts[1 + i] = counts[0];
+	if (exact->has_costs && counts[0].state == READING_COUNTED) {
+		exact_costs_read(&exact->counted, &ledger->costs, counts + 1, arena);
+		counter->syscalls = exact_costs_name_syscalls(&exact->counted, arena);
+	}
 	return 0;
 }
 
@@ -164,7 +204,7 @@ static void exact_list_files(struct counter *counter, struct keyset *files)
 
 const struct counter_kind counter_exact = {
 	.name = "exact",
-	.metrics = (const struct counter_metric[]){ { "instructions:exact" }, { 0 } },
+	.metrics = metrics,
 	.awaits_orphans = true,
 	.slows = true,
 	.steadies = true,

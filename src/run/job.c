@@ -9,6 +9,10 @@
 #include "util/cleanup.h"
 #include "util/clock.h"
 
+enum {
+	DEFAULT_TIMEOUT_SCALE = 10
+};
+
 static int list_events(const struct plan *plan, struct event_list *events, struct counter_request *ret,
 		       struct diag *diag)
 {
@@ -21,10 +25,11 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 		.prefers_perf = plan->keep_csv || plan->perf || plan->ghc_events,
 	};
 	TRY(steady_parts_of(plan, &ret->steady, diag));
-	if (plan->events.count == 0)
-		TRY(event_list_add(events, EVENTS_DEFAULT, true, diag));
 	ARRAY_FOREACH(list, &plan->events)
 		TRY(event_list_add(events, *list, false, diag));
+	run_costs_take_request(plan->costs, events, ret);
+	if (events->events.count == 0)
+		TRY(event_list_add(events, EVENTS_DEFAULT, true, diag));
 	return plan->ghc_events ? event_list_add(events, EVENTS_OF_GHC_PERF, true, diag) : 0;
 }
 
@@ -34,6 +39,22 @@ int run_choose_counter(const struct plan *plan, const struct counter_kind **ret,
 	struct counter_request request;
 	TRY(list_events(plan, &events, &request, diag));
 	return counter_choose(plan->counter, &request, ret, diag);
+}
+
+double run_valgrind_scale(const struct plan *plan)
+{
+	return plan->timeout_scale > 0 ? plan->timeout_scale : DEFAULT_TIMEOUT_SCALE;
+}
+
+int run_needs_extra_execution(const struct plan *plan, struct diag *diag)
+{
+	AUTO_EVENTS struct event_list events = { 0 };
+	struct counter_request request;
+	const struct counter_kind *kind;
+
+	TRY(list_events(plan, &events, &request, diag));
+	TRY(counter_choose(plan->counter, &request, &kind, diag));
+	return !plan_is_uncounted(plan) && counter_lacks_costs(kind, &request);
 }
 
 static int choose_counter(struct job *job, struct diag *diag)
@@ -68,6 +89,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 		.pairs_fd = -1,
 		.rts_fd = -1,
 		.cwd_fd = -1,
+		.streams = { -1, -1, -1 },
 		.relay.fd = -1,
 	};
 	/* First of all, for the lowest numbers: a POSIX shell can name only the descriptors up to 9. */
@@ -79,6 +101,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 	}
 
 	TRY(list_events(plan, &job->events, &job->counting, diag));
+	job->counting.control_fd = job->channel.control[0];
 	job->n_counts = job->events.events.count;
 	if (request->target)
 		return on_target_open(job, diag);
@@ -89,6 +112,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 			return diag_errno(diag, NULL, "--cwd: cannot enter '%s'", plan->cwd);
 	}
 	TRY(job_prepare_statistics(job, diag));
+	job_prepare_costs(job);
 	return job_build_command(job, diag);
 }
 
@@ -103,6 +127,7 @@ void job_close(struct job *job)
 	closep(&job->cwd_fd);
 	event_list_free(&job->events);
 	readings_free(&job->readings);
+	run_costs_free(&job->costs);
 	array_free(&job->perf_files);
 	keyset_free(&job->files);
 	array_free(&job->argv);
@@ -149,6 +174,13 @@ void job_note_end(struct job *job, const struct launch_end *end)
 	} else {
 		ours->passed = ours->status == job->plan->expect_exit;
 	}
+}
+
+void job_note_interrupt(struct job *job)
+{
+	job->end->passed = false;
+	job->end->signal = job->relay.interrupt;
+	job->end->status = 128 + job->relay.interrupt;
 }
 
 void job_pass_on_failure(void *job)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "process/launch.h"
+#include "run/costs.h"
 #include "run/readings.h"
 #include "run/region.h"
 #include "run/run.h"
@@ -25,6 +26,7 @@ struct job {
 	int pairs_fd,
 		rts_fd; /* files in memory for the command's own statistics; -1 unless they are wanted */
 	int cwd_fd;
+	int streams[3]; /* for the next execution, which takes them over; -1 for those of the plan */
 	struct relay relay;
 	struct execution *execution; /* the latest, until repeat_retire() */
 
@@ -35,7 +37,8 @@ struct job {
 	string_list perf_files;
 	struct keyset files; /* that the command has used, as counter_kind.list_files gives them */
 	unsigned causes;     /* of noise, as counter.causes gives them */
-	int n_finished;      /* repeats that ended as expected */
+	struct run_costs costs;
+	int n_finished; /* repeats that ended as expected */
 
 	/* The first failure of ours that must not keep the command from running. */
 	int late_error;
@@ -59,6 +62,9 @@ void job_settle_revision(struct job *job);
 
 /* Fills job->end from the end of a repeat, and says so if the command timed out or could not be run. */
 void job_note_end(struct job *job, const struct launch_end *end);
+
+/* Makes the job end by the signal that has asked us to, although the command has passed. */
+void job_note_interrupt(struct job *job);
 
 /* A last act, for when memory runs out: if the command has failed, perfward ends as it did. */
 void job_pass_on_failure(void *job);

@@ -60,6 +60,20 @@ static int add_events(struct job *job, const struct repeat *repeat, struct diag 
 	return 0;
 }
 
+int repeat_add_declared(struct job *job, const struct repeat *repeat, const struct counter_metric *metrics,
+			const struct count *counts, struct diag *diag)
+{
+	for (size_t i = 0; metrics[i].name; i++) {
+		struct count count = counts[i];
+		if (count.state == READING_UNAVAILABLE &&
+		    job->counting.named_costs & counter_cost_named(metrics[i].name))
+			count.state = READING_UNMEASURED;
+		if (counter_is_asked_for(&metrics[i], &job->counting))
+			TRY(add(job, repeat, metrics[i].name, count, diag));
+	}
+	return 0;
+}
+
 static int add_declared_metrics(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	static const struct count left_out = {
@@ -68,8 +82,7 @@ static int add_declared_metrics(struct job *job, const struct repeat *repeat, st
 		.hint = "measure the other events in a run of their own, with --counter perf or native",
 	};
 
-	for (size_t i = 0; i < job->n_counts; i++)
-		TRY(add(job, repeat, job->kind->metrics[i].name, repeat->counts[i], diag));
+	TRY(repeat_add_declared(job, repeat, job->kind->metrics, repeat->counts, diag));
 	ARRAY_FOREACH(event, &job->events.events)
 		if (!event->optional && !counter_covers_event(job->kind, event->name))
 			TRY(add(job, repeat, event->name, left_out, diag));

@@ -29,7 +29,7 @@ static int refuse_local_options(const struct job *job, struct diag *diag)
 		{ "--region", plan->region },
 		{ "--clean-env", plan->clean_env },
 		{ "--steady", plan->steady },
-		{ "--costs", plan->costs },
+		{ "--costs", job->counting.costs != 0 },
 		{ "--stats", plan->stats },
 		{ "--stat-size", plan->stat_sizes.count > 0 },
 		{ "--stat-command", plan->stat_commands.count > 0 },

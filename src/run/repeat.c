@@ -192,6 +192,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 	}
 	execution->job->causes |= counter->causes;
 	repeat->file = counter->file;
+	repeat->syscalls = counter->syscalls;
 	repeat->version = counter->version;
 	arena_keep(&repeat->arena, &repeat->version);
 }
@@ -263,7 +264,9 @@ int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct dia
 {
 	repeat_retire(job);
 	struct execution *execution = job->execution = memory_alloc(1, sizeof(*execution));
-	*execution = (struct execution){ .job = job, .request.streams = { -1, -1, -1 } };
+	*execution = (struct execution){ .job = job };
+	for (size_t fd = 0; fd < LENGTH(job->streams); fd++)
+		execution->request.streams[fd] = take_fd(&job->streams[fd]);
 
 	TRY(start(execution, is_last, diag));
 	TRY(follow(execution, ret, diag));

@@ -11,8 +11,9 @@ struct repeat {
 	struct launch_end end;
 	struct count *counts; /* as the counter's read() fills them */
 	bool region_opened;
-	const char *version; /* of the counter; may be NULL */
-	const char *file;    /* what perf wrote; NULL if it did not */
+	const char *version;  /* of the counter; may be NULL */
+	const char *file;     /* what perf wrote; NULL if it did not */
+	const char *syscalls; /* as counter.syscalls gives them */
 	struct arena arena;
 };
 
@@ -30,6 +31,10 @@ void repeat_retire(struct job *job);
 
 /* metrics.c. Names what the repeat found, and adds it to the job's readings. */
 int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag);
+
+/* Adds those of a counter's own metrics that were asked for. There is a count for each row of the table. */
+int repeat_add_declared(struct job *job, const struct repeat *repeat, const struct counter_metric *metrics,
+			const struct count *counts, struct diag *diag);
 
 /* Adds the reading of an event that will not be counted in any repeat. */
 int job_add_uncountable(struct job *job, const struct event *event, struct count count, struct diag *diag);

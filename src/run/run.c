@@ -33,6 +33,7 @@ static int gather(struct job *job, const struct repeat *repeat, struct diag *dia
 		run->machine.conditions = arena_strdup(&job->arena, repeat->version);
 	if (repeat->file && job->plan->keep_csv)
 		string_list_add(&job->perf_files, arena_strdup(&job->arena, repeat->file));
+	job_note_costs(job, repeat);
 
 	/* A test that fails has its own message, and ours would only be consequences of it. */
 	job->readings.quiet =
@@ -65,9 +66,7 @@ static int take_repeat(struct job *job, struct diag *diag)
 
 	job->n_finished += !interrupted;
 	if (!is_last && relay_drain(&job->relay)) {
-		end->passed = false;
-		end->signal = job->relay.interrupt;
-		end->status = 128 + end->signal;
+		job_note_interrupt(job);
 		job->run.failed = job->n_finished == 0;
 		return 0;
 	}
@@ -84,6 +83,7 @@ static int take_repeats(struct job *job, struct diag *diag)
 	if (!job->end->ended)
 		return result;
 	job_defer(job, result, diag);
+	job_defer(job, job_finish_costs(job, diag), diag);
 
 	relay_close(&job->relay);
 	readings_finish(&job->readings, &job->run);
@@ -92,6 +92,7 @@ static int take_repeats(struct job *job, struct diag *diag)
 	} else {
 		machine_describe(&job->run.machine, &job->arena);
 		job_describe_conditions(job);
+		job_describe_costs(job);
 	}
 
 	/* Each destination is tried, whatever became of the others. */

@@ -39,7 +39,16 @@ int run_measure(const struct run_request *request, struct run_end *end, struct d
 /* The counter that run_measure() would use on this machine. Starts no process. */
 int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag);
 
-/* A counter that slows the test gives no times, memory or page faults. If one of the windows, each
+/* By how much the plan multiplies a timeout for a command that runs under Valgrind. */
+double run_valgrind_scale(const struct plan *plan);
+
+/* Returns 1 if the plan wants costs that its counter cannot give. The command then runs once more after its
+ * repeats, under the exact counter, and that execution gets the plan's timeout times the scale above. */
+int run_needs_extra_execution(const struct plan *plan, struct diag *diag);
+
+/* Asks for the costs if one of the windows names one.
+ *
+ * A counter that slows the test gives no times, memory or page faults. If one of the windows, each
  * [GLOB=]SPEC, is about those, this changes a plan that leaves the counter open so that it counts natively.
  * Where instructions are wanted too, it warns instead. */
 int run_serve_windows(struct plan *plan, const string_list *windows, struct diag *diag);

@@ -1,20 +1,39 @@
 /* window_counter.c: choosing the counter for `run --check` by its windows, so that a window on a time or on
- * memory has something to judge on a machine where the default counter gives instructions only. */
+ * memory has something to judge on a machine where the default counter gives instructions only. A window on a
+ * cost likewise gets that counted. */
+#include <string.h>
+
 #include "model/series.h"
 #include "run/run.h"
 #include "util/cleanup.h"
 #include "window/rules.h"
 
+static bool judges(const struct plan *plan, const struct window_rule *rule, const char *name)
+{
+	char metric[64];
+
+	snprintf(metric, sizeof(metric), "%s/%s%s", plan_phase(plan), name,
+		 plan->region ? REGION_SUFFIX : "");
+	return !rule->window.kind->never_fails &&
+	       series_matches(&rule->pattern, &(struct series){ .metric = metric });
+}
+
 static bool judges_any(const struct plan *plan, const struct window_rule *rule,
 		       const struct counter_metric *metrics)
 {
-	for (; metrics && metrics->name && !rule->window.kind->never_fails; metrics++) {
-		char metric[64];
-		snprintf(metric, sizeof(metric), "%s/%s%s", plan_phase(plan), metrics->name,
-			 plan->region ? REGION_SUFFIX : "");
-		if (series_matches(&rule->pattern, &(struct series){ .metric = metric }))
+	for (; metrics && metrics->name; metrics++)
+		if (!metrics->on_request && judges(plan, rule, metrics->name))
 			return true;
-	}
+	return false;
+}
+
+/* A pattern that merely happens to match a cost, such as "*" or "*bytes*", does not ask for it. */
+static bool names_a_cost(const struct plan *plan, const struct window_rule *rule)
+{
+	for (const struct counter_metric *cost = counter_costs; cost->name; cost++)
+		if (memmem(rule->text, strlen(rule->text), cost->name, strcspn(cost->name, ":")) &&
+		    judges(plan, rule, cost->name))
+			return true;
 	return false;
 }
 
@@ -36,6 +55,7 @@ int run_serve_windows(struct plan *plan, const string_list *windows, struct diag
 	ARRAY_FOREACH(window, windows)
 		TRY(window_rules_parse(&rules, *window, diag));
 	ARRAY_FOREACH(rule, &rules.list) {
+		plan->costs |= names_a_cost(plan, rule);
 		if (judges_a_slowing_counter(plan, rule))
 			wants_instructions = true;
 		else if (judges_any(plan, rule, counter_native_metrics))

@@ -13,7 +13,6 @@
 #include "util/text.h"
 
 enum {
-	DEFAULT_TIMEOUT_SCALE = 10,
 	PROFILER_TIMEOUT_SCALE = 100,
 	LOG_TAIL_BYTES = 4000
 };
@@ -92,8 +91,7 @@ int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *d
 	TRY(run_choose_counter(plan, &counter, diag));
 	*ret = plan->profiled_test                  ? PROFILER_TIMEOUT_SCALE
 	       : !counter->slows || plan->rehearsal ? 1
-	       : plan->timeout_scale > 0            ? plan->timeout_scale
-						    : DEFAULT_TIMEOUT_SCALE;
+						    : run_valgrind_scale(plan);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "driver/prefix.h"
 #include "model/conditions.h"
 #include "process/interrupt.h"
+#include "run/run.h"
 #include "suite/measuring.h"
 #include "suite/spool.h"
 #include "util/file.h"
@@ -20,6 +21,7 @@ struct driven_suite {
 	struct measuring *measuring;
 	const struct driver *driver; /* NULL for a command that we do not know */
 	struct driver_call call;
+	double wrapper_timeout_scale;
 	struct prefix prefix;
 	char *spool;
 	bool has_failed_run, has_skipped;
@@ -229,6 +231,18 @@ static void plan_to_undo_changes(struct driver_call *call, struct plan *plan)
 	}
 }
 
+/* A wrapper times each execution by itself, but the driver's timeout must cover an extra one too. */
+static int scale_timeouts(struct driven_suite *suite, struct diag *diag)
+{
+	const struct plan *plan = &suite->measuring->plan;
+	int has_extra = run_needs_extra_execution(plan, diag);
+
+	TRY(has_extra);
+	TRY(measuring_timeout_scale(plan, &suite->wrapper_timeout_scale, diag));
+	suite->call.timeout_scale = suite->wrapper_timeout_scale + (has_extra ? run_valgrind_scale(plan) : 0);
+	return 0;
+}
+
 /* Returns 1, or 0 if the plan leaves the driver nothing to run. */
 static int wire(struct driven_suite *suite, struct diag *diag)
 {
@@ -243,7 +257,7 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 		plan.repeats = 1;
 		plan.timeout_s = 0;
 	}
-	plan.timeout_s *= call->timeout_scale;
+	plan.timeout_s *= suite->wrapper_timeout_scale;
 	plan.cwd = checkout_path(call->checkout, plan.cwd);
 	plan.stdin_path = checkout_path(call->checkout, plan.stdin_path);
 	checkout_move_inside(call->checkout, &plan.stat_sizes);
@@ -348,7 +362,7 @@ int measuring_run_driver(struct measuring *measuring, struct diag *diag)
 		},
 	};
 
-	TRY(measuring_timeout_scale(&measuring->plan, &suite.call.timeout_scale, diag));
+	TRY(scale_timeouts(&suite, diag));
 	TRY(recognise(&suite, diag));
 	measuring->result->unwrapped = !suite.driver;
 	TRY(refuse_plan(&suite, diag));

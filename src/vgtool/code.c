@@ -87,16 +87,22 @@ static void protection_changed(Addr start, SizeT size, Bool readable, Bool writa
 		code_discard(start, size);
 }
 
+static void unmapped(Addr start, SizeT size)
+{
+	tuned_discard(start, size);
+	hooks_forget(start, size);
+}
+
 static void mapped(Addr start, SizeT size, Bool readable, Bool writable, Bool executable, ULong debug_info)
 {
 	(void)readable, (void)writable, (void)executable, (void)debug_info;
-	tuned_discard(start, size);
+	unmapped(start, size);
 }
 
 static void moved(Addr from, Addr to, SizeT size)
 {
 	(void)from;
-	tuned_discard(to, size);
+	unmapped(to, size);
 }
 
 void code_start(void)
@@ -104,5 +110,5 @@ void code_start(void)
 	VG_(track_new_mem_mmap)(mapped);
 	VG_(track_change_mem_mprotect)(protection_changed);
 	VG_(track_copy_mem_remap)(moved);
-	VG_(track_die_mem_munmap)(tuned_discard);
+	VG_(track_die_mem_munmap)(unmapped);
 }

@@ -11,28 +11,34 @@
 
 typedef VexGuestAMD64State guest_state;
 #define GUEST_CALL_ARGUMENTS GUEST(RDI), GUEST(RSI), GUEST(RDX), GUEST(R10), GUEST(R8), GUEST(R9)
+#define GUEST_FUNCTION_ARGUMENTS GUEST(RDI), GUEST(RSI), GUEST(RDX)
 
 enum {
 	GUEST_PC = GUEST(RIP),
+	GUEST_STACK = GUEST(RSP),
 	GUEST_CALL_NUMBER = GUEST(RAX),
-	GUEST_RESULT = GUEST(RAX),      /* of a system call */
+	GUEST_RESULT = GUEST(RAX),      /* of a system call or a function */
 	GUEST_SIGNAL_INFO = GUEST(RSI), /* as a handler starts */
 	CPU_CLIENT_REQUEST_BYTES = 19,
 	CPU_BREAKPOINT_COMPLETES = True,
+	CPU_RETURN_POPS = 8, /* bytes of the stack */
 };
 #else
 #include <libvex_guest_arm64.h>
 
 typedef VexGuestARM64State guest_state;
 #define GUEST_CALL_ARGUMENTS GUEST(X0), GUEST(X1), GUEST(X2), GUEST(X3), GUEST(X4), GUEST(X5)
+#define GUEST_FUNCTION_ARGUMENTS GUEST(X0), GUEST(X1), GUEST(X2)
 
 enum {
 	GUEST_PC = GUEST(PC),
+	GUEST_STACK = GUEST(XSP),
 	GUEST_CALL_NUMBER = GUEST(X8),
 	GUEST_RESULT = GUEST(X0),
 	GUEST_SIGNAL_INFO = GUEST(X1),
 	CPU_CLIENT_REQUEST_BYTES = 20,
 	CPU_BREAKPOINT_COMPLETES = False,
+	CPU_RETURN_POPS = 0,
 };
 #endif
 
@@ -43,6 +49,12 @@ void cpu_resume(ThreadId tid);
 
 /* Whether VEX goes back to this instruction to finish it, as when an atomic one has lost a race. */
 Bool cpu_restarts_itself(Addr instruction);
+
+/* If the instruction moves or fills a whole stretch of memory, the bytes of one round of it; else 0. */
+UInt cpu_bytes_copied(Addr instruction);
+
+/* Where a function that is just beginning will return to. */
+IRExpr *cpu_return_address(IRExpr *stack);
 
 /* Whether the instruction raises SIGILL on any CPU: that is the program's doing, not Valgrind's. */
 Bool cpu_is_undefined_on_purpose(Addr instruction);

@@ -43,6 +43,15 @@ IRExpr *instrument_bind(IRSB *out, IRExpr *value)
 	return IRExpr_RdTmp(temp);
 }
 
+void instrument_add(IRSB *out, Addr variable, Long amount)
+{
+	IRExpr *address = mkIRExpr_HWord(variable);
+	IRExpr *old = instrument_bind(out, IRExpr_Load(Iend_LE, Ity_I64, address));
+	IRExpr *sum = IRExpr_Binop(Iop_Add64, old, mkIRExpr_HWord(amount));
+
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, address, instrument_bind(out, sum)));
+}
+
 void instrument_leave_if(IRSB *out, IRDirty *call, IRJumpKind kind, IRConst *target)
 {
 	call->tmp = newIRTemp(out->tyenv, Ity_I64);
@@ -58,11 +67,7 @@ static void count_for_exit(struct block_walk *walk, IRJumpKind kind, const IRCon
 	if (instructions == walk->added)
 		return;
 
-	IRExpr *lane = mkIRExpr_HWord(slot_next_lane());
-	IRExpr *old = instrument_bind(walk->out, IRExpr_Load(Iend_LE, Ity_I64, lane));
-	IRExpr *sum = IRExpr_Binop(Iop_Add64, old, mkIRExpr_HWord(instructions - walk->added));
-
-	addStmtToIRSB(walk->out, IRStmt_Store(Iend_LE, lane, instrument_bind(walk->out, sum)));
+	instrument_add(walk->out, slot_next_lane(), instructions - walk->added);
 	walk->added = instructions;
 	walk->positioned = False;
 }
@@ -77,8 +82,21 @@ static void mark_position(struct block_walk *walk)
 	walk->positioned = True;
 }
 
+/* An instruction that runs in rounds has done one if it goes back to itself, and else has only found that
+ * none is left. What VEX could not decode has no length. */
+static void end_instruction(struct block_walk *walk, const IRConst *target)
+{
+	if (costs_ledger && walk->end != walk->address &&
+	    (!cpu_restarts_itself(walk->address) || (target && target->Ico.U64 == walk->address)))
+		observe_copy(walk->out, cpu_bytes_copied(walk->address));
+}
+
 static void begin_instruction(struct block_walk *walk, Addr address, UInt length)
 {
+	if (walk->through)
+		end_instruction(walk, NULL);
+	else
+		observe_entry(walk->out, address);
 	walk->address = address;
 	walk->end = address + length;
 	walk->before = walk->through;
@@ -143,8 +161,12 @@ static void record_unknown_instruction(Addr address)
 static void finish_block(struct block_walk *walk)
 {
 	IRSB *out = walk->out;
+	const IRConst *target = out->next->tag == Iex_Const ? out->next->Iex.Const.con : NULL;
 
-	count_for_exit(walk, out->jumpkind, out->next->tag == Iex_Const ? out->next->Iex.Const.con : NULL);
+	end_instruction(walk, target);
+	count_for_exit(walk, out->jumpkind, target);
+	if (out->jumpkind == Ijk_Ret)
+		observe_return(out);
 
 	/* As on a real CPU, RUNNING_ON_VALGRIND and its kin do nothing. */
 	if (out->jumpkind == Ijk_ClientReq)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* main.c: the entry of the Valgrind tool behind the exact counter, which counts instructions and does nothing
- * else. docs/exact.md is the tool's manual. */
+/* main.c: the entry of the Valgrind tool behind the exact counter, which counts instructions and, if asked, a
+ * few other costs. docs/exact.md is the tool's manual. */
 #include "vgtool/tool.h"
 
 static void in_new_thread(ThreadId tid)
@@ -8,6 +8,7 @@ static void in_new_thread(ThreadId tid)
 	memory_start_thread(tid);
 	seccomp_start_thread(tid);
 	steady_start_thread(tid);
+	costs_start_thread(tid);
 	tuned_start_thread(tid);
 }
 
@@ -16,6 +17,7 @@ static void before_running(ThreadId tid, ULong blocks_so_far)
 	(void)blocks_so_far;
 	signals_complete_frame(tid);
 	cpu_resume(tid);
+	heap_resume(tid);
 }
 
 static void in_forked_child(ThreadId tid)
@@ -63,6 +65,7 @@ static void before_options(void)
 	code_start();
 	cpu_start();
 	steady_start();
+	costs_start();
 	tuned_start();
 }
 

@@ -17,10 +17,13 @@ wanted = get_option('exact').require(host_machine.system() == 'linux' and cpu !=
 valgrind = dependency('valgrind', version: '>=3.18', required: wanted)
 tool_places.set_quoted('VGTOOL_VALGRIND', valgrind.version())
 generated += [handoff_sources, configure_file(output: 'places.h', configuration: tool_places)]
+generated += configure_file(output: 'syscall_names.h', capture: true,
+  command: [find_program('list-syscalls'), cc.cmd_array(), get_option('c_args')])
 if not valgrind.found()
   subdir_done()
 endif
 
+subdir('costs')
 subdir('steady')
 
 # Valgrind's internals that the tool replaces, and those it only uses. Neither is a stable interface.
@@ -85,16 +88,18 @@ tool_build = {
 core_sources = files(
   'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
   'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
-  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + steady_sources
+  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + costs_sources + steady_sources
 if cpu == 'arm64'
   core_sources += files('arm64/floats.c')
 endif
-core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', kwargs: tool_build)
+heap_objects = static_library('heap', heap_sources, c_args: tool_build['c_args'] + '-mgeneral-regs-only', pic: false,
+  include_directories: tool_build['include_directories'], override_options: plain_build).extract_objects(heap_sources)
+core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', objects: heap_objects, kwargs: tool_build)
 tools = {'core': core_tool}
 if cpu == 'amd64'
   tools += {'tuned': executable(tool_name + '-tuned',
-    'amd64/cache.c', 'amd64/copy.c', 'amd64/decode.c', 'amd64/emit.c', 'amd64/run.c',
-    objects: core_tool.extract_objects(core_sources), kwargs: tool_build)}
+    'amd64/cache.c', 'amd64/copy.c', 'amd64/decode.c', 'amd64/emit.c', 'amd64/observe.c', 'amd64/run.c',
+    objects: [core_tool.extract_objects(core_sources), heap_objects], kwargs: tool_build)}
 endif
 
 subdir('check')

@@ -68,6 +68,7 @@ void signals_complete_frame(ThreadId tid)
 void signals_before_delivery(ThreadId tid, Int signal, Bool on_other_stack)
 {
 	(void)signal;
+	calls_interrupt(tid);
 	if (!on_other_stack)
 		memory_grow_stack(tid, VG_(get_SP)(tid) - FRAME_BYTES_AT_MOST);
 	signals_complete_frame(tid);

@@ -80,7 +80,7 @@ void slot_release(void)
 		__atomic_store_n(&slot_handoff.ledger->owned[slot_handoff.slot], 0, __ATOMIC_SEQ_CST);
 }
 
-void slot_mark_region_edge(Addr text, SizeT length)
+void slot_mark_region_edge(Int fd, Addr text, SizeT length)
 {
 	static const HChar *const commands[] = { "disable", "enable" };
 
@@ -94,6 +94,7 @@ void slot_mark_region_edge(Addr text, SizeT length)
 		struct ledger_mark *mark = &slot_handoff.ledger->marks[i];
 		mark->count = ledger_slot_count(slot_page);
 		mark->slot = slot_handoff.slot;
+		costs_mark_region_edge(fd, i, mark);
 		__atomic_store_n(&mark->fresh, 1, __ATOMIC_SEQ_CST);
 	}
 }

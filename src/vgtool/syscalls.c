@@ -50,7 +50,7 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 	steady_before_call(tid, number, args);
 	switch (number) {
 	case SYS_write:
-		slot_mark_region_edge(args[1], args[2]);
+		slot_mark_region_edge((Int)args[0], args[1], args[2]);
 		break;
 	case SYS_execve:
 		syscalls_answer(exec_at(tid, VKI_AT_FDCWD, args[0], args[1], args[2], 0));
@@ -91,12 +91,16 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 UWord syscalls_before(void)
 {
 	ThreadId tid = VG_(get_running_tid)();
+	UInt number = guest_get(tid, GUEST_CALL_NUMBER);
 	UWord args[COUNT_OF(registers)];
 
 	for (UInt i = 0; i < COUNT_OF(registers); i++)
 		args[i] = guest_get(tid, registers[i]);
 	is_answered = False;
-	before_call(tid, guest_get(tid, GUEST_CALL_NUMBER), args);
+	calls_begin(tid, number, args);
+	before_call(tid, number, args);
+	if (is_answered)
+		calls_end(tid, number, 0);
 	return is_answered;
 }
 
@@ -111,6 +115,10 @@ static void after_success(UInt number, const UWord *args, UWord result)
 		break;
 	case SYS_mmap:
 		code_note_mapping(result, args[3], (Int)args[4]);
+		hooks_note_call(number, args, result);
+		break;
+	case SYS_brk:
+		hooks_note_call(number, args, result);
 		break;
 #ifdef SYS_open
 	case SYS_open:
@@ -145,6 +153,7 @@ static void after_call(ThreadId tid, UInt number, UWord *args, UInt n_args, SysR
 	if (changed.offset)
 		guest_set(tid, changed.offset, changed.value);
 	changed.offset = 0;
+	calls_end(tid, number, sr_isError(result) ? sr_Err(result) : 0);
 
 	if (!sr_isError(result))
 		after_success(number, args, sr_Res(result));

@@ -3,6 +3,7 @@
  * fault), and the rest hide from the program that it runs under Valgrind. */
 #pragma once
 
+#include "vgtool/costs/costs.h"
 #include "vgtool/cpu.h"
 #include "vgtool/handoff/handoff.h"
 #include "vgtool/steady/steady.h"
@@ -13,6 +14,7 @@ enum {
 	HUGE_PAGE = 2 << 20,
 	ADVISE_HUGE_PAGES = 14,
 	LAST_SIGNAL = 64, /* which Valgrind takes for itself */
+	SYSCALL_CLONE3 = 435,
 };
 
 /* slot.c: this process's place in the ledger. */
@@ -28,7 +30,7 @@ Addr slot_next_lane(void);
 void slot_attach(Int ledger_fd, UInt slot);
 void slot_claim_after_fork(ThreadId tid);
 void slot_release(void);
-void slot_mark_region_edge(Addr text, SizeT length);
+void slot_mark_region_edge(Int fd, Addr text, SizeT length);
 void slot_record_gap(enum count_gap gap, const HChar *detail);
 void slot_record_caveat(enum count_caveat caveat);
 
@@ -43,6 +45,9 @@ IRSB *instrument_new_block(const IRSB *like);
 
 /* Adds a statement that computes the value, and gives the temporary that holds it. */
 IRExpr *instrument_bind(IRSB *out, IRExpr *value);
+
+/* Adds statements that add to one of our 64-bit variables. */
+void instrument_add(IRSB *out, Addr variable, Long amount);
 
 /* Adds the call, which gives a word, and a way out of the block that is taken if that is 1. */
 void instrument_leave_if(IRSB *out, IRDirty *call, IRJumpKind kind, IRConst *target);

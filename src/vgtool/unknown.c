@@ -3,10 +3,6 @@
  * from it are made after all, and any other is reported through the ledger. */
 #include "vgtool/tool.h"
 
-enum {
-	SYSCALL_CLONE3 = 435
-};
-
 /* These touch no mappings, signals or threads. They go by number, as the headers may be old too. */
 static const UShort harmless[] = {
 	424, /* pidfd_send_signal */

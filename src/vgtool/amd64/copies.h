@@ -102,6 +102,22 @@ void copy_block(const struct block *block);
  * else to what is written next. */
 void copy_landing(Addr address, const UChar *other);
 
+/* observe.c: writes what the copies do for the costs, or nothing if those are not wanted. */
+
+/* This goes before all else in the copy of a block. */
+void observe_copy_entry(Addr address);
+
+/* These stand around the rest of a return, which has borrowed RCX. The second takes what the first gave. */
+UChar *observe_begin_return(void);
+void observe_end_return(UChar *test_end);
+
+/* Only if costs are wanted, this goes before an instruction and counts all that it is to copy. Returns
+ * whether it has written anything. */
+Bool observe_string(const UChar *code, Bool has_short_address);
+
+/* Takes back what the instruction had not yet copied when it faulted. */
+void observe_fault(const UChar *code, UWord rounds_left);
+
 /* emit.c: writes single instructions and stubs at the cache's two places. */
 
 enum {

@@ -252,6 +252,8 @@ static void load_target(const struct cursor *at)
 static void copy_indirect(const struct cursor *at)
 {
 	borrow(at, RCX);
+
+	UChar *observed = at->instruction->kind == RETURN ? observe_begin_return() : NULL;
 	if (at->instruction->kind == RETURN)
 		EMIT(&cache_hot, 0x58 + RCX); /* pop */
 	else
@@ -267,6 +269,7 @@ static void copy_indirect(const struct cursor *at)
 	EMIT(&cache_hot, ESCAPE, 0xb7, 0xc9); /* movzwl %cx, %ecx */
 	EMIT(&cache_hot, 0xff, 0x24, 0xcd);   /* jmp *cache_indirect(, %rcx, 8) */
 	emit_word(&cache_hot, (Addr)cache_indirect);
+	observe_end_return(observed);
 }
 
 /* LEA and JRCXZ compare without the flags. LEA takes only 32 bits, so a large address is compared in halves.
@@ -289,6 +292,8 @@ static void copy_instruction(const struct cursor *at)
 {
 	switch (at->instruction->kind) {
 	case PLAIN:
+		if (costs_ledger && observe_string(at->code, at->instruction->has_short_address))
+			cache_add_position(at->address, at->uncounted, NOT_BORROWED);
 		if (at->instruction->is_relative && !is_near(target_of(at)))
 			copy_far(at);
 		else
@@ -419,6 +424,7 @@ void copy_block(const struct block *block)
 	if (flags != FLAGS_UNNEEDED)
 		working_place = block->instructions;
 
+	observe_copy_entry(at.address);
 	cache_add_position(at.address, 0, NOT_BORROWED);
 	for (; at.instruction < end; at.instruction++) {
 		if (at.instruction == working_place)

@@ -40,6 +40,30 @@ Bool cpu_restarts_itself(Addr instruction)
 	return is_string || is_exchange;
 }
 
+/* These are MOVS and STOS, which either prefix repeats. */
+UInt cpu_bytes_copied(Addr instruction)
+{
+	const UChar *first = raw_pointer(instruction), *opcode = opcode_of(instruction);
+	Bool repeats = False, is_narrow = False;
+
+	if ((*opcode | 1) != 0xa5 && (*opcode | 1) != 0xab)
+		return 0;
+	for (const UChar *prefix = first; prefix < opcode; prefix++) {
+		repeats |= *prefix == PREFIX_REPEAT || *prefix == PREFIX_REPEAT_UNEQUAL;
+		is_narrow |= *prefix == PREFIX_OPERAND_SIZE;
+	}
+	if (!repeats)
+		return 0;
+
+	Bool is_wide = (opcode[-1] & (0xf0 | REX_WIDE)) == (REX | REX_WIDE);
+	return !(*opcode & 1) ? 1 : is_wide ? 8 : is_narrow ? 2 : 4;
+}
+
+IRExpr *cpu_return_address(IRExpr *stack)
+{
+	return IRExpr_Load(Iend_LE, Ity_I64, stack);
+}
+
 /* These are UD2, UD1 and UD0. */
 Bool cpu_is_undefined_on_purpose(Addr instruction)
 {

@@ -270,6 +270,7 @@ Bool tuned_takes_fault(Int signal, const vki_siginfo_t *info, struct vki_ucontex
 	if (position.borrowed != NOT_BORROWED)
 		*borrowable[position.borrowed] = run_scratch.borrowed;
 	slot_page[0] += position.uncounted;
+	observe_fault(raw_pointer(cpu->rip), cpu->rcx);
 
 	fault.exit = (struct exit){ position.address, .reason = EXIT_FAULT };
 	fault.signal = signal;

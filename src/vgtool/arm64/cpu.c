@@ -50,6 +50,23 @@ Bool cpu_restarts_itself(Addr instruction)
 	return (word_at(instruction) & 0x0a000000) == 0x08000000;
 }
 
+/* This is DC ZVA, which clears as much as the CPU says. VEX does not know the instructions of MOPS. */
+UInt cpu_bytes_copied(Addr instruction)
+{
+	UWord zeroing;
+
+	if ((word_at(instruction) & ~0x1fU) != 0xd50b7420)
+		return 0;
+	__asm__("mrs %0, dczid_el0" : "=r"(zeroing));
+	return sizeof(UInt) << (zeroing & 0xf);
+}
+
+IRExpr *cpu_return_address(IRExpr *stack)
+{
+	(void)stack;
+	return IRExpr_Get(GUEST(X30), Ity_I64);
+}
+
 /* UDF has nothing in its upper half. */
 Bool cpu_is_undefined_on_purpose(Addr instruction)
 {

@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "vgtool/handoff/costs.h"
 #include "vgtool/handoff/steady.h"
 
 enum {
@@ -55,6 +56,8 @@ enum count_caveat {
  */
 struct ledger_mark {
 	uint64_t count;
+	struct slot_costs costs;        /* these two only if costs are wanted */
+	struct syscall_counts syscalls; /* of all processes */
 	uint32_t slot;
 	uint32_t fresh; /* set last by the writer, cleared by perfward */
 };
@@ -88,6 +91,7 @@ struct ledger {
 	char detail[LEDGER_TEXT];
 	struct ledger_mark marks[2]; /* disable, enable */
 	struct ledger_steady steady;
+	struct ledger_costs costs;
 	uint8_t owned[LEDGER_SLOTS];
 	struct ledger_files files;
 };
