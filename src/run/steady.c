@@ -15,10 +15,15 @@
 static const char *const part_names[] = { "random", "clock", "threads", "cores", "runtimes", "variables" };
 #define ALL_PARTS ((1U << LENGTH(part_names)) - 1)
 
+/* docs/steady.md gives the reason for each, and what it costs. */
 static const struct {
 	const char *name, *value;
 } runtime_settings[] = {
 	{ "OMP_WAIT_POLICY", "passive" },
+	{ "NODE_OPTIONS", "--v8-pool-size=1" },
+	{ "JAVA_TOOL_OPTIONS", STEADY_JAVA_OPTIONS },
+	{ "GOGC", "3200" },
+	{ "GOMEMLIMIT", "1GiB" },
 	{ "PYTHONDONTWRITEBYTECODE", "1" },
 };
 
@@ -52,9 +57,13 @@ int steady_parts_of(const struct plan *plan, unsigned *ret, struct diag *diag)
 	return 0;
 }
 
+/* Paired timing is there to see what a count cannot, so it leaves compilers and collectors as they are. */
 static unsigned parts_held(const struct job *job)
 {
-	return job->counting.steady & (job->kind->steadies ? ALL_PARTS : ALL_PARTS & ~PARTS_OF_THE_TOOL);
+	unsigned beyond =
+		(job->kind->steadies ? 0 : PARTS_OF_THE_TOOL) | (job->plan->rehearsal ? STEADY_RUNTIMES : 0);
+
+	return job->counting.steady & ~beyond;
 }
 
 bool job_cleans_variables(const struct job *job)
@@ -64,6 +73,13 @@ bool job_cleans_variables(const struct job *job)
 
 void job_steady_runtimes(struct job *job)
 {
+	const char *beyond = name_parts(job->counting.steady & ~parts_held(job), &job->arena);
+
+	if (beyond && !plan_is_uncounted(job->plan))
+		diag_warn(
+			arena_printf(&job->arena, "use --counter exact, or add --steady-except '%s'", beyond),
+			"under the %s counter, --steady leaves these as they are: %s", job->kind->name,
+			beyond);
 	for (size_t i = 0; i < LENGTH(runtime_settings) && parts_held(job) & STEADY_RUNTIMES; i++)
 		if (!variables_get(job->envp.items, runtime_settings[i].name))
 			words_add(&job->envp, &job->arena, "%s=%s", runtime_settings[i].name,

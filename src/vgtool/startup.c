@@ -7,6 +7,7 @@ enum {
 	AUXV_EXECFN = 31,
 	OPTION_BYTES = 40,
 	DISGUISE = '?',
+	STRINGS_ROUND_BYTES = 32 << 10,
 };
 
 static const HChar *const fixed_options[] = {
@@ -75,6 +76,35 @@ static void restore_environment(void)
 	VG_(client_auxv)--;
 }
 
+static SizeT bytes_on_stack(HChar *const *strings)
+{
+	SizeT size = 0;
+
+	for (; *strings; strings++)
+		size += sizeof(*strings) + VG_(strlen)(*strings) + 1;
+	return size;
+}
+
+/*
+ * Valgrind puts this text into the LD_PRELOAD that it appends, which must have room for the program's path.
+ * In a steady run it also fills the strings up to a round size. The stack then starts at the same address in
+ * whichever folder a test runs, and programs such as Lua take a seed from that.
+ */
+static const HChar *make_filler(HChar *const *arguments)
+{
+	SizeT size = VG_(strlen)(startup_path);
+
+	if (steady_parts & STEADY_VARIABLES) {
+		/* Valgrind makes room for the program's name twice. */
+		SizeT others = VG_(strlen)(*arguments) + bytes_on_stack(arguments) +
+			       bytes_on_stack(kernel_environment);
+		size = VG_ROUNDUP(others + size, STRINGS_ROUND_BYTES) - others;
+	}
+
+	HChar *filler = VG_(calloc)("perfward.filler", size + 1, 1);
+	return VG_(memset)(filler, '/', size);
+}
+
 void __real_vgPlain_split_up_argv(Int argc, const HChar **argv);
 void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv);
 void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
@@ -93,7 +123,6 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	disguise_environment();
 	limits_start();
 	exec_record_inherited();
-	VG_(libdir) = startup_path; /* only to make the spare string long enough */
 
 	const HChar **words = VG_(malloc)("perfward.argv", (argc + COUNT_OF(fixed_options)) * sizeof(*words));
 	Int n = 0;
@@ -108,6 +137,7 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	words[n++] = "--";
 	for (Int i = HANDOFF_ARGV; i < argc; i++)
 		words[n++] = argv[i];
+	VG_(libdir) = make_filler(argv + HANDOFF_ARGV);
 	__real_vgPlain_split_up_argv(n, words);
 }
 

@@ -22,6 +22,9 @@ enum {
 	STEADY_SLOT_BYTES = 64,
 };
 
+/* These make the JVM compile in the foreground and without profiles, and size its heap alike everywhere. */
+#define STEADY_JAVA_OPTIONS "-Xbatch -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:MaxRAM=16g"
+
 struct ledger_steady {
 	uint32_t parts;   /* that are to be held still; set by perfward */
 	uint32_t causes;  /* of noise that the command has met, whether or not they were held still */

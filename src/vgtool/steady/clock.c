@@ -13,7 +13,11 @@
 
 enum {
 	INSTRUCTIONS_PER_NS = 2,
-	CYCLES_READING_NS = 200,
+
+	/* Work shows only in whole ticks, so that a few more instructions before a seed is taken seldom
+	 * change it. Each reading is later than the one before all the same. */
+	TICK_NS = 4 * NS_PER_MS,
+	READING_NS = NS_PER_US,
 
 	/* The number of a clock for the CPU time of a process or thread is negative, and holds these. */
 	OF_THREAD = 4,
@@ -26,7 +30,9 @@ static Long owed;
 
 static Long work_time(void)
 {
-	return ((Long)ledger_slot_count(slot_page) + steady_kept.work_offset) / INSTRUCTIONS_PER_NS;
+	Long work = ((Long)ledger_slot_count(slot_page) + steady_kept.work_offset) / INSTRUCTIONS_PER_NS;
+
+	return work - work % TICK_NS + steady_kept.readings * READING_NS;
 }
 
 Long clock_steady(void)
@@ -112,12 +118,12 @@ void clock_end_idleness(struct idleness idleness)
 static Long read_from(Long origin)
 {
 	timers_catch_up();
+	steady_kept.readings++;
 	return origin + clock_steady();
 }
 
 ULong clock_read_cycles(void)
 {
-	clock_charge(CYCLES_READING_NS);
 	return read_from(UPTIME_AT_START);
 }
 
@@ -163,6 +169,7 @@ static void answer(UInt number, const UWord *args)
 	if (number == SYS_clock_gettime && clock_origin(clock) != NEVER) {
 		answer_with(args[1], read_from(clock_origin(clock)), 1);
 	} else if (number == SYS_clock_gettime && is_own_cpu_time(clock)) {
+		steady_kept.readings++;
 		answer_with(args[1], work_time(), 1);
 	} else if (number == SYS_gettimeofday && RAW(gettimeofday, NULL, args[1]) == 0) {
 		answer_with(args[0], read_from(DATE_AT_START), NS_PER_US);

@@ -222,6 +222,8 @@ static void give_turn(ThreadId tid)
 {
 	struct turn *turn = &turns.of[tid];
 
+	if (turns.holder != tid)
+		turns.held_since = ledger_slot_count(slot_page);
 	turns.holder = tid;
 	turn->is_overdue = False;
 	turn_change(turn, TURN_READY, TURN_RUNNING);

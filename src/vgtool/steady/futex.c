@@ -60,6 +60,8 @@ static long wake(Addr futex, UInt bits, Int most)
 			n++;
 		}
 	}
+	if (n > 0)
+		turns_make_way(VG_(get_running_tid)());
 	return n;
 }
 

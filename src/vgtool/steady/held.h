@@ -12,10 +12,20 @@
 #define NS_PER_US 1000LL
 #define NEVER (1LL << 62)
 
+static inline void guest_end_timeslice(ThreadId tid)
+{
+	static const UInt no_blocks = 0;
+
+	VG_(set_shadow_regs_area)
+	(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks),
+	 (const UChar *)&no_blocks);
+}
+
 /* steady.c: what a process keeps in its slot, so that it outlasts an exec. */
 
 struct kept {
 	Long work_offset;   /* added to the slot's count, this gives the work done, in instructions */
+	Long readings;      /* of the clock */
 	Long waited;        /* the steady time that has passed without work */
 	ULong random;       /* the state of the generator */
 	ULong hidden_cores; /* a bit for each core in view that the program has given up */
@@ -158,9 +168,10 @@ extern struct turns {
 		struct wait *wait; /* while it is calling or blocked */
 		Bool is_overdue; /* it has neither come back nor gone to sleep, and is no longer waited for */
 	} of[MAX_THREADS];
-	ThreadId last;   /* no thread with a higher number has ever existed */
-	ThreadId holder; /* the thread that has the turn, or had it last */
-	UInt events;     /* a futex that grows with each change that the dispatcher must look at */
+	ThreadId last;    /* no thread with a higher number has ever existed */
+	ThreadId holder;  /* the thread that has the turn, or had it last */
+	ULong held_since; /* the slot's count when that thread took over from another */
+	UInt events;      /* a futex that grows with each change that the dispatcher must look at */
 	UInt is_dispatcher_idle;
 	UChar stir;     /* enum stir */
 	Bool are_taken; /* false until a second thread is created, and if threads are not held still */
@@ -170,6 +181,9 @@ void turns_start(void);
 void turns_after_fork(ThreadId tid);
 void turns_enter_call(ThreadId tid, UInt number, const UWord *args);
 void turns_leave_call(ThreadId tid);
+
+/* The running thread has woken another. */
+void turns_make_way(ThreadId tid);
 
 /* Changes the thread's state if it is the expected one, and returns whether it was. */
 static inline Bool turn_change(struct turn *turn, UInt expected, enum turn_state state)

@@ -7,8 +7,9 @@ enum {
 	MALLOC_KEY_BYTES =
 		8, /* glibc draws these without blocking in every program, and they decide nothing */
 	RANDOM_NO_BLOCK = 1,
+	STANDARD_ERROR = 2,
 
-	/* Without this, a loop that waits for the clock would make millions of calls for each millisecond. */
+	/* A system call takes about this long under Valgrind, and counts as that much work. */
 	CALL_NS = 1000,
 };
 
@@ -85,6 +86,16 @@ Bool steady_reads_from(UInt number, const UWord *args, struct vki_stat *ret)
 	       RAW(fstat, args[0], ret) == 0;
 }
 
+/* The JVM announces the options that we have given it, and a test may compare its standard error. */
+static void drop_announcement(const UWord *args)
+{
+	static const HChar line[] = "Picked up JAVA_TOOL_OPTIONS: " STEADY_JAVA_OPTIONS "\n";
+
+	if (args[0] == STANDARD_ERROR && args[2] == sizeof(line) - 1 && client_can_read(args[1], args[2]) &&
+	    raw_after(raw_pointer(args[1]), line))
+		syscalls_answer((long)args[2]);
+}
+
 void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 {
 	if (steady_parts & STEADY_CLOCK) {
@@ -100,6 +111,8 @@ void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 		futex_before_call(tid, args);
 	if (steady_parts & STEADY_CORES)
 		cores_before_call(tid, number, args);
+	if (number == SYS_write && steady_parts & STEADY_RUNTIMES)
+		drop_announcement(args);
 }
 
 void steady_enter_call(ThreadId tid, UInt number, const UWord *args)

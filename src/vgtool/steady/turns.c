@@ -5,6 +5,10 @@
  */
 #include "vgtool/steady/held.h"
 
+enum {
+	SHORT_TURN_INSTRUCTIONS = 50000
+};
+
 struct turns turns;
 
 /* What the thread that has Valgrind's lock is about to do, so that we know why it gives the lock up. */
@@ -96,6 +100,17 @@ void turns_enter_call(ThreadId tid, UInt number, const UWord *args)
 void turns_leave_call(ThreadId tid)
 {
 	intents[tid].calls = False;
+}
+
+/*
+ * If turns ended only after a fixed amount of work, a few more instructions anywhere would move the end of
+ * every later turn, and with that what a background compiler has finished by then. Ending one here ties the
+ * turns that follow to an event of the program's own. Short turns go on, or each lock would cost two changes.
+ */
+void turns_make_way(ThreadId tid)
+{
+	if (ledger_slot_count(slot_page) - turns.held_since > SHORT_TURN_INSTRUCTIONS)
+		guest_end_timeslice(tid);
 }
 
 static void tell_dispatcher(Bool is_urgent)
