@@ -191,5 +191,10 @@ Bool clock_before_call(UInt number, const UWord *args)
 #endif
 	if (reads && steady_parts & STEADY_CLOCK)
 		answer(number, args);
+
+	/* A test that runs as root, reads the clock and sets it to that would give the machine the steady
+	 * date. */
+	if ((number == SYS_clock_settime || number == SYS_settimeofday) && steady_parts & STEADY_CLOCK)
+		syscalls_answer(-VKI_EPERM);
 	return reads;
 }

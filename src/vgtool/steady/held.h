@@ -91,7 +91,8 @@ void clock_end_idleness(struct idleness idleness);
 /* Reads the clock for the program, as the counter of cycles does. */
 ULong clock_read_cycles(void);
 
-/* Returns whether the call reads a clock, and answers it if the clock is held still. */
+/* Returns whether the call reads a clock, and answers it, or one that sets a clock, if the clock is held
+ * still. */
 Bool clock_before_call(UInt number, const UWord *args);
 
 /* A struct timespec or struct timeval, whose second member counts in this unit. The first gives a negative
