@@ -51,6 +51,19 @@ static int record(struct project *project, const struct arguments *arguments, co
 	return 0;
 }
 
+/* Whoever runs accept has decided that the change is intended, so the allowance is given all the same. */
+static void warn_of_luck(const struct judgement *judgement)
+{
+	ARRAY_FOREACH(result, &judgement->results) {
+		if (result->pass || !result_may_be_luck(result))
+			continue;
+		diag_warn(result->unsteady->diagnosis.cure,
+			  "'%s' is unsteady, so this may allow a change that nobody made",
+			  result->series.test);
+		return;
+	}
+}
+
 static void warn_of_the_rest(const struct judgement *judgement)
 {
 	size_t count = 0;
@@ -72,6 +85,7 @@ static int accept_main(void *context, const char *const *operands, struct diag *
 		return diag_fail(diag, -EINVAL, "choose one of them",
 				 "--amend and --file exclude each other");
 	arguments->selection.tests = operands;
+	arguments->check.allows_luck = true;
 
 	AUTO_PROJECT struct project project = { 0 };
 	TRY(project_open(&project, &arguments->project, diag));
@@ -84,6 +98,7 @@ static int accept_main(void *context, const char *const *operands, struct diag *
 	TRY(check_conclude(&judgement, diag));
 	if (judgement.allowance)
 		TRY(record(&project, arguments, judgement.allowance, diag));
+	warn_of_luck(&judgement);
 	warn_of_the_rest(&judgement);
 	return 0;
 }

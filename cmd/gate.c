@@ -34,6 +34,7 @@ static void gate_free(struct gate *gate)
 	checkout_close(&gate->of_base);
 	checkout_close(&gate->copy);
 	checkout_close(&gate->checkout);
+	array_free(&gate->rejected_retries);
 	judgement_free(&gate->remarks);
 }
 
@@ -48,6 +49,7 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
 		.measured_only = !suite_is_whole(gate->plan, gate->context.config),
 		.expects_pairs = gate->is_paired,
 		.runs = &gate->recording.ids,
+		.rejected_retries = &gate->rejected_retries,
 	};
 	judgement_free(judgement);
 	TRY(sharing_deepen(gate->sharing, gate->project, gate->check, &selection, diag));
@@ -119,7 +121,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 		gate->timing_failure = *diag;
 		diag_prefix(&gate->timing_failure, "no test could be timed");
 	}
-	if (gate->is_paired || gate->recording.ids.keys.count > n_runs)
+	if (gate->is_paired || gate->recording.ids.keys.count > n_runs || gate->rejected_retries.count > 0)
 		TRY(gate_judge(gate, judgement, diag));
 	if (gate->base.is_request && !gate->needs_comparison)
 		TRY(check_carry_allowances(gate->project, gate->check, judgement, diag));

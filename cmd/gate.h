@@ -25,11 +25,12 @@ struct gate {
 	bool copy_is_judged;        /* its runs have replaced all those of the user's own */
 	struct recording recording; /* of what was measured in these two */
 
-	struct judgement remarks;   /* holds only notices, which the final judgement gets */
-	const char *base_counter;   /* while set, the base is measured with it, for the tests whose counter
-				       changed */
-	struct diag base_failure;   /* why the base could not be built; empty unless that was so */
-	struct diag timing_failure; /* the same for why no test could be timed */
+	retry_list rejected_retries; /* their names live in the arena of the remarks */
+	struct judgement remarks;    /* holds only notices, which the final judgement gets */
+	const char *base_counter;    /* while set, the base is measured with it, for the tests whose counter
+					changed */
+	struct diag base_failure;    /* why the base could not be built; empty unless that was so */
+	struct diag timing_failure;  /* the same for why no test could be timed */
 };
 
 /* Replaces the judgement with one of the runs so far. */

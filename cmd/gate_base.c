@@ -101,12 +101,12 @@ static void remark_on_leftovers(struct gate *gate, const struct judgement *own, 
 	char before[NUMBER_TEXT_MAX], after[NUMBER_TEXT_MAX];
 	ARRAY_FOREACH(result, &fresh->results) {
 		const struct result *first = ARRAY_FIND(&own->results, result, series_compare);
-		if (!first || !result->gated ||
+		if (!first || !result->gated || result->unsteady ||
 		    !(fabs(change_fraction(result->actual, first->actual)) > NOTABLE_FRACTION))
 			continue;
 		judgement_remark(
 			&gate->remarks, "unlike-checkout",
-			"a stale build, an untracked file or a cache can do that; 'git status --ignored' lists them",
+			"noise can do that, and so can a stale build, an untracked file or a cache, which 'git status --ignored' lists",
 			"%s of '%s' was %s in your checkout, but %s in a fresh copy of it, which is what is judged",
 			result->series.metric, result->series.test,
 			number_format_grouped(before, first->actual),
@@ -152,6 +152,10 @@ static int measure_copy(struct gate *gate, struct judgement *judgement, struct d
 			side.failed ? "the test '" : "", side.failed ?: failure.cause,
 			side.failed ? "' fails there" : "");
 	gate->copy_is_judged = result == 0 && !side.failed;
+
+	/* Unmarked, the runs of a stale build would make a test look unsteady. */
+	if (gate->copy_is_judged && gate->suspicion)
+		TRY(recording_mark_stale(&gate->recording, diag));
 
 	AUTO_JUDGEMENT struct judgement own = *judgement;
 	*judgement = (struct judgement){ 0 };

@@ -36,10 +36,32 @@ static bool is_past_luck(const struct result *first, quantity retried)
 	return fell ? retried * (1 - luck) > usual : retried < fminl(usual, first->actual) * (1 - luck);
 }
 
+struct retrying {
+	struct gate *gate;
+	const struct judgement *judgement; /* of the first attempts */
+};
+
+static void reject(struct gate *gate, const struct run *run, const struct result *first, quantity value)
+{
+	char now[NUMBER_TEXT_MAX], before[NUMBER_TEXT_MAX];
+	struct rejected_retry retry = { first->series, value };
+	series_keep(&retry.series, &gate->remarks.arena);
+	ARRAY_PUSH(&gate->rejected_retries, retry);
+
+	diag_warn(
+		conditions_have(run->machine.conditions, TAG_NOISE)
+			? "noise can do that, and so can a cache that the test's set-up does not remove"
+			: "if a cache or an earlier result spares it work, remove that in the test's set-up",
+		"a retry of '%s' is left out, because it did other work than the first attempt and the baseline: %s went from %s to %s",
+		run->test, first->series.metric, number_format_grouped(before, first->actual),
+		number_format_grouped(now, value));
+}
+
 /* The instructions of the test can show a cache even where a time or a statistic is what failed. */
 static bool did_the_same_work(void *context, const struct run *run)
 {
-	const struct judgement *judgement = context;
+	const struct retrying *retrying = context;
+	const struct judgement *judgement = retrying->judgement;
 
 	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
 	     reading++) {
@@ -55,13 +77,7 @@ static bool did_the_same_work(void *context, const struct run *run)
 			reading->n_samples);
 		if (!unit_convert(&value, reading->unit, first->unit) || !is_past_luck(first, value))
 			continue;
-
-		char now[NUMBER_TEXT_MAX], before[NUMBER_TEXT_MAX];
-		diag_warn(
-			"if a cache or an earlier result spares it work, remove that in the test's set-up",
-			"a retry of '%s' is left out, because it did other work than the first attempt and the baseline: %s went from %s to %s",
-			run->test, reading->metric, number_format_grouped(before, first->actual),
-			number_format_grouped(now, value));
+		reject(retrying->gate, run, first, value);
 		return false;
 	}
 	return true;
@@ -82,7 +98,8 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	}
 	context.output = SUITE_OUTPUT_ON_ERROR;
 	gate->recording.accepts = did_the_same_work;
-	gate->recording.accepts_context = (void *)judgement;
+	gate->recording.accepts_context = arena_copy(
+		&gate->remarks.arena, &(struct retrying){ gate, judgement }, 1, sizeof(struct retrying));
 
 	struct checkout *checkout = gate->copy_is_judged ? &gate->copy : &gate->checkout;
 	int failed = 0;

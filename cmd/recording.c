@@ -222,7 +222,8 @@ static int mark_run_stale(void *context, const struct run *run, struct diag *dia
 	AUTO_ARENA struct arena arena = { 0 };
 	struct run marked = *run;
 	if (!keyset_find_bytes(&recording->ids, &run->id, sizeof(run->id), NULL) ||
-	    conditions_have(run->machine.conditions, TAG_SCRATCH))
+	    conditions_have(run->machine.conditions, TAG_SCRATCH) ||
+	    conditions_have(run->machine.conditions, TAG_STALE))
 		return 0;
 
 	marked.machine.conditions = conditions_with(run->machine.conditions, TAG_STALE, "", &arena);

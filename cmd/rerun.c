@@ -66,6 +66,7 @@ static void spell_arguments(struct rerunner *rerunner)
 	const char *const values[][2] = {
 		{ "--way", text_equal(chosen->series.way, DEFAULT_WAY) ? NULL : chosen->series.way },
 		{ "--build", given->build },
+		{ "--steady-except", given->steady_except },
 		{ "--db", arguments->project.db },
 		{ "--config", arguments->config.path },
 	};
@@ -77,6 +78,8 @@ static void spell_arguments(struct rerunner *rerunner)
 		string_list_extend(&words, WORDS("--keep-env", *name));
 	if (given->clean_env)
 		string_list_add(&words, "--clean-env");
+	if (given->steady)
+		string_list_add(&words, "--steady");
 	if (chosen->compile)
 		string_list_add(&words, "--compile");
 

@@ -123,6 +123,9 @@ SELECT DISTINCT test FROM run WHERE code = ?1 AND env = ?3 AND failed = 0
 AND test NOT IN (SELECT test FROM run WHERE code = ?2 AND env = ?3);
 -- name: revisions_of_test
 SELECT DISTINCT code FROM run INDEXED BY run_by_test WHERE failed = 0 AND env = ?1 AND test = ?2;
+-- name: revisions_with_same_files
+SELECT other.id FROM code AS own JOIN code AS other ON other.tree = own.tree AND other.changes = own.changes
+WHERE own.id = ?1 AND other.id != ?1 ORDER BY other.newest_ms DESC LIMIT 20;
 -- name: next_env
 SELECT env FROM run WHERE code = ?1 AND env > ?2 ORDER BY env LIMIT 1;
 -- name: next_shape

@@ -7,7 +7,7 @@ rooms = {
     'allow', 'lines', 'parse', 'write',
   ],
   'baseline': [
-    'ancestry', 'base', 'baseline', 'pin', 'rename', 'service', 'value', 'value_reader',
+    'ancestry', 'base', 'baseline', 'pin', 'rename', 'service', 'spread', 'unsteady', 'value', 'value_reader',
   ],
   'bisect': [
     'bisect', 'commits', 'output', 'search',
@@ -26,7 +26,7 @@ rooms = {
     'escape', 'human', 'plot', 'table',
   ],
   'doctor': [
-    'doctor', 'output', 'trials',
+    'command', 'doctor', 'output', 'trials',
   ],
   'driver': [
     'automake', 'cargo', 'ctest', 'ctest_build', 'driver', 'meson', 'meson_configure', 'meson_test_setup',
@@ -54,7 +54,7 @@ rooms = {
   ],
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'drift',
-    'judging', 'learning', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
+    'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
     'verdicts', 'window_notices',
   ],
   'model': [

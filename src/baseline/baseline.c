@@ -101,8 +101,14 @@ static int describe(struct baseline_search *search, const struct stored_run *run
 {
 	const char *command;
 	TRY(search->ops->name_command(search->store, run, &command, diag));
-	*ret = (struct provenance){ share(search, run->shape->counter), share(search, command),
-				    run->conditions, value->scaled, value->whole };
+	*ret = (struct provenance){ share(search, run->shape->counter),
+				    share(search, command),
+				    run->conditions,
+				    value->scaled,
+				    value->whole,
+				    value->has_other_runs };
+	for (size_t i = 0; i < value->n_samples; i++)
+		spread_add(&ret->spread, value->samples[i]);
 	return 0;
 }
 

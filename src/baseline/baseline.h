@@ -6,6 +6,7 @@
 #include "baseline/ancestry.h"
 #include "baseline/rename.h"
 #include "baseline/value.h"
+#include "model/noise.h"
 #include "stats/ratio.h"
 
 /* How a value was obtained. Pointers are NULL if unknown, and the conditions live as long as the store. */
@@ -13,8 +14,10 @@ struct provenance {
 	const char *counter;
 	const char *command;
 	const struct conditions *conditions;
-	bool scaled; /* multiplexed */
-	bool whole;  /* every sample is an integer, in the series' unit */
+	bool scaled;          /* multiplexed */
+	bool whole;           /* every sample is an integer, in the series' unit */
+	bool has_other_runs;  /* its revision has runs of the series besides those behind it */
+	struct spread spread; /* of its samples */
 };
 
 enum actual_state {

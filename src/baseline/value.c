@@ -375,6 +375,7 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 		if (metric_is_paired(metric->metric))
 			value.amount = exp(ratio_estimate(value.samples, value.n_samples).centre);
 	}
+	value.has_other_runs = metric->count > value.n_attempts;
 	if (under && first > metric->items)
 		value.rival = find_rival(metric, first, &value);
 	return value;

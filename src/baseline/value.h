@@ -38,6 +38,7 @@ struct value {
 	bool whole;                   /* every sample is an integer */
 	bool scaled;                  /* some were multiplexed */
 	bool first_repeat_stands_out; /* in some attempt, it is over twice most of the others */
+	bool has_other_runs;          /* some of the metric's readings have no part in it */
 
 	quantity rival; /* the furthest value of an earlier run that is as credible; NAN if there is none */
 

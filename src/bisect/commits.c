@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "baseline/unsteady.h"
 #include "model/paired.h"
 #include "model/unit.h"
 #include "model/verdict.h"
@@ -76,8 +77,21 @@ static void take_value(void *context, size_t series, size_t depth, const struct 
 	commit->n_samples = value->n_samples;
 	commit->n_attempts = value->n_attempts;
 	commit->deviation = stats_standard_error(value->samples, value->n_samples) * sqrtl(value->n_samples);
+	commit->spread = (struct spread){ 0 };
+	for (size_t i = 0; i < value->n_samples; i++)
+		spread_add(&commit->spread, value->samples[i]);
 	commit->tree->skipped = false;
 	commit->conditions = value->run->conditions;
+}
+
+/* The store's own conditions go when it is closed, so these are a copy. */
+static void offer_telling(struct bisect_commits *commits, const struct conditions *conditions)
+{
+	if (commits->telling && (noise_was_met(commits->telling) || !noise_was_met(conditions)))
+		return;
+	const char *counter = conditions->counter;
+	arena_keep(&commits->arena, &counter);
+	commits->telling = conditions_keep(counter, &conditions->machine, &commits->arena);
 }
 
 /* A step between two values is a commit's only if their conditions are alike. What this search has measured
@@ -93,11 +107,14 @@ static void drop_unlike_values(struct bisect_commits *commits)
 		if (commit->conditions && standards.count == 0)
 			ARRAY_PUSH(&standards, commit->conditions);
 
+	commits->telling = NULL;
 	ARRAY_FOREACH(commit, &commits->list) {
 		const struct conditions *conditions = TAKE(commit->conditions);
 		bool is_alike = !conditions || !standards.items;
 		ARRAY_FOREACH(standard, &standards)
 			is_alike = is_alike || conditions_are_alike(conditions, *standard, sensitivity);
+		if (is_alike && conditions)
+			offer_telling(commits, conditions);
 		if (is_alike)
 			continue;
 		commits->n_dropped += !commit->was_dropped;

@@ -6,6 +6,7 @@
 #include "baseline/value_reader.h"
 #include "config/project.h"
 #include "model/chosen_test.h"
+#include "model/noise.h"
 
 /* What was learned from building. It holds for all commits that have one tree. */
 struct tree_state {
@@ -18,9 +19,10 @@ struct bisect_commit {
 	const char *name, *subject;
 	quantity value; /* NAN if there is none */
 	size_t n_samples, n_attempts;
-	quantity deviation; /* the standard deviation of the samples */
-	quantity error;     /* the standard error of the value, if the series is a paired one */
-	bool was_dropped;   /* it had a value under other conditions */
+	quantity deviation;   /* the standard deviation of the samples */
+	struct spread spread; /* of the samples */
+	quantity error;       /* the standard error of the value, if the series is a paired one */
+	bool was_dropped;     /* it had a value under other conditions */
 	struct tree_state *tree;
 	const struct conditions *conditions; /* of the value; only while the values are being read */
 };
@@ -34,6 +36,7 @@ struct bisect_commits {
 	struct series series; /* its metric is NULL until one is chosen */
 	struct value_form form;
 	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
+	const struct conditions *telling; /* of some value: one that met noise, if any did; may be NULL */
 	size_t n_built;
 	bool is_paired; /* the values are times against the last of the list, and none is stored */
 

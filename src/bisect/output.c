@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "baseline/unsteady.h"
 #include "bisect/search.h"
 #include "display/human.h"
 #include "model/verdict.h"
@@ -70,6 +71,46 @@ static void write_step(const struct bisection *search, const struct bisect_step 
 	write_change(search, step, out);
 }
 
+/* The commit whose samples lie furthest apart. */
+static const struct bisect_commit *find_noisiest(const struct bisection *search)
+{
+	const struct bisect_commit *noisiest = commit_at(search, 0);
+	ARRAY_FOREACH(commit, &search->commits->list)
+		if (!isnan(commit->value) && spread_width(commit->spread) > spread_width(noisiest->spread))
+			noisiest = commit;
+	return noisiest;
+}
+
+static struct noise_diagnosis diagnose(const struct bisection *search)
+{
+	struct bisect_commits *commits = search->commits;
+	return noise_diagnose(commits->series.metric, &commits->form, commits->telling, &commits->arena);
+}
+
+static void write_noise(const struct bisection *search, FILE *out)
+{
+	const struct bisect_commit *noisiest = find_noisiest(search);
+	struct noise_diagnosis diagnosis = diagnose(search);
+	char low[HUMAN_TEXT_MAX], high[HUMAN_TEXT_MAX];
+
+	fprintf(out, "\nNoise stopped the search: the test is unsteady, and %s.\n",
+		search->outcome == BISECT_SAME ? "the two ends differ by no more than its noise"
+					       : "no commit's step stands out from its noise");
+	if (noisiest->spread.count > 1)
+		fprintf(out, "  %zu runs of %.*s gave %s to %s\n", noisiest->spread.count, GIT_SHORT_LENGTH,
+			noisiest->name, human_quantity(low, noisiest->spread.low, search->commits->form.unit),
+			human_quantity(high, noisiest->spread.high, search->commits->form.unit));
+	fprintf(out, "  likely cause: %s\n  cure: %s\n", diagnosis.cause, diagnosis.cure);
+}
+
+static json_t *json_of_noise(const struct bisection *search)
+{
+	if (!search->stopped_by_noise)
+		return json_null();
+	struct noise_diagnosis diagnosis = diagnose(search);
+	return noise_to_json(&diagnosis, true);
+}
+
 static void write_text(const struct bisection *search, const char *command, FILE *out)
 {
 	static const char *const headings[] = {
@@ -90,6 +131,10 @@ static void write_text(const struct bisection *search, const char *command, FILE
 		fputs("Stored values were left out, as the environment has changed: ", out);
 		text_write_safe(out, search->commits->other_conditions);
 		fputc('\n', out);
+	}
+	if (search->stopped_by_noise) {
+		write_noise(search, out);
+		return;
 	}
 	fprintf(out, "\n%s\n", headings[search->outcome]);
 	for (size_t i = 0; i < MIN(search->steps.count, (size_t)MOST_STEPS_SHOWN); i++)
@@ -139,7 +184,7 @@ static void write_json(const struct bisection *search, const char *command, FILE
 		"candidates", candidates, "steps", steps, "skipped", skipped, "built",
 		(json_int_t)commits->n_built, "explain", json_of_text(command), "environment",
 		json_of_text(commits->other_conditions));
-	json_write(out, root, JSON_INDENT(2));
+	json_write(out, json_with(root, "unsteady", json_of_noise(search)), JSON_INDENT(2));
 	fputc('\n', out);
 }
 

@@ -6,8 +6,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "baseline/unsteady.h"
 #include "display/human.h"
 #include "model/unit.h"
+#include "model/verdict.h"
 #include "util/text.h"
 
 enum {
@@ -20,6 +22,7 @@ enum {
 #define LEAST_FRACTION 0.001 /* of a change between the ends */
 #define SURE_ERRORS 3.0      /* standard errors, for a difference to be believed */
 #define MEDIAN_ERROR 1.25    /* a median's standard error, over a mean's */
+#define NOTABLE_NOISE 0.05L  /* of the whole change, for a count of instructions to be repeated */
 #define MOST_SHARE 0.8L      /* of the whole change, for one step to be the answer */
 #define NOTABLE_SHARE 0.2L   /* for a step to be worth narrowing down */
 
@@ -28,11 +31,17 @@ static bool has_value(const struct bisection *search, size_t depth)
 	return !isnan(commit_at(search, depth)->value);
 }
 
-static bool is_noisy(const struct bisect_commits *commits)
+/* Nearly every count of instructions wavers a little, which is not worth more samples of a large change. */
+static bool is_noisy(const struct bisection *search)
 {
+	const struct bisect_commits *commits = search->commits;
 	quantity probe = 1;
-	if (!commits->series.metric || metric_counts_instructions(commits->series.metric))
+	if (!commits->series.metric)
 		return false;
+	if (metric_counts_instructions(commits->series.metric))
+		return search->good > 0 && commits->noise > INSTRUCTIONS_FLOOR &&
+		       commits->noise > NOTABLE_NOISE * fabsl(commit_at(search, 0)->value -
+							      commit_at(search, search->good)->value);
 	return commits->noise > 0 ||
 	       (commits->form.unit && unit_convert(&probe, commits->form.unit, UNIT_NS));
 }
@@ -45,14 +54,19 @@ static quantity error_at(const struct bisection *search, size_t depth)
 	return MEDIAN_ERROR * noise / sqrtl(commit_at(search, depth)->n_samples);
 }
 
+/* The least difference between two commits that can be believed. */
+static quantity doubt_between(const struct bisection *search, size_t a, size_t b)
+{
+	return SURE_ERRORS * hypotl(error_at(search, a), error_at(search, b));
+}
+
 bool search_differs(const struct bisection *search, size_t a, size_t b, double fraction)
 {
 	quantity size = fabsl(commit_at(search, a)->value - commit_at(search, b)->value);
 	if (metric_counts_instructions(search->commits->series.metric) && size <= INSTRUCTIONS_FLOOR &&
 	    commit_at(search, a)->tree->was_built != commit_at(search, b)->tree->was_built)
 		return false;
-	return size > fraction * fabsl(commit_at(search, a)->value) &&
-	       size > SURE_ERRORS * hypotl(error_at(search, a), error_at(search, b));
+	return size > fraction * fabsl(commit_at(search, a)->value) && size > doubt_between(search, a, b);
 }
 
 static int batch_size(const struct bisection *search)
@@ -60,9 +74,7 @@ static int batch_size(const struct bisection *search)
 	const struct bisect_commits *commits = search->commits;
 	bool is_unknown = commits->series.metric && !metric_counts_instructions(commits->series.metric) &&
 			  isnan(commits->noise);
-	return (int)MIN(search->most_samples, is_noisy(commits) ? NOISY_BATCH
-					      : is_unknown      ? TRIAL_BATCH
-								: 1U);
+	return (int)MIN(search->most_samples, is_noisy(search) ? NOISY_BATCH : is_unknown ? TRIAL_BATCH : 1U);
 }
 
 /* A commit that gives no value is skipped, unless the search cannot do without it. */
@@ -99,10 +111,30 @@ int search_measure_bad(struct bisection *search, struct diag *diag)
 	return has_value(search, 0) ? 0 : measure(search, 0, 0, diag);
 }
 
+/* With one sample at each commit, a test that has met a cause of noise would get some commit blamed for it.
+ * So the bad end is measured a few more times. If that cannot be done, the stored values still give an
+ * answer. */
+static int try_noise(struct bisection *search, struct diag *diag)
+{
+	struct bisect_commits *commits = search->commits;
+	struct bisect_commit *bad = commit_at(search, 0);
+	double change = change_fraction(commit_at(search, search->good)->value, bad->value);
+	if (!isnan(commits->noise) || !noise_was_met(commits->telling) || bad->tree->exhausted ||
+	    search->most_samples < NOISY_BATCH ||
+	    !(fabs(change) > LEAST_FRACTION && fabs(change) < NOISE_USUAL_REACH))
+		return 0;
+
+	fprintf(stderr, "Measuring %.*s again, to learn how noisy the test is\n", GIT_SHORT_LENGTH,
+		bad->name);
+	int result = commits_measure(commits, 0, NOISY_BATCH - 1, true, diag);
+	bad->tree->exhausted = result < 0;
+	return result == -EINTR ? result : 0;
+}
+
 static bool can_take_more(const struct bisection *search, size_t depth)
 {
 	const struct bisect_commit *commit = commit_at(search, depth);
-	return is_noisy(search->commits) && !search->commits->is_paired && !commit->tree->exhausted &&
+	return is_noisy(search) && !search->commits->is_paired && !commit->tree->exhausted &&
 	       commit->n_samples < search->most_samples;
 }
 
@@ -223,17 +255,18 @@ static int narrow_another(struct bisection *search, struct diag *diag)
 
 static int conclude(struct bisection *search, const struct bisect_step *found, struct diag *diag)
 {
-	quantity doubt = SURE_ERRORS * hypotl(error_at(search, found->older), error_at(search, found->newer));
+	quantity doubt = doubt_between(search, found->older, found->newer);
 	struct bisect_step at_most = { .change = found->change + copysignl(doubt, found->change) };
 
 	if (share_of(search, &at_most) >= MOST_SHARE &&
-	    (!is_noisy(search->commits) || search_differs(search, found->older, found->newer, 0))) {
+	    (!is_noisy(search) || search_differs(search, found->older, found->newer, 0))) {
 		search->outcome = found->older - found->newer == 1 ? BISECT_FOUND : BISECT_RANGE;
 		ARRAY_PUSH(&search->steps, *found);
 		return 0;
 	}
 
 	search->outcome = BISECT_SPREAD;
+	search->stopped_by_noise = share_of(search, &at_most) >= MOST_SHARE || doubt >= fabsl(found->change);
 	int result;
 	while ((result = narrow_another(search, diag)) > 0)
 		continue;
@@ -250,12 +283,16 @@ int search_run(struct bisection *search, struct diag *diag)
 		TRY(search_measure_bad(search, diag));
 		if (!has_value(search, search->good))
 			TRY(measure(search, search->good, 0, diag));
-		TRY(confirm(search, search->good, 0, diag));
+		TRY(try_noise(search, diag));
+		if (search->commits->n_dropped == n_dropped)
+			TRY(confirm(search, search->good, 0, diag));
 		if (search->commits->n_dropped > n_dropped)
 			continue;
-		if (!search_differs(search, search->good, 0,
-				    search->commits->is_paired ? PAIRED_LEAST_FRACTION : LEAST_FRACTION)) {
+		double least = search->commits->is_paired ? PAIRED_LEAST_FRACTION : LEAST_FRACTION;
+		if (!search_differs(search, search->good, 0, least)) {
 			search->outcome = BISECT_SAME;
+			search->stopped_by_noise = doubt_between(search, search->good, 0) >
+						   least * fabsl(commit_at(search, search->good)->value);
 			return 0;
 		}
 		step = (struct bisect_step){ .older = search->good };

@@ -26,6 +26,7 @@ struct bisection {
 	size_t most_samples;
 
 	enum bisect_outcome outcome;
+	bool stopped_by_noise;           /* with a steadier test, the outcome might have been a commit */
 	ARRAY(struct bisect_step) steps; /* largest first; at least one, unless the ends do not differ */
 };
 

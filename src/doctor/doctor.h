@@ -1,10 +1,13 @@
 /* doctor.h: perfward doctor, which tells what this machine can count, why it cannot count more, and at what
- * cost. Its diagnosis has findings, with a remedy for each problem, and a trial of each counter. */
+ * cost. Its diagnosis has findings, with a remedy for each problem, and a trial of each counter. Given a
+ * command, it tells instead whether that is steady enough to be gated. */
 #pragma once
 
 #include <stdio.h>
 
 #include "config/project.h"
+#include "model/conditions.h"
+#include "model/noise.h"
 
 struct finding {
 	const char *topic;
@@ -21,16 +24,50 @@ struct trial {
 	double slowdown;    /* of the program itself */
 };
 
+/* How the instructions of the user's command spread over several runs. Its metric is NULL if none was made.
+ */
+struct probe {
+	const char *metric;
+	const char *window; /* the default one's SPEC */
+	const struct conditions *conditions;
+	struct spread spread;
+	bool is_unsteady; /* with the lowest count as the baseline, the highest would fail */
+	struct noise_diagnosis diagnosis;
+};
+
+/* The spread as a fraction of the lowest count. */
+double probe_fraction(const struct probe *probe);
+
+/* Zero is the default of every field but the first. */
+struct command_options {
+	const char *const *command;
+	const char *counter;
+	const char *stdin_path;
+	int runs;
+	int expect_exit;
+};
+
 /* Start from a zeroed one. */
 struct diagnosis {
 	ARRAY(struct finding) findings;
 	ARRAY(struct trial) trials;
+	struct probe plain, steadied; /* of a command: as it is, and under --steady */
 	struct arena arena;
 };
 
 /* Neither of these changes the store or the repository. A problem is a finding, not an error. */
 void doctor_examine(struct diagnosis *diagnosis, struct project *project);
 int doctor_examine_counters(struct diagnosis *diagnosis, bool tries_them, struct diag *diag);
+
+/* Nor does this, but a command that fails, or whose instructions cannot be counted, is an error. */
+int doctor_examine_command(struct diagnosis *diagnosis, const struct command_options *options,
+			   struct diag *diag);
+
+/* Starts the words of a perfward run that measures into a scratch store, and asks nothing of git or of
+ * perfward.ini. Its variables are to be changed by doctor_unset_variables. The strings are borrowed. */
+void doctor_start_run_line(string_list *words, const char *self, const char *store, const char *counter,
+			   const char *name);
+extern const char *const doctor_unset_variables[];
 
 /* Adds a finding. topic is borrowed, and remedy is copied. */
 void doctor_add(struct diagnosis *diagnosis, const char *topic, const char *remedy, const char *format, ...)

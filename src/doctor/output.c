@@ -1,4 +1,5 @@
 /* output.c: writes a diagnosis for people, as lines of findings and a table of trials, or as JSON. */
+#include "baseline/unsteady.h"
 #include "display/table.h"
 #include "doctor/doctor.h"
 #include "util/json.h"
@@ -49,6 +50,19 @@ static void write_text(const struct diagnosis *diagnosis, FILE *out)
 	write_trials(diagnosis, out);
 }
 
+static json_t *json_of_probe(const struct probe *probe)
+{
+	if (!probe->metric)
+		return json_null();
+	return json_merged(
+		json_pack("{s:o, s:o, s:s, s:I, s:o, s:o, s:o, s:b}", "counter",
+			  json_of_text(probe->conditions->counter), "metric", json_of_text(probe->metric),
+			  "window", probe->window, "samples", (json_int_t)probe->spread.count, "low",
+			  json_of_quantity(probe->spread.low), "high", json_of_quantity(probe->spread.high),
+			  "spread", json_of_quantity(probe_fraction(probe)), "unsteady", probe->is_unsteady),
+		noise_to_json(&probe->diagnosis, probe->is_unsteady));
+}
+
 static void write_json(const struct diagnosis *diagnosis, FILE *out)
 {
 	json_t *findings = json_array();
@@ -64,7 +78,11 @@ static void write_json(const struct diagnosis *diagnosis, FILE *out)
 					trial->metric, "noise", json_of_quantity(trial->noise), "start_ms",
 					json_of_quantity(trial->start_ms), "slowdown",
 					json_of_quantity(trial->slowdown)));
-	json_write(out, json_pack("{s:o, s:o}", "findings", findings, "counters", counters), JSON_INDENT(2));
+	json_write(out,
+		   json_pack("{s:o, s:o, s:o, s:o}", "findings", findings, "counters", counters, "command",
+			     json_of_probe(&diagnosis->plain), "with_steady",
+			     json_of_probe(&diagnosis->steadied)),
+		   JSON_INDENT(2));
 	fputc('\n', out);
 }
 

@@ -22,6 +22,18 @@ static const char *const idle_command[] = { "/bin/sh", "-c", ":", NULL };
 static const char *const busy_command[] = { "/bin/sh", "-c",
 					    "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done", NULL };
 
+const char *const doctor_unset_variables[] = {
+	"PERFWARD_EVENTS", "PERFWARD_REPEAT", "PERFWARD_COSTS", "PERFWARD_STEADY", "PERFWARD_CALLS", NULL,
+};
+
+void doctor_start_run_line(string_list *words, const char *self, const char *store, const char *counter,
+			   const char *name)
+{
+	string_list_extend(words,
+			   WORDS(self, "run", "--config=/dev/null", "--db", store, "--counter", counter, "-n",
+				 name, "--commit=0000000000000000000000000000000000000000"));
+}
+
 /* What all trials share. The times are those of the two commands without perfward. */
 struct trial_setup {
 	char *self; /* the path of perfward */
@@ -37,7 +49,7 @@ static int time_command(const char *const *prefix, const char *const *command, d
 	AUTO_ARRAY string_list argv = { 0 };
 	string_list_extend(&argv, prefix);
 	string_list_extend(&argv, command);
-	struct spawn spawn = { .argv = argv.items, .env = WORDS("PERFWARD_EVENTS", "PERFWARD_REPEAT") };
+	struct spawn spawn = { .argv = argv.items, .env = doctor_unset_variables };
 
 	*ret_ms = INFINITY;
 	for (int i = 0; i < TRIES; i++) {
@@ -51,10 +63,10 @@ static int time_command(const char *const *prefix, const char *const *command, d
 static int time_run(const struct trial_setup *setup, const char *store, const char *counter, const char *name,
 		    const char *const *command, double *ret_ms, struct diag *diag)
 {
-	const char *const *run =
-		WORDS(setup->self, "run", "--config=/dev/null", "--db", store, "--counter", counter, "-n",
-		      name, "--commit=0000000000000000000000000000000000000000", "--");
-	return time_command(run, command, ret_ms, diag);
+	AUTO_ARRAY string_list run = { 0 };
+	doctor_start_run_line(&run, setup->self, store, counter, name);
+	string_list_add(&run, "--");
+	return time_command(run.items, command, ret_ms, diag);
 }
 
 /* What the stored runs of the busy command counted. */

@@ -14,6 +14,9 @@ typedef ARRAY(struct change_point) change_list;
 struct window_fit {
 	struct window quiet, catching;
 	bool compared;
+	quantity least_floor; /* that of the series' default window */
+	struct spread level;  /* of the values since the last step that was more than noise */
+	double spread;        /* the widest that was seen, as a fraction of its lowest value */
 	ARRAY(struct history_step) set_aside;
 };
 
@@ -44,9 +47,12 @@ void builder_chain_ratios(struct history_builder *builder, const char *metric, s
 int builder_replay(struct history_builder *builder, struct diag *diag);
 
 /* suggest.c. A fit starts at no width, and is widened until each value passes. real_step may be NULL. */
-struct window_fit fit_start(const struct window *current);
+struct window_fit fit_start(const struct window *current, quantity least_floor);
 void fit_admit(struct window_fit *fit, const struct window_basis *basis, quantity actual,
 	       const struct history_step *real_step);
+
+/* Widens a fit until any value of a spread passes, with any other as its baseline. */
+void fit_admit_spread(struct window_fit *fit, struct spread spread, bool counts);
 
 /* Turns the fits into the history's suggestions. */
 void builder_suggest(struct history_builder *builder);

@@ -32,7 +32,9 @@ struct suggestion {
 	const char *catching; /* the tightest that fails only at the steps set aside */
 	const struct history_step *set_aside;
 	size_t n_set_aside;
-	size_t n_unmeasured; /* commits that fail under any window but "always" */
+	double spread;                /* the widest that the windows allow for, as a fraction */
+	struct noise_diagnosis noise; /* zeroed unless the series was unsteady at some commit */
+	size_t n_unmeasured;          /* commits that fail under any window but "always" */
 };
 
 struct history_series {
@@ -55,7 +57,8 @@ struct history_series {
 
 struct replayed_failure {
 	size_t at;
-	struct result result; /* without its learned basis, and with only the size of its drift */
+	struct result result; /* without its learned basis and its other findings, and with only the size of
+				 its drift */
 };
 
 /* A zeroed one is empty. Everything in it lives until history_free(). */

@@ -1,4 +1,5 @@
 /* json.c: writes the JSON of log, log --changes and replay. docs/history.md lists the fields. */
+#include "baseline/unsteady.h"
 #include "history/views.h"
 
 static json_t *commit_json(const struct history *history, size_t at)
@@ -104,12 +105,14 @@ static json_t *failures_json(const struct history *history)
 static json_t *suggestion_json(const struct history *history, const struct history_series *series)
 {
 	const struct suggestion *suggestion = &series->suggestion;
-	return json_merged(history_json_series(&series->name, series->unit),
-			   json_pack("{so ss ss so sI}", "replayed_window", json_of_text(series->window),
-				     "window", suggestion->quiet, "catching_window", suggestion->catching,
-				     "real_steps",
-				     steps_json(history, suggestion->set_aside, suggestion->n_set_aside),
-				     "unmeasured", (json_int_t)suggestion->n_unmeasured));
+	return json_merged(
+		history_json_series(&series->name, series->unit),
+		json_pack("{so ss ss so sI so so}", "replayed_window", json_of_text(series->window), "window",
+			  suggestion->quiet, "catching_window", suggestion->catching, "real_steps",
+			  steps_json(history, suggestion->set_aside, suggestion->n_set_aside), "unmeasured",
+			  (json_int_t)suggestion->n_unmeasured, "spread_percent",
+			  json_of_quantity(100 * suggestion->spread), "unsteady",
+			  suggestion->noise.cause ? noise_to_json(&suggestion->noise, true) : json_null()));
 }
 
 void replay_write_json(FILE *out, const struct history *history)

@@ -3,6 +3,7 @@
  * table of values, which were each read once for all. */
 #include <math.h>
 
+#include "baseline/unsteady.h"
 #include "history/builder.h"
 #include "model/unit.h"
 
@@ -49,12 +50,36 @@ static void count_result(struct history *history, const struct result *result, s
 	struct replayed_failure failure = { at, *result };
 	result_keep(&failure.result, &history->arena);
 	failure.result.learned = NULL;
+	failure.result.unsteady = NULL;
 	failure.result.differences = (struct differences){ 0 };
 	if (result->drift) {
 		struct drift_finding size = { result->drift->fraction, result->drift->budget };
 		failure.result.drift = arena_copy(&history->arena, &size, 1, sizeof(size));
 	}
 	ARRAY_PUSH(&history->failures, failure);
+}
+
+/* Which way noise falls at each commit is chance, so a window must hold the lowest and the highest value of a
+ * level. Where the counter has ruled noise out, each move is a commit's own, and starts a new level. */
+static void fit_spread(struct history_builder *builder, const struct judged_series *judged,
+		       struct history_series *series, bool may_be_noise)
+{
+	const struct comparison *comparison = judged->comparison;
+	const struct conditions *conditions = comparison->actual.from.conditions;
+	struct window_fit *fit = &builder->fits.items[series - builder->history->series.items];
+	bool goes_on = may_be_noise && !(noise_is_ruled_out(conditions) &&
+					 noise_is_ruled_out(comparison->baseline.from.conditions));
+
+	if (!goes_on) {
+		fit->level = judged->actual_spread;
+	} else {
+		spread_join(&fit->level, judged->actual_spread);
+		spread_join(&fit->level, judged->baseline_spread);
+	}
+	fit_admit_spread(fit, fit->level, judged->counts);
+	if (judged->result->unsteady)
+		series->suggestion.noise = noise_diagnose(comparison->series.metric, &comparison->form,
+							  conditions, &builder->history->arena);
 }
 
 /* A change that is allowed or ignored passes under any window, so it widens none. Nor does one that the
@@ -70,15 +95,18 @@ static void fit_value(struct history_builder *builder, const struct judged_serie
 
 	struct allow_step step = judging_step_from(judging, comparison->baseline.at);
 	step.change = change_fraction(comparison->baseline.value, comparison->actual.value);
-	if (isnan(step.change) || judged->result->differences.count > 0)
-		return;
-	fit->compared = true;
+	bool is_compared = !isnan(step.change) && judged->result->differences.count == 0;
+	fit->compared |= is_compared;
 
 	AUTO_ARRAY allowance_list naming = { 0 };
 	allow_find(&judging->allowances, &series->name, judged->result->former_name, &naming);
-	if (!allow_apply(&naming, step).covering && !policy_ignores(&judging->policy, step.change > 0))
+	bool must_pass = is_compared && !allow_apply(&naming, step).covering &&
+			 !policy_ignores(&judging->policy, step.change > 0);
+	if (must_pass)
 		fit_admit(fit, &(struct window_basis){ comparison->baseline.value, judged->counts },
 			  comparison->actual.value, history_step_at(series, at));
+	if (comparison->actual.state == ACTUAL_MEASURED)
+		fit_spread(builder, judged, series, must_pass && !history_step_at(series, at));
 }
 
 static void keep_result(struct history_builder *builder, const struct judged_series *judged, size_t at)
@@ -101,7 +129,7 @@ static void prepare_series(struct history_builder *builder, struct history_serie
 	series->window = arena_strdup(&history->arena, window->spec);
 
 	if (builder->detail == HISTORY_SUGGESTIONS) {
-		ARRAY_PUSH(&builder->fits, fit_start(window));
+		ARRAY_PUSH(&builder->fits, fit_start(window, window_default(series->name.metric).floor));
 		return;
 	}
 	series->replayed = arena_alloc(&history->arena, history->commits.count, sizeof(*series->replayed));

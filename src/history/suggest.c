@@ -1,6 +1,6 @@
 /* suggest.c: finds the tightest window under which each series would have stayed quiet, by widening a
- * percentage until every replayed value passes. The windows are written as rules for perfward.ini, each with
- * globs that match its series alone. */
+ * percentage until every replayed value passes, in whichever order noise might have given them. The windows
+ * are written as rules for perfward.ini, each with globs that match its series alone. */
 #include <math.h>
 #include <string.h>
 
@@ -52,10 +52,10 @@ static void widen(struct window *window, const struct window_basis *basis, quant
 		raise_to_fit(window, &window->floor, distance, basis, actual);
 }
 
-struct window_fit fit_start(const struct window *current)
+struct window_fit fit_start(const struct window *current, quantity least_floor)
 {
 	struct window window = { .kind = &window_percent, .sides = current->sides };
-	return (struct window_fit){ window, window };
+	return (struct window_fit){ window, window, .least_floor = least_floor };
 }
 
 void fit_admit(struct window_fit *fit, const struct window_basis *basis, quantity actual,
@@ -68,6 +68,15 @@ void fit_admit(struct window_fit *fit, const struct window_basis *basis, quantit
 	}
 	struct history_step step = { real_step->at, (double)basis->baseline, (double)actual };
 	ARRAY_PUSH(&fit->set_aside, step);
+}
+
+void fit_admit_spread(struct window_fit *fit, struct spread spread, bool counts)
+{
+	if (spread_width(spread) == 0)
+		return;
+	fit_admit(fit, &(struct window_basis){ spread.low, counts }, spread.high, NULL);
+	fit_admit(fit, &(struct window_basis){ spread.high, counts }, spread.low, NULL);
+	fit->spread = fmax(fit->spread, change_fraction(spread.low, spread.high));
 }
 
 static const char *spec_of(const struct window *window, struct arena *arena)
@@ -90,6 +99,7 @@ static void fill_suggestion(const struct window_fit *fit, struct history_series 
 	suggestion->quiet = spec_of(&fit->quiet, arena);
 	suggestion->catching = spec_of(&fit->catching, arena);
 	suggestion->set_aside = steps;
+	suggestion->spread = fit->spread;
 
 	ARRAY_FOREACH(step, &fit->set_aside) {
 		struct window_basis basis = { step->before,
@@ -198,6 +208,11 @@ static void write_remarks(FILE *out, const struct history_builder *builder,
 	}
 	if (suggestion->n_set_aside > 0 && !builder->options->catch_steps)
 		fprintf(out, "# %s would fail only there: see --catch-steps\n", suggestion->catching);
+	if (suggestion->noise.cause)
+		fprintf(out, "# the test is unsteady, with a spread of %s\n# likely cause: %s\n# cure: %s\n",
+			human_percent(percent, suggestion->spread) +
+				(isinf(suggestion->spread) ? 0 : strlen("+")),
+			suggestion->noise.cause, suggestion->noise.cure);
 	if (suggestion->n_unmeasured > 0)
 		fprintf(out, "# unmeasured at %zu commit%s, where every window but 'always' fails\n",
 			suggestion->n_unmeasured, text_plural(suggestion->n_unmeasured));
@@ -225,10 +240,12 @@ void builder_suggest(struct history_builder *builder)
 	struct history *history = builder->history;
 	AUTO_ARRAY rule_list rules = { 0 };
 	for (size_t i = 0; i < history->series.count; i++) {
-		const struct window_fit *fit = &builder->fits.items[i];
+		struct window_fit *fit = &builder->fits.items[i];
 		struct history_series *series = &history->series.items[i];
 		if (!fit->compared)
 			continue;
+		fit->quiet.floor = fmaxl(fit->quiet.floor, fit->least_floor);
+		fit->catching.floor = fmaxl(fit->catching.floor, fit->least_floor);
 		fill_suggestion(fit, series, &history->arena);
 		add_rule(&rules, series, builder->options->catch_steps ? &fit->catching : &fit->quiet,
 			 &history->arena);

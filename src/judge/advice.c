@@ -5,9 +5,11 @@
 #include "judge/judging.h"
 #include "util/text.h"
 
-static bool can_be_allowed(const struct result *result)
+/* An allowance for noise would record a change that nobody made, and explain would find no cause of it. */
+static bool needs_advice(const struct judging *judging, const struct result *result)
 {
-	return !result->pass && result_can_be_allowed(result);
+	return !result->pass && result_can_be_allowed(result) &&
+	       (!result_may_be_luck(result) || judging->options->allows_luck);
 }
 
 static double change_of(const struct result *result)
@@ -17,7 +19,7 @@ static double change_of(const struct result *result)
 
 /* If one of a test's two times fails, the next timing may well fail the other, unless that is clearly inside.
  */
-static bool may_fail_next_time(const struct judgement *judgement, const struct result *result)
+static bool may_fail_next_time(const struct judging *judging, const struct result *result)
 {
 	if (result->verdict != VERDICT_INCONCLUSIVE || result->allowed || !(result_deviation(result) > 0))
 		return false;
@@ -26,8 +28,8 @@ static bool may_fail_next_time(const struct judgement *judgement, const struct r
 	other.metric = metric_in_phase_of(
 		other.metric, metric_is_paired_cpu_time(other.metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME,
 		&arena);
-	const struct result *found = ARRAY_FIND(&judgement->results, &other, series_compare);
-	return found && can_be_allowed(found);
+	const struct result *found = ARRAY_FIND(&judging->judgement->results, &other, series_compare);
+	return found && needs_advice(judging, found);
 }
 
 /* A block names the way or the env only where there is a choice: a laptop's env would not serve in CI. */
@@ -45,7 +47,7 @@ static void advise_allowance(struct judging *judging)
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results) {
-		if (!can_be_allowed(result) && !may_fail_next_time(judgement, result))
+		if (!needs_advice(judging, result) && !may_fail_next_time(judging, result))
 			continue;
 		struct allow_wish *wish = &wishes[count++];
 		*wish = (struct allow_wish){ .series = result->series,
@@ -90,7 +92,8 @@ void judging_advise(struct judging *judging)
 {
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		if (can_be_allowed(result) && (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
+		if (needs_advice(judging, result) &&
+		    (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
 			worst = result;
 	if (!worst || judging->judgement->expected_label)
 		return;

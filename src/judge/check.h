@@ -18,6 +18,7 @@ struct check_options {
 	const char *ci_env;   /* the env of GHC's CI notes that serves every env */
 	const char *ignore;   /* "increases", "decreases" or "all" */
 	bool strict;
+	bool allows_luck; /* the allowance is to cover the failures that noise can explain, too */
 	string_list allow_files;
 	const char *drift;            /* the budget, as "3%", or "off" */
 	int drift_span;               /* in commits */
@@ -31,6 +32,14 @@ struct check_options {
 		size_t size;
 	} * allow_texts;
 };
+
+/* A value from a retry that was not stored, because it lay too far past its baseline. */
+struct rejected_retry {
+	struct series series; /* first, for series_compare() */
+	quantity value;
+};
+
+typedef ARRAY(struct rejected_retry) retry_list;
 
 /* Which series to judge. Zeroed, it takes all that were measured on the revision. */
 struct check_selection {
@@ -46,6 +55,7 @@ struct check_selection {
 	/* The only runs of the revision that count, by the 8 bytes of their ids; NULL for all. The others are
 	 * treated as if the store did not have them. */
 	const struct keyset *runs;
+	const retry_list *rejected_retries; /* they move no verdict, but can show noise; may be NULL */
 };
 
 /* Where the reports go. */

@@ -67,7 +67,7 @@ int judging_apply_windows(struct judging *judging, struct diag *diag)
 	judging_set_time_beside_counts(judging);
 	judging_compare_conditions(judging);
 	judging_list_drift_span(judging);
-	return 0;
+	return judging_find_unsteady(judging, diag);
 }
 
 int judging_apply_allowances(struct judging *judging, struct diag *diag)

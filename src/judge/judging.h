@@ -14,7 +14,8 @@ struct judged_series {
 	const struct window *window;
 	bool counts;                          /* as in struct window_basis */
 	const struct learned_bounds *learned; /* NULL unless the window needs them, and there is a baseline */
-	struct result *result;                /* in the judgement; NULL until the windows are applied */
+	struct spread actual_spread, baseline_spread; /* of all the runs of each side's code */
+	struct result *result; /* in the judgement; NULL until the windows are applied */
 };
 
 struct judging {
@@ -84,6 +85,10 @@ void judging_compare_conditions(struct judging *judging);
 
 /* Names the base in the judgement, and adds the notices about all of this. */
 void judging_notice_conditions(struct judging *judging);
+
+/* noise.c. The first gives each series its spreads, and marks the results that are unsteady. */
+int judging_find_unsteady(struct judging *judging, struct diag *diag);
+void judging_notice_noise(struct judging *judging);
 
 /* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
 void judging_add_uncounted(struct judging *judging);

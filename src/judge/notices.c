@@ -257,13 +257,13 @@ static void notice_unavailable(struct judging *judging)
 			 "left out, as the machine could not count it: %s", events);
 }
 
-static void notice_noise(struct judging *judging)
+static void notice_repeats(struct judging *judging)
 {
 	struct series_count found = count_series(judging, is_flaky);
 	if (found.count)
 		judgement_warn(
 			judging->judgement, "flaky",
-			"if a later attempt found its work already done, empty that cache before each run; if the test is noisy, widen its window, or let it be learned",
+			"if a later attempt found its work already done, empty that cache before each run",
 			"%zu series %s flaky, passing in one attempt and failing in another, such as %s of '%s'",
 			found.count, found.count == 1 ? "is" : "are", found.first->series.metric,
 			found.first->series.test);
@@ -296,7 +296,8 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	TRY(judging_notice_shallow_allowances(judging, diag));
 	judging_notice_conditions(judging);
 	notice_unlike(judging);
-	notice_noise(judging);
+	judging_notice_noise(judging);
+	notice_repeats(judging);
 	judging_notice_time(judging);
 	judging_notice_windows(judging);
 	judging_notice_allowances(judging);

@@ -213,14 +213,21 @@ static void compare_fields(difference_list *found, struct difference field)
 		ARRAY_PUSH(found, field);
 }
 
-static void compare_entries(const char *before, const char *after, enum sensitivity sensitivity,
+/* NULL for a run that has recorded no conditions. */
+static const char *steadiness_of(const char *text, struct arena *arena)
+{
+	return conditions_get(text, CONDITION_STEADY, arena) ?: conditions_entries(text) ? "no" : NULL;
+}
+
+/* Without with_surroundings, the cores and clean-env are passed over. */
+static void compare_entries(const char *before, const char *after, bool with_surroundings,
 			    difference_list *found, struct arena *arena)
 {
 	struct entry a = { .value = before }, b = { .value = after };
 	for (bool more = next_entry(&a) && next_entry(&b); more;) {
 		int order = strncmp(a.name, b.name, MIN(a.name_size, b.name_size) + 1);
-		bool counts = *a.name != '#' &&
-			      (sensitivity >= SENSITIVE_TO_COUNTING ||
+		bool counts = *a.name != '#' && !is_named(&a, CONDITION_STEADY) &&
+			      (with_surroundings ||
 			       !(is_named(&a, CONDITION_CORES) || is_named(&a, CONDITION_CLEAN_ENV)));
 		if (order == 0 && counts &&
 		    (a.value_size != b.value_size || memcmp(a.value, b.value, a.value_size) != 0))
@@ -260,8 +267,15 @@ struct differences conditions_compare(const struct conditions *before, const str
 	if (sensitivity >= SENSITIVE_TO_KERNEL)
 		compare_fields(&found, (struct difference){ "kernel", a->kernel, b->kernel });
 
+	/* --steady sets the cores and cleans the variables, so those need not be named beside it. */
+	size_t n_others = found.count;
+	if (sensitivity >= SENSITIVE_TO_COUNTING)
+		compare_fields(&found,
+			       (struct difference){ CONDITION_STEADY, steadiness_of(a->conditions, arena),
+						    steadiness_of(b->conditions, arena) });
 	size_t n_fields = found.count;
-	compare_entries(a->conditions, b->conditions, sensitivity, &found, arena);
+	compare_entries(a->conditions, b->conditions,
+			sensitivity >= SENSITIVE_TO_COUNTING && n_fields == n_others, &found, arena);
 	if (found.count > n_fields && conditions_are_beside(before, after))
 		found.count = n_fields;
 	if (found.count == 0)

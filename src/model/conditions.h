@@ -30,8 +30,8 @@
 #define TAG_NOISE "#noise"           /* the causes of noise that it met and that were not held still */
 #define TAG_SYSCALLS "#syscalls"     /* how often it made each system call: "read 3, write 128" */
 
-#define CONDITION_STEADY "steady" /* "yes", or "except clock, threads"; a run without --steady has no entry \
-				   */
+/* "yes", or such as "except clock, threads". A run without --steady has no entry, which counts as "no". */
+#define CONDITION_STEADY "steady"
 #define CONDITION_CORES "cores"
 #define CONDITION_CLEAN_ENV "clean-env"
 #define CONDITION_BUILD_VARIABLES "build variables"
@@ -118,7 +118,7 @@ const char *conditions_summarise(const string_list *names, uint64_t hash, struct
 /* How much can move a metric. Each level adds to the one before. */
 enum sensitivity {
 	SENSITIVE_TO_BUILD,    /* a file's size: tools, options, libraries and inputs */
-	SENSITIVE_TO_COUNTING, /* an exact count: the counter, the cores and the test's variables */
+	SENSITIVE_TO_COUNTING, /* an exact count: the counter, steadiness, the cores and the variables */
 	SENSITIVE_TO_CPU,      /* instructions in user space, as a PMU counts them */
 	SENSITIVE_TO_KERNEL,   /* times and all other events */
 };
@@ -134,7 +134,8 @@ struct differences {
 
 /* What differs of that which both know and can move such a metric. A condition that only one side has, such
  * as a library that a commit began to use, is no difference. Nor is any entry, if the one run was measured
- * beside the other, since only the commits can then have made them differ. */
+ * beside the other, since only the commits can then have made them differ. Steadiness is the exception to
+ * both, as it is a way of measuring. */
 struct differences conditions_compare(const struct conditions *before, const struct conditions *after,
 				      enum sensitivity sensitivity, struct arena *arena);
 bool conditions_are_alike(const struct conditions *before, const struct conditions *after,

@@ -23,6 +23,11 @@ bool result_can_be_allowed(const struct result *result)
 	       result->counter_changed;
 }
 
+bool result_may_be_luck(const struct result *result)
+{
+	return result_is_outside_window(result) && result->unsteady && !result->unsteady->is_outweighed;
+}
+
 bool result_is_outside_window(const struct result *result)
 {
 	return result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "model/conditions.h"
+#include "model/noise.h"
 #include "model/paired.h"
 #include "model/series.h"
 #include "util/arena.h"
@@ -82,8 +83,9 @@ struct result {
 	const char *command, *baseline_command; /* both are absent unless they differ */
 	struct differences differences;         /* from the baseline's conditions */
 	enum doubt doubt;
-	const struct learned_basis *learned; /* only under a learned window */
-	const struct drift_finding *drift;   /* only with VERDICT_DRIFT */
+	const struct learned_basis *learned;     /* only under a learned window */
+	const struct drift_finding *drift;       /* only with VERDICT_DRIFT */
+	const struct unsteady_finding *unsteady; /* NULL unless the series is unsteady */
 	struct paired_finding paired;
 
 	quantity actual;
@@ -151,6 +153,9 @@ const char *verdict_name(enum verdict verdict);
 
 /* Whether an allowance can make such a result pass, if it fails. */
 bool result_can_be_allowed(const struct result *result);
+
+/* Whether it is outside its window, and noise alone can have put it there. */
+bool result_may_be_luck(const struct result *result);
 
 /* Whether the verdict is an increase or a decrease. */
 bool result_is_outside_window(const struct result *result);

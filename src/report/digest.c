@@ -40,7 +40,7 @@ static enum rank rank_of(const struct result *result, double size)
 		return RANK_FAILED;
 	if (result->verdict == VERDICT_NEW || result->verdict == VERDICT_MISSING)
 		return RANK_ONE_SIDED;
-	if (result->verdict != VERDICT_UNCHANGED || result->flaky)
+	if (result->verdict != VERDICT_UNCHANGED || result->flaky || result->unsteady)
 		return RANK_NOTED;
 	if (size == 0)
 		return RANK_STILL;

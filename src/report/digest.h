@@ -7,7 +7,7 @@
 /* How much a series needs a look, most first. */
 enum rank {
 	RANK_FAILED,
-	RANK_NOTED,     /* passes, but is outside its window, flaky or unmeasured */
+	RANK_NOTED,     /* passes, but is outside its window, unsteady or unmeasured */
 	RANK_MOVED,     /* inside its window */
 	RANK_ONE_SIDED, /* new, missing, or repeating a reason */
 	RANK_UNGATED,   /* moved, under a window that never fails */

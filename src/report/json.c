@@ -150,6 +150,26 @@ static void put_drift(struct json_report *writer, const struct drift_finding *dr
 	close_nest(writer, "]}");
 }
 
+static void put_unsteady(struct json_report *writer, const struct unsteady_finding *found)
+{
+	if (!found) {
+		put_literal(writer, "unsteady", "null");
+		return;
+	}
+	open_nest(writer, "unsteady", "{");
+	put_text(writer, "side", found->is_of_baseline ? "baseline" : "actual");
+	put_number(writer, "samples", found->spread.count);
+	put_number(writer, "low", found->spread.low);
+	put_number(writer, "high", found->spread.high);
+	put_bool(writer, "outweighed", found->is_outweighed);
+	put_text(writer, "cause", found->diagnosis.cause);
+	put_text(writer, "cure", found->diagnosis.cure);
+	open_nest(writer, "causes", "[");
+	for (const char *const *cause = found->diagnosis.causes; *cause; cause++)
+		put_text(writer, NULL, *cause);
+	close_nest(writer, "]}");
+}
+
 static void put_differences(struct json_report *writer, struct differences differences)
 {
 	open_nest(writer, "conditions", "[");
@@ -208,6 +228,7 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_differences(writer, result->differences);
 	put_learned(writer, result->learned);
 	put_drift(writer, result->drift);
+	put_unsteady(writer, result->unsteady);
 	close_nest(writer, "}");
 }
 

@@ -80,7 +80,7 @@ static void write_case(FILE *out, struct case_names *names, const struct result 
 	xml_write_text(out, result->series.test);
 	fputs("\" name=\"", out);
 	write_unique(out, names, name);
-	if (result->pass && result->verdict == VERDICT_UNCHANGED && !result->flaky &&
+	if (result->pass && result->verdict == VERDICT_UNCHANGED && !result->flaky && !result->unsteady &&
 	    result->paired.pairs == 0 && !verbose) {
 		fputs("\" time=\"0\"/>\n", out);
 		return;

@@ -119,7 +119,9 @@ char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 	else if (result->improved)
 		name = "improved";
 	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, suffix,
-		 result->flaky ? ", flaky" : "");
+		 result->unsteady ? ", unsteady"
+		 : result->flaky  ? ", flaky"
+				  : "");
 	return buffer;
 }
 
@@ -127,7 +129,7 @@ enum tone wording_tone(const struct result *result)
 {
 	if (!result->pass)
 		return TONE_BAD;
-	if (result->flaky)
+	if (result->flaky || result->unsteady)
 		return TONE_WARNING;
 	if (result->verdict == VERDICT_UNCHANGED)
 		return result->gated ? TONE_PLAIN : TONE_FAINT;
@@ -226,6 +228,22 @@ static void add_pairs(struct wording *wording, const struct paired_finding *pair
 		    PERCENT(paired->instructions));
 }
 
+static void add_unsteady(struct wording *wording, const struct result *result)
+{
+	const struct unsteady_finding *found = result->unsteady;
+	char low[HUMAN_TEXT_MAX], high[HUMAN_TEXT_MAX];
+
+	ADD(wording, "the test is unsteady: %zu runs of %s gave %s to %s, %s", found->spread.count,
+	    found->is_of_baseline ? "the baseline's code" : "this same code",
+	    human_quantity(low, found->spread.low, result->unit),
+	    human_quantity(high, found->spread.high, result->unit),
+	    found->crosses_bound ? "on both sides of a bound" : "which is wider than the change");
+	ADD(wording, "likely cause: %s", found->diagnosis.cause);
+	ADD(wording, "cure: %s", found->diagnosis.cure);
+	if (found->is_outweighed)
+		ADD(wording, "the change is far larger than that noise");
+}
+
 void wording_add_remarks(struct wording *wording, const struct result *result)
 {
 	if (result->why)
@@ -241,7 +259,9 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 	if (result->differences.count > 0 && !result->pass)
 		ADD(wording, "the conditions changed: %s",
 		    differences_describe(result->differences, &wording->arena));
-	if (result->flaky)
+	if (result->unsteady)
+		add_unsteady(wording, result);
+	else if (result->flaky)
 		ADD(wording, "flaky: %d measurements fell on both sides of a bound", result->attempts);
 	else if (result->attempts > 1)
 		ADD(wording, "measured %d times", result->attempts);

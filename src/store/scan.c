@@ -187,6 +187,11 @@ int store_revisions_of_test(struct store *store, int64_t env, int64_t test, id_l
 	return list_ids(store, QUERY_REVISIONS_OF_TEST, WITH(INTEGER(env), INTEGER(test)), ret, diag);
 }
 
+int store_revisions_with_same_files(struct store *store, int64_t revision, id_list *ret, struct diag *diag)
+{
+	return list_ids(store, QUERY_REVISIONS_WITH_SAME_FILES, WITH(INTEGER(revision)), ret, diag);
+}
+
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag)
 {
 	*ret = 0;

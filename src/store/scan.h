@@ -88,6 +88,9 @@ int store_tests_not_in(struct store *store, int64_t revision, int64_t other, int
 /* Appends the revisions on which the test has a successful run. */
 int store_revisions_of_test(struct store *store, int64_t env, int64_t test, id_list *ret, struct diag *diag);
 
+/* Appends the other revisions that have this one's tree and changes: the twenty that were measured last. */
+int store_revisions_with_same_files(struct store *store, int64_t revision, id_list *ret, struct diag *diag);
+
 /* These give 0 for a name that the store does not have. */
 int store_env_id(struct store *store, const char *env, int64_t *ret, struct diag *diag);
 int store_test_id(struct store *store, const char *test, const char *way, int64_t *ret, struct diag *diag);

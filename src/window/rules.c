@@ -91,6 +91,11 @@ static const struct window *default_window(struct window_rules *rules, const cha
 	return &rules->defaults[i];
 }
 
+struct window window_default(const char *metric)
+{
+	return *default_window(&(struct window_rules){ 0 }, metric);
+}
+
 /* An amount that perfward.ini gives for a whole test was written for what was counted, not for nanoseconds.
  */
 static bool applies(const struct window_rule *rule, const struct series *series)

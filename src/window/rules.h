@@ -35,4 +35,7 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 const struct window_rule *window_rules_match(const struct window_rules *rules, const struct series *series);
 const struct window *window_rules_find(struct window_rules *rules, const struct series *series);
 
+/* The window of a metric that no rule matches. */
+struct window window_default(const char *metric);
+
 void window_rules_free(struct window_rules *rules);

@@ -1,0 +1,304 @@
+"""Noise is named as noise: by check and gate, by doctor, by replay and by bisect."""
+
+import json
+import shlex
+
+import pytest
+from checking import change, said
+from histories import grow, load, row
+from support import needs, needs_exact
+
+pytestmark = [needs("cc"), needs_exact]
+
+# shaky CAUSE N: meets a cause of noise, and loops N times and as many more as the next line of ~/luck says.
+# The test, and not chance, so decides what each run costs.
+SHAKY = r"""
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+static void *idle(void *unused) { return unused; }
+int main(int argc, char **argv) {
+    char bytes[8];
+    pthread_t thread;
+    long extra = 0, lucks[64], count = 0;
+    if (!strcmp(argv[1], "random")) getrandom(bytes, sizeof(bytes), 0);
+    if (!strcmp(argv[1], "clock")) clock_gettime(CLOCK_REALTIME, &(struct timespec){0});
+    if (!strcmp(argv[1], "threads")) pthread_create(&thread, NULL, idle, NULL), pthread_join(thread, NULL);
+    FILE *file = fopen(LUCK, "r");
+    while (fscanf(file, "%ld", &lucks[count]) == 1) count++;
+    file = fopen(LUCK, "w");
+    for (long i = 1; i <= count; i++) fprintf(file, "%ld\n", lucks[i % count]);
+    fscanf(fopen("n", "r"), "%ld", &extra);
+    for (volatile long i = 0; i < 1000 * (extra + lucks[0]); i++) continue;
+}
+"""
+
+# Its cost is chance's own. Ten runs come within 1% of each other less than once in 10^15 times.
+DICE = r"""
+#include <sys/random.h>
+int main(void) {
+    unsigned short roll;
+    getrandom(&roll, sizeof(roll), 0);
+    for (volatile long i = 0; i < 10L * roll; i++) continue;
+}
+"""
+
+CAUSES = {"random": "it read random bytes", "clock": "it read the clock", "threads": "it has threads"}
+ALLOWANCE = "Metric Increase"
+
+
+def set_luck(repo, *lucks):
+    repo.write("../luck", "".join(f"{luck}\n" for luck in lucks))
+
+
+def start(repo, cause="random", settings=""):
+    """Commits a project whose one test loops 1,000 times 1,000 times, and as luck adds."""
+    shaky = repo.compile("../shaky", SHAKY, "-w", "-pthread", f'-DLUCK="{repo.sandbox}/luck"').resolve()
+    ini = f"[settings]\ncounter = exact\n{settings}\n[test t]\nrun = {shaky} {cause}\n"
+    set_luck(repo, 0)
+    return repo.commit(files={"perfward.ini": ini, "n": "1000"})
+
+
+def gate(repo, lucks, *words, status=0):
+    set_luck(repo, *lucks)
+    return json.loads(repo.perfward("gate", "--format", "json", *words, status=status).stdout)
+
+
+def only(report):
+    [result] = report["results"]
+    return result
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_repeats_on_both_sides_of_a_bound_get_a_cause_and_no_allowance(repo, cause):
+    start(repo, cause)
+    gate(repo, [0])
+    repo.commit()
+    report = gate(repo, [50, 0, 60], "-r", "3", status=1)
+    unsteady = only(report)["unsteady"]
+    assert (unsteady["causes"], unsteady["cause"]) == ([cause], CAUSES[cause])
+    assert (unsteady["side"], unsteady["samples"]) == ("actual", 3)
+    assert unsteady["low"] <= only(report)["upper"] < unsteady["high"]
+    assert "--steady" in said(report, "unsteady")[0]
+    assert report["allowance"] is None and report["explain_command"] is None
+
+
+def test_every_report_gives_the_cause_and_the_cure(repo):
+    start(repo, "clock")
+    gate(repo, [0])
+    repo.commit()
+    gate(repo, [50, 0, 60], "-r", "3", status=1)
+    for form in ("text", "markdown", "junit", "github"):
+        text = repo.perfward("check", "--format", form, status=1).stdout.replace("\\", "")
+        assert "unsteady" in text and "it read the clock" in text and "--steady" in text, form
+        assert ALLOWANCE not in text
+    page = repo.perfward("report", "-o", "-", status=None).stdout
+    assert "it read the clock" in page and ALLOWANCE not in page
+    accepted = repo.perfward("accept")
+    assert ALLOWANCE in accepted.stdout and "'t' is unsteady" in accepted.stderr
+
+
+def test_a_single_run_hints_at_noise_and_a_second_gate_shows_it(repo):
+    start(repo)
+    gate(repo, [0])
+    repo.commit()
+    first = gate(repo, [50], status=1)
+    assert "it read random bytes" in said(first, "possible-noise")[0]
+    assert ALLOWANCE in first["allowance"] and not only(first)["unsteady"]
+
+    assert only(gate(repo, [0]))["unsteady"]["samples"] == 2
+    third = gate(repo, [50], status=1)
+    assert third["allowance"] is None and not said(third, "possible-noise")
+
+
+def test_runs_of_another_commit_with_the_same_files_count(repo):
+    start(repo)
+    gate(repo, [0])
+    repo.commit()
+    gate(repo, [0])
+    repo.git("commit", "--amend", "-qm", "Reworded")
+    assert only(gate(repo, [50], status=1))["unsteady"]["samples"] == 2
+
+
+def test_a_baseline_that_spreads_wider_than_the_change_is_named(repo):
+    start(repo)
+    gate(repo, [0, 0, 80], "-r", "3")
+    repo.commit()
+    report = gate(repo, [50], status=1)
+    assert only(report)["unsteady"]["side"] == "baseline" and report["allowance"] is None
+
+
+def test_a_change_far_beyond_the_noise_keeps_its_allowance(repo):
+    start(repo)
+    gate(repo, [0, 0, 20], "-r", "3")
+    repo.commit(files={"n": "2000"})
+    report = gate(repo, [0], status=1)
+    assert only(report)["unsteady"]["outweighed"] and ALLOWANCE in report["allowance"]
+
+
+def test_a_real_change_of_a_test_that_reads_the_clock_is_not_called_noise(repo):
+    start(repo, "clock")
+    gate(repo, [0, 1], "-r", "3")
+    repo.commit(files={"n": "1050"})
+    report = gate(repo, [0, 1], "-r", "3", status=1)
+    assert not only(report)["unsteady"] and not said(report, "possible-noise")
+    assert ALLOWANCE in report["allowance"]
+
+
+def test_retries_that_are_left_out_still_show_noise(repo):
+    start(repo)
+    gate(repo, [200])
+    repo.commit()
+    report = gate(repo, [300, 0, 0], "--retry", "2", status=1)
+    assert only(report)["attempts"] == 1 and only(report)["unsteady"]["samples"] == 3
+
+
+def test_runs_of_another_command_are_not_the_same_code(repo):
+    def run(count):
+        loop = f"i=0; while [ $i -lt {count} ]; do i=$((i + 1)); done"
+        repo.perfward("run", "--counter", "exact", "-n", "t", "--", "sh", "-c", loop)
+
+    run(100)
+    repo.commit()
+    run(100)
+    run(200)
+    assert not only(repo.check(status=1))["unsteady"]
+
+
+def test_outside_git_earlier_runs_are_of_other_code(place):
+    place.record({"t": 10**6})
+    place.perfward("accept")
+    place.record({"t": 2 * 10**6})
+    assert not only(place.check(status=1))["unsteady"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "settings", "cure"),
+    [
+        ("clock", "steady = true\nsteady-except = clock", "take clock out of --steady-except"),
+        ("none", "steady = true", "the same files"),
+        ("none", "", "--steady"),
+    ],
+)
+def test_the_cure_fits_what_is_held_still_already(repo, cause, settings, cure):
+    start(repo, cause, settings)
+    gate(repo, [0])
+    repo.commit()
+    assert cure in only(gate(repo, [50, 0, 60], "-r", "3", status=1))["unsteady"]["cure"]
+
+
+def test_where_no_cause_can_be_seen_the_cure_fits_the_metric(repo):
+    change(repo, {"t": 10**6}, {"t": [10**6, 2 * 10**6, 2 * 10**6]})
+    assert "--counter exact --steady" in only(repo.check(status=1))["unsteady"]["cure"]
+    load(repo, [row(repo.head(), value, "u", metric="runtime/wall-time", unit="ns") for value in (10, 30)])
+    assert "--paired" in only(repo.check("u", "--window", "max=20", status=1))["unsteady"]["cure"]
+
+
+def test_steadiness_is_a_condition_but_not_of_a_size(repo):
+    repo.commit(files={"perfward.ini": "[test t]\nrun = cat perfward.ini\nstat-size = size = perfward.ini\n"})
+    gate(repo, [0], "--counter", "exact")
+    repo.commit()
+    words = ["--counter", "exact", "--steady", "--window", "size=1%"]
+    unlike = gate(repo, [0], *words, "--measure-base", "never", status=None)
+    count, size = unlike["results"]
+    assert {"name": "steady", "baseline": "no", "actual": "yes"} in count["conditions"]
+    assert "steady" not in [condition["name"] for condition in size["conditions"]]
+    assert "steady from 'no' to 'yes'" in said(gate(repo, [0], *words), "base-measured")[0]
+    assert not said(gate(repo, [0], *words), "base-measured")
+
+
+def doctor(place, *words, **options):
+    report = json.loads(place.perfward("doctor", "--format", "json", "--counter=exact", *words, **options).stdout)
+    assert not list(place.scratch.iterdir())
+    return report
+
+
+def test_doctor_names_the_cause_and_stores_nothing(repo):
+    dice = repo.compile("../dice", DICE, "-w")
+    before = sorted(repo.path.rglob("*"))
+    report = doctor(repo, "--", dice)
+    assert report["command"]["unsteady"] and report["command"]["spread"] > 0.01
+    assert (report["command"]["cause"], report["command"]["samples"]) == (CAUSES["random"], 10)
+    assert not report["with_steady"]["unsteady"]
+    assert sorted(repo.path.rglob("*")) == before
+
+    text = repo.perfward("doctor", "--counter=exact", "--", dice).stdout
+    assert "unsteady" in text and CAUSES["random"] in text and "it cures it" in text
+
+
+def test_doctor_says_when_steady_is_no_cure(repo):
+    start(repo)
+    set_luck(repo, 0, 100)
+    report = doctor(repo, "-r", "2", "--", repo.sandbox / "shaky", "none")
+    assert report["with_steady"]["unsteady"] and "does not cure" in report["findings"][-1]["text"]
+
+
+def test_doctor_passes_a_steady_command_and_refuses_a_failing_one(place):
+    report = doctor(place, "-r", "2", "--", "cat")
+    assert all(finding["ok"] for finding in report["findings"]) and report["with_steady"] is None
+    assert not list(place.path.iterdir())
+    assert "status 1" in place.perfward("doctor", "--", "false", status=125).stderr
+    assert not doctor(place, "-r", "2", "--expect-exit", "1", "--", "false")["command"]["unsteady"]
+
+
+def suggestion(repo):
+    [found] = json.loads(repo.perfward("replay", "--format", "json").stdout)["suggestions"]
+    return found
+
+
+def test_replay_allows_for_the_whole_spread_and_keeps_the_floor(repo):
+    values = [1000, 1030, 1060, 1090, 1000, 1030, 1060, 1090, 1000]
+    load(repo, [row(commit, 1000 * value) for commit, value in zip(grow(repo, range(9)), values, strict=True)])
+    assert suggestion(repo)["window"] == "+9%,floor=10000"
+
+
+def test_replay_allows_for_the_repeats_of_one_commit(repo):
+    start(repo)
+    gate(repo, [0])
+    repo.commit()
+    gate(repo, [0, 0, 100], "-r", "3")
+    found = suggestion(repo)
+    assert 9 < found["spread_percent"] <= float(found["window"].split("%")[0])
+    assert "# likely cause: it read random bytes" in repo.perfward("replay").stdout
+
+
+def test_replay_does_not_take_an_improvement_of_a_steady_test_for_spread(repo):
+    start(repo, "none")
+    gate(repo, [0])
+    repo.commit(files={"n": "700"})
+    gate(repo, [0])
+    assert suggestion(repo)["window"] == "+0%,floor=10000"
+
+
+def bisect(repo, *words):
+    return json.loads(repo.perfward("bisect", "t", "--format", "json", *words).stdout)
+
+
+def test_bisect_blames_no_commit_for_noise(repo):
+    start(repo)
+    gate(repo, [0])
+    for _ in range(3):
+        repo.commit()
+    gate(repo, [50], "--measure-base", "never", status=1)
+    set_luck(repo, 0, 100, 20, 70, 40)
+    text = repo.perfward("bisect", "t", "--max-samples", "5").stdout
+    assert "Noise stopped the search" in text and CAUSES["random"] in text and "--steady" in text
+    report = bisect(repo, "--max-samples", "5", "--good", "HEAD~3")
+    assert report["commit"] is None and report["unsteady"]["causes"] == ["random"]
+
+
+def test_bisect_finds_a_change_that_stands_out_and_repeats_steady(repo):
+    start(repo)
+    gate(repo, [0], "--steady", "--steady-except", "random")
+    culprit = repo.commit(files={"n": "1300"})
+    repo.commit()
+    gate(repo, [0], "--steady", "--steady-except", "random", "--measure-base", "never", status=1)
+    set_luck(repo, 0, 10, 5)
+    report = bisect(repo)
+    assert (report["commit"], report["unsteady"], report["environment"]) == (culprit, None, None)
+
+    words = shlex.split(bisect(repo, "--steady", "--steady-except", "random")["explain"])
+    assert words[-4:] == ["--steady-except", "random", "--steady", "t"]
