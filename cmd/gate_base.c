@@ -41,7 +41,8 @@ static const char *give_reason(struct gate *gate, const struct judgement *judgem
 	};
 	const struct result *telling = NULL;
 	ARRAY_FOREACH(result, &judgement->results)
-		if (is_doubted(gate, result) && (!telling || result->doubt == DOUBT_UNLIKE))
+		if (is_doubted(gate, result) &&
+		    (!telling || (result->doubt == DOUBT_UNLIKE && telling->doubt != DOUBT_UNLIKE)))
 			telling = result;
 	struct arena *arena = &gate->remarks.arena;
 	if (gate->base_counter)

@@ -92,6 +92,11 @@ static int measure(struct bisection *search, size_t depth, size_t n_left, struct
 	fputc('\n', stderr);
 
 	int result = commits_measure(search->commits, depth, batch_size(search), !is_needed, diag);
+
+	/* A stored count is worth using even where nothing tells how to measure it again. */
+	if (result < 0 && result != -EINTR && has_value(search, depth) &&
+	    metric_counts_instructions(search->commits->series.metric))
+		result = -ENOEXEC;
 	if (result >= 0 && has_value(search, depth))
 		fprintf(stderr, "  %s\n", human_quantity(text, commit->value, search->commits->form.unit));
 	if (result < 0 && (result != -ENOEXEC || is_needed))

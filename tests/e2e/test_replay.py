@@ -129,11 +129,11 @@ def test_real_steps_are_named_and_set_aside_on_request(repo):
     commits = grow(repo, range(24))
     load(repo, [row(c, (1_200_000 if i >= 12 else 1_000_000) + i % 2 * 4000) for i, c in enumerate(commits)])
     text = repo.perfward("replay").stdout
-    assert f"window = +20%\n# lets through a real step: +19.52% at {commits[12][:10]}" in text
+    assert f"window = +20%,floor=10000\n# lets through a real step: +19.52% at {commits[12][:10]}" in text
     assert "# 1 commit would have failed." in text
 
     config = replay(repo, "--catch-steps")["config"]
-    assert "window = +0.4%\n# sets aside" in config
+    assert "window = +0.4%,floor=10000\n# sets aside" in config
     repo.write("perfward.ini", config)
     assert failed(repo) == [commits[12]]
     assert len(failed(repo, "--window", "+0.39%")) > 1
