@@ -29,4 +29,5 @@ struct ledger_steady {
 	uint32_t parts;   /* that are to be held still; set by perfward */
 	uint32_t causes;  /* of noise that the command has met, whether or not they were held still */
 	int64_t clock_ns; /* the furthest that the steady clock of any process has got */
+	int64_t busy_ns;  /* a generous guess at the real time that the calls of all processes have taken */
 };

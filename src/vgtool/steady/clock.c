@@ -14,6 +14,14 @@
 enum {
 	INSTRUCTIONS_PER_NS = 2,
 
+	/* A system call takes about this long under Valgrind, and counts as that much work. */
+	CALL_NS = NS_PER_US,
+
+	/* Even on a busy machine, a call, the start of a program and the work between them are this quick. */
+	SLOW_CALL_NS = NS_PER_MS,
+	SLOW_START_NS = 200 * NS_PER_MS,
+	SLOWDOWN_AT_MOST = 50,
+
 	/* Work shows only in whole ticks, so that a few more instructions before a seed is taken seldom
 	 * change it. Each reading is later than the one before all the same. */
 	TICK_NS = 4 * NS_PER_MS,
@@ -83,13 +91,28 @@ static Long furthest(void)
 	return __atomic_load_n(&slot_handoff.ledger->steady.clock_ns, __ATOMIC_SEQ_CST);
 }
 
-void clock_publish(void)
+static Long busy(void)
 {
-	int64_t now = clock_steady(), seen = furthest();
+	return __atomic_load_n(&slot_handoff.ledger->steady.busy_ns, __ATOMIC_SEQ_CST);
+}
 
-	while (seen < now && !__atomic_compare_exchange_n(&slot_handoff.ledger->steady.clock_ns, &seen, now,
-							  False, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+static void publish(int64_t time)
+{
+	int64_t seen = furthest();
+
+	while (seen < time && !__atomic_compare_exchange_n(&slot_handoff.ledger->steady.clock_ns, &seen, time,
+							   False, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 		continue;
+}
+
+static void count_call(UInt number)
+{
+	Bool starts_program = number == SYS_execve || number == SYS_execveat;
+
+	clock_charge(CALL_NS);
+	publish(clock_steady());
+	__atomic_fetch_add(&slot_handoff.ledger->steady.busy_ns,
+			   starts_program ? SLOW_START_NS : SLOW_CALL_NS, __ATOMIC_SEQ_CST);
 }
 
 void clock_catch_up(void)
@@ -99,19 +122,31 @@ void clock_catch_up(void)
 
 struct idleness clock_begin_idleness(void)
 {
-	return (struct idleness){ clock_real(MONOTONIC), furthest() };
+	return (struct idleness){ clock_real(MONOTONIC), furthest(), busy() };
+}
+
+/* Another process may be ahead of this one, and must find as much time gone when it hears from it. */
+void clock_idle_until(struct idleness idleness, Long deadline)
+{
+	if (idleness.since)
+		publish(idleness.furthest + deadline - clock_steady());
+	clock_advance_to(deadline);
 }
 
 /*
- * A program that reads from a server until a minute has passed must come to an end. But real time is noise,
- * so the clock gets it only if no other process of the command accounts for it, and only in whole seconds,
- * which the short waits of most tests never add up to.
+ * The clock gets the time that has passed for the command's other processes. A program that reads from a
+ * server until a minute has passed must come to an end too. But real time is noise, so the clock gets only
+ * that which no process of the command can have taken, and only in whole seconds, which most tests never add
+ * up to.
  */
 void clock_end_idleness(struct idleness idleness)
 {
-	if (furthest() == idleness.furthest)
-		owed += clock_real(MONOTONIC) - idleness.since;
-	steady_kept.waited += owed - owed % NS_PER_SECOND;
+	Long passed = furthest() - idleness.furthest;
+	Long outside = clock_real(MONOTONIC) - idleness.since - (busy() - idleness.busy);
+
+	if (outside / SLOWDOWN_AT_MOST > passed)
+		owed += outside - passed;
+	steady_kept.waited += passed + owed - owed % NS_PER_SECOND;
 	owed %= NS_PER_SECOND;
 }
 
@@ -189,12 +224,16 @@ Bool clock_before_call(UInt number, const UWord *args)
 #ifdef SYS_time
 	reads |= number == SYS_time;
 #endif
-	if (reads && steady_parts & STEADY_CLOCK)
+	if (!(steady_parts & STEADY_CLOCK))
+		return reads;
+	count_call(number);
+	timers_before_call(number, args);
+	if (reads)
 		answer(number, args);
 
 	/* A test that runs as root, reads the clock and sets it to that would give the machine the steady
 	 * date. */
-	if ((number == SYS_clock_settime || number == SYS_settimeofday) && steady_parts & STEADY_CLOCK)
+	if (number == SYS_clock_settime || number == SYS_settimeofday)
 		syscalls_answer(-VKI_EPERM);
 	return reads;
 }

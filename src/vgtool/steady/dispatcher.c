@@ -209,7 +209,7 @@ static void idle_until(Long deadline)
 	for (UInt seen = events(); !next_ready(); seen = events()) {
 		Long left = end < NEVER ? end - clock_real(MONOTONIC) : NEVER;
 		if (left <= 0) {
-			clock_advance_to(deadline);
+			clock_idle_until(idleness, deadline);
 			return;
 		}
 		await_event(seen, left);

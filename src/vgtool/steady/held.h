@@ -74,18 +74,19 @@ Long clock_origin(Int clock);
 void clock_charge(Long time);
 void clock_advance_to(Long time);
 
-/* Tells the command's other processes how far this one has got, and catches up with the furthest. */
-void clock_publish(void);
+/* Catches up with the process of the command whose clock has got furthest. */
 void clock_catch_up(void);
 
 /* The start of a stretch in which the process has nothing to do. */
 struct idleness {
 	Long since;    /* real */
 	Long furthest; /* the steady time that any process had reached */
+	Long busy;     /* as the ledger had it */
 };
 
-/* Call the second when the stretch has ended by something other than a timeout. */
+/* Call the second if the stretch has lasted until this deadline, and the third if it has ended earlier. */
 struct idleness clock_begin_idleness(void);
+void clock_idle_until(struct idleness idleness, Long deadline);
 void clock_end_idleness(struct idleness idleness);
 
 /* Reads the clock for the program, as the counter of cycles does. */

@@ -8,9 +8,6 @@ enum {
 		8, /* glibc draws these without blocking in every program, and they decide nothing */
 	RANDOM_NO_BLOCK = 1,
 	STANDARD_ERROR = 2,
-
-	/* A system call takes about this long under Valgrind, and counts as that much work. */
-	CALL_NS = 1000,
 };
 
 _Static_assert(sizeof(struct kept) <= STEADY_SLOT_BYTES, "it must fit at the end of a slot");
@@ -98,11 +95,6 @@ static void drop_announcement(const UWord *args)
 
 void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 {
-	if (steady_parts & STEADY_CLOCK) {
-		clock_charge(CALL_NS);
-		clock_publish();
-		timers_before_call(number, args);
-	}
 	if (clock_before_call(number, args))
 		note_cause(STEADY_CLOCK);
 	if (number == SYS_getrandom && !(args[1] == MALLOC_KEY_BYTES && args[2] == RANDOM_NO_BLOCK))

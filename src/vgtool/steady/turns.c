@@ -14,12 +14,10 @@ struct turns turns;
 /* What the thread that has Valgrind's lock is about to do, so that we know why it gives the lock up. */
 static struct intent {
 	Bool calls, ends;
+	Bool is_waiting; /* it is in the kernel, with arguments that waits.c may have changed */
 	UInt number;
 	UWord args[6];
 } intents[MAX_THREADS];
-
-/* Whether each thread is in the kernel with arguments that waits.c has changed. */
-static Bool is_waiting[MAX_THREADS];
 
 /* The thread that has Valgrind's lock, as far as it is in a call or takes turns. */
 static ThreadId locker;
@@ -57,6 +55,7 @@ void turns_start(void)
 /* The dispatcher has stayed behind with the other threads. */
 void turns_after_fork(ThreadId tid)
 {
+	VG_(memset)(intents, 0, (turns.last + 1) * sizeof(*intents));
 	VG_(memset)(&turns, 0, sizeof(turns));
 	turns.of[tid].lwp = VG_(gettid)();
 	turns.last = tid;
@@ -134,7 +133,7 @@ void __wrap_vgModuleLocal_release_sched_lock(struct sched_lock *lock)
 
 	if (intent->calls) {
 		intent->calls = False;
-		is_waiting[tid] = True;
+		intent->is_waiting = True;
 		turn->wait = waits_begin(tid, intent->number, intent->args);
 		state = turn->wait->kind == WAIT_UNKNOWN ? TURN_CALLING : TURN_BLOCKED;
 	}
@@ -183,9 +182,9 @@ void __wrap_vgModuleLocal_acquire_sched_lock(struct sched_lock *lock)
 		await_turn(&turns.of[tid]);
 	__real_vgModuleLocal_acquire_sched_lock(lock);
 	locker = tid;
-	if (!is_waiting[tid])
+	if (!intents[tid].is_waiting)
 		return;
-	is_waiting[tid] = False;
+	intents[tid].is_waiting = False;
 	waits_restore_arguments(tid);
 	if (turns.of[tid].wait->is_expired && turns.of[tid].wait->kind != WAIT_PARKED)
 		dispatcher_drop_kicks();

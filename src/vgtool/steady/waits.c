@@ -246,7 +246,7 @@ static Bool hears_from_others(UInt number, const UWord *args)
 static void move_clock(const struct call *call, UInt number, const UWord *args, long result)
 {
 	if (call->timed && result == call->timed->timed_out) {
-		clock_advance_to(call->deadline);
+		clock_idle_until(call->idleness, call->deadline);
 		return;
 	}
 
