@@ -2,6 +2,7 @@
  * two commits, which rerun.h knows how to run, or any two commands. */
 #include "explain/explain.h"
 
+#include "model/costs.h"
 #include "rerun.h"
 
 struct arguments {
@@ -35,6 +36,11 @@ static int explain_main(void *untyped, const char *const *operands, struct diag 
 	if (*operands && !explain->before && !explain->after) {
 		AUTO(rerunner_close) struct rerunner rerunner = { 0 };
 		TRY(rerunner_open(&rerunner, &arguments->rerun, operands, NULL, diag));
+		const char *failing = rerunner.chosen.failing_metric;
+		if (failing && metric_is_cost(failing))
+			diag_warn(
+				"the functions that allocate, copy or call the system more are often among those listed",
+				"check fails %s, but explain lists instructions", failing);
 		return explain_test(&rerunner.project, &rerunner.chosen, explain, diag);
 	}
 	if (!explain->before || !explain->after)

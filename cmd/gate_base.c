@@ -185,6 +185,15 @@ static void choose_tests(const struct gate *gate, const struct judgement *judgem
 	}
 }
 
+/* The base's own section of a test may not ask for the costs that the user's does. */
+static bool lacks_costs(const struct judgement *judgement)
+{
+	ARRAY_FOREACH(result, &judgement->results)
+		if (result->doubt == DOUBT_UNMEASURED && metric_is_cost(result->series.metric))
+			return true;
+	return false;
+}
+
 static bool lacks_some(const struct side *side, const string_list *keys)
 {
 	ARRAY_FOREACH(key, keys)
@@ -216,6 +225,7 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 	AUTO_RECORDING struct recording recording = { .project = gate->project,
 						      .beside = starts_alike ? &gate->recording : NULL };
 	AUTO_PLAN struct plan plan = { .counter = gate->base_counter,
+				       .costs = lacks_costs(judgement),
 				       .own_tests_only = !gate->needs_comparison };
 
 	plan_inherit(&plan, gate->plan, PLAN_ANY);

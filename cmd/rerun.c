@@ -14,12 +14,15 @@ const struct option_spec rerun_option_specs[] = {
 };
 
 /* A failure comes first, the largest of them; then a count of instructions. A paired time is the dearest to
- * measure, so it gives way to any other failure. */
+ * measure, so it gives way to any other failure, and a cost gives way to a failure that explain can show. */
 static double weight_of(const struct result *result)
 {
 	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
 	if (!result->pass && result_can_be_allowed(result))
-		return result->paired.pairs > 0 ? 3 - 1 / (1 + deviation) : 3 + deviation;
+		return (result->paired.pairs > 0                ? 3
+			: metric_is_cost(result->series.metric) ? 5
+								: 7) -
+		       1 / (1 + deviation);
 	return metric_counts_instructions(result->series.metric);
 }
 
@@ -61,7 +64,7 @@ static void spell_arguments(struct rerunner *rerunner)
 {
 	struct chosen_test *chosen = &rerunner->chosen;
 	const struct rerun_arguments *arguments = rerunner->arguments;
-	const struct plan *given = &arguments->plan;
+	const struct plan *given = &rerunner->asked;
 	AUTO_ARRAY string_list words = { 0 };
 	const char *const values[][2] = {
 		{ "--way", text_equal(chosen->series.way, DEFAULT_WAY) ? NULL : chosen->series.way },
@@ -113,6 +116,7 @@ int rerunner_open(struct rerunner *rerunner, const struct rerun_arguments *argum
 void rerunner_close(struct rerunner *rerunner)
 {
 	checkout_close(&rerunner->older);
+	plan_free(&rerunner->asked);
 	plan_free(&rerunner->of_gate);
 	plan_free(&rerunner->of_run);
 	arena_free(&rerunner->arena);

@@ -29,6 +29,7 @@ struct rerunner {
 	const char *const *driver;   /* the command line's; may be empty */
 	struct run recorded;         /* the test's newest good run, without readings; its test may be NULL */
 	struct plan of_gate, of_run; /* the recipes */
+	struct plan asked;           /* the user's flags, with the steadiness that the test had before */
 	bool has_gate_recipe, has_run_recipe;
 	struct checkout older; /* that a paired metric is timed against */
 	bool has_worked;       /* in a scratch checkout */

@@ -6,6 +6,7 @@
 
 #include "counter/encoding.h"
 #include "model/conditions.h"
+#include "model/costs.h"
 #include "model/paired.h"
 #include "plan/recipe.h"
 #include "plan/selection.h"
@@ -59,10 +60,11 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 			      .time_ms = run->time_ms,
 			      .command = command_in_checkout(choice->rerunner, run),
 			      .status = run->status,
-			      .counter = run->counter };
+			      .counter = run->counter,
+			      .machine.conditions = run->machine.conditions };
 	chosen->compile = compile;
-	for (const char ***text =
-		     (const char **[]){ &best->env, &best->way, &best->counter, &best->command, NULL };
+	for (const char ***text = (const char **[]){ &best->env, &best->way, &best->counter, &best->command,
+						     &best->machine.conditions, NULL };
 	     *text; text++)
 		arena_keep(&choice->rerunner->arena, *text);
 	return 0;
@@ -101,6 +103,20 @@ static int read_store(struct rerunner *rerunner, struct diag *diag)
 	return 0;
 }
 
+/* A run that was pulled has no recipe, but its conditions tell whether it was steady. */
+static void settle_steadiness(struct rerunner *rerunner)
+{
+	const struct plan *recipe = rerunner->has_gate_recipe ? &rerunner->of_gate : &rerunner->of_run;
+	struct plan *plan = &rerunner->asked;
+
+	plan_inherit(plan, &rerunner->arguments->plan, PLAN_ANY);
+	struct plan before = { .steady = recipe->steady, .steady_except = recipe->steady_except };
+	if (!rerunner->has_gate_recipe && !rerunner->has_run_recipe && !plan->steady)
+		before.steady = conditions_are_steady(rerunner->recorded.machine.conditions,
+						      &before.steady_except, &rerunner->arena);
+	plan_inherit(plan, &before, PLAN_RECIPE);
+}
+
 /* A recipe may be newer than the runs that have the metric, and imported runs have none. So the plan is made
  * to give the metric, under the counter of the test's newest run where that can. */
 static void ask_for_metric(struct rerunner *rerunner, const char *metric, struct plan *plan)
@@ -113,8 +129,12 @@ static void ask_for_metric(struct rerunner *rerunner, const char *metric, struct
 		plan->region = true;
 		*strrchr(name, '@') = '\0';
 	}
-	if (counter_of_metric(name)) {
+	if (metric_is_cost(name)) {
+		plan->costs = true; /* which every counter can give */
+	} else if (counter_of_metric(name)) {
 		counter = counter_of_metric(name)->name;
+		if (!metric_counts_instructions(name))
+			string_list_add(&plan->events, name);
 	} else if (encoding_parse(name, &attr) || strchr(name, '/')) {
 		counter = counter_slows(counter) ? "auto" : counter;
 		bool is_listed = false;
@@ -239,7 +259,7 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 	const struct series *series = &rerunner->chosen.series;
 	AUTO_PLAN struct plan plan = { .env = series->env };
 
-	plan_inherit(&plan, &rerunner->arguments->plan, PLAN_ANY);
+	plan_inherit(&plan, &rerunner->asked, PLAN_ANY);
 	string_list_add(&plan.ways, series->way);
 	string_list_add(&plan.only, selection_key(series->test, series->way, &rerunner->arena));
 	if (recorded)
@@ -297,6 +317,7 @@ int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *
 	};
 	TRY(name_check("test", test, diag));
 	TRY(read_store(rerunner, diag));
+	settle_steadiness(rerunner);
 	if (*rerunner->driver || rerunner->recorded.test || rerunner->has_gate_recipe ||
 	    config->settings.plan.driver.count || config_find_test(config, test))
 		return 0;

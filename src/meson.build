@@ -53,12 +53,12 @@ rooms = {
     'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
-    'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'drift',
+    'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'costs', 'drift',
     'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
     'verdicts', 'window_notices',
   ],
   'model': [
-    'command', 'conditions', 'paired', 'run', 'series', 'unit', 'verdict',
+    'command', 'conditions', 'costs', 'paired', 'run', 'series', 'unit', 'verdict',
   ],
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',

@@ -1,6 +1,6 @@
 units = [
-  'allow', 'baseline', 'changes', 'config', 'counter', 'drift_measure', 'flame', 'formats', 'judge',
-  'learned', 'plan', 'ratio', 'report', 'run_note', 'shell', 'store', 'suite', 'util', 'window',
+  'allow', 'baseline', 'changes', 'config', 'cost_verdicts', 'counter', 'drift_measure', 'flame', 'formats',
+  'judge', 'learned', 'plan', 'ratio', 'report', 'run_note', 'shell', 'store', 'suite', 'util', 'window',
 ]
 
 cmocka = dependency('cmocka', required: false)

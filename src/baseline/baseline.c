@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "counter/counter.h"
+#include "model/costs.h"
 #include "model/paired.h"
 #include "plan/selection.h"
 #include "store/samples.h"
@@ -17,7 +18,8 @@
 struct judged_test {
 	struct series name;
 	int64_t id;
-	size_t first, count; /* its comparisons, which are in the order of their metrics */
+	size_t first, count;       /* its comparisons, which are in the order of their metrics */
+	const char *why_unseen[2]; /* its heap, when it ran and when it was compiled; else NULL */
 	struct scope scope;
 	const struct measured_commit
 		*seen_at; /* the last candidate at which it had runs, if only failed ones */
@@ -121,12 +123,28 @@ static struct comparison start_comparison(struct baseline_search *search, struct
 				    .baseline = { .value = NAN, .rival = NAN } };
 }
 
+static void note_unseen_heap(struct baseline_search *search, struct judged_test *test,
+			     const struct reading *reading)
+{
+	const char **why = &test->why_unseen[metric_is_of_compilation(reading->metric)];
+	if (*why)
+		return;
+	*why = share(search, reading->why ?: "the counter could not see it");
+	struct heap_out_of_sight heap = { test->name, *why };
+	heap.series.metric = share(search, reading->metric);
+	ARRAY_PUSH(&search->found->unseen_heaps, heap);
+}
+
 /* An older value never stands in for a newest run that has none, or a test that has broken would pass. */
-static int add_actual(struct baseline_search *search, const struct series *name,
+static int add_actual(struct baseline_search *search, struct judged_test *test,
 		      const struct metric_readings *metric, struct diag *diag)
 {
 	const struct run_reading *newest = &metric->items[metric->count - 1];
 	const struct reading *reading = newest->reading;
+	if (reading->state == READING_UNAVAILABLE && metric_is_cost(metric->metric)) {
+		note_unseen_heap(search, test, reading);
+		return 0;
+	}
 	if (reading->state == READING_UNAVAILABLE) {
 		keyset_add(&search->found->unavailable, metric_name(reading->metric), NULL);
 		search->found->why_unavailable =
@@ -135,7 +153,7 @@ static int add_actual(struct baseline_search *search, const struct series *name,
 	}
 
 	struct value_form form = { reading->unit, reading->user_only };
-	struct comparison comparison = start_comparison(search, *name, metric->metric, form);
+	struct comparison comparison = start_comparison(search, test->name, metric->metric, form);
 	struct actual *actual = &comparison.actual;
 	const struct stored_run *run =
 		test_readings_failed_run(&search->readings, metric->metric) ?: newest->run;
@@ -196,7 +214,7 @@ static int take_actuals(void *context, const struct test_runs *runs, struct diag
 	if (search->readings.last && search->readings.last->conditions)
 		test.scope = search->readings.last->conditions->scope;
 	ARRAY_FOREACH(metric, &search->readings.metrics)
-		TRY(add_actual(search, &test.name, metric, diag));
+		TRY(add_actual(search, &test, metric, diag));
 	test.count = search->found->list.count - test.first;
 	ARRAY_PUSH(&search->tests, test);
 	if (search->query->runs)
@@ -259,6 +277,10 @@ static int offer_baselines(struct baseline_search *search, const struct judged_t
 		struct value value = value_of(&search->readings, metric, &comparison->form,
 					      comparison->actual.from.conditions);
 		TRY(set_baseline(search, &value, &comparison->baseline, diag));
+		if (search->reads_whole)
+			comparison->baseline.was_unseen =
+				metric &&
+				metric->items[metric->count - 1].reading->state == READING_UNAVAILABLE;
 		if (!comparison->baseline.at && metric_counts_instructions(comparison->series.metric))
 			note_other_count(search, comparison);
 	}
@@ -275,7 +297,12 @@ static struct actual absent_actual(const struct baseline_search *search, const s
 		if (metric_is_of_compilation(other->series.metric) != metric_is_of_compilation(metric))
 			continue;
 		if (other->actual.state != ACTUAL_FAILED)
-			return missing;
+			return (struct actual){
+				NAN, ACTUAL_MISSING, .test_has_run = true,
+				.why = metric_is_of_heap(metric)
+					       ? test->why_unseen[metric_is_of_compilation(metric)]
+					       : NULL
+			};
 		actual = &other->actual;
 	}
 	return *actual;
@@ -440,7 +467,8 @@ static bool ran_whole_suite(const struct baseline_search *search, const struct c
 	       keyset_find(&search->suites, arena_printf(&arena, "%.*s 1/1", length, suite), NULL);
 }
 
-/* A test that failed there is not absent, and nor is one of which another suite gave other metrics. */
+/* A test that failed there is not absent, and nor is one of which another suite gave other metrics. A cost
+ * that the test lacks there was only not asked for, unless it is of a heap that could not be seen. */
 static void note_absent(struct baseline_search *search, const struct judged_test *test)
 {
 	struct comparison *first = search->found->list.items + test->first, *end = first + test->count;
@@ -448,10 +476,16 @@ static void note_absent(struct baseline_search *search, const struct judged_test
 	for (const struct comparison *comparison = first; comparison < end; comparison++)
 		has_baseline |= comparison->baseline.at != NULL;
 
-	for (struct comparison *comparison = first; comparison < end; comparison++)
-		if (!comparison->baseline.at && (has_baseline || test->seen_at != search->candidate) &&
-		    ran_whole_suite(search, comparison->actual.from.conditions))
+	for (struct comparison *comparison = first; comparison < end; comparison++) {
+		if (comparison->baseline.at)
+			continue;
+		bool is_absent = has_baseline ? !metric_is_cost(comparison->series.metric)
+					      : test->seen_at != search->candidate;
+		if ((has_baseline && comparison->baseline.was_unseen &&
+		     metric_is_cost(comparison->series.metric)) ||
+		    (is_absent && ran_whole_suite(search, comparison->actual.from.conditions)))
 			comparison->baseline.absent_at = search->candidate;
+	}
 }
 
 static int compare_run_ids(const void *left, const void *right)
@@ -695,6 +729,7 @@ void comparisons_free(struct comparisons *comparisons)
 {
 	array_free(&comparisons->list);
 	keyset_free(&comparisons->unavailable);
+	array_free(&comparisons->unseen_heaps);
 	array_free(&comparisons->left_out);
 	keyset_free(&comparisons->strings);
 	arena_free(&comparisons->arena);

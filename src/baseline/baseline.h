@@ -36,6 +36,7 @@ struct actual {
 	const quantity *attempts; /* as in struct value, but NULL unless there are several */
 	size_t n_attempts;
 	bool first_repeat_stands_out;
+	bool test_has_run; /* the series is missing, but its test has others in that phase */
 	struct ratio_estimate
 		ratio; /* of a paired series, for which no baseline is looked for; else zeroed */
 };
@@ -57,6 +58,7 @@ struct baseline {
 	/* The nearest candidate that ran all of this test's suite, and had no such test; else NULL. */
 	const struct measured_commit *absent_at;
 
+	bool was_unseen;       /* it is of a heap that the nearest measured candidate could not see */
 	bool passed_user_only; /* these two are as in struct value, for commits nearer than the baseline */
 	const char *passed_unit;
 
@@ -73,11 +75,18 @@ struct comparison {
 
 typedef ARRAY(struct comparison) comparison_list;
 
+/* A run of the judged revision whose heap the counter could not see. */
+struct heap_out_of_sight {
+	struct series series; /* the first of those that it would have had */
+	const char *why;
+};
+
 /* Borrows the candidates, and owns all else that it points to. */
 struct comparisons {
-	comparison_list list;          /* in the order of series_compare() */
-	struct keyset unavailable;     /* the default events that the machine lacks */
-	const char *why_unavailable;   /* may be NULL */
+	comparison_list list;        /* in the order of series_compare() */
+	struct keyset unavailable;   /* the default events that the machine lacks */
+	const char *why_unavailable; /* may be NULL */
+	ARRAY(struct heap_out_of_sight) unseen_heaps;
 	ARRAY(struct series) left_out; /* those that only runs outside the query's runs have */
 	struct keyset strings;
 	struct arena arena;

@@ -96,8 +96,8 @@ struct noise_diagnosis noise_diagnose(const char *metric, const struct value_for
 				      const struct conditions *conditions, struct arena *arena)
 {
 	struct noise_diagnosis diagnosis = { 0 };
-	bool is_exact = metric_sensitivity(metric, form) == SENSITIVE_TO_COUNTING &&
-			!text_equal(conditions ? conditions->counter : NULL, counter_cachegrind.name);
+	bool is_count = metric_counts_instructions(metric) ||
+			metric_sensitivity(metric, form) == SENSITIVE_TO_COUNTING;
 
 	if (metric_is_paired(metric))
 		return (struct noise_diagnosis){
@@ -110,27 +110,30 @@ struct noise_diagnosis noise_diagnose(const char *metric, const struct value_for
 			.cure = "compare time with 'perfward gate --paired'; or widen its window, or let it be learned",
 		};
 
+	if (!is_count && !sees_causes(conditions))
+		return (struct noise_diagnosis){
+			.cause = "this metric can move with the state of the machine",
+			.cure = "widen its window, as 'perfward replay' suggests, or let it be learned",
+		};
+
+	/* Under another counter, the execution that --costs adds may have seen the causes. */
+	const char *names = take_causes(conditions, &diagnosis, arena);
 	const char *steady = conditions_get(conditions_text(conditions), CONDITION_STEADY, arena);
-	bool is_seen =
-		sees_causes(conditions) || (is_exact && conditions_entries(conditions_text(conditions)));
-	const char *names = is_seen ? take_causes(conditions, &diagnosis, arena) : NULL;
-	if (names) {
-		diagnosis.cure = steady ? arena_printf(arena, "take %s out of --steady-except", names)
-					: "measure it with --steady";
-		return diagnosis;
-	}
-	if (is_seen)
-		return diagnose_unseen(steady);
-	if (is_exact || metric_counts_instructions(metric))
+	if (!sees_causes(conditions) && !names)
 		return (struct noise_diagnosis){
 			.cause =
 				"its counter cannot tell, but random bytes, the clock and threads are the usual ones",
 			.cure = "measure it with --counter exact --steady; 'perfward doctor -- COMMAND' shows whether that helps",
 		};
-	return (struct noise_diagnosis){
-		.cause = "this metric can move with the state of the machine",
-		.cure = "widen its window, as 'perfward replay' suggests, or let it be learned",
-	};
+	if (!names)
+		return diagnose_unseen(steady);
+	if (!sees_causes(conditions))
+		diagnosis.cure = "measure it with --counter exact --steady";
+	else if (steady)
+		diagnosis.cure = arena_printf(arena, "take %s out of --steady-except", names);
+	else
+		diagnosis.cure = "measure it with --steady";
+	return diagnosis;
 }
 
 json_t *noise_to_json(const struct noise_diagnosis *diagnosis, bool is_unsteady)

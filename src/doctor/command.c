@@ -125,7 +125,7 @@ static int take_probe(struct prober *prober, const char *counter, bool steady, s
 			wait_for_next_second();
 	}
 
-	struct window window = window_default(probe.metric);
+	struct window window = *window_rules_default(&(struct window_rules){ 0 }, probe.metric);
 	probe.window = window.spec;
 	probe.is_unsteady =
 		!window_judge(&window, &(struct window_basis){ probe.spread.low, true }, probe.spread.high)

@@ -51,6 +51,7 @@ static void count_result(struct history *history, const struct result *result, s
 	result_keep(&failure.result, &history->arena);
 	failure.result.learned = NULL;
 	failure.result.unsteady = NULL;
+	failure.result.calls = (struct grown_calls){ 0 };
 	failure.result.differences = (struct differences){ 0 };
 	if (result->drift) {
 		struct drift_finding size = { result->drift->fraction, result->drift->budget };
@@ -122,14 +123,26 @@ static void keep_result(struct history_builder *builder, const struct judged_ser
 		fit_value(builder, judged, series, at);
 }
 
+static bool has_costs(struct history *history, const struct history_series *series)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct series calls = series->name;
+	calls.metric = metric_in_phase_of(calls.metric, COST_SYSCALLS_NAME, &arena);
+	return history_find(history, &calls);
+}
+
 static void prepare_series(struct history_builder *builder, struct history_series *series)
 {
 	struct history *history = builder->history;
-	const struct window *window = window_rules_find(&builder->judging.policy.windows, &series->name);
+	struct window_rules *rules = &builder->judging.policy.windows;
+	const struct window *usual = window_rules_default(
+		rules, metric_gated_like(series->name.metric, has_costs(history, series)));
+	const struct window_rule *rule = window_rules_match(rules, &series->name);
+	const struct window *window = rule ? &rule->window : usual;
 	series->window = arena_strdup(&history->arena, window->spec);
 
 	if (builder->detail == HISTORY_SUGGESTIONS) {
-		ARRAY_PUSH(&builder->fits, fit_start(window, window_default(series->name.metric).floor));
+		ARRAY_PUSH(&builder->fits, fit_start(window, usual->floor));
 		return;
 	}
 	series->replayed = arena_alloc(&history->arena, history->commits.count, sizeof(*series->replayed));

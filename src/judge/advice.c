@@ -65,7 +65,9 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 {
 	AUTO_ARRAY string_list words = { 0 };
 	const char *test = worst->series.test;
-	const char *baseline = judging->options->baseline;
+	const char *baseline = judging->options->baseline, *except;
+	const struct judged_series *series =
+		&judging->series.items[worst - judging->judgement->results.items];
 
 	/* Ours only starts a search, while explain builds exactly the commit that it is given. */
 	if (worst->drift)
@@ -80,6 +82,10 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 		string_list_add(&words, "--compile");
 	if (worst->paired.pairs > 0 && !(worst->paired.instructions > result_deviation(worst) / 2))
 		string_list_extend(&words, WORDS("--profiler", "perf")); /* which samples time */
+	if (conditions_are_steady(conditions_text(series->comparison->actual.from.conditions), &except,
+				  &judging->judgement->arena))
+		string_list_extend(&words,
+				   except ? WORDS("--steady", "--steady-except", except) : WORDS("--steady"));
 	if (baseline)
 		string_list_extend(&words, WORDS("--baseline", baseline));
 	string_list_extend(&words, test[0] == '-' ? WORDS("--", test) : WORDS(test));
@@ -88,12 +94,27 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 	judging->judgement->explain_command = arena_strdup(&judging->judgement->arena, line);
 }
 
+/* explain lists instructions. System calls and allocations show in those, while an amount of bytes does not.
+ */
+static int worth_explaining(const struct result *result)
+{
+	const char *metric = result->series.metric;
+	if (!metric_is_cost(metric))
+		return 2;
+	return metric_is_named(metric, COST_SYSCALLS_NAME) || metric_is_named(metric, COST_ALLOCATIONS_NAME);
+}
+
+static bool is_worse(const struct result *result, const struct result *other)
+{
+	int excess = worth_explaining(result) - worth_explaining(other);
+	return excess != 0 ? excess > 0 : fabs(change_of(result)) > fabs(change_of(other));
+}
+
 void judging_advise(struct judging *judging)
 {
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		if (needs_advice(judging, result) &&
-		    (!worst || fabs(change_of(result)) > fabs(change_of(worst))))
+		if (needs_advice(judging, result) && (!worst || is_worse(result, worst)))
 			worst = result;
 	if (!worst || judging->judgement->expected_label)
 		return;
@@ -105,5 +126,6 @@ void judging_advise(struct judging *judging)
 				 "outside git, an allowance counts only in --allow-file");
 		return;
 	}
-	advise_explain(judging, worst);
+	if (worth_explaining(worst))
+		advise_explain(judging, worst);
 }

@@ -90,6 +90,16 @@ void judging_notice_conditions(struct judging *judging);
 int judging_find_unsteady(struct judging *judging, struct diag *diag);
 void judging_notice_noise(struct judging *judging);
 
+/* costs.c. The window of one of the judging's comparisons. */
+const struct window *judging_window_of(struct judging *judging, const struct comparison *comparison);
+
+/* Whether the baseline has a cost that this revision was not asked to measure, which is then not missed. */
+bool judging_lacks_cost_by_choice(const struct judging *judging, const struct comparison *comparison);
+
+/* Tells each result of system calls that has risen which calls those are. */
+void judging_name_calls(struct judging *judging);
+void judging_notice_costs(struct judging *judging);
+
 /* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
 void judging_add_uncounted(struct judging *judging);
 bool comparison_is_uncounted(const struct comparison *comparison);

@@ -290,6 +290,7 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	notice_earlier_runs(judging);
 	notice_ungated(judging);
 	notice_unavailable(judging);
+	judging_notice_costs(judging);
 	notice_new(judging);
 	notice_own_baseline(judging);
 	notice_other_instructions(judging);

@@ -137,12 +137,6 @@ struct timed_results {
 	struct result *cpu, *wall;
 };
 
-static bool is_of_one_run(const struct series *a, const struct series *b)
-{
-	return text_equal(a->test, b->test) && text_equal(a->way, b->way) && text_equal(a->env, b->env) &&
-	       metric_is_of_compilation(a->metric) == metric_is_of_compilation(b->metric);
-}
-
 /* Gathers the results that belong with a series. Those of one test are neighbours. */
 static struct timed_results gather(const struct judging *judging, struct judged_series *one)
 {
@@ -155,7 +149,7 @@ static struct timed_results gather(const struct judging *judging, struct judged_
 	for (; series < end && text_equal(series->result->series.test, name->test); series++) {
 		struct result *result = series->result;
 		const char *metric = result->series.metric;
-		if (!is_of_one_run(name, &result->series))
+		if (!series_are_of_one_run(name, &result->series))
 			continue;
 		if (metric_is_paired(metric))
 			*(metric_is_paired_cpu_time(metric) ? &found.cpu : &found.wall) = result;

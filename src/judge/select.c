@@ -57,7 +57,7 @@ static void add_series(struct judging *judging, const struct comparison *compari
 		     (comparison->actual.from.whole || comparison->actual.state != ACTUAL_MEASURED);
 	struct judged_series series = {
 		.comparison = comparison,
-		.window = window_rules_find(&judging->policy.windows, name),
+		.window = judging_window_of(judging, comparison),
 		.counts =
 			window_counts(name->metric, comparison->form.unit, comparison->baseline.value, whole),
 	};
@@ -81,10 +81,11 @@ void judging_select(struct judging *judging)
 
 	judging->series.count = 0;
 	ARRAY_FOREACH(comparison, &judging->comparisons.list) {
-		if (comparison->actual.state == ACTUAL_MISSING && !comparison_is_uncounted(comparison) &&
+		if (comparison->actual.state == ACTUAL_MISSING && !comparison->actual.why &&
 		    (judging->selection.measured_only || !keyset_find(&envs, comparison->series.env, NULL)))
 			continue;
-		if (judging_selects(judging, &comparison->series))
+		if (judging_selects(judging, &comparison->series) &&
+		    !judging_lacks_cost_by_choice(judging, comparison))
 			add_series(judging, comparison);
 	}
 }

@@ -11,7 +11,7 @@
 
 bool comparison_is_uncounted(const struct comparison *comparison)
 {
-	return comparison->actual.state == ACTUAL_MISSING && comparison->actual.why;
+	return comparison->actual.state == ACTUAL_MISSING && text_equal(comparison->actual.why, WHY);
 }
 
 /* A window for every metric, or for a glob that matches the instructions too, names none in particular. Nor

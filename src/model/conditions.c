@@ -127,6 +127,13 @@ bool conditions_have(const char *text, const char *name)
 	return find_entry(text, name, &(struct entry){ 0 });
 }
 
+bool conditions_are_steady(const char *text, const char **ret_except, struct arena *arena)
+{
+	const char *value = conditions_get(text, CONDITION_STEADY, arena);
+	*ret_except = value ? text_after_prefix(value, "except ") : NULL;
+	return *ret_except || text_equal(value, "yes");
+}
+
 const char *conditions_version(const char *text, struct arena *arena)
 {
 	const char *entries = conditions_entries(text);

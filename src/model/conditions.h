@@ -94,6 +94,9 @@ static inline bool conditions_include(const struct conditions *conditions, const
 	return conditions_have(conditions_text(conditions), name);
 }
 
+/* Whether a run was made under --steady. If so, gives the parts that it left alone, or NULL for none. */
+bool conditions_are_steady(const char *text, const char **ret_except, struct arena *arena);
+
 /* The entries after the version; NULL if there are none, as in an import or a run of release 0.1.0. */
 const char *conditions_entries(const char *text);
 

@@ -13,6 +13,12 @@ int series_compare(const void *left, const void *right)
 	return order ?: strcmp(a->metric, b->metric) ?: strcmp(a->env, b->env);
 }
 
+bool series_are_of_one_run(const struct series *a, const struct series *b)
+{
+	return text_equal(a->test, b->test) && text_equal(a->way, b->way) && text_equal(a->env, b->env) &&
+	       metric_is_of_compilation(a->metric) == metric_is_of_compilation(b->metric);
+}
+
 void series_keep(struct series *series, struct arena *arena)
 {
 	arena_keep(arena, &series->env);
@@ -46,6 +52,12 @@ bool metric_is_of_compilation(const char *metric)
 const char *metric_in_phase_of(const char *other, const char *name, struct arena *arena)
 {
 	return arena_printf(arena, "%.*s%s", (int)(metric_name(other) - other), other, name);
+}
+
+bool metric_is_named(const char *metric, const char *name)
+{
+	const char *rest = text_after_prefix(metric_name(metric), name);
+	return rest && (*rest == '\0' || strcmp(rest, REGION_SUFFIX) == 0);
 }
 
 bool metric_matches(const char *glob, const char *metric)

@@ -30,6 +30,9 @@ typedef ARRAY(struct rename) rename_list;
  * this also sorts and searches arrays of those. */
 int series_compare(const void *left, const void *right);
 
+/* Whether one run can give both: they have the same test, way, env and phase. */
+bool series_are_of_one_run(const struct series *a, const struct series *b);
+
 /* Replaces the four names with copies in the arena. */
 void series_keep(struct series *series, struct arena *arena);
 
@@ -44,6 +47,9 @@ bool metric_is_of_compilation(const char *metric);
 
 /* The metric of that name which has the same phase as another. */
 const char *metric_in_phase_of(const char *other, const char *name, struct arena *arena);
+
+/* Whether the metric has that name, in any phase and with or without regions. */
+bool metric_is_named(const char *metric, const char *name);
 
 /* Whether glob matches the metric, with or without its phase. */
 bool metric_matches(const char *glob, const char *metric);

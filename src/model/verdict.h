@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "model/conditions.h"
+#include "model/costs.h"
 #include "model/noise.h"
 #include "model/paired.h"
 #include "model/series.h"
@@ -86,6 +87,7 @@ struct result {
 	const struct learned_basis *learned;     /* only under a learned window */
 	const struct drift_finding *drift;       /* only with VERDICT_DRIFT */
 	const struct unsteady_finding *unsteady; /* NULL unless the series is unsteady */
+	struct grown_calls calls;                /* only where the count of system calls has risen */
 	struct paired_finding paired;
 
 	quantity actual;

@@ -10,6 +10,7 @@
 
 #include "report/digest.h"
 #include "report/report.h"
+#include "report/wording.h"
 
 struct json_report {
 	FILE *out;
@@ -170,6 +171,21 @@ static void put_unsteady(struct json_report *writer, const struct unsteady_findi
 	close_nest(writer, "]}");
 }
 
+static void put_calls(struct json_report *writer, struct grown_calls calls)
+{
+	open_nest(writer, "calls", "[");
+	for (const struct grown_call *call = calls.items; call && call < calls.items + calls.count; call++) {
+		AUTO_WORDING struct wording wording = { 0 };
+		open_nest(writer, NULL, "  {");
+		put_text(writer, "name", call->name);
+		put_number(writer, "baseline", call->before);
+		put_number(writer, "actual", call->after);
+		put_text(writer, "text", wording_call(&wording, call));
+		close_nest(writer, "}");
+	}
+	close_nest(writer, "]");
+}
+
 static void put_differences(struct json_report *writer, struct differences differences)
 {
 	open_nest(writer, "conditions", "[");
@@ -229,6 +245,7 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_learned(writer, result->learned);
 	put_drift(writer, result->drift);
 	put_unsteady(writer, result->unsteady);
+	put_calls(writer, result->calls);
 	close_nest(writer, "}");
 }
 

@@ -244,8 +244,26 @@ static void add_unsteady(struct wording *wording, const struct result *result)
 		ADD(wording, "the change is far larger than that noise");
 }
 
+const char *wording_call(struct wording *wording, const struct grown_call *call)
+{
+	return arena_printf(&wording->arena, "%.64s: %s to %s", call->name, HUMAN_COUNT(call->before),
+			    HUMAN_COUNT(call->after));
+}
+
+static void add_calls(struct wording *wording, struct grown_calls calls)
+{
+	enum {
+		MOST_CALLS = 5
+	};
+	for (size_t i = 0; i < MIN(calls.count, MOST_CALLS); i++)
+		string_list_add(&wording->lines, wording_call(wording, &calls.items[i]));
+	if (calls.count > MOST_CALLS)
+		ADD(wording, "and %zu more, which --format json lists", calls.count - MOST_CALLS);
+}
+
 void wording_add_remarks(struct wording *wording, const struct result *result)
 {
+	add_calls(wording, result->calls);
 	if (result->why)
 		string_list_add(&wording->lines, result->why);
 	if (result->allowed_by)

@@ -23,6 +23,9 @@ char *wording_interval(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 /* "increased by 20.00%", "is 12.4% slower (11.1% to 13.6%, 14 pairs)", "is unmeasured"… Returns buffer. */
 char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result);
 
+/* "write: 128 to 8,192". */
+const char *wording_call(struct wording *wording, const struct grown_call *call);
+
 /* For a table: "increase", "increase, allowed", "not gated"… Returns buffer. */
 char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result);
 enum tone wording_tone(const struct result *result);

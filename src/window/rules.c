@@ -69,40 +69,43 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 	return 0;
 }
 
-static const struct window *default_window(struct window_rules *rules, const char *metric)
+const struct window *window_rules_default(struct window_rules *rules, const char *metric)
 {
-	/* docs/timing.md shows what harmless commits do to time, which is what its windows were set from. */
+	/* The windows of times were set from what harmless commits do to them, as docs/timing.md shows. The
+	 * floors of costs lie above what start-up varies by, as docs/check.md shows. */
 	static const struct {
 		bool (*applies)(const char *metric);
+		const char *name;
 		const char *spec;
 	} defaults[] = {
-		{ metric_counts_instructions, "+1%,floor=10000" },
-		{ metric_is_paired_cpu_time, "+2%,floor=200000" },
-		{ metric_is_paired, "+5%,floor=500000" },
-		{ NULL, "always" },
+		{ metric_counts_instructions, .spec = "+1%,floor=10000" },
+		{ metric_is_paired_cpu_time, .spec = "+2%,floor=200000" },
+		{ metric_is_paired, .spec = "+5%,floor=500000" },
+		{ .name = COST_SYSCALLS_NAME, "+2%,floor=250" },
+		{ .name = COST_COPIED_BYTES_NAME, "+2%,floor=65536" },
+		{ .name = COST_ALLOCATIONS_NAME, "+2%,floor=500" },
+		{ .name = COST_ALLOCATED_BYTES_NAME, "+2%,floor=131072" },
+		{ .name = COST_PEAK_HEAP_NAME, "+5%,floor=65536" },
+		{ .spec = "always" },
 	};
 	_Static_assert(LENGTH(defaults) == LENGTH(rules->defaults), "each default has its place");
 
 	size_t i = 0;
-	while (defaults[i].applies && !defaults[i].applies(metric))
+	while (i + 1 < LENGTH(defaults) && !(defaults[i].applies ? defaults[i].applies(metric)
+								 : metric_is_named(metric, defaults[i].name)))
 		i++;
 	if (!rules->defaults[i].kind)
 		window_parse(defaults[i].spec, &rules->defaults[i], &(struct diag){ 0 });
 	return &rules->defaults[i];
 }
 
-struct window window_default(const char *metric)
-{
-	return *default_window(&(struct window_rules){ 0 }, metric);
-}
-
-/* An amount that perfward.ini gives for a whole test was written for what was counted, not for nanoseconds.
- */
+/* An amount that perfward.ini gives for a whole test was written for what the test had then, and not for
+ * nanoseconds or costs. */
 static bool applies(const struct window_rule *rule, const struct series *series)
 {
 	return series_matches(&rule->pattern, series) &&
 	       (rule->text || rule->pattern.metric || !rule->window.kind->has_unit ||
-		!metric_is_paired(series->metric));
+		!(metric_is_paired(series->metric) || metric_is_cost(series->metric)));
 }
 
 const struct window_rule *window_rules_match(const struct window_rules *rules, const struct series *series)
@@ -124,7 +127,7 @@ const struct window_rule *window_rules_match(const struct window_rules *rules, c
 const struct window *window_rules_find(struct window_rules *rules, const struct series *series)
 {
 	const struct window_rule *rule = window_rules_match(rules, series);
-	return rule ? &rule->window : default_window(rules, series->metric);
+	return rule ? &rule->window : window_rules_default(rules, series->metric);
 }
 
 void window_rules_free(struct window_rules *rules)

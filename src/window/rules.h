@@ -15,7 +15,7 @@ struct window_rule {
 /* A zeroed one is empty. */
 struct window_rules {
 	ARRAY(struct window_rule) list;
-	struct window defaults[4]; /* each is parsed when it is first needed */
+	struct window defaults[9]; /* each is parsed when it is first needed */
 
 	/* A suite may have a rule for each of its series, so those that name one test are indexed. */
 	struct keyset tests;
@@ -36,6 +36,6 @@ const struct window_rule *window_rules_match(const struct window_rules *rules, c
 const struct window *window_rules_find(struct window_rules *rules, const struct series *series);
 
 /* The window of a metric that no rule matches. */
-struct window window_default(const char *metric);
+const struct window *window_rules_default(struct window_rules *rules, const char *metric);
 
 void window_rules_free(struct window_rules *rules);

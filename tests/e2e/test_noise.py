@@ -296,9 +296,9 @@ def test_bisect_finds_a_change_that_stands_out_and_repeats_steady(repo):
     culprit = repo.commit(files={"n": "1300"})
     repo.commit()
     gate(repo, [0], "--steady", "--steady-except", "random", "--measure-base", "never", status=1)
+    assert "--steady --steady-except random" in repo.check(status=1)["explain_command"]
     set_luck(repo, 0, 10, 5)
     report = bisect(repo)
     assert (report["commit"], report["unsteady"], report["environment"]) == (culprit, None, None)
 
-    words = shlex.split(bisect(repo, "--steady", "--steady-except", "random")["explain"])
-    assert words[-4:] == ["--steady-except", "random", "--steady", "t"]
+    assert shlex.split(report["explain"])[-4:] == ["--steady-except", "random", "--steady", "t"]

@@ -1,0 +1,38 @@
+/* costs.h: what judging knows of the metrics of --costs: which names they have, and which system calls are
+ * behind a rise in their number. */
+#pragma once
+
+#include "util/arena.h"
+#include "util/number.h"
+
+#define COST_SYSCALLS_NAME "syscalls:exact"
+#define COST_COPIED_BYTES_NAME "copied-bytes:exact"
+#define COST_ALLOCATIONS_NAME "allocations:exact"
+#define COST_ALLOCATED_BYTES_NAME "allocated-bytes:exact"
+#define COST_PEAK_HEAP_NAME "peak-heap:exact"
+
+/* The statistic of GHC's runtime that stands in for the heap which the exact counter cannot see. */
+#define GHC_ALLOCATION_NAME "bytes allocated"
+
+/* Whether the metric, in any phase and with or without regions, is one of the five costs. */
+bool metric_is_cost(const char *metric);
+
+/* The same for the three that are of the heap. */
+bool metric_is_of_heap(const char *metric);
+
+/* The metric whose default window a metric has: its own, but for GHC's statistic in a run with costs. */
+const char *metric_gated_like(const char *metric, bool has_costs);
+
+/* A system call that is made more often than at the baseline. */
+struct grown_call {
+	const char *name; /* anyone may have pushed it */
+	quantity before, after;
+};
+
+struct grown_calls {
+	const struct grown_call *items; /* the largest rise first */
+	size_t count;
+};
+
+/* Takes two values of TAG_SYSCALLS. If either is NULL or malformed, nothing is known to have grown. */
+struct grown_calls calls_compare(const char *before, const char *after, struct arena *arena);
