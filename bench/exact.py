@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """The CPU time of the exact counter, and of its portable core alone, beside cachegrind's and the program's
-own. Arguments pick workloads by name. PERFWARD_BEFORE may name an older build folder to compare with."""
+own; and that of --costs, beside the plain count's and DHAT's. Arguments pick workloads by name. PERFWARD_BEFORE may name an older build folder to compare with."""
 
 import os
 import random
@@ -24,6 +24,7 @@ COMMANDS = {
 }
 VALGRIND = ["valgrind", "-q", "--command-line-only=yes", "--trace-children=yes"]
 CACHEGRIND = [*VALGRIND, "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=peer.out"]
+DHAT = [*VALGRIND, "--tool=dhat", "--dhat-out-file=peer.out"]
 
 QUERIES = """
 create table item(id integer primary key, name text, kind integer);
@@ -63,15 +64,17 @@ def with_core_alone(folder: Path) -> str:
     return str(shutil.copy(PERFWARD, folder))
 
 
+def counted(perfward: str, argv: list[str], folder: Path, *flags: str) -> Command:
+    words = [perfward, "run", "--counter", "exact", *flags, "--", *argv]
+    return Command(words, folder, {"PERFWARD_COMMIT": "1" * 40})
+
+
 def compare(name: str, folder: Path, counters: list[str]) -> None:
     argv = COMMANDS[name]
     native, cachegrind, ours, core, *before = race(
         Command(argv, folder),
         Command([*CACHEGRIND, *argv], folder),
-        *(
-            Command([each, "run", "--counter", "exact", "--", *argv], folder, {"PERFWARD_COMMIT": "1" * 40})
-            for each in counters
-        ),
+        *(counted(each, argv, folder) for each in counters),
         rounds=ROUNDS.get(name, 3),
     )
     for what, cost, target in (("exact", ours, 3), ("its core", core, 1.5)):
@@ -86,6 +89,28 @@ def compare(name: str, folder: Path, counters: list[str]) -> None:
         report(f"exact, {name}: share of the older build's CPU", ours.cpu_s / cost.cpu_s)
 
 
+def compare_costs(name: str, folder: Path) -> None:
+    argv = COMMANDS[name]
+    plain, costs = race(
+        counted(PERFWARD, argv, folder),
+        counted(PERFWARD, argv, folder, "--costs"),
+        rounds=ROUNDS.get(name, 7),
+    )
+    report(
+        f"costs, {name}: times the CPU of the plain count",
+        costs.cpu_s / plain.cpu_s,
+        at_most=1.3,
+        detail=f"{costs.cpu_s * 1e3:.0f} ms beside {plain.cpu_s * 1e3:.0f} ms",
+    )
+    (dhat,) = race(Command([*DHAT, *argv], folder), rounds=1)
+    report(
+        f"costs, {name}: times less CPU than DHAT",
+        dhat.cpu_s / costs.cpu_s,
+        at_least=1,
+        detail=f"{costs.cpu_s * 1e3:.0f} ms beside {dhat.cpu_s * 1e3:.0f} ms",
+    )
+
+
 def main() -> None:
     with scratch_repository() as folder:
         write_inputs(folder)
@@ -95,6 +120,7 @@ def main() -> None:
         for name in sys.argv[1:] or COMMANDS:
             if shutil.which(COMMANDS[name][0]):
                 compare(name, folder, counters)
+                compare_costs(name, folder)
             else:
                 print(f"exact, {name}: skipped, since it is not installed")
 

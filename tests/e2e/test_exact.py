@@ -11,9 +11,9 @@ import sys
 
 import pytest
 from exact import (
+    COUNTED,
     RUN,
     assemble,
-    counted_programs,
     counts,
     on_x86,
     same_as_native,
@@ -22,8 +22,6 @@ from exact import (
 )
 from probes import PROBES, source_of
 from support import EXACT_TOOL, PERFWARD, SHARED, needs, needs_exact, needs_shared
-
-COUNTED = counted_programs("amd64" if platform.machine() == "x86_64" else "arm64")
 
 pytestmark = needs_exact
 

@@ -1,7 +1,17 @@
 """The exact counter on arm64, where its portable core works alone: right counts and an untouched command."""
 
+import costly
 import pytest
-from exact import KNOWN_PROGRAMS, RUN, counted_programs, counts, same_as_native, stated_count
+from exact import (
+    KNOWN_PROGRAMS,
+    RUN,
+    costs_of,
+    counted_programs,
+    counts,
+    heap_of,
+    same_as_native,
+    stated_count,
+)
 from guest import IN_GUEST
 from probes import PROBES, source_of
 
@@ -84,3 +94,47 @@ def test_real_programs_print_the_same(guest):
     script = "git log --format=%s; seq 300 | sort -r | sha256sum; numfmt --to=si 9007199254740993"
     same_as_native(guest, "sh", "-c", script, perfward="perfward")
     assert counts(guest)
+
+
+def costs_in_guest(guest, body, *words, flags=(), arguments=()):
+    program = guest.compile("program", costly.source_of(body), *costly.FLAGS, *flags)
+    return costs_of(guest, *words, "--", program, *arguments, perfward="perfward")
+
+
+@pytest.mark.parametrize("body, heap", costly.HEAPS.values(), ids=costly.HEAPS)
+def test_costs_of_the_heap_are_the_programs_own(guest, body, heap):
+    assert heap_of(costs_in_guest(guest, body)) == heap
+
+
+@pytest.mark.parametrize("body, calls", costly.CALLS.values(), ids=costly.CALLS)
+def test_costs_have_each_system_call_once(guest, body, calls):
+    found = costs_in_guest(guest, body)["calls"]
+    assert {name: found.get(name, 0) for name in calls} == calls
+
+
+def test_costs_leave_the_instructions_of_a_static_program_alone(guest):
+    body, heap = costly.HEAPS["many-blocks"]
+    costs = costs_in_guest(guest, body, flags=["-static"])
+    guest.perfward(*RUN, "./program")
+    assert counts(guest) == [costs["instructions"]] * 2 and 0 <= costs["allocations"] - heap[0] < 20
+
+
+def test_costs_in_regions_come_beside_the_pmus_count(guest):
+    costs = costs_in_guest(guest, costly.REGIONS, "--counter", "auto", "--region", arguments=["10"])
+    assert heap_of(costs) == (21, 1750, 1050) and costs["calls"]["getppid"] == 10
+    assert counts(guest, "runtime/instructions:u@region")
+
+
+def test_costs_have_what_dc_zva_fills(guest):
+    """Older versions of Valgrind tell the program that it must not use the instruction."""
+    body = """static char lines[100][2048] __attribute__((aligned(2048)));
+        int main(void) {
+            long id;
+            __asm__("mrs %0, dczid_el0" : "=r"(id));
+            for (int i = 0; i < 100 && !(id & 16); i++) {
+                __asm__ volatile("dc zva, %0" : : "r"(lines[i]) : "memory");
+                for (int words = 1 << id; words > 0; words--) getppid();
+            }
+        }"""
+    costs = costs_in_guest(guest, body)
+    assert costs["copied-bytes"] == 4 * costs["calls"].get("getppid", 0)

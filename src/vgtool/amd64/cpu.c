@@ -77,6 +77,42 @@ static void record_floats(void)
 	slot_record_caveat(CAVEAT_FLOATS);
 }
 
+static void advance(IRSB *out, Int offset, IRExpr *step)
+{
+	addStmtToIRSB(out, IRStmt_Put(offset, IRExpr_Binop(Iop_Add64, IRExpr_Get(offset, Ity_I64), step)));
+}
+
+/* VEX counts a round of MOVS or STOS down before it has done it, so a round that faults is lost when the
+ * handler returns. This does one round in the right order, for the forms that compilers write. */
+static Bool repeat_string(IRSB *out, Addr instruction)
+{
+	static const IRType types[] = { [1] = Ity_I8, [2] = Ity_I16, [4] = Ity_I32, [8] = Ity_I64 };
+	const UChar *opcode = opcode_of(instruction);
+	UInt bytes = cpu_bytes_copied(instruction);
+	Bool moves = (*opcode | 1) == 0xa5;
+
+	for (const UChar *prefix = raw_pointer(instruction); prefix < opcode; prefix++)
+		if (*prefix != PREFIX_REPEAT && *prefix != PREFIX_OPERAND_SIZE && (*prefix & 0xf0) != REX)
+			return False;
+	if (!bytes)
+		return False;
+
+	IRExpr *is_done = IRExpr_Binop(Iop_CmpEQ64, IRExpr_Get(GUEST(RCX), Ity_I64), mkIRExpr_HWord(0));
+	addStmtToIRSB(out, IRStmt_Exit(is_done, Ijk_Boring, IRConst_U64((Addr)opcode + 1), GUEST_PC));
+
+	IRExpr *value = moves ? IRExpr_Load(Iend_LE, types[bytes], IRExpr_Get(GUEST(RSI), Ity_I64))
+			      : IRExpr_Get(GUEST(RAX), types[bytes]);
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, IRExpr_Get(GUEST(RDI), Ity_I64), value));
+
+	IRExpr *step = instrument_bind(
+		out, IRExpr_Binop(Iop_Mul64, IRExpr_Get(GUEST(DFLAG), Ity_I64), mkIRExpr_HWord(bytes)));
+	advance(out, GUEST(RDI), step);
+	if (moves)
+		advance(out, GUEST(RSI), step);
+	advance(out, GUEST(RCX), mkIRExpr_HWord(-1UL));
+	return True;
+}
+
 /*
  * VEX gives long double the precision of double, and knows little of MXCSR. So the core alone reports the
  * load of either. Beside a tuned part it gets neither to run, but now and then an XSAVE or XRSTOR, for which
@@ -94,7 +130,7 @@ Bool cpu_correct(IRSB *out, Addr instruction)
 	if (loads_long || loads_mxcsr || (moves_state && tuned_is_present))
 		addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "record_floats", record_floats,
 								  mkIRExprVec_0())));
-	return False;
+	return repeat_string(out, instruction);
 }
 
 static void read_state(ThreadId tid, guest_state *state)

@@ -14,8 +14,10 @@ enum {
 enum sign {
 	SIGN_MALLOC = 1 << 0,
 	SIGN_LOADER = 1 << 1,
-	SIGN_RUST_ALLOCATES = 1 << 2,
-	SIGN_RUST_DEFAULT = 1 << 3, /* The linker drops this function if the program has its own allocator. */
+	SIGN_POSIX_MEMALIGN = 1 << 2,
+	SIGN_STRERROR = 1 << 3,
+	SIGN_RUST_FREE = 1 << 4,
+	SIGN_RUST_DEFAULT_FREE = 1 << 5,
 };
 
 #define NOTHROW "RKSt9nothrow_t"
@@ -38,7 +40,7 @@ static const struct function {
 	{ "calloc", HOOK_CALLOC },
 	{ "memalign", HOOK_MEMALIGN },
 	{ "aligned_alloc", HOOK_MEMALIGN },
-	{ "posix_memalign", HOOK_POSIX_MEMALIGN },
+	{ "posix_memalign", HOOK_POSIX_MEMALIGN, SIGN_POSIX_MEMALIGN },
 	{ "realloc", HOOK_REALLOC },
 	{ "reallocarray", HOOK_REALLOCARRAY },
 	{ "free", HOOK_FREE },
@@ -71,8 +73,9 @@ static const struct function {
 	{ "GC_init", HOOK_UNSEEN + UNSEEN_BOEHM },
 
 	{ "__tls_get_addr", HOOK_NONE, SIGN_LOADER },
-	{ "__rust_alloc", HOOK_NONE, SIGN_RUST_ALLOCATES },
-	{ "__rdl_alloc", HOOK_NONE, SIGN_RUST_DEFAULT },
+	{ "__xpg_strerror_r", HOOK_NONE, SIGN_STRERROR },
+	{ "__rust_dealloc", HOOK_NONE, SIGN_RUST_FREE },
+	{ "__rdl_dealloc", HOOK_NONE, SIGN_RUST_DEFAULT_FREE },
 };
 
 /* These sections give a runtime away even in a stripped file. */
@@ -163,7 +166,7 @@ static Bool *filter_for(const HChar *name)
 	return &filter[start * 0x9e3779b1U >> (32 - FILTER_BITS)];
 }
 
-/* Newer Rust compilers mangle their own functions, as in _RNvCs1a2b3c_7___rustc12___rust_alloc. */
+/* Newer Rust compilers mangle their own functions, as in _RNvCs1a2b3c_7___rustc14___rust_dealloc. */
 static const HChar *without_rust_mangling(const HChar *name)
 {
 	const HChar *rest = raw_after(name, "_RNvCs");
@@ -198,6 +201,23 @@ static void take_symbol(void *context, const HChar *name, const Elf64_Sym *symbo
 		add_hook(mapping->start + offset - mapping->offset, function->hook);
 }
 
+/*
+ * Rust's default allocator needs posix_memalign(), and little else does. So a file that holds Rust's standard
+ * library, as its import of strerror_r() shows, and does without that function has another allocator. This
+ * holds after stripping and link-time optimisation too. A static program imports nothing, but the linker
+ * has dropped the default allocator's functions from it if they are not used.
+ */
+static Bool has_own_rust_allocator(const struct mapping *mapping)
+{
+	UInt mentioned = mapping->defined | mapping->imported;
+
+	if (mapping->imported & SIGN_POSIX_MEMALIGN || mentioned & SIGN_RUST_DEFAULT_FREE)
+		return False;
+	return mapping->defined & SIGN_RUST_FREE ||
+	       (mapping->imported & SIGN_STRERROR && !(mentioned & SIGN_POSIX_MEMALIGN) &&
+		elf_has_section(&mapping->elf, ".comment", "rustc version"));
+}
+
 /* Returns the signs of the functions that the file defines. */
 static UInt inspect(Int fd, struct mapping mapping)
 {
@@ -207,8 +227,7 @@ static UInt inspect(Int fd, struct mapping mapping)
 	for (UInt i = 0; i < COUNT_OF(telling_sections); i++)
 		if (elf_has_section(&mapping.elf, telling_sections[i].name, telling_sections[i].text))
 			heap_record_unseen(telling_sections[i].heap);
-	if (mapping.defined & SIGN_RUST_ALLOCATES &&
-	    !((mapping.defined | mapping.imported) & SIGN_RUST_DEFAULT))
+	if (has_own_rust_allocator(&mapping))
 		heap_record_unseen(UNSEEN_RUST);
 	elf_close(&mapping.elf);
 	return mapping.defined;
