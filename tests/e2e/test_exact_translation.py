@@ -176,6 +176,7 @@ def test_a_block_may_start_with_an_instruction_that_valgrind_gives_up_on(place):
 
 DECODER = r"""#include <stdio.h>
     #include "vgtool/amd64/decode.c"
+    UInt steady_parts;
     int main(void) {
         for (UChar code[DECODE_READS_AT_MOST]; fread(code, sizeof(code), 1, stdin);) {
             struct instruction found = decode(code);
