@@ -67,11 +67,11 @@ HEAPS = {
     "many-blocks": (
         """static void *blocks[50000];
         int main(void) {
-            for (int i = 0; i < 50000; i++) blocks[i] = malloc(i % 50);
+            for (int i = 0; i < 50000; i++) blocks[i] = malloc(i % 500);
             for (int i = 0; i < 50000; i++) free(blocks[i * 7919L % 50000]);
-            malloc(1225001);
+            malloc(12475001);
         }""",
-        (50_001, 2_450_001, 1_225_001),
+        (50_001, 24_950_001, 12_475_001),
     ),
     "processes": (
         """int main(int argc, char **argv) {
