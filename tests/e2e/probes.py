@@ -224,5 +224,5 @@ PROBES = {
 }
 
 
-def source_of(body):
-    return f"#define _GNU_SOURCE\n{PRELUDE}int main(int argc, char **argv) {{ {body} return 0; }}\n"
+def source_of(body, more=""):
+    return f"#define _GNU_SOURCE\n{PRELUDE}{more}int main(int argc, char **argv) {{ {body} return 0; }}\n"

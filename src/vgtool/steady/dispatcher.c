@@ -93,20 +93,21 @@ static Bool kick(const struct turn *turn)
 	return False;
 }
 
-/* Waits until the thread has left this state or passes the test, which may run many times. */
-static void await_rest(struct turn *turn, enum turn_state state, Bool (*is_at_rest)(const struct turn *turn))
+/* Waits until the thread passes the test, which may run many times, or is overdue. Returns false if it leaves
+ * this state first. */
+static Bool await_rest(struct turn *turn, enum turn_state state, Bool (*is_at_rest)(const struct turn *turn))
 {
 	Long nap = FIRST_NAP, waited = 0;
 
-	for (UInt seen = events(); turn_state(turn) == state && !is_at_rest(turn); seen = events()) {
-		if (waited > PATIENCE) {
-			turn->is_overdue = True;
-			return;
-		}
+	for (UInt seen = events(); turn_state(turn) == state; seen = events()) {
+		turn->is_overdue = waited > PATIENCE;
+		if (turn->is_overdue || is_at_rest(turn))
+			return True;
 		await_event(seen, nap);
 		waited += events() == seen ? nap : 0;
 		nap = nap < LONGEST_NAP ? 2 * nap : nap;
 	}
+	return False;
 }
 
 static void await_end_of_turn(struct turn *turn)
@@ -117,18 +118,15 @@ static void await_end_of_turn(struct turn *turn)
 			await_event(seen, NEVER);
 		__atomic_store_n(&turns.is_dispatcher_idle, False, __ATOMIC_SEQ_CST);
 
-		/* Most calls are back at once. */
+		/* Most calls are back at once, and are not worth a question to the kernel. */
 		UInt seen = events();
 		if (turn_state(turn) == TURN_CALLING)
 			await_event(seen, FIRST_NAP);
-		if (events() != seen && turn_state(turn) == TURN_CALLING)
-			continue;
-
-		seen = events();
-		await_rest(turn, TURN_CALLING, is_asleep);
-		if (events() == seen)
+		if (events() == seen && await_rest(turn, TURN_CALLING, is_asleep))
 			turn_change(turn, TURN_CALLING, TURN_BLOCKED);
-		if (turn_state(turn) != TURN_CALLING && turn_state(turn) != TURN_RUNNING)
+
+		enum turn_state state = turn_state(turn);
+		if (state != TURN_CALLING && state != TURN_RUNNING)
 			return;
 	}
 }
@@ -146,10 +144,14 @@ static void settle_comers_and_leavers(void)
 	}
 }
 
-static Bool may_have_woken(const struct wait *wait)
+static void settle_one(struct turn *turn)
 {
-	return wait->kind == WAIT_YIELD ||
-	       turns.stir >= (wait->kind == WAIT_UNKNOWN ? STIR_UNKNOWN_WAITS : STIR_ALL_WAITS);
+	if (turn_state(turn) != TURN_BLOCKED || turn->is_overdue)
+		return;
+	if (turn->wait->kind == WAIT_YIELD)
+		await_rest(turn, TURN_BLOCKED, is_never);
+	else if (turns.stir >= (turn->wait->kind == WAIT_UNKNOWN ? STIR_UNKNOWN_WAITS : STIR_ALL_WAITS))
+		await_rest(turn, TURN_BLOCKED, is_asleep);
 }
 
 /* A call that ends can end another, as when a reader makes room in a pipe. So this goes on while any does. */
@@ -158,13 +160,11 @@ static void settle(void)
 	UInt seen;
 
 	settle_comers_and_leavers();
+	settle_one(&turns.of[turns.holder]);
 	do {
 		seen = events();
-		for (struct turn *turn = turns.of + 1; turn <= turns.of + turns.last; turn++)
-			if (turn_state(turn) == TURN_BLOCKED && !turn->is_overdue &&
-			    may_have_woken(turn->wait))
-				await_rest(turn, TURN_BLOCKED,
-					   turn->wait->kind == WAIT_YIELD ? is_never : is_asleep);
+		for (ThreadId tid = 1; tid <= turns.last; tid++)
+			settle_one(&turns.of[tid]);
 	} while (events() != seen);
 	turns.stir = STIR_NONE;
 }

@@ -12,6 +12,10 @@
 #define NS_PER_US 1000LL
 #define NEVER (1LL << 62)
 
+enum {
+	STANDARD_ERROR = 2
+};
+
 static inline void guest_end_timeslice(ThreadId tid)
 {
 	static const UInt no_blocks = 0;
@@ -34,8 +38,19 @@ struct kept {
 #define steady_kept \
 	(*(volatile struct kept *)(slot_page + (LEDGER_PAGE - STEADY_SLOT_BYTES) / sizeof(*slot_page)))
 
-/* Whether the call is one that reads from a descriptor, and if so, what kind of file that is. */
-Bool steady_reads_from(UInt number, const UWord *args, struct vki_stat *ret);
+static inline Bool is_read(UInt number)
+{
+	return number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv;
+}
+
+/* All is zero if the descriptor is not open. */
+static inline struct vki_stat status_of(UWord fd)
+{
+	struct vki_stat status = { 0 };
+
+	RAW(fstat, fd, &status);
+	return status;
+}
 
 /* random.c: the bytes that the kernel and the CPU would have drawn. */
 
@@ -131,7 +146,7 @@ Bool waits_for_futex(const UWord *args);
 struct wait *waits_begin(ThreadId tid, UInt number, const UWord *args);
 void waits_restore_arguments(ThreadId tid);
 void waits_forget(ThreadId tid); /* a call that never ended, since a signal made it start again */
-void waits_end(ThreadId tid, UInt number, const UWord *args, SysRes result);
+void waits_end(ThreadId tid, UInt number, const UWord *args, SysRes outcome);
 
 /* futex.c: the futexes that are private to the process, while its threads take turns. */
 

@@ -45,14 +45,16 @@ static void fill_pieces(const struct vki_iovec *piece, SizeT size)
 	}
 }
 
+static Bool is_random_device(struct vki_stat file)
+{
+	return VKI_S_ISCHR(file.st_mode) && (file.st_rdev == DEVICE_RANDOM || file.st_rdev == DEVICE_URANDOM);
+}
+
 void random_after_success(UInt number, const UWord *args, UWord result)
 {
-	struct vki_stat file;
-
 	if (number == SYS_getrandom)
 		fill(raw_pointer(args[0]), result);
-	if (!steady_reads_from(number, args, &file) || !VKI_S_ISCHR(file.st_mode) ||
-	    (file.st_rdev != DEVICE_RANDOM && file.st_rdev != DEVICE_URANDOM))
+	if (!is_read(number) || !is_random_device(status_of(args[0])))
 		return;
 	if (number == SYS_readv || number == SYS_preadv)
 		fill_pieces(raw_pointer(args[1]), result);

@@ -7,7 +7,6 @@ enum {
 	MALLOC_KEY_BYTES =
 		8, /* glibc draws these without blocking in every program, and they decide nothing */
 	RANDOM_NO_BLOCK = 1,
-	STANDARD_ERROR = 2,
 };
 
 _Static_assert(sizeof(struct kept) <= STEADY_SLOT_BYTES, "it must fit at the end of a slot");
@@ -75,12 +74,6 @@ void steady_start_thread(ThreadId tid)
 		note_cause(STEADY_THREADS);
 	if (tid > turns.last)
 		turns.last = tid;
-}
-
-Bool steady_reads_from(UInt number, const UWord *args, struct vki_stat *ret)
-{
-	return (number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv) &&
-	       RAW(fstat, args[0], ret) == 0;
 }
 
 /* The JVM announces the options that we have given it, and a test may compare its standard error. */

@@ -119,6 +119,29 @@ static void tell_dispatcher(Bool is_urgent)
 		RAW(futex, &turns.events, VKI_FUTEX_WAKE | VKI_FUTEX_PRIVATE_FLAG, 1);
 }
 
+static Bool is_anyone_listening(void)
+{
+	for (const struct turn *turn = turns.of + 1; turn <= turns.of + turns.last; turn++)
+		if (turn_state(turn) == TURN_BLOCKED && turn->wait->kind == WAIT_UNKNOWN)
+			return True;
+	return False;
+}
+
+/* A thread that is woken in the kernel goes on there beside the running one, and would get one message or two
+ * as chance has it. So a call that may wake one ends the turn. The standard streams lead out of the process.
+ */
+static Bool may_wake_listener(UInt number, const UWord *args)
+{
+	static const UInt talking[] = { SYS_read,    SYS_readv,  SYS_write,   SYS_writev,  SYS_recvfrom,
+					SYS_recvmsg, SYS_sendto, SYS_sendmsg, SYS_connect, SYS_sendfile };
+
+	for (UInt i = 0; i < COUNT_OF(talking); i++)
+		if (talking[i] == number)
+			return args[0] > STANDARD_ERROR && is_anyone_listening() &&
+			       !VKI_S_ISREG(status_of(args[0]).st_mode);
+	return False;
+}
+
 struct sched_lock;
 
 void __real_vgModuleLocal_release_sched_lock(struct sched_lock *lock);
@@ -135,7 +158,10 @@ void __wrap_vgModuleLocal_release_sched_lock(struct sched_lock *lock)
 		intent->calls = False;
 		intent->is_waiting = True;
 		turn->wait = waits_begin(tid, intent->number, intent->args);
-		state = turn->wait->kind == WAIT_UNKNOWN ? TURN_CALLING : TURN_BLOCKED;
+		state = turn->wait->kind == WAIT_UNKNOWN &&
+					!(are_taken && may_wake_listener(intent->number, intent->args))
+				? TURN_CALLING
+				: TURN_BLOCKED;
 	}
 	__real_vgModuleLocal_release_sched_lock(lock);
 	if (!are_taken)

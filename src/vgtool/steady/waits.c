@@ -233,14 +233,13 @@ static Bool hears_from_others(UInt number, const UWord *args)
 		SYS_recvmmsg,   SYS_accept, SYS_accept4,
 	};
 	const NSegment *memory = number == SYS_futex ? VG_(am_find_nsegment)(args[0]) : NULL;
-	struct vki_stat file;
 
 	for (UInt i = 0; i < COUNT_OF(listening); i++)
 		if (listening[i] == number)
 			return True;
 	if (memory)
 		return !(args[1] & VKI_FUTEX_PRIVATE_FLAG) && code_is_shared(memory);
-	return steady_reads_from(number, args, &file) && !VKI_S_ISREG(file.st_mode);
+	return is_read(number) && !VKI_S_ISREG(status_of(args[0]).st_mode);
 }
 
 static void move_clock(const struct call *call, UInt number, const UWord *args, long result)
