@@ -32,7 +32,8 @@ void *block(void *unused) { sem_t never; sem_init(&never, 0, 0); for (;;) sem_wa
 void *hold(void *unused) { pthread_mutex_lock(&lock); flag = 1; return block(0); }
 void *raise_flag(void *ms) { usleep((long)ms * 1000); flag = 1; return 0; }
 void *echo(void *fd) { for (char c; read((long)fd, &c, 1) == 1;) write((long)fd, &c, 1); return 0; }
-void *drain(void *fd) { static char b[999]; for (int n; (n = read((long)fd, b, 999)) > 0;) sum += n; return 0; }
+void *drain(void *fd) {
+    static char b[999]; for (int n; (n = read((long)fd, b, 999)) > 0;) sum += n; return 0; }
 void *add(void *n) { for (long i = 0; i < (long)n; i++) {
     pthread_mutex_lock(&lock); sum = sum + 1; if (i % 99 == 0) sched_yield(); pthread_mutex_unlock(&lock); }
     return 0; }
@@ -123,7 +124,8 @@ UNSTEADY = {
         while (!waitpid(child, 0, WNOHANG)) { kill(child, SIGUSR1); usleep(5000); } puts("over");""",
     "a timer that is set for a moment": """long expiries; int timer = timerfd_create(CLOCK_REALTIME, 0);
         LASTS(20, (timerfd_settime(timer, TFD_TIMER_ABSTIME,
-            &(struct itimerspec){ .it_value = *after(CLOCK_REALTIME, 20) }, 0), read(timer, &expiries, 8)));""",
+            &(struct itimerspec){ .it_value = *after(CLOCK_REALTIME, 20) }, 0),
+            read(timer, &expiries, 8)));""",
     "a lock with priorities times out": """pthread_mutexattr_t kind; pthread_mutexattr_init(&kind);
         pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT); pthread_mutex_init(&lock, &kind);
         sem_init(&token, 0, 0); start(hold, 0); while (!flag) sched_yield();
