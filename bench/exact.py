@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The CPU time of the exact counter, and of its portable core alone, beside cachegrind's and the program's
-own; and that of --costs, beside the plain count's and DHAT's. Arguments pick workloads by name. PERFWARD_BEFORE may name an older build folder to compare with."""
+own; and that of --costs, beside the plain count's and DHAT's. Arguments pick workloads by name.
+PERFWARD_BEFORE may name an older build folder to compare with."""
 
 import os
 import random

@@ -1,6 +1,7 @@
 """--costs: right figures beside an unmoved count of instructions, and no figure for a heap that is hidden."""
 
 import os
+import random
 import re
 import shutil
 import signal
@@ -159,6 +160,29 @@ def test_threads_are_switched_in_the_middle_of_calls(place, perfward):
     assert 2000 <= busy[2] <= idle[2] + 4 * 2000
 
 
+def test_steady_threads_take_the_same_turns(place, perfward):
+    """How long each thread waits for the other depends on where their timeslices end."""
+    program = build(
+        place,
+        """static volatile int turn;
+        static void *work(void *own) {
+            for (int i = 0; i < 5; i++, turn = !turn)
+                while (turn != (long)own) free(memset(malloc(5000), 0, 5000));
+            return NULL;
+        }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, work, (void *)1);
+            work(NULL);
+            pthread_join(thread, NULL);
+        }""",
+    )
+    for flags in ((), ("--costs",)):
+        place.call(perfward, "run", "--steady", *flags, *RUN[1:], program)
+    plain, with_costs = counts(place)
+    assert plain == with_costs and counts(place, "runtime/allocations:exact")[0] > 10
+
+
 def test_only_regions_count_and_their_peak_is_their_growth(place, perfward):
     costs = costs_of(place, "--region", "--", build(place, REGIONS, *INCLUDE_REGION), 10, perfward=perfward)
     assert heap_of(costs) == (21, 1750, 1050) and costs["calls"]["getppid"] == 10
@@ -216,7 +240,9 @@ def test_a_new_that_adds_a_header_counts_once(place):
         [[gnu::noinline]] void *operator new(std::size_t size) { return (char *)std::malloc(size + 16) + 16; }
         inline void operator delete(void *block, std::size_t) noexcept { std::free((char *)block - 16); }
         long *volatile kept;
-        int main(int argc, char **argv) { for (int i = std::atoi(argv[1]); i--; delete kept) kept = new long; }"""
+        int main(int argc, char **argv) {
+            for (int i = std::atoi(argv[1]); i--; delete kept) kept = new long;
+        }"""
     program = build_cxx(place, source)
     few, many = (heap_of(costs_of(place, "--", program, n)) for n in (10, 30))
     assert (many[0] - few[0], many[2] - few[2]) == (20, 0)
@@ -338,6 +364,31 @@ def test_a_stripped_static_program_has_no_figures_unless_it_takes_no_memory(plac
     assert_heap_is_absent(costs_of(place, "--", "sh", "-c", program), f"'{program}' is linked statically")
     bare = assemble(place, next(each for each in COUNTED if each.stem == "shortcut"), "-s")
     assert heap_of(costs_of(place, "--", bare)) == (0, 0, 0)
+
+
+def test_an_allocator_that_is_chosen_at_load_time_has_no_figures(place):
+    body = """static void *own(size_t size) { static char arena[100]; return arena; }
+        static void *choose(void) { return own; }
+        void *valloc(size_t size) __attribute__((ifunc("choose")));
+        int main(void) { valloc(100); }"""
+    assert_heap_is_absent(costs_of(place, "--", build(place, body)), "IFUNC")
+
+
+def test_a_damaged_file_that_is_mapped_as_code_does_no_harm(place):
+    body = """int main(int argc, char **argv) {
+        for (int i = 1; i < argc; i++)
+            CHECK(mmap(0, 1 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(argv[i], O_RDONLY), 0) != -1);
+    }"""
+    program = build(place, body)
+    whole, rng = program.read_bytes(), random.Random(1)
+    files = [place.write(f"cut{size}", whole[:size]) for size in (1, 63, 64, 1000, len(whole) - 1)]
+    for n in range(200):
+        damaged = bytearray(whole)
+        # The header is at the start, and the symbols and the table of sections are at the end.
+        for at in (rng.randrange(24, 64), *rng.sample(range(len(whole) - 3000, len(whole)), 60)):
+            damaged[at] = rng.choice((0, 0x7F, 0xFF))
+        files.append(place.write(f"damaged{n}", bytes(damaged)))
+    assert costs_of(place, "--", program, *files)["calls"]["mmap"] > len(files)
 
 
 @needs("go")

@@ -72,6 +72,11 @@ Bool elf_has_section(const struct elf *elf, const HChar *name, const HChar *text
 	return False;
 }
 
+static Bool is_function(const Elf64_Sym *symbol)
+{
+	return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC || ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+}
+
 void elf_each_function(const struct elf *elf, elf_visitor *visit, void *context)
 {
 	for (const Elf64_Shdr *table = elf->sections; table < elf->sections + elf->n_sections; table++) {
@@ -82,7 +87,7 @@ void elf_each_function(const struct elf *elf, elf_visitor *visit, void *context)
 		SizeT size;
 		const HChar *names = strings_of(elf, table->sh_link, &size);
 		for (SizeT i = 0; i < table->sh_size / sizeof(*symbols); i++)
-			if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
+			if (is_function(&symbols[i]) &&
 			    symbols[i].st_name + sizeof(UInt) <= size)
 				visit(context, names + symbols[i].st_name, &symbols[i]);
 	}

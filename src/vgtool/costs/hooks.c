@@ -197,7 +197,13 @@ static void take_symbol(void *context, const HChar *name, const Elf64_Sym *symbo
 
 	ULong offset = elf_offset_of(&mapping->elf, symbol);
 	*(offset ? &mapping->defined : &mapping->imported) |= function->signs;
-	if (offset && function->hook != HOOK_NONE && offset - mapping->offset < mapping->size)
+	if (!offset || function->hook == HOOK_NONE || offset - mapping->offset >= mapping->size)
+		return;
+
+	/* Such a symbol names only the code that chooses the function when the file is loaded. */
+	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		heap_record_unseen(UNSEEN_INDIRECT);
+	else
 		add_hook(mapping->start + offset - mapping->offset, function->hook);
 }
 
