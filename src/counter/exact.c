@@ -6,6 +6,7 @@
 
 #include "counter/exact_costs.h"
 #include "counter/valgrind.h"
+#include "model/costs.h"
 #include "model/unit.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -25,11 +26,11 @@ struct exact {
 
 static const struct counter_metric metrics[] = {
 	{ "instructions:exact" },
-	[1 + COST_SYSCALLS] = { "syscalls:exact", NULL, true },
-	[1 + COST_COPIED_BYTES] = { "copied-bytes:exact", UNIT_BYTES, true },
-	[1 + COST_ALLOCATIONS] = { "allocations:exact", NULL, true },
-	[1 + COST_ALLOCATED_BYTES] = { "allocated-bytes:exact", UNIT_BYTES, true },
-	[1 + COST_PEAK_HEAP] = { "peak-heap:exact", UNIT_BYTES, true },
+	[1 + COST_SYSCALLS] = { COST_SYSCALLS_NAME, NULL, true },
+	[1 + COST_COPIED_BYTES] = { COST_COPIED_BYTES_NAME, UNIT_BYTES, true },
+	[1 + COST_ALLOCATIONS] = { COST_ALLOCATIONS_NAME, NULL, true },
+	[1 + COST_ALLOCATED_BYTES] = { COST_ALLOCATED_BYTES_NAME, UNIT_BYTES, true },
+	[1 + COST_PEAK_HEAP] = { COST_PEAK_HEAP_NAME, UNIT_BYTES, true },
 	{ 0 },
 };
 
