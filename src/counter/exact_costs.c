@@ -20,7 +20,8 @@ static const struct {
 } unseen_heaps[N_UNSEEN_HEAPS] = {
 	[UNSEEN_NO_SYMBOLS] = { "is linked statically and has no symbol for malloc, so its heap cannot be seen",
 				"if it was stripped, measure a copy with its symbols" },
-	[UNSEEN_INDIRECT] = { "chooses its malloc through an IFUNC symbol, so its heap cannot be seen", USE_RSS },
+	[UNSEEN_INDIRECT] = { "chooses its malloc through an IFUNC symbol, so its heap cannot be seen",
+			      USE_RSS },
 	[UNSEEN_NO_ROOM] = { "has a heap that the exact counter had no room to follow",
 			     "raise ulimit -v and -d" },
 	[UNSEEN_RUST] = { "is a Rust program with a global allocator of its own, whose heap cannot be seen",

@@ -87,8 +87,7 @@ void elf_each_function(const struct elf *elf, elf_visitor *visit, void *context)
 		SizeT size;
 		const HChar *names = strings_of(elf, table->sh_link, &size);
 		for (SizeT i = 0; i < table->sh_size / sizeof(*symbols); i++)
-			if (is_function(&symbols[i]) &&
-			    symbols[i].st_name + sizeof(UInt) <= size)
+			if (is_function(&symbols[i]) && symbols[i].st_name + sizeof(UInt) <= size)
 				visit(context, names + symbols[i].st_name, &symbols[i]);
 	}
 }

@@ -28,7 +28,7 @@ struct syscall_counts {
 enum unseen_heap {
 	UNSEEN_NONE,
 	UNSEEN_NO_SYMBOLS, /* the program takes memory from the kernel, and no symbol names its malloc */
-	UNSEEN_INDIRECT, /* a function of the allocator is chosen as its file is loaded */
+	UNSEEN_INDIRECT,   /* a function of the allocator is chosen as its file is loaded */
 	UNSEEN_NO_ROOM,    /* the tool had no room to keep track of it */
 
 	/* These manage memory of their own. */
