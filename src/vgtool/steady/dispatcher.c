@@ -227,6 +227,7 @@ static void give_turn(ThreadId tid)
 	turns.holder = tid;
 	turn->is_overdue = False;
 	turn_change(turn, TURN_READY, TURN_RUNNING);
+	turns.is_wanted = next_ready() != VG_INVALID_THREADID;
 	__atomic_store_n(&turn->gate, 1, __ATOMIC_SEQ_CST);
 	RAW(futex, &turn->gate, VKI_FUTEX_WAKE | VKI_FUTEX_PRIVATE_FLAG, 1);
 }

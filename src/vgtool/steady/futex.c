@@ -60,8 +60,7 @@ static long wake(Addr futex, UInt bits, Int most)
 			n++;
 		}
 	}
-	if (n > 0)
-		turns_make_way(VG_(get_running_tid)());
+	turns.is_wanted |= n > 0;
 	return n;
 }
 

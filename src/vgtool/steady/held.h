@@ -191,6 +191,7 @@ extern struct turns {
 	UInt events;      /* a futex that grows with each change that the dispatcher must look at */
 	UInt is_dispatcher_idle;
 	UChar stir;     /* enum stir */
+	Bool is_wanted; /* another thread was ready when the turn began, or has been woken by its holder */
 	Bool are_taken; /* false until a second thread is created, and if threads are not held still */
 } turns;
 
@@ -199,7 +200,7 @@ void turns_after_fork(ThreadId tid);
 void turns_enter_call(ThreadId tid, UInt number, const UWord *args);
 void turns_leave_call(ThreadId tid);
 
-/* The running thread has woken another. */
+/* At a system call: ends the turn soon if it has been long and is wanted. */
 void turns_make_way(ThreadId tid);
 
 /* Changes the thread's state if it is the expected one, and returns whether it was. */

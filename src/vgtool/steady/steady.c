@@ -94,6 +94,7 @@ void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 		note_cause(STEADY_RANDOM);
 	if (number == SYS_futex && turns.are_taken)
 		futex_before_call(tid, args);
+	turns_make_way(tid);
 	if (steady_parts & STEADY_CORES)
 		cores_before_call(tid, number, args);
 	if (number == SYS_write && steady_parts & STEADY_RUNTIMES)

@@ -103,12 +103,13 @@ void turns_leave_call(ThreadId tid)
 
 /*
  * If turns ended only after a fixed amount of work, a few more instructions anywhere would move the end of
- * every later turn, and with that what a background compiler has finished by then. Ending one here ties the
- * turns that follow to an event of the program's own. Short turns go on, or each lock would cost two changes.
+ * every later turn, and with that what a background compiler has finished by then. Ending one at a call ties
+ * the turns that follow to an event of the program's own. Short turns go on, or each lock would cost two
+ * changes.
  */
 void turns_make_way(ThreadId tid)
 {
-	if (ledger_slot_count(slot_page) - turns.held_since > SHORT_TURN_INSTRUCTIONS)
+	if (turns.is_wanted && ledger_slot_count(slot_page) - turns.held_since > SHORT_TURN_INSTRUCTIONS)
 		guest_end_timeslice(tid);
 }
 
