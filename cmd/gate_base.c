@@ -127,8 +127,9 @@ int gate_open_copy(struct gate *gate, struct diag *diag)
 }
 
 /* Measures a fresh copy of the user's checkout, and judges again. If that fails, the user's own runs stand.
- */
-static int measure_copy(struct gate *gate, struct judgement *judgement, struct diag *diag)
+ * Gives the judgement that there was before. */
+static int measure_copy(struct gate *gate, struct judgement *judgement, struct judgement *ret_own,
+			struct diag *diag)
 {
 	AUTO(side_free) struct side side = { 0 };
 	struct diag failure = { 0 };
@@ -158,11 +159,9 @@ static int measure_copy(struct gate *gate, struct judgement *judgement, struct d
 	if (gate->copy_is_judged && gate->suspicion)
 		TRY(recording_mark_stale(&gate->recording, diag));
 
-	AUTO_JUDGEMENT struct judgement own = *judgement;
+	*ret_own = *judgement;
 	*judgement = (struct judgement){ 0 };
-	TRY(gate_judge(gate, judgement, diag));
-	remark_on_leftovers(gate, &own, judgement);
-	return 0;
+	return gate_judge(gate, judgement, diag);
 }
 
 /* A part of a suite is named test by test, since the base may deal its tests out to the shards otherwise. */
@@ -337,8 +336,11 @@ int gate_measure_base(struct gate *gate, struct judgement *judgement, struct dia
 		return 0;
 	}
 
+	AUTO_JUDGEMENT struct judgement own = { 0 };
 	if (!is_like_a_fresh_checkout(gate))
-		TRY(measure_copy(gate, judgement, diag));
+		TRY(measure_copy(gate, judgement, &own, diag));
 	TRY(measure_bases(gate, judgement, diag));
-	return measure_with_our_counter(gate, judgement, diag);
+	TRY(measure_with_our_counter(gate, judgement, diag));
+	remark_on_leftovers(gate, &own, judgement);
+	return 0;
 }

@@ -5,6 +5,7 @@
  * nothing about the first attempt, so it is not stored. */
 #include <math.h>
 
+#include "baseline/unsteady.h"
 #include "gate.h"
 #include "model/unit.h"
 #include "plan/selection.h"
@@ -89,12 +90,14 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	AUTO_KEYSET struct keyset doubted = { 0 };
 	AUTO_PLAN struct plan plan = { 0 };
 	struct suite_context context = gate->context;
+	bool reads_clock = false;
 
 	plan_inherit(&plan, gate->plan, PLAN_ANY);
 	ARRAY_FOREACH(result, &judgement->results) {
 		const char *key = selection_key(result->series.test, result->series.way, &arena);
 		if (is_in_doubt(result) && keyset_add(&doubted, key, NULL))
 			string_list_add(&plan.only, key);
+		reads_clock |= is_in_doubt(result) && result->reads_clock;
 	}
 	context.output = SUITE_OUTPUT_ON_ERROR;
 	gate->recording.accepts = did_the_same_work;
@@ -106,6 +109,8 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	for (plan.attempt = 1; plan.attempt <= count && plan.only.count > 0 && !failed; plan.attempt++) {
 		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", plan.only.count,
 			text_plural(plan.only.count), plan.attempt, count);
+		if (reads_clock)
+			noise_wait_for_new_seed();
 		failed = recording_measure(&gate->recording, checkout, &plan, context, diag);
 		if (failed == -ENODATA) {
 			diag_warn("what the build measures is not retried",

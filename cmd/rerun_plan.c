@@ -4,6 +4,7 @@
  * dropped. */
 #include <string.h>
 
+#include "baseline/unsteady.h"
 #include "counter/encoding.h"
 #include "model/conditions.h"
 #include "model/costs.h"
@@ -249,6 +250,8 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 	int failed = 0;
 	for (int i = 0; i < (rerun->times ?: 1) && failed == 0; i++) {
 		plan->attempt = rerun->attempt + i;
+		if (rerun->paced && plan->attempt > 0)
+			noise_wait_for_new_seed();
 		failed = recording_measure(&recording, &checkout, plan, context, diag);
 	}
 	return failed;

@@ -4,10 +4,12 @@
 #include "baseline/unsteady.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "counter/counter.h"
 #include "model/paired.h"
 #include "model/unit.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 /* Each has the name of the part of --steady that holds it still. */
@@ -44,6 +46,19 @@ static bool has_word(const char *list, const char *word)
 			return true;
 	}
 	return false;
+}
+
+bool noise_is_of_clock(const struct conditions *conditions)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	return has_word(conditions_get(conditions_text(conditions), TAG_NOISE, &arena), "clock");
+}
+
+/* time() reads a coarse clock, which lags by up to a tick. */
+void noise_wait_for_new_seed(void)
+{
+	struct timespec next = { .tv_sec = time(NULL) + 1, .tv_nsec = 20L * NS_PER_MS };
+	clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &next, NULL);
 }
 
 /* Adds an item to a list in prose, such as "a, b and c". The list is NULL while it is empty. */

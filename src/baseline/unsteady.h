@@ -19,5 +19,10 @@ json_t *noise_to_json(const struct noise_diagnosis *diagnosis, bool is_unsteady)
 /* Whether a run met some cause of noise that was not held still. */
 bool noise_was_met(const struct conditions *conditions);
 
+/* Whether the clock was among those. A seed from time() is the same for a whole second, so the runs of such a
+ * test show its noise only if the second function, which waits for the next one, is called between them. */
+bool noise_is_of_clock(const struct conditions *conditions);
+void noise_wait_for_new_seed(void);
+
 /* Whether the counter of a run would have seen the causes of noise, and saw none. */
 bool noise_is_ruled_out(const struct conditions *conditions);

@@ -270,6 +270,7 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 		.times = times,
 		.attempt = has_own_runs ? (int)commit->n_attempts : 0,
 		.metric = metric,
+		.paced = noise_is_of_clock(commits->telling),
 		.silent = silent,
 	};
 

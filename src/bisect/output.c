@@ -71,16 +71,6 @@ static void write_step(const struct bisection *search, const struct bisect_step 
 	write_change(search, step, out);
 }
 
-/* The commit whose samples lie furthest apart. */
-static const struct bisect_commit *find_noisiest(const struct bisection *search)
-{
-	const struct bisect_commit *noisiest = commit_at(search, 0);
-	ARRAY_FOREACH(commit, &search->commits->list)
-		if (!isnan(commit->value) && spread_width(commit->spread) > spread_width(noisiest->spread))
-			noisiest = commit;
-	return noisiest;
-}
-
 static struct noise_diagnosis diagnose(const struct bisection *search)
 {
 	struct bisect_commits *commits = search->commits;
@@ -89,7 +79,7 @@ static struct noise_diagnosis diagnose(const struct bisection *search)
 
 static void write_noise(const struct bisection *search, FILE *out)
 {
-	const struct bisect_commit *noisiest = find_noisiest(search);
+	const struct bisect_commit *noisiest = search_find_noisiest(search);
 	struct noise_diagnosis diagnosis = diagnose(search);
 	char low[HUMAN_TEXT_MAX], high[HUMAN_TEXT_MAX];
 

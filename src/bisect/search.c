@@ -22,13 +22,32 @@ enum {
 #define LEAST_FRACTION 0.001 /* of a change between the ends */
 #define SURE_ERRORS 3.0      /* standard errors, for a difference to be believed */
 #define MEDIAN_ERROR 1.25    /* a median's standard error, over a mean's */
-#define NOTABLE_NOISE 0.05L  /* of the whole change, for a count of instructions to be repeated */
+#define NOTABLE_NOISE 0.1L   /* of the whole change, for a count of instructions to be repeated */
 #define MOST_SHARE 0.8L      /* of the whole change, for one step to be the answer */
 #define NOTABLE_SHARE 0.2L   /* for a step to be worth narrowing down */
 
 static bool has_value(const struct bisection *search, size_t depth)
 {
 	return !isnan(commit_at(search, depth)->value);
+}
+
+const struct bisect_commit *search_find_noisiest(const struct bisection *search)
+{
+	const struct bisect_commit *noisiest = commit_at(search, 0);
+	ARRAY_FOREACH(commit, &search->commits->list)
+		if (!isnan(commit->value) && spread_width(commit->spread) > spread_width(noisiest->spread))
+			noisiest = commit;
+	return noisiest;
+}
+
+/* A count that follows a seed jumps between a few levels, and a handful of samples often misses some of them.
+ * So it is given the widest spread that any commit has shown. It is 0 for any other series. */
+static quantity reach_of_seeds(const struct bisection *search)
+{
+	const struct bisect_commits *commits = search->commits;
+	return metric_counts_instructions(commits->series.metric) && noise_was_met(commits->telling)
+		       ? spread_width(search_find_noisiest(search)->spread)
+		       : 0;
 }
 
 /* Nearly every count of instructions wavers a little, which is not worth more samples of a large change. */
@@ -38,10 +57,12 @@ static bool is_noisy(const struct bisection *search)
 	quantity probe = 1;
 	if (!commits->series.metric)
 		return false;
-	if (metric_counts_instructions(commits->series.metric))
-		return search->good > 0 && commits->noise > INSTRUCTIONS_FLOOR &&
-		       commits->noise > NOTABLE_NOISE * fabsl(commit_at(search, 0)->value -
-							      commit_at(search, search->good)->value);
+	if (metric_counts_instructions(commits->series.metric)) {
+		quantity noise = fmaxl(commits->noise, reach_of_seeds(search));
+		return search->good > 0 && noise > INSTRUCTIONS_FLOOR &&
+		       noise > NOTABLE_NOISE * fabsl(commit_at(search, 0)->value -
+						     commit_at(search, search->good)->value);
+	}
 	return commits->noise > 0 ||
 	       (commits->form.unit && unit_convert(&probe, commits->form.unit, UNIT_NS));
 }
@@ -57,7 +78,7 @@ static quantity error_at(const struct bisection *search, size_t depth)
 /* The least difference between two commits that can be believed. */
 static quantity doubt_between(const struct bisection *search, size_t a, size_t b)
 {
-	return SURE_ERRORS * hypotl(error_at(search, a), error_at(search, b));
+	return fmaxl(SURE_ERRORS * hypotl(error_at(search, a), error_at(search, b)), reach_of_seeds(search));
 }
 
 bool search_differs(const struct bisection *search, size_t a, size_t b, double fraction)
@@ -139,8 +160,12 @@ static int try_noise(struct bisection *search, struct diag *diag)
 static bool can_take_more(const struct bisection *search, size_t depth)
 {
 	const struct bisect_commit *commit = commit_at(search, depth);
+
+	/* More samples make an error smaller, but not a spread. */
+	size_t most =
+		reach_of_seeds(search) > 0 ? MIN(search->most_samples, NOISY_BATCH) : search->most_samples;
 	return is_noisy(search) && !search->commits->is_paired && !commit->tree->exhausted &&
-	       commit->n_samples < search->most_samples;
+	       commit->n_samples < most;
 }
 
 /* Takes samples until the two differ for sure, or there can be no more. Returns 1 if it took any. */

@@ -43,5 +43,8 @@ int search_measure_bad(struct bisection *search, struct diag *diag);
 /* Whether two commits differ by more than their noise, and by more than that fraction. */
 bool search_differs(const struct bisection *search, size_t a, size_t b, double fraction);
 
+/* The commit whose samples lie furthest apart. */
+const struct bisect_commit *search_find_noisiest(const struct bisection *search);
+
 /* format is one of BISECT_FORMATS, or NULL for text. */
 void search_write(const struct bisection *search, const char *format, FILE *out);

@@ -1,23 +1,26 @@
 /* command.c: finds out whether a command of the user's gives the same count each time. It measures the
  * command through the real perfward run, into a scratch store: first as gate would, and then, if there is
  * reason to, under --steady. */
-#include <time.h>
-
 #include "baseline/unsteady.h"
 #include "counter/counter.h"
 #include "display/human.h"
 #include "doctor/doctor.h"
 #include "process/interrupt.h"
 #include "store/store.h"
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "window/rules.h"
 
 enum {
 	DEFAULT_RUNS = 10,
-	PACED_RUNS = 3, /* of a command that reads the clock, so many start in a later second than the one
-			   before */
+
+	/* The hundreds of runs that a project makes spread about twice as far as ten do. */
+	MARGIN = 2,
+
+	/* A command that reads the clock gets a new second for so many runs, and for the others too unless
+	 * the window is then so many times as wide as its spread. */
+	PACED_RUNS = 3,
+	FAR_MARGIN = 20,
 };
 
 struct prober {
@@ -74,8 +77,8 @@ static int read_counts(const char *path, struct probe *probe, struct arena *aren
 			   diag));
 	if (probe->spread.count > 0)
 		return 0;
-	return diag_fail(diag, -ENODATA, "'perfward doctor' says what this machine can count",
-			 "no instructions were counted%s%s", reader.why ? ": " : "", reader.why ?: "");
+	return diag_fail(diag, -ENODATA, reader.why ?: "'perfward doctor' says what this machine can count",
+			 "no instructions were counted");
 }
 
 static int run_once(const struct prober *prober, const char *path, const char *counter, bool steady,
@@ -101,11 +104,14 @@ static int run_once(const struct prober *prober, const char *path, const char *c
 		"the command ended with status %d", status);
 }
 
-/* A seed from time() is the same for a whole second, in which a quick command can run many times. */
-static void wait_for_next_second(void)
+/* Whether the window would hold a spread that is so many times as wide. */
+static bool fits_window(const struct probe *probe, quantity times)
 {
-	struct timespec next = { .tv_sec = time(NULL) + 1, .tv_nsec = 20L * NS_PER_MS };
-	clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &next, NULL);
+	const struct spread *spread = &probe->spread;
+	return window_judge(window_rules_default(&(struct window_rules){ 0 }, probe->metric),
+			    &(struct window_basis){ spread->low, true },
+			    spread->low + times * spread_width(*spread))
+		.pass;
 }
 
 static int take_probe(struct prober *prober, const char *counter, bool steady, struct probe *ret,
@@ -121,15 +127,12 @@ static int take_probe(struct prober *prober, const char *counter, bool steady, s
 		TRY(read_counts(path, &probe, prober->arena, diag));
 		probe.diagnosis = noise_diagnose(probe.metric, &(struct value_form){ 0 }, probe.conditions,
 						 prober->arena);
-		if (i < runs && i <= PACED_RUNS && text_matches_any(probe.diagnosis.causes, "clock"))
-			wait_for_next_second();
+		probe.is_unsteady = !fits_window(&probe, MARGIN);
+		if (i < runs && !probe.is_unsteady && noise_is_of_clock(probe.conditions) &&
+		    (i <= PACED_RUNS || !fits_window(&probe, FAR_MARGIN)))
+			noise_wait_for_new_seed();
 	}
-
-	struct window window = *window_rules_default(&(struct window_rules){ 0 }, probe.metric);
-	probe.window = window.spec;
-	probe.is_unsteady =
-		!window_judge(&window, &(struct window_basis){ probe.spread.low, true }, probe.spread.high)
-			 .pass;
+	probe.window = window_rules_default(&(struct window_rules){ 0 }, probe.metric)->spec;
 	*ret = probe;
 	return 0;
 }
@@ -150,7 +153,10 @@ static const char *describe_spread(const struct probe *probe, struct arena *aren
 			    spread->count, HUMAN_COUNT(spread->low), HUMAN_COUNT(spread->high),
 			    metric_name(probe->metric),
 			    human_percent((char[HUMAN_TEXT_MAX]){ 0 }, probe_fraction(probe)) + 1,
-			    probe->is_unsteady ? "wider than" : "inside", probe->window);
+			    !probe->is_unsteady     ? "well inside"
+			    : fits_window(probe, 1) ? "over half of"
+						    : "wider than",
+			    probe->window);
 }
 
 static void add_plain_findings(struct diagnosis *diagnosis)
@@ -176,7 +182,8 @@ static int look_for_causes(struct prober *prober, struct probe *plain, struct di
 		return 0;
 	TRY(take_probe(prober, counter_exact.name, false, &exact, diag));
 	plain->diagnosis = exact.diagnosis;
-	plain->diagnosis.cure = arena_printf(prober->arena, "%s and --counter exact", exact.diagnosis.cure);
+	plain->diagnosis.cure =
+		arena_printf(prober->arena, "%s, under --counter exact", exact.diagnosis.cure);
 	return 0;
 }
 

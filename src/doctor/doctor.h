@@ -31,7 +31,7 @@ struct probe {
 	const char *window; /* the default one's SPEC */
 	const struct conditions *conditions;
 	struct spread spread;
-	bool is_unsteady; /* with the lowest count as the baseline, the highest would fail */
+	bool is_unsteady; /* the spread is over half of that window */
 	struct noise_diagnosis diagnosis;
 };
 

@@ -126,9 +126,12 @@ int judging_find_unsteady(struct judging *judging, struct diag *diag)
 	TRY(store ? store_end(store, result, diag) : result);
 
 	add_rejected_retries(judging);
-	ARRAY_FOREACH(series, &judging->series)
+	ARRAY_FOREACH(series, &judging->series) {
 		if (can_be_unsteady(series))
 			find_unsteady(series, &judging->judgement->arena);
+		series->result->reads_clock = !series->result->pass &&
+					      noise_is_of_clock(series->comparison->actual.from.conditions);
+	}
 	return 0;
 }
 
@@ -148,14 +151,23 @@ static void notice_unsteady(struct judgement *judgement)
 			count, count == 1 ? "is" : "are", example->series.metric, example->series.test);
 }
 
+/* Repeats that follow each other closely can all have one seed from the clock, and then agree to the digit.
+ */
+static bool speaks_against_noise(struct spread spread, const struct judged_series *series)
+{
+	return spread.count >= ENOUGH_SAMPLES &&
+	       (spread_width(spread) > 0 || series->result->attempts >= ENOUGH_SAMPLES ||
+		!noise_is_of_clock(series->comparison->actual.from.conditions));
+}
+
 /* With a run or two on each side there is no spread to go by, but the causes that the test met are known. */
 static bool may_be_noise(const struct judged_series *series)
 {
 	const struct result *result = series->result;
 	return can_be_unsteady(series) && result_is_outside_window(result) && !result->unsteady &&
 	       !result->allowed && !result->overruled && fabs(result_deviation(result)) < NOISE_USUAL_REACH &&
-	       series->actual_spread.count < ENOUGH_SAMPLES &&
-	       series->baseline_spread.count < ENOUGH_SAMPLES &&
+	       !speaks_against_noise(series->actual_spread, series) &&
+	       !speaks_against_noise(series->baseline_spread, series) &&
 	       noise_was_met(series->comparison->actual.from.conditions);
 }
 
@@ -182,7 +194,7 @@ static void notice_possible_noise(struct judging *judging)
 		judgement_remark(
 			judgement, "possible-noise",
 			arena_printf(&judgement->arena,
-				     "to rule that out, %s; 'gate --retry 2' confirms a failure",
+				     "to rule that out, %s; or try it again with 'gate --retry 2'",
 				     diagnosis.cure),
 			"%zu series left %s window on too few runs to tell a change from noise, such as %s of '%s': %s",
 			count, count == 1 ? "its" : "their", comparison->series.metric,

@@ -22,7 +22,8 @@ struct rerun {
 	int times;          /* how often to run the test after the one build; 0 for once */
 	int attempt;        /* of the first of those runs, from which the others count up */
 	const char *metric; /* that must be among those measured; may be NULL */
-	bool silent;        /* do not show the end of the output after a failure */
+	bool paced; /* start each of those runs in a new second, as the test may take a seed from the clock */
+	bool silent; /* do not show the end of the output after a failure */
 
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
 	struct paired_rerun

@@ -108,6 +108,7 @@ struct result {
 	bool improved;          /* outside a one-sided window, on the side that passes */
 	bool gated;             /* under a window that can fail, so not "always" */
 	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */
+	bool reads_clock;       /* it fails, and its test read a clock that was not held still */
 	bool needs_fresh_build; /* the baseline is of a fresh checkout, which gave other counts than a used
 				   one */
 	int attempts;           /* how many measurements the actual value rests on; 0 or 1 unless retried */

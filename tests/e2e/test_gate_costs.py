@@ -55,7 +55,9 @@ def test_a_harmless_commit_passes_with_every_cost_gated(repo):
     gate(repo, "--costs")
     repo.commit()
     results = by_name(gate(repo, "--costs", "--strict"))
-    assert {name for name in COSTS if results[name]["gated"] and results[name]["verdict"] == "unchanged"} == COSTS
+    assert {
+        name for name in COSTS if results[name]["gated"] and results[name]["verdict"] == "unchanged"
+    } == COSTS
 
 
 def test_a_leak_fails_and_its_allowance_lets_it_pass(repo):
@@ -168,7 +170,9 @@ def test_simulated_misses_are_recorded_but_not_gated(repo):
     commit(repo)
     repo.commit()
     results = by_name(gate(repo, "-e", "instructions,cache-misses,branch-misses", counter="cachegrind"))
-    assert not results["cache-misses:cachegrind"]["gated"] and not results["branch-misses:cachegrind"]["gated"]
+    assert (
+        not results["cache-misses:cachegrind"]["gated"] and not results["branch-misses:cachegrind"]["gated"]
+    )
 
 
 @pytest.mark.parametrize("counter", ["exact", "native"])
@@ -181,7 +185,11 @@ def test_bisect_finds_the_commit_that_leaks(repo, counter):
     gate(repo, "--costs", "--measure-base", "never", counter=counter, status=1)
     assert "explain lists instructions" in repo.perfward("explain", "t").stderr
     found = json.loads(repo.perfward("bisect", "t", "--format", "json").stdout)
-    assert (found["metric"], found["commit"], found["environment"]) == ("runtime/peak-heap:exact", culprit, None)
+    assert (found["metric"], found["commit"], found["environment"]) == (
+        "runtime/peak-heap:exact",
+        culprit,
+        None,
+    )
 
 
 def test_log_and_replay_know_a_cost(repo):

@@ -46,6 +46,15 @@ int main(void) {
 }
 """
 
+# Its cost depends on the second in which it runs, and is another in each of 101 seconds in a row.
+SEEDED = r"""
+#include <time.h>
+int main(void) {
+    long count = 10000 + time(0) * 37 % 101 * 1000;
+    for (volatile long i = 0; i < count; i++) continue;
+}
+"""
+
 CAUSES = {"random": "it read random bytes", "clock": "it read the clock", "threads": "it has threads"}
 ALLOWANCE = "Metric Increase"
 
@@ -211,7 +220,9 @@ def test_steadiness_is_a_condition_but_not_of_a_size(repo):
 
 
 def doctor(place, *words, **options):
-    report = json.loads(place.perfward("doctor", "--format", "json", "--counter=exact", *words, **options).stdout)
+    report = json.loads(
+        place.perfward("doctor", "--format", "json", "--counter=exact", *words, **options).stdout
+    )
     assert not list(place.scratch.iterdir())
     return report
 
@@ -227,6 +238,11 @@ def test_doctor_names_the_cause_and_stores_nothing(repo):
 
     text = repo.perfward("doctor", "--counter=exact", "--", dice).stdout
     assert "unsteady" in text and CAUSES["random"] in text and "it cures it" in text
+
+
+def test_doctor_gives_a_seed_from_the_clock_time_to_change(place):
+    report = doctor(place, "-r", "3", "--", place.compile("seeded", SEEDED))
+    assert report["command"]["causes"] == ["clock"] and report["command"]["unsteady"]
 
 
 def test_doctor_says_when_steady_is_no_cure(repo):
@@ -251,7 +267,9 @@ def suggestion(repo):
 
 def test_replay_allows_for_the_whole_spread_and_keeps_the_floor(repo):
     values = [1000, 1030, 1060, 1090, 1000, 1030, 1060, 1090, 1000]
-    load(repo, [row(commit, 1000 * value) for commit, value in zip(grow(repo, range(9)), values, strict=True)])
+    load(
+        repo, [row(commit, 1000 * value) for commit, value in zip(grow(repo, range(9)), values, strict=True)]
+    )
     assert suggestion(repo)["window"] == "+9%,floor=10000"
 
 
