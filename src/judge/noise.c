@@ -193,9 +193,8 @@ static void notice_possible_noise(struct judging *judging)
 	if (*diagnosis.causes)
 		judgement_remark(
 			judgement, "possible-noise",
-			arena_printf(&judgement->arena,
-				     "to rule that out, %s; or try it again with 'gate --retry 2'",
-				     diagnosis.cure),
+			arena_printf(&judgement->arena, "to rule that out, %s; or take more runs with %s",
+				     diagnosis.cure, example->result->pass ? "-r 3" : "'gate --retry 2'"),
 			"%zu series left %s window on too few runs to tell a change from noise, such as %s of '%s': %s",
 			count, count == 1 ? "its" : "their", comparison->series.metric,
 			comparison->series.test, diagnosis.cause);

@@ -14,8 +14,11 @@ bool metric_is_of_heap(const char *metric)
 	       metric_is_named(metric, COST_PEAK_HEAP_NAME);
 }
 
+/* check asks this of every series, and most have no modifier at all. */
 bool metric_is_cost(const char *metric)
 {
+	if (!strchr(metric, ':'))
+		return false;
 	return metric_is_named(metric, COST_SYSCALLS_NAME) ||
 	       metric_is_named(metric, COST_COPIED_BYTES_NAME) || metric_is_of_heap(metric);
 }

@@ -75,24 +75,24 @@ const struct window *window_rules_default(struct window_rules *rules, const char
 	 * floors of costs lie above what start-up varies by, as docs/check.md shows. */
 	static const struct {
 		bool (*applies)(const char *metric);
-		const char *name;
+		const char *name; /* of the metric; NULL for any that it applies to */
 		const char *spec;
 	} defaults[] = {
 		{ metric_counts_instructions, .spec = "+1%,floor=10000" },
 		{ metric_is_paired_cpu_time, .spec = "+2%,floor=200000" },
 		{ metric_is_paired, .spec = "+5%,floor=500000" },
-		{ .name = COST_SYSCALLS_NAME, "+2%,floor=250" },
-		{ .name = COST_COPIED_BYTES_NAME, "+2%,floor=65536" },
-		{ .name = COST_ALLOCATIONS_NAME, "+2%,floor=500" },
-		{ .name = COST_ALLOCATED_BYTES_NAME, "+2%,floor=131072" },
-		{ .name = COST_PEAK_HEAP_NAME, "+5%,floor=65536" },
+		{ metric_is_cost, COST_SYSCALLS_NAME, "+2%,floor=250" },
+		{ metric_is_cost, COST_COPIED_BYTES_NAME, "+2%,floor=65536" },
+		{ metric_is_cost, COST_ALLOCATIONS_NAME, "+2%,floor=500" },
+		{ metric_is_cost, COST_ALLOCATED_BYTES_NAME, "+2%,floor=131072" },
+		{ metric_is_cost, COST_PEAK_HEAP_NAME, "+5%,floor=65536" },
 		{ .spec = "always" },
 	};
 	_Static_assert(LENGTH(defaults) == LENGTH(rules->defaults), "each default has its place");
 
 	size_t i = 0;
-	while (i + 1 < LENGTH(defaults) && !(defaults[i].applies ? defaults[i].applies(metric)
-								 : metric_is_named(metric, defaults[i].name)))
+	while (defaults[i].applies && !(defaults[i].applies(metric) &&
+					(!defaults[i].name || metric_is_named(metric, defaults[i].name))))
 		i++;
 	if (!rules->defaults[i].kind)
 		window_parse(defaults[i].spec, &rules->defaults[i], &(struct diag){ 0 });
