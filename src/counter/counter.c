@@ -102,10 +102,10 @@ const char *counter_hint_beyond_cachegrind(void)
 	return "count it where this user may use a PMU, or measure other events with --counter native";
 }
 
-static bool names_any_event(const struct counter_request *request)
+static bool names_any_event(const struct counter_request *request, bool but_instructions)
 {
 	ARRAY_FOREACH(event, &request->events->events)
-		if (!event->optional)
+		if (!event->optional && !(but_instructions && event_is_instructions(event->name)))
 			return true;
 	return false;
 }
@@ -121,7 +121,7 @@ static bool wants_instructions(const struct counter_request *request)
 			return true;
 		by_default |= event_is_instructions(event->name);
 	}
-	return by_default && !names_any_event(request);
+	return by_default && !names_any_event(request, false);
 }
 
 static const struct counter_kind *exact_or_stand_in(const struct counter_request *request)
@@ -138,7 +138,7 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	ARRAY_FOREACH(event, &request->events->events)
 		if (counter_of_metric(event->name))
 			return counter_of_metric(event->name);
-	if (request->named_costs && !names_any_event(request) && is_available(&counter_exact, request))
+	if (request->named_costs && !names_any_event(request, false) && is_available(&counter_exact, request))
 		return &counter_exact;
 
 	bool has_perf = is_available(&counter_perf, request);
@@ -148,9 +148,8 @@ static const struct counter_kind *choose_for_machine(const struct counter_reques
 	if (request->prefers_perf && has_perf && counter_probe_rights(&ignored) == 0)
 		return &counter_perf;
 
-	if (wants_instructions(request) &&
-	    request->steady & (STEADY_RANDOM | STEADY_CLOCK | STEADY_THREADS) &&
-	    is_available(&counter_exact, request))
+	if (request->steady & STEADY_PARTS_OF_THE_TOOL && wants_instructions(request) &&
+	    !names_any_event(request, true) && is_available(&counter_exact, request))
 		return &counter_exact;
 	if (wants_instructions(request) && counter_probe_pmu(&ignored) < 0) {
 		const struct counter_kind *exact = exact_or_stand_in(request);

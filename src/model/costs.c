@@ -25,7 +25,7 @@ bool metric_is_cost(const char *metric)
 
 const char *metric_gated_like(const char *metric, bool has_costs)
 {
-	return has_costs && metric_is_named(metric, GHC_ALLOCATION_NAME) ? COST_ALLOCATED_BYTES_NAME : metric;
+	return has_costs && metric_is_named(metric, GHC_ALLOCATION_NAME) ? GHC_GATED_NAME : metric;
 }
 
 typedef ARRAY(struct grown_call) call_list;

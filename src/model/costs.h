@@ -14,6 +14,9 @@
 /* The statistic of GHC's runtime that stands in for the heap which the exact counter cannot see. */
 #define GHC_ALLOCATION_NAME "bytes allocated"
 
+/* What it is called in the table of default windows when it does so. No run has a metric of this name. */
+#define GHC_GATED_NAME GHC_ALLOCATION_NAME " with costs"
+
 /* Whether the metric, in any phase and with or without regions, is one of the five costs. */
 bool metric_is_cost(const char *metric);
 

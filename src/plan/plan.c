@@ -44,13 +44,29 @@ static bool is_set(const struct plan *plan, const struct plan_field *field)
 	return (plan->given & bit_of(field)) || number_of(plan, field) != 0;
 }
 
-void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses)
+static void copy_value(struct plan *plan, const struct plan *from, const struct plan_field *field)
 {
 	static const size_t sizes[] = { [OPTION_FLAG] = sizeof(bool),
 					[OPTION_TEXT] = sizeof(char *),
+					[OPTION_LIST] = sizeof(string_list),
 					[OPTION_COUNT] = sizeof(int),
 					[OPTION_NUMBER] = sizeof(double) };
 
+	memcpy(&VALUE(char, plan, field), &VALUE(char, from, field), sizes[field->option.type]);
+}
+
+void plan_replace(struct plan *plan, const struct plan *from, enum plan_use uses)
+{
+	for (const struct plan_field *field = plan_fields; field->name; field++) {
+		if ((field->uses & uses) != uses)
+			continue;
+		plan->given = (plan->given & ~bit_of(field)) | (from->given & bit_of(field));
+		copy_value(plan, from, field);
+	}
+}
+
+void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses)
+{
 	for (const struct plan_field *field = plan_fields; field->name; field++) {
 		if (!has_use(field, uses) || !is_set(from, field) || (is_set(plan, field) && !field->adds_up))
 			continue;
@@ -59,8 +75,7 @@ void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses
 			string_list_extend(&VALUE(string_list, plan, field),
 					   VALUE(string_list, from, field).items);
 		else
-			memcpy(&VALUE(char, plan, field), &VALUE(char, from, field),
-			       sizes[field->option.type]);
+			copy_value(plan, from, field);
 	}
 }
 

@@ -142,6 +142,10 @@ void plan_mark_given(struct plan *plan, const struct plan_field *field);
  * lower precedence. Inheriting into a zeroed plan makes a copy. */
 void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses);
 
+/* Gives each field that has all of these uses the other plan's value, set or not. Its lists are borrowed too.
+ */
+void plan_replace(struct plan *plan, const struct plan *from, enum plan_use uses);
+
 /* Whether the tests run for a profiler or in a rehearsal, so that nothing is counted or stored. */
 static inline bool plan_is_uncounted(const struct plan *plan)
 {

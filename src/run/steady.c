@@ -9,7 +9,6 @@
 #include "util/variables.h"
 
 #define SEPARATORS ", \t"
-#define PARTS_OF_THE_TOOL (STEADY_RANDOM | STEADY_CLOCK | STEADY_THREADS | STEADY_CORES)
 
 /* In the order of the bits of enum steady_part. */
 static const char *const part_names[] = { "random", "clock", "threads", "cores", "runtimes", "variables" };
@@ -60,8 +59,8 @@ int steady_parts_of(const struct plan *plan, unsigned *ret, struct diag *diag)
 /* Paired timing is there to see what a count cannot, so it leaves compilers and collectors as they are. */
 static unsigned parts_held(const struct job *job)
 {
-	unsigned beyond =
-		(job->kind->steadies ? 0 : PARTS_OF_THE_TOOL) | (job->plan->rehearsal ? STEADY_RUNTIMES : 0);
+	unsigned beyond = (job->kind->steadies ? 0 : STEADY_PARTS_OF_THE_TOOL) |
+			  (job->plan->rehearsal ? STEADY_RUNTIMES : 0);
 
 	return job->counting.steady & ~beyond;
 }

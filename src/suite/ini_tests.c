@@ -126,11 +126,7 @@ static void inherit_section(const struct measuring *measuring, const struct test
 		config_find_test(measuring->context->config, task->test->name) ?: task->test;
 	struct plan section = task->test->plan;
 
-	section.counter = users->plan.counter;
-	section.events = users->plan.events;
-	section.repeats = users->plan.repeats;
-	section.timeout_s = users->plan.timeout_s;
-	section.in_turns = users->plan.in_turns;
+	plan_replace(&section, &users->plan, PLAN_SETTINGS | PLAN_TEST);
 	plan_inherit(plan, &section, PLAN_ANY);
 }
 

@@ -42,6 +42,16 @@ enum {
 };
 #endif
 
+/* From within a block: makes the thread give up Valgrind's lock at the next chance. */
+static inline void guest_end_timeslice(ThreadId tid)
+{
+	static const UInt no_blocks = 0;
+
+	VG_(set_shadow_regs_area)
+	(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks),
+	 (const UChar *)&no_blocks);
+}
+
 void cpu_start(void);
 
 /* The thread is about to run its code, after any stay in Valgrind. */

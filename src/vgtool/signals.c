@@ -29,7 +29,6 @@ static Bool has_deliverable_signal(ThreadId tid)
  * overtake a signal, and remove its handler, for instance. So the timeslice ends early. */
 UWord signals_come_first(void)
 {
-	static const UInt no_blocks = 0;
 	ThreadId tid = VG_(get_running_tid)();
 
 	if (waiting_calls[tid] == VG_(get_SP)(tid)) {
@@ -40,9 +39,7 @@ UWord signals_come_first(void)
 		return False;
 
 	waiting_calls[tid] = VG_(get_SP)(tid);
-	VG_(set_shadow_regs_area)
-	(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks),
-	 (const UChar *)&no_blocks);
+	guest_end_timeslice(tid);
 	slot_page[0]--; /* The block has counted the call already, and will do so again. */
 	return True;
 }

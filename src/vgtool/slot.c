@@ -95,6 +95,7 @@ void slot_mark_region_edge(Int fd, Addr text, SizeT length)
 		mark->count = ledger_slot_count(slot_page);
 		mark->slot = slot_handoff.slot;
 		costs_mark_region_edge(fd, i, mark);
+		steady_mark_region_edge(fd);
 		__atomic_store_n(&mark->fresh, 1, __ATOMIC_SEQ_CST);
 	}
 }

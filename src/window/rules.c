@@ -69,6 +69,11 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 	return 0;
 }
 
+static bool is_gated_as_in_ghc(const char *metric)
+{
+	return text_equal(metric, GHC_GATED_NAME);
+}
+
 const struct window *window_rules_default(struct window_rules *rules, const char *metric)
 {
 	/* The windows of times were set from what harmless commits do to them, as docs/timing.md shows. The
@@ -86,6 +91,7 @@ const struct window *window_rules_default(struct window_rules *rules, const char
 		{ metric_is_cost, COST_ALLOCATIONS_NAME, "+2%,floor=500" },
 		{ metric_is_cost, COST_ALLOCATED_BYTES_NAME, "+2%,floor=131072" },
 		{ metric_is_cost, COST_PEAK_HEAP_NAME, "+5%,floor=65536" },
+		{ is_gated_as_in_ghc, .spec = "2%,floor=131072" },
 		{ .spec = "always" },
 	};
 	_Static_assert(LENGTH(defaults) == LENGTH(rules->defaults), "each default has its place");

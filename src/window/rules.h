@@ -15,7 +15,7 @@ struct window_rule {
 /* A zeroed one is empty. */
 struct window_rules {
 	ARRAY(struct window_rule) list;
-	struct window defaults[9]; /* each is parsed when it is first needed */
+	struct window defaults[10]; /* each is parsed when it is first needed */
 
 	/* A suite may have a rule for each of its series, so those that name one test are indexed. */
 	struct keyset tests;

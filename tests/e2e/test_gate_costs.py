@@ -162,7 +162,10 @@ def test_costs_gate_the_allocation_of_a_haskell_program(repo):
     assert not by_name(repo.check(status=1))["bytes allocated"]["gated"]
     run(40_000, "--costs")
     allocated = by_name(repo.check(status=1))["bytes allocated"]
-    assert (allocated["window"], allocated["pass"]) == ("+2%,floor=131072", False)
+    assert (allocated["window"], allocated["pass"]) == ("2%,floor=131072", False)
+    run(30_000, "--costs")
+    allocated = by_name(repo.check(status=1))["bytes allocated"]
+    assert (allocated["verdict"], allocated["pass"]) == ("decrease", False)
 
 
 @needs("valgrind")

@@ -320,3 +320,13 @@ def test_bisect_finds_a_change_that_stands_out_and_repeats_steady(repo):
     assert (report["commit"], report["unsteady"], report["environment"]) == (culprit, None, None)
 
     assert shlex.split(report["explain"])[-4:] == ["--steady-except", "random", "--steady", "t"]
+
+
+def test_a_test_that_the_change_itself_makes_steady_gets_a_steady_base(repo):
+    ini = "[settings]\ncounter = exact\n[test t]\nrun = cat perfward.ini\n"
+    repo.commit(files={"perfward.ini": ini})
+    gate(repo, [0])
+    repo.commit(files={"perfward.ini": ini + "steady = true\n"})
+    report = gate(repo, [0], status=None)
+    assert "steady from 'no' to 'yes'" in said(report, "base-measured")[0]
+    assert not only(report)["conditions"]

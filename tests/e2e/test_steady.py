@@ -104,6 +104,16 @@ def test_a_noisy_program_counts_the_same_on_one_core_as_on_all(place, make, comm
     assert len(counts(place)) == 4 and max(counts(place)) <= min(counts(place)) * 1.0001
 
 
+def test_other_threads_do_not_run_on_while_a_region_is_switched(place):
+    body = """struct perfward_region region; perfward_region_open(&region); start(yield, 0);
+        for (int i = 0; i < 50; i++) PERFWARD_REGION_MEASURE(&region) sched_yield();"""
+    source = source_of(body).replace("int main", "#include <perfward/region.h>\nint main")
+    program = place.compile("program", source, "-w", "-pthread", "-I", ROOT / "src/region")
+    place.perfward("run", "--steady", "--region", "-r", "5", "--", program)
+    values = counts(place, "runtime/instructions:exact@region")
+    assert len(values) == 5 and len(set(values)) == 1
+
+
 DRAWS = {
     "getrandom": "getrandom(&n, 8, 0)",
     "AT_RANDOM": "memcpy(&n, (char *)getauxval(AT_RANDOM) + 8, 8)",

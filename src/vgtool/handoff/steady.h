@@ -16,6 +16,7 @@ enum steady_part {
 };
 
 enum {
+	STEADY_PARTS_OF_THE_TOOL = STEADY_RANDOM | STEADY_CLOCK | STEADY_THREADS | STEADY_CORES,
 	STEADY_N_CORES = 2,
 
 	/* So many bytes at the end of each slot hold what a steady process keeps across an exec. */

@@ -70,6 +70,11 @@ static Bool is_asleep(const struct turn *turn)
 	return state == 'S' || state == 'X';
 }
 
+static Bool sleeps_in_call(const struct turn *turn)
+{
+	return !turn->awaits_answer && is_asleep(turn);
+}
+
 /* The kernel has by then woken whoever waits to join it. The first thread stays as a zombie. */
 static Bool is_gone(const struct turn *turn)
 {
@@ -122,8 +127,10 @@ static void await_end_of_turn(struct turn *turn)
 		UInt seen = events();
 		if (turn_state(turn) == TURN_CALLING)
 			await_event(seen, FIRST_NAP);
-		if (events() == seen && await_rest(turn, TURN_CALLING, is_asleep))
+		if (events() == seen && await_rest(turn, TURN_CALLING, sleeps_in_call)) {
+			turn->awaits_answer = False;
 			turn_change(turn, TURN_CALLING, TURN_BLOCKED);
+		}
 
 		enum turn_state state = turn_state(turn);
 		if (state != TURN_CALLING && state != TURN_RUNNING)

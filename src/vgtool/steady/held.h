@@ -16,15 +16,6 @@ enum {
 	STANDARD_ERROR = 2
 };
 
-static inline void guest_end_timeslice(ThreadId tid)
-{
-	static const UInt no_blocks = 0;
-
-	VG_(set_shadow_regs_area)
-	(tid, 0, __builtin_offsetof(guest_state, host_EvC_COUNTER), sizeof(no_blocks),
-	 (const UChar *)&no_blocks);
-}
-
 /* steady.c: what a process keeps in its slot, so that it outlasts an exec. */
 
 struct kept {
@@ -184,6 +175,9 @@ extern struct turns {
 		Int lwp;   /* the kernel's number for the thread */
 		struct wait *wait; /* while it is calling or blocked */
 		Bool is_overdue; /* it has neither come back nor gone to sleep, and is no longer waited for */
+
+		/* It keeps its turn until it has read perfward's answer at the edge of a region. */
+		Bool awaits_answer;
 	} of[MAX_THREADS];
 	ThreadId last;    /* no thread with a higher number has ever existed */
 	ThreadId holder;  /* the thread that has the turn, or had it last */
@@ -198,7 +192,7 @@ extern struct turns {
 void turns_start(void);
 void turns_after_fork(ThreadId tid);
 void turns_enter_call(ThreadId tid, UInt number, const UWord *args);
-void turns_leave_call(ThreadId tid);
+void turns_leave_call(ThreadId tid, UInt number);
 
 /* At a system call: ends the turn soon if it has been long and is wanted. */
 void turns_make_way(ThreadId tid);

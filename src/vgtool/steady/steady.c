@@ -107,6 +107,12 @@ void steady_enter_call(ThreadId tid, UInt number, const UWord *args)
 		turns_enter_call(tid, number, args);
 }
 
+void steady_mark_region_edge(Int fd)
+{
+	if (turns.are_taken && fd > STANDARD_ERROR)
+		turns.of[turns.holder].awaits_answer = True;
+}
+
 static void note_opened(Int fd, const HChar *path, UWord flags)
 {
 	if (VG_(strcmp)(path, "/dev/urandom") == 0 || VG_(strcmp)(path, "/dev/random") == 0)
@@ -118,7 +124,7 @@ static void note_opened(Int fd, const HChar *path, UWord flags)
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result)
 {
 	if (steady_parts & (STEADY_CLOCK | STEADY_THREADS)) {
-		turns_leave_call(tid);
+		turns_leave_call(tid, number);
 		waits_end(tid, number, args, result);
 	}
 	if (sr_isError(result))

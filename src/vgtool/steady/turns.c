@@ -96,8 +96,9 @@ void turns_enter_call(ThreadId tid, UInt number, const UWord *args)
 		turns.stir = stir_of(number, args);
 }
 
-void turns_leave_call(ThreadId tid)
+void turns_leave_call(ThreadId tid, UInt number)
 {
+	turns.of[tid].awaits_answer &= !is_read(number);
 	intents[tid].calls = False;
 }
 
@@ -143,6 +144,12 @@ static Bool may_wake_listener(UInt number, const UWord *args)
 	return False;
 }
 
+static Bool keeps_turn(const struct turn *turn, const struct intent *intent)
+{
+	return turn->wait->kind == WAIT_UNKNOWN &&
+	       (turn->awaits_answer || !may_wake_listener(intent->number, intent->args));
+}
+
 struct sched_lock;
 
 void __real_vgModuleLocal_release_sched_lock(struct sched_lock *lock);
@@ -159,10 +166,7 @@ void __wrap_vgModuleLocal_release_sched_lock(struct sched_lock *lock)
 		intent->calls = False;
 		intent->is_waiting = True;
 		turn->wait = waits_begin(tid, intent->number, intent->args);
-		state = turn->wait->kind == WAIT_UNKNOWN &&
-					!(are_taken && may_wake_listener(intent->number, intent->args))
-				? TURN_CALLING
-				: TURN_BLOCKED;
+		state = are_taken && keeps_turn(turn, intent) ? TURN_CALLING : TURN_BLOCKED;
 	}
 	__real_vgModuleLocal_release_sched_lock(lock);
 	if (!are_taken)
