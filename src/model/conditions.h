@@ -29,6 +29,7 @@
 #define TAG_DETACHED "#detached"     /* it used no file of its checkout */
 #define TAG_NOISE "#noise"           /* the causes of noise that it met and that were not held still */
 #define TAG_SYSCALLS "#syscalls"     /* how often it made each system call: "read 3, write 128" */
+#define TAG_HEAP_LACKS "#heap-lacks" /* a known part of its heap that the figures leave out, as a phrase */
 
 /* "yes", or such as "except clock, threads". A run without --steady has no entry, which counts as "no". */
 #define CONDITION_STEADY "steady"
