@@ -139,6 +139,7 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(profiled_phase), UNCOUNTED },
 	{ INTERNAL(rehearsal), UNCOUNTED },
 	{ INTERNAL(has_setup), UNCOUNTED },
+	{ INTERNAL(preparations) },
 	{ INTERNAL(tests_in_turns) },
 	{ INTERNAL(driver_name) },
 	{ INTERNAL(store) },

@@ -24,6 +24,7 @@ struct plan {
 	bool ghc_events;
 	const char *perf;
 	bool costs;
+	string_list preparations; /* the shell lines of the test's earlier stages, for an extra execution */
 	bool region;
 	int repeats;
 	double timeout_s; /* for each repeat */

@@ -4,20 +4,39 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "model/conditions.h"
+#include "model/series.h"
 #include "run/repeat.h"
 #include "stats/basic.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "util/variables.h"
 
 #define CONDITION_COSTS_COUNTER "counter of costs"
+#define PYTHON_PART "Python's objects of up to 512 bytes; set PYTHONMALLOC=malloc to count them"
 #define ONE_EXECUTION "with --counter exact, it runs only once"
+
+enum {
+	FAR_LESS_FACTOR = 3,
+	FAR_LESS_INSTRUCTIONS = 1000000,
+};
+
+/* Programs that take a part of their heap from the kernel themselves, by the start of their file's name. */
+static const struct {
+	const char *program, *part;
+	bool obeys_pythonmalloc;
+} partial_heaps[] = {
+	{ "python", PYTHON_PART, true },
+	{ "libpython", PYTHON_PART, true },
+	{ "cc1", "the memory that GCC's collector manages" },
+};
 
 void run_costs_take_request(bool all, struct event_list *events, struct counter_request *request)
 {
@@ -167,6 +186,31 @@ static int execute(struct job *job, struct run_end *end, struct repeat *repeat, 
 	return result;
 }
 
+/* The first execution has used up what the earlier stages left, such as a folder without the test's output.
+ */
+static int prepare_again(struct job *job, struct diag *diag)
+{
+	ARRAY_FOREACH(line, &job->plan->preparations) {
+		AUTO_CAPTURE struct capture capture = { 0 };
+		TRY(job_capture(job, *line, &capture, diag));
+	}
+	return 0;
+}
+
+/* A test that finds its work done, as make does, would show none of its costs. Only a PMU can tell. */
+static bool has_done_far_less(const struct job *job, const struct count *instructions)
+{
+	ARRAY_FOREACH(entry, &job->readings.entries) {
+		const char *name = metric_name(entry->reading.metric);
+		bool is_alike = metric_is_named(name, "instructions:u") ||
+				(metric_is_named(name, "instructions") && entry->reading.user_only);
+		if (is_alike && entry->samples.count > 0 && instructions->state == READING_COUNTED)
+			return entry->samples.items[0] >
+			       FAR_LESS_FACTOR * instructions->value + FAR_LESS_INSTRUCTIONS;
+	}
+	return false;
+}
+
 /* An error says why the costs are unmeasured. */
 static int measure_apart(struct job *job, struct repeat *repeat, struct diag *diag)
 {
@@ -176,6 +220,7 @@ static int measure_apart(struct job *job, struct repeat *repeat, struct diag *di
 		return diag_fail(diag, -ECANCELED, NULL, "the command failed or was interrupted");
 	TRY(counter_exact.available(&job->counting, diag));
 	repeat_retire(job);
+	TRY(prepare_again(job, diag));
 	TRY(execute(job, &end, repeat, diag));
 
 	if (relay_drain(&job->relay)) {
@@ -192,6 +237,9 @@ static int measure_apart(struct job *job, struct repeat *repeat, struct diag *di
 			"and its output is shown",
 			"the command ended with status %d when it ran again, under the exact counter",
 			end.status);
+	if (has_done_far_less(job, &repeat->counts[0]))
+		return diag_fail(diag, -EIO, "have it remove what it leaves behind; " ONE_EXECUTION,
+				 "the command did far less work when it ran again, under the exact counter");
 	return 0;
 }
 
@@ -242,13 +290,28 @@ static const char *typical_calls(struct job *job)
 	return costs->calls.items[0].by_name;
 }
 
+static const char *find_lacking_heap(const struct job *job)
+{
+	bool uses_malloc = text_after_prefix(variables_get(job->envp.items, "PYTHONMALLOC") ?: "", "malloc");
+
+	for (size_t i = 0; i < LENGTH(partial_heaps); i++)
+		ARRAY_FOREACH(file, &job->files.keys)
+			if (file->bytes[0] == FILE_RUN &&
+			    !(partial_heaps[i].obeys_pythonmalloc && uses_malloc) &&
+			    text_after_prefix(basename(file->bytes), partial_heaps[i].program))
+				return partial_heaps[i].part;
+	return NULL;
+}
+
 void job_describe_costs(struct job *job)
 {
 	const char **text = &job->run.machine.conditions;
 
 	*text = conditions_with(*text, CONDITION_COSTS_COUNTER, job->costs.version, &job->arena);
-	if (job->costs.calls.count > 0)
-		*text = conditions_with(*text, TAG_SYSCALLS, typical_calls(job), &job->arena);
+	if (job->costs.calls.count == 0)
+		return;
+	*text = conditions_with(*text, TAG_SYSCALLS, typical_calls(job), &job->arena);
+	*text = conditions_with(*text, TAG_HEAP_LACKS, find_lacking_heap(job), &job->arena);
 }
 
 void run_costs_free(struct run_costs *costs)

@@ -183,6 +183,19 @@ void job_note_interrupt(struct job *job)
 	job->end->status = 128 + job->relay.interrupt;
 }
 
+int job_capture(struct job *job, const char *line, struct capture *capture, struct diag *diag)
+{
+	const struct spawn spawn = { .argv = WORDS("/bin/sh", "-c", line), .cwd = job->plan->cwd };
+
+	TRY(capture_start(capture, &spawn, NULL, 0, diag));
+	relay_await(&job->relay, capture->pid);
+	TRY(capture_finish(capture, diag));
+	if (capture->status != 0)
+		return diag_fail(diag, -EIO, NULL, "'%s' ended with status %d%s%.200s", line, capture->status,
+				 *capture->err ? ": " : "", capture->err);
+	return 0;
+}
+
 void job_pass_on_failure(void *job)
 {
 	const struct run_end *end = ((struct job *)job)->end;

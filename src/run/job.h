@@ -3,6 +3,7 @@
 #pragma once
 
 #include "process/launch.h"
+#include "process/spawn.h"
 #include "run/costs.h"
 #include "run/readings.h"
 #include "run/region.h"
@@ -65,6 +66,9 @@ void job_note_end(struct job *job, const struct launch_end *end);
 
 /* Makes the job end by the signal that has asked us to, although the command has passed. */
 void job_note_interrupt(struct job *job);
+
+/* Runs a shell line in the command's folder, and passes signals on to it. A line that fails is an error. */
+int job_capture(struct job *job, const char *line, struct capture *capture, struct diag *diag);
 
 /* A last act, for when memory runs out: if the command has failed, perfward ends as it did. */
 void job_pass_on_failure(void *job);

@@ -6,7 +6,6 @@
 
 #include "format/statistics.h"
 #include "model/unit.h"
-#include "process/spawn.h"
 #include "run/job.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -118,15 +117,9 @@ static int read_output(struct job *job, const char *name, const char *line, stru
 		       struct diag *diag)
 {
 	AUTO_CAPTURE struct capture capture = { 0 };
-	const struct spawn spawn = { .argv = WORDS("/bin/sh", "-c", line), .cwd = job->plan->cwd };
 	quantity value;
 
-	TRY(capture_start(&capture, &spawn, NULL, 0, diag));
-	relay_await(&job->relay, capture.pid);
-	TRY(capture_finish(&capture, diag));
-	if (capture.status != 0)
-		return diag_fail(diag, -EIO, NULL, "'%s' ended with status %d%s%.200s", line, capture.status,
-				 *capture.err ? ": " : "", capture.err);
+	TRY(job_capture(job, line, &capture, diag));
 	const char *output = text_trim(capture.out);
 	if (number_parse(output, &value) < 0)
 		return diag_fail(diag, -EINVAL, "it must print one number and nothing else",

@@ -142,7 +142,10 @@ static int instruct_wrapper(struct measuring *measuring, struct worker *worker, 
 	double scale;
 
 	plan_inherit(&plan, measuring->asked, PLAN_RUN | PLAN_UNCOUNTED);
-	plan.has_setup = test->setup || (test->compile && !compile);
+	for (enum stage stage = STAGE_SETUP; stage < worker->stage; stage++)
+		if (line_of(test, stage))
+			string_list_add(&plan.preparations, line_of(test, stage));
+	plan.has_setup = plan.preparations.count > 0;
 	plan.timeout_scale = measuring->asked->timeout_scale;
 	inherit_section(measuring, worker->task, &plan);
 	config_complete(measuring->context->config, &plan);

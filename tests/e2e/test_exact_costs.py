@@ -189,6 +189,21 @@ def test_only_regions_count_and_their_peak_is_their_growth(place, perfward):
     assert metrics_of(place) == {f"{name}:exact@region" for name in ("instructions", *COSTS)}
 
 
+@pytest.mark.parametrize("between, peak", [("", 62_000), ("free(block);", 1000)])
+def test_a_leak_adds_up_over_regions(place, between, peak):
+    body = f"""#include <perfward/region.h>
+        int main(void) {{
+            struct perfward_region region;
+            void *block;
+            perfward_region_open(&region);
+            for (int i = 0; i < 62; i++) {{
+                PERFWARD_REGION_MEASURE(&region) block = malloc(1000);
+                {between}
+            }}
+        }}"""
+    assert costs_of(place, "--region", "--", build(place, body, *INCLUDE_REGION))["peak-heap"] == peak
+
+
 # Allocators
 
 
@@ -545,6 +560,22 @@ def test_a_signal_ends_the_extra_execution_too(place):
 def test_without_the_tool_the_costs_are_unmeasured(place):
     costs = costs_of(place, *NATIVE, "--", "true", perfward=shutil.copy(PERFWARD, place.sandbox))
     assert all("is not built" in costs[name] for name in COSTS) and costs["page-faults"] > 0
+
+
+@needs_perf
+def test_the_earlier_stages_of_a_test_run_again_before_the_extra_execution(repo):
+    ini = "[test t]\nsetup = rm -rf a b\ncompile = mkdir a\nrun = mkdir a/1 a/2 a/3 b\n"
+    repo.commit(files={"perfward.ini": ini})
+    repo.perfward("gate", "--costs", *NATIVE, "--measure-base", "never")
+    calls = {row["metric"]: row["conditions"] for row in repo.samples()}
+    assert re.search(r"mkdir(at)? 1\b", calls["compile_time/syscalls:exact"])
+    assert re.search(r"mkdir(at)? 4\b", calls["runtime/syscalls:exact"])
+
+
+@pytest.mark.parametrize("allocator, is_partial", [("pymalloc", True), ("malloc", False)])
+def test_a_run_records_that_pythons_small_objects_are_left_out(place, allocator, is_partial):
+    costs_of(place, "--", sys.executable, "-S", "-c", "", env={"PYTHONMALLOC": allocator})
+    assert ("#heap-lacks=Python's" in place.samples()[0]["conditions"]) == is_partial
 
 
 @needs_perf

@@ -125,6 +125,14 @@ def test_costs_in_regions_come_beside_the_pmus_count(guest):
     assert counts(guest, "runtime/instructions:u@region")
 
 
+def test_a_test_that_finds_its_work_done_the_second_time_has_no_costs(guest):
+    body = """int main(void) {
+            if (access("done", F_OK) != 0) for (volatile int i = 0; i < 2000000; i++);
+            fclose(fopen("done", "w"));
+        }"""
+    assert "far less work" in costs_in_guest(guest, body, "--counter", "auto")["allocations"]
+
+
 def test_costs_have_what_dc_zva_fills(guest):
     """Older versions of Valgrind tell the program that it must not use the instruction."""
     body = """static char lines[100][2048] __attribute__((aligned(2048)));

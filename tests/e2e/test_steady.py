@@ -225,6 +225,12 @@ def test_a_program_that_only_allocates_has_met_no_cause_of_noise(place):
     assert "#noise" not in conditions(place)
 
 
+def test_a_draw_that_looks_like_mallocs_own_is_a_cause_too(place):
+    program = build(place, "long n; getrandom(&n, 8, GRND_NONBLOCK); getrandom(&n, 8, GRND_NONBLOCK);")
+    place.perfward("run", "--counter", "exact", "--", program)
+    assert conditions(place)["#noise"] == "random"
+
+
 def test_a_part_that_does_not_exist_is_refused(place):
     done = steadily(place, "touch", "ran", but="clock,time", status=125)
     assert "no part 'time'" in done.stderr and "random, clock, threads" in done.stderr

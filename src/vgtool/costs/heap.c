@@ -33,8 +33,9 @@ static struct thread_calls {
 
 UWord heap_awaited;
 
-/* The bytes in this process's blocks, now and as the ledger's stretch began. A forked child inherits both. */
-static Long live_bytes, bytes_at_start;
+/* By how many bytes this process's blocks have grown while counting was on, and how they have changed since
+ * it last was. A forked child inherits both. */
+static Long growth, change_outside;
 static UInt stretch;
 
 static struct call *latest_call(void)
@@ -65,15 +66,19 @@ void heap_record_unseen(enum unseen_heap why)
 		raw_copy(costs_ledger->unseen_program, COSTS_TEXT, startup_path);
 }
 
+/* What earlier regions have left counts towards the peak of the next, less what has been freed between them.
+ */
 static void change_live_bytes(Long change)
 {
 	UInt now = __atomic_load_n(&costs_ledger->stretch, __ATOMIC_RELAXED);
 
-	if (now != stretch) {
-		stretch = now;
-		bytes_at_start = live_bytes;
+	if (now != stretch && now % 2) {
+		growth += change_outside < 0 ? change_outside : 0;
+		growth = growth > 0 ? growth : 0;
+		change_outside = 0;
 	}
-	live_bytes += change;
+	stretch = now;
+	*(now % 2 ? &growth : &change_outside) += change;
 }
 
 static struct heap_block take(Addr address)
@@ -157,8 +162,8 @@ static void count(struct heap_block block)
 	put(block);
 	costs->allocations++;
 	costs->allocated_bytes += block.size;
-	if (stretch % 2 && live_bytes - bytes_at_start > (Long)costs->peak_heap)
-		costs->peak_heap = live_bytes - bytes_at_start;
+	if (stretch % 2 && growth > (Long)costs->peak_heap)
+		costs->peak_heap = growth;
 }
 
 /* Returns whether there was such a block. */

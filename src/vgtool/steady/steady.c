@@ -4,8 +4,7 @@
 #include "vgtool/steady/held.h"
 
 enum {
-	MALLOC_KEY_BYTES =
-		8, /* glibc draws these without blocking in every program, and they decide nothing */
+	MALLOC_KEY_BYTES = 8,
 	RANDOM_NO_BLOCK = 1,
 };
 
@@ -76,6 +75,14 @@ void steady_start_thread(ThreadId tid)
 		turns.last = tid;
 }
 
+/* glibc draws a key once in every program, which decides nothing. */
+static Bool is_for_malloc(const UWord *args)
+{
+	static UInt n_keys;
+
+	return args[1] == MALLOC_KEY_BYTES && args[2] == RANDOM_NO_BLOCK && n_keys++ == 0;
+}
+
 /* The JVM announces the options that we have given it, and a test may compare its standard error. */
 static void drop_announcement(const UWord *args)
 {
@@ -90,7 +97,7 @@ void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 {
 	if (clock_before_call(number, args))
 		note_cause(STEADY_CLOCK);
-	if (number == SYS_getrandom && !(args[1] == MALLOC_KEY_BYTES && args[2] == RANDOM_NO_BLOCK))
+	if (number == SYS_getrandom && !is_for_malloc(args))
 		note_cause(STEADY_RANDOM);
 	if (number == SYS_futex && turns.are_taken)
 		futex_before_call(tid, args);
