@@ -80,6 +80,15 @@ void slot_release(void)
 		__atomic_store_n(&slot_handoff.ledger->owned[slot_handoff.slot], 0, __ATOMIC_SEQ_CST);
 }
 
+static Bool is_control_pipe(Int fd)
+{
+	const struct ledger_costs *costs = &slot_handoff.ledger->costs;
+	struct vki_stat status = { 0 };
+
+	return RAW(fstat, fd, &status) == 0 && status.st_ino == costs->control_inode &&
+	       status.st_dev == costs->control_device;
+}
+
 void slot_mark_region_edge(Int fd, Addr text, SizeT length)
 {
 	static const HChar *const commands[] = { "disable", "enable" };
@@ -94,8 +103,14 @@ void slot_mark_region_edge(Int fd, Addr text, SizeT length)
 		struct ledger_mark *mark = &slot_handoff.ledger->marks[i];
 		mark->count = ledger_slot_count(slot_page);
 		mark->slot = slot_handoff.slot;
-		costs_mark_region_edge(fd, i, mark);
-		steady_mark_region_edge(fd);
+		costs_mark_region_edge(mark);
+
+		/* perfward ignores the mark of a program that merely prints the word, but these act at once.
+		 */
+		if (is_control_pipe(fd)) {
+			costs_switch(&slot_handoff.ledger->costs, i);
+			steady_mark_region_edge();
+		}
 		__atomic_store_n(&mark->fresh, 1, __ATOMIC_SEQ_CST);
 	}
 }

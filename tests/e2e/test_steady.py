@@ -104,6 +104,15 @@ def test_a_noisy_program_counts_the_same_on_one_core_as_on_all(place, make, comm
     assert len(counts(place)) == 4 and max(counts(place)) <= min(counts(place)) * 1.0001
 
 
+def test_signals_for_the_whole_process_reach_the_same_threads(place):
+    body = """HANDLE(SIGUSR1, note, 0); HANDLE(SIGUSR2, note, 0); kill(getpid(), SIGUSR2);
+        for (int i = 0; i < 3; i++) start(block, 0);
+        sigset_t one; sigemptyset(&one); sigaddset(&one, SIGUSR1); sigprocmask(SIG_BLOCK, &one, 0);
+        for (int i = 0; i < 100; i++) { kill(getpid(), SIGUSR1); if (i % 3 == 0) usleep(100); }
+        SHOW(caught);"""
+    assert len(set(steadily(place, build(place, body), repeats=4).stdout.splitlines())) == 1
+
+
 def test_other_threads_do_not_run_on_while_a_region_is_switched(place):
     body = """struct perfward_region region; perfward_region_open(&region); start(yield, 0);
         for (int i = 0; i < 50; i++) PERFWARD_REGION_MEASURE(&region) sched_yield();"""
@@ -151,6 +160,30 @@ def test_the_date_is_fixed_and_goes_on_across_processes(place):
     assert steadily(place, "sh", "-c", script).stdout.split() == [str(YEAR_2035), str(YEAR_2035 + 1)]
     started = time.time()
     assert int(started) <= int(steadily(place, "date", "+%s", but="clock").stdout) <= time.time()
+
+
+def test_a_short_piece_of_work_takes_a_time_that_fits_it(place):
+    """A benchmark that took it for none would choose a number of rounds that never ends."""
+    body = """long since = now(CLOCK_MONOTONIC);
+        for (volatile int i = 0; i < 100000; i++); SHOW(now(CLOCK_MONOTONIC) - since);"""
+    assert 100_000 < int(steadily(place, build(place, body)).stdout.split()[-1]) < 500_000
+
+
+def test_starting_programs_takes_time(place):
+    script = "start=$(date +%s%N); for i in 1 2 3 4 5; do /bin/true; done; echo $(($(date +%s%N) - start))"
+    first, second = steadily(place, "sh", "-c", script, repeats=2).stdout.split()
+    assert first == second and int(first) > 20_000_000
+
+
+def test_a_timeout_never_runs_out_early_in_real_time(place):
+    body = "start(hurry, 0); poll(0, 0, 300);"
+    more = "void *hurry(void *unused) { for (;;) now(CLOCK_MONOTONIC), sched_yield(); }\n"
+    program = place.compile(
+        "program", source_of(body).replace("int main", f"{more}int main"), "-w", "-pthread"
+    )
+    started = time.monotonic()
+    steadily(place, program)
+    assert time.monotonic() - started >= 0.3
 
 
 def test_a_little_more_work_does_not_change_a_seed_from_the_clock(place):

@@ -4,7 +4,7 @@ without, on any CPU and under any load. A value is the body of main()."""
 import probes
 
 HEADERS = """poll sched semaphore stdatomic time linux/futex sys/epoll sys/random sys/select sys/socket
-    sys/timerfd sys/uio""".split()
+    sys/signalfd sys/timerfd sys/uio""".split()
 PRELUDE = "".join(f"#include <{name}.h>\n" for name in HEADERS)
 PRELUDE += r"""
 #define MS 1000000L
@@ -95,6 +95,20 @@ STEADY = {
     "a write that is larger than its pipe": """static char bytes[300000]; pipe(ends);
         pthread_t reader = start(drain, ends[0]);
         SHOW(write(ends[1], bytes, sizeof bytes)); close(ends[1]); pthread_join(reader, 0); SHOW(sum);""",
+    "a timeout beside a descriptor for all signals": """sigset_t all; sigfillset(&all);
+        sigprocmask(SIG_BLOCK, &all, 0); start(block, 0);
+        LASTS(9, poll(&(struct pollfd){ signalfd(-1, &all, 0), POLLIN }, 1, 9));""",
+    "the timeout of a socket": """socketpair(AF_UNIX, SOCK_STREAM, 0, ends); char c;
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 0, 40000 }, sizeof(struct timeval));
+        LASTS(20, read(ends[0], &c, 1));""",
+    "a reader that is woken by a close": """for (int i = 0; i < 30; i++) {
+            pipe(ends); pthread_t reader = start(drain, ends[0]); usleep(100);
+            close(ends[1]); while (pthread_tryjoin_np(reader, 0)) sched_yield(); }
+        puts("over");""",
+    "a reader of the standard output": """int out = dup(1); pipe(ends); dup2(ends[1], 1); close(ends[1]);
+        pthread_t reader = start(drain, ends[0]); usleep(100);
+        for (int i = 0; i < 200; i++) write(1, "x", 1);
+        dup2(out, 1); pthread_join(reader, 0); SHOW(sum);""",
     "a cancelled thread": """pthread_t thread = start(block, 0); void *result; usleep(1000);
         pthread_cancel(thread); pthread_join(thread, &result); SHOW(result == PTHREAD_CANCELED);""",
     "a child that sleeps": "LASTS(30, fork() ? wait(0) > 0 : (usleep(30000), _exit(0), 0));",
@@ -130,6 +144,9 @@ UNSTEADY = {
         pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT); pthread_mutex_init(&lock, &kind);
         sem_init(&token, 0, 0); start(hold, 0); while (!flag) sched_yield();
         LASTS(9, pthread_mutex_timedlock(&lock, after(CLOCK_REALTIME, 9)));""",
+    "a wait for a lock on a file": """int file = fileno(tmpfile()); char c; pipe(ends);
+        LASTS(30, fork() ? read(ends[0], &c, 1) + lockf(file, F_LOCK, 0)
+                         : (lockf(file, F_LOCK, 0), write(ends[1], "x", 1), usleep(30000), _exit(0), 0));""",
     "a fork in a thread": "start(block, 0); pthread_join(start(fork_with_threads, 0), 0);",
     "an exec in a thread": "start(spin, 0); start(run_echo, 0); pause();",
     "a crash while threads wait": "IN_CHILD(start(block, 0); start(spin, 0); start(crash, 0); pause());",

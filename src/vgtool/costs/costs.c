@@ -26,18 +26,10 @@ void costs_start_thread(ThreadId tid)
 	heap_start_thread(tid);
 }
 
-void costs_mark_region_edge(Int fd, Bool on, struct ledger_mark *mark)
+void costs_mark_region_edge(struct ledger_mark *mark)
 {
-	struct vki_stat status = { 0 };
-
 	if (!costs_ledger)
 		return;
 	mark->costs = *SLOT_COSTS;
 	mark->syscalls = costs_ledger->syscalls;
-
-	/* perfward ignores the mark of a program that merely prints the word, but this takes effect at once.
-	 */
-	if (RAW(fstat, fd, &status) == 0 && status.st_ino == costs_ledger->control_inode &&
-	    status.st_dev == costs_ledger->control_device)
-		costs_switch(costs_ledger, on);
 }

@@ -20,8 +20,8 @@ extern struct ledger_costs *costs_ledger;
 void costs_start(void);
 void costs_start_thread(ThreadId tid);
 
-/* The program is about to write the word that switches counting to this descriptor. */
-void costs_mark_region_edge(Int fd, Bool on, struct ledger_mark *mark);
+/* The program is about to write the word that switches counting. */
+void costs_mark_region_edge(struct ledger_mark *mark);
 
 /* calls.c: counts each system call once. */
 

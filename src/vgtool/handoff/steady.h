@@ -20,7 +20,7 @@ enum {
 	STEADY_N_CORES = 2,
 
 	/* So many bytes at the end of each slot hold what a steady process keeps across an exec. */
-	STEADY_SLOT_BYTES = 64,
+	STEADY_SLOT_BYTES = 128,
 };
 
 /* These make the JVM compile in the foreground and without profiles, and size its heap alike everywhere. */
@@ -30,5 +30,4 @@ struct ledger_steady {
 	uint32_t parts;   /* that are to be held still; set by perfward */
 	uint32_t causes;  /* of noise that the command has met, whether or not they were held still */
 	int64_t clock_ns; /* the furthest that the steady clock of any process has got */
-	int64_t busy_ns;  /* a generous guess at the real time that the calls of all processes have taken */
 };

@@ -11,41 +11,68 @@
 #define DATE_AT_START (2051222400 * NS_PER_SECOND)
 #define UPTIME_AT_START (100000 * NS_PER_SECOND)
 
+#define STALL_SPAN (3 * NS_PER_SECOND)
+
 enum {
 	INSTRUCTIONS_PER_NS = 2,
 
-	/* A system call takes about this long under Valgrind, and counts as that much work. */
-	CALL_NS = NS_PER_US,
-
-	/* Even on a busy machine, a call, the start of a program and the work between them are this quick. */
-	SLOW_CALL_NS = NS_PER_MS,
-	SLOW_START_NS = 200 * NS_PER_MS,
-	SLOWDOWN_AT_MOST = 50,
-
-	/* Work shows only in whole ticks, so that a few more instructions before a seed is taken seldom
-	 * change it. Each reading is later than the one before all the same. */
 	TICK_NS = 4 * NS_PER_MS,
-	READING_NS = NS_PER_US,
+
+	/* These take about so long under Valgrind, and count as that much work. */
+	CALL_NS = NS_PER_US,
+	CYCLES_READING_NS = 100,
+	FORK_NS = NS_PER_MS,
+	EXEC_NS = TICK_NS,
+	FLUSH_NS = 500 * NS_PER_US,
+
+	/* The clock has stalled if real time goes by so many times faster, while the process waits or
+	 * computes. */
+	STALL_WHILE_WAITING = 50,
+	STALL_WHILE_COMPUTING = 1000,
+	USAGE_OF_CHILDREN = -1,
 
 	/* The number of a clock for the CPU time of a process or thread is negative, and holds these. */
 	OF_THREAD = 4,
 	OWNER_SHIFT = 3,
 };
 
-/* Real time in which the process has waited for something outside the command, and that the clock has not
- * been given yet. */
-static Long owed;
+enum reading {
+	READING_OF_DATE = 1 << 0,
+	READING_OF_UPTIME = 1 << 1,
+	READING_OF_CPU_TIME = 1 << 2,
+	READING_OF_CYCLES = 1 << 3,
+};
 
-static Long work_time(void)
+static Long instructions_since_reading(void)
 {
-	Long work = ((Long)ledger_slot_count(slot_page) + steady_kept.work_offset) / INSTRUCTIONS_PER_NS;
+	return (Long)ledger_slot_count(slot_page) + steady_kept.work_offset;
+}
 
-	return work - work % TICK_NS + steady_kept.readings * READING_NS;
+/* Work shows in whole ticks, so that a few more instructions before a seed is taken seldom change it. */
+Long clock_cpu_time(void)
+{
+	Long work = instructions_since_reading() / INSTRUCTIONS_PER_NS;
+
+	return steady_kept.worked + work - work % TICK_NS;
+}
+
+/* A program that reads a clock again may be timing a short piece of work, and must not find that it took no
+ * time. So it gets the rest of the tick too, rounded down to a power of two. */
+static Long read_cpu_time(enum reading kind)
+{
+	Long rest = instructions_since_reading() / INSTRUCTIONS_PER_NS % TICK_NS;
+
+	steady_kept.worked = clock_cpu_time();
+	if (steady_kept.readings & kind && rest > 0)
+		steady_kept.worked += 1LL << (63 - __builtin_clzll(rest));
+	steady_kept.readings |= kind;
+	steady_kept.work_offset -= instructions_since_reading();
+	return steady_kept.worked;
 }
 
 Long clock_steady(void)
 {
-	return work_time() + steady_kept.waited;
+	return clock_cpu_time() + steady_kept.waited;
 }
 
 Long clock_real(Int clock)
@@ -91,11 +118,6 @@ static Long furthest(void)
 	return __atomic_load_n(&slot_handoff.ledger->steady.clock_ns, __ATOMIC_SEQ_CST);
 }
 
-static Long busy(void)
-{
-	return __atomic_load_n(&slot_handoff.ledger->steady.busy_ns, __ATOMIC_SEQ_CST);
-}
-
 static void publish(int64_t time)
 {
 	int64_t seen = furthest();
@@ -107,12 +129,26 @@ static void publish(int64_t time)
 
 static void count_call(UInt number)
 {
-	Bool starts_program = number == SYS_execve || number == SYS_execveat;
-
-	clock_charge(CALL_NS);
+	switch (number) {
+	case SYS_execve:
+	case SYS_execveat:
+		steady_kept.waited += EXEC_NS;
+		break;
+	case SYS_fsync:
+	case SYS_fdatasync:
+	case SYS_msync:
+		steady_kept.waited += FLUSH_NS;
+		break;
+	default:
+		clock_charge(CALL_NS);
+	}
 	publish(clock_steady());
-	__atomic_fetch_add(&slot_handoff.ledger->steady.busy_ns,
-			   starts_program ? SLOW_START_NS : SLOW_CALL_NS, __ATOMIC_SEQ_CST);
+}
+
+Long clock_before_fork(void)
+{
+	steady_kept.waited += FORK_NS;
+	return clock_steady();
 }
 
 void clock_catch_up(void)
@@ -122,7 +158,7 @@ void clock_catch_up(void)
 
 struct idleness clock_begin_idleness(void)
 {
-	return (struct idleness){ clock_real(MONOTONIC), furthest(), busy() };
+	return (struct idleness){ clock_real(MONOTONIC), furthest() };
 }
 
 /* Another process may be ahead of this one, and must find as much time gone when it hears from it. */
@@ -133,33 +169,52 @@ void clock_idle_until(struct idleness idleness, Long deadline)
 	clock_advance_to(deadline);
 }
 
-/*
- * The clock gets the time that has passed for the command's other processes. A program that reads from a
- * server until a minute has passed must come to an end too. But real time is noise, so the clock gets only
- * that which no process of the command can have taken, and only in whole seconds, which most tests never add
- * up to.
- */
+/* The clock gets the time that has passed for the command's other processes. */
 void clock_end_idleness(struct idleness idleness)
 {
-	Long passed = furthest() - idleness.furthest;
-	Long outside = clock_real(MONOTONIC) - idleness.since - (busy() - idleness.busy);
-
-	if (outside / SLOWDOWN_AT_MOST > passed)
-		owed += outside - passed;
-	steady_kept.waited += passed + owed - owed % NS_PER_SECOND;
-	owed %= NS_PER_SECOND;
+	steady_kept.waited += furthest() - idleness.furthest;
 }
 
-static Long read_from(Long origin)
+static Long user_time_of(Int who)
+{
+	struct vki_rusage usage = { 0 };
+
+	RAW(getrusage, who, &usage);
+	return usage.ru_utime.tv_sec * NS_PER_SECOND + usage.ru_utime.tv_usec * NS_PER_US;
+}
+
+/* A program that reads from a server until a minute has passed must come to an end, and so must one that
+ * spends its time in any other way that we do not count. But real time is noise, so this is the last resort.
+ */
+void clock_check_for_stall(void)
+{
+	Long real = clock_real(MONOTONIC), passed = real - steady_kept.checked.real;
+
+	if (passed < STALL_SPAN)
+		return;
+
+	Long user = user_time_of(0) + user_time_of(USAGE_OF_CHILDREN);
+	Long factor =
+		user - steady_kept.checked.user > passed / 4 ? STALL_WHILE_COMPUTING : STALL_WHILE_WAITING;
+	if (steady_kept.checked.real && clock_steady() - steady_kept.checked.steady < passed / factor)
+		clock_advance_to(steady_kept.checked.steady + passed);
+	steady_kept.checked.real = real;
+	steady_kept.checked.steady = clock_steady();
+	steady_kept.checked.user = user;
+}
+
+static Long read_clock(enum reading kind)
 {
 	timers_catch_up();
-	steady_kept.readings++;
-	return origin + clock_steady();
+	clock_check_for_stall();
+	return (kind == READING_OF_DATE ? DATE_AT_START : UPTIME_AT_START) + read_cpu_time(kind) +
+	       steady_kept.waited;
 }
 
 ULong clock_read_cycles(void)
 {
-	return read_from(UPTIME_AT_START);
+	clock_charge(CYCLES_READING_NS);
+	return read_clock(READING_OF_CYCLES);
 }
 
 Long clock_load(Addr from, Long unit)
@@ -202,19 +257,30 @@ static void answer(UInt number, const UWord *args)
 	Int clock = (Int)args[0];
 
 	if (number == SYS_clock_gettime && clock_origin(clock) != NEVER) {
-		answer_with(args[1], read_from(clock_origin(clock)), 1);
+		answer_with(args[1],
+			    read_clock(clock_origin(clock) == DATE_AT_START ? READING_OF_DATE
+									    : READING_OF_UPTIME),
+			    1);
 	} else if (number == SYS_clock_gettime && is_own_cpu_time(clock)) {
-		steady_kept.readings++;
-		answer_with(args[1], work_time(), 1);
+		answer_with(args[1], read_cpu_time(READING_OF_CPU_TIME), 1);
 	} else if (number == SYS_gettimeofday && RAW(gettimeofday, NULL, args[1]) == 0) {
-		answer_with(args[0], read_from(DATE_AT_START), NS_PER_US);
+		answer_with(args[0], read_clock(READING_OF_DATE), NS_PER_US);
 	} else if (number != SYS_clock_gettime && number != SYS_gettimeofday &&
 		   (!args[0] || client_can_write(args[0], sizeof(Long)))) {
-		Long seconds = read_from(DATE_AT_START) / NS_PER_SECOND;
+		Long seconds = read_clock(READING_OF_DATE) / NS_PER_SECOND;
 		if (args[0])
 			*(Long *)raw_pointer(args[0]) = seconds;
 		syscalls_answer(seconds);
 	}
+}
+
+/* The calls that adjust the clock only read it if the first member of their struct is 0. */
+static Bool sets_clock(UInt number, const UWord *args)
+{
+	Addr modes = number == SYS_adjtimex ? args[0] : number == SYS_clock_adjtime ? args[1] : 0;
+
+	return number == SYS_clock_settime || number == SYS_settimeofday ||
+	       (modes && client_can_read(modes, sizeof(UInt)) && *(const UInt *)raw_pointer(modes));
 }
 
 Bool clock_before_call(UInt number, const UWord *args)
@@ -233,7 +299,7 @@ Bool clock_before_call(UInt number, const UWord *args)
 
 	/* A test that runs as root, reads the clock and sets it to that would give the machine the steady
 	 * date. */
-	if (number == SYS_clock_settime || number == SYS_settimeofday)
+	if (sets_clock(number, args))
 		syscalls_answer(-VKI_EPERM);
 	return reads;
 }

@@ -153,6 +153,8 @@ static void settle_comers_and_leavers(void)
 
 static void settle_one(struct turn *turn)
 {
+	if (turn_state(turn) == TURN_READY && turns.signals_itself)
+		await_rest(turn, TURN_READY, is_asleep);
 	if (turn_state(turn) != TURN_BLOCKED || turn->is_overdue)
 		return;
 	if (turn->wait->kind == WAIT_YIELD)
@@ -173,7 +175,29 @@ static void settle(void)
 		for (ThreadId tid = 1; tid <= turns.last; tid++)
 			settle_one(&turns.of[tid]);
 	} while (events() != seen);
-	turns.stir = STIR_NONE;
+	turns.stir = turns.signals_itself ? STIR_ALL_WAITS : STIR_NONE;
+}
+
+static UInt count_ready(void)
+{
+	UInt n = 0;
+
+	for (ThreadId tid = 1; tid <= turns.last; tid++)
+		n += turn_state(&turns.of[tid]) == TURN_READY;
+	return n;
+}
+
+/* Waits until this real time, which may be NEVER. Returns false if more than so many threads are ready first.
+ */
+static Bool await_real_time(Long end, UInt n_ready)
+{
+	for (UInt seen = events(); count_ready() <= n_ready; seen = events()) {
+		Long left = end < NEVER ? end - clock_real(MONOTONIC) : NEVER;
+		if (left <= 0)
+			return True;
+		await_event(seen, left);
+	}
+	return False;
 }
 
 /* Ends the waits whose deadline has passed, and gives the earliest of the others. */
@@ -188,6 +212,11 @@ static Long expire_waits(void)
 			earliest = turn->wait->deadline < earliest ? turn->wait->deadline : earliest;
 			continue;
 		}
+
+		/* Work can drive the clock faster than real time, and another process must have its time to
+		 * answer. */
+		if (!await_real_time(turn->wait->not_before, count_ready()))
+			break;
 		turn->wait->is_expired = True;
 		if (turn->wait->kind == WAIT_PARKED)
 			turn_change(turn, TURN_BLOCKED, TURN_READY);
@@ -213,13 +242,9 @@ static void idle_until(Long deadline)
 	struct idleness idleness = clock_begin_idleness();
 	Long end = deadline < NEVER ? idleness.since + deadline - clock_steady() : NEVER;
 
-	for (UInt seen = events(); !next_ready(); seen = events()) {
-		Long left = end < NEVER ? end - clock_real(MONOTONIC) : NEVER;
-		if (left <= 0) {
-			clock_idle_until(idleness, deadline);
-			return;
-		}
-		await_event(seen, left);
+	if (await_real_time(end, 0)) {
+		clock_idle_until(idleness, deadline);
+		return;
 	}
 	clock_end_idleness(idleness);
 	turns.stir = STIR_ALL_WAITS;
@@ -234,7 +259,10 @@ static void give_turn(ThreadId tid)
 	turns.holder = tid;
 	turn->is_overdue = False;
 	turn_change(turn, TURN_READY, TURN_RUNNING);
-	turns.is_wanted = next_ready() != VG_INVALID_THREADID;
+	turns.is_wanted = count_ready() > 0;
+	turns.has_listeners = False;
+	for (const struct turn *other = turns.of + 1; other <= turns.of + turns.last; other++)
+		turns.has_listeners |= turn_state(other) == TURN_BLOCKED && other->wait->kind == WAIT_UNKNOWN;
 	__atomic_store_n(&turn->gate, 1, __ATOMIC_SEQ_CST);
 	RAW(futex, &turn->gate, VKI_FUTEX_WAKE | VKI_FUTEX_PRIVATE_FLAG, 1);
 }
@@ -256,6 +284,7 @@ static void dispatch(void)
 	for (;;) {
 		await_end_of_turn(&turns.of[turns.holder]);
 		clock_charge(TURN_NS);
+		clock_check_for_stall();
 		for (;;) {
 			settle();
 			Long deadline = expire_waits();
@@ -297,6 +326,15 @@ void dispatcher_drop_kicks(void)
 
 	while (RAW(rt_sigtimedwait, &last, NULL, &at_once, sizeof(last)) > 0)
 		continue;
+}
+
+UWord dispatcher_without_kick(Addr set, vki_sigset_t *room)
+{
+	if (!client_can_read(set, sizeof(*room)))
+		return set;
+	*room = *(const vki_sigset_t *)raw_pointer(set);
+	room->sig[0] &= ~(1UL << (LAST_SIGNAL - 1));
+	return (UWord)room;
 }
 
 /* The new thread starts in the middle of this with another stack, so it must not return to compiled code. */

@@ -19,9 +19,17 @@ enum {
 /* steady.c: what a process keeps in its slot, so that it outlasts an exec. */
 
 struct kept {
-	Long work_offset;   /* added to the slot's count, this gives the work done, in instructions */
-	Long readings;      /* of the clock */
-	Long waited;        /* the steady time that has passed without work */
+	Long work_offset; /* added to the slot's count, this gives the instructions since the clock was read
+			   */
+	Long worked;      /* the steady time of the work before that */
+	Long waited;      /* the steady time that has passed without work */
+	UInt readings;    /* a bit for each kind of clock that the program has read */
+
+	/* When the clock was last checked for a stall. */
+	struct {
+		Long real, steady, user; /* the last is CPU time */
+	} checked;
+
 	ULong random;       /* the state of the generator */
 	ULong hidden_cores; /* a bit for each core in view that the program has given up */
 };
@@ -31,7 +39,8 @@ struct kept {
 
 static inline Bool is_read(UInt number)
 {
-	return number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv;
+	return number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv ||
+	       number == SYS_preadv2;
 }
 
 /* All is zero if the descriptor is not open. */
@@ -70,6 +79,7 @@ enum clock_number {
 };
 
 Long clock_steady(void);
+Long clock_cpu_time(void);
 Long clock_real(Int clock);
 
 /* What the program's clock of this id shows at steady time 0, or NEVER if it is no clock of the time of day.
@@ -80,6 +90,9 @@ Long clock_origin(Int clock);
 void clock_charge(Long time);
 void clock_advance_to(Long time);
 
+/* Gives the time at which the child starts. */
+Long clock_before_fork(void);
+
 /* Catches up with the process of the command whose clock has got furthest. */
 void clock_catch_up(void);
 
@@ -87,13 +100,15 @@ void clock_catch_up(void);
 struct idleness {
 	Long since;    /* real */
 	Long furthest; /* the steady time that any process had reached */
-	Long busy;     /* as the ledger had it */
 };
 
 /* Call the second if the stretch has lasted until this deadline, and the third if it has ended earlier. */
 struct idleness clock_begin_idleness(void);
 void clock_idle_until(struct idleness idleness, Long deadline);
 void clock_end_idleness(struct idleness idleness);
+
+/* Gives the clock the real time of the last few seconds, if it has all but stood still in them. */
+void clock_check_for_stall(void);
 
 /* Reads the clock for the program, as the counter of cycles does. */
 ULong clock_read_cycles(void);
@@ -127,6 +142,7 @@ enum wait_kind {
 struct wait {
 	enum wait_kind kind;
 	Long deadline;   /* steady, or NEVER */
+	Long not_before; /* the real time at which the timeout would run out */
 	Bool is_expired; /* the dispatcher has ended it at its deadline */
 };
 
@@ -186,6 +202,11 @@ extern struct turns {
 	UInt is_dispatcher_idle;
 	UChar stir;     /* enum stir */
 	Bool is_wanted; /* another thread was ready when the turn began, or has been woken by its holder */
+	Bool has_listeners; /* when the turn began, another thread was in a wait of unknown kind */
+
+	/* The kernel gives a signal for the whole process to any thread that is in a call. Once the process
+	 * has sent itself one, every thread must be at rest before each turn. */
+	Bool signals_itself;
 	Bool are_taken; /* false until a second thread is created, and if threads are not held still */
 } turns;
 
@@ -194,8 +215,8 @@ void turns_after_fork(ThreadId tid);
 void turns_enter_call(ThreadId tid, UInt number, const UWord *args);
 void turns_leave_call(ThreadId tid, UInt number);
 
-/* At a system call: ends the turn soon if it has been long and is wanted. */
-void turns_make_way(ThreadId tid);
+/* Before a system call: ends the turn soon after it, if other threads should come next. */
+void turns_make_way(ThreadId tid, UInt number, const UWord *args);
 
 /* Changes the thread's state if it is the expected one, and returns whether it was. */
 static inline Bool turn_change(struct turn *turn, UInt expected, enum turn_state state)
@@ -216,3 +237,7 @@ Bool dispatcher_start(void);
 
 /* In a thread whose wait has expired: drops the signals that were sent to end it, and came too late. */
 void dispatcher_drop_kicks(void);
+
+/* Gives a copy of the program's set of signals that lacks the kick, in the room given, or the set itself if
+ * it cannot be read. */
+UWord dispatcher_without_kick(Addr set, vki_sigset_t *room);

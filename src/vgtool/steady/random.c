@@ -56,7 +56,7 @@ void random_after_success(UInt number, const UWord *args, UWord result)
 		fill(raw_pointer(args[0]), result);
 	if (!is_read(number) || !is_random_device(status_of(args[0])))
 		return;
-	if (number == SYS_readv || number == SYS_preadv)
+	if (number != SYS_read && number != SYS_pread64)
 		fill_pieces(raw_pointer(args[1]), result);
 	else
 		fill(raw_pointer(args[1]), result);

@@ -40,7 +40,7 @@ static void before_fork(ThreadId tid)
 {
 	(void)tid;
 	inheritance = (struct kept){
-		.waited = clock_steady(),
+		.waited = clock_before_fork(),
 		.random = random_next(),
 		.hidden_cores = steady_kept.hidden_cores,
 	};
@@ -60,6 +60,9 @@ void steady_start(void)
 {
 	if (steady_parts)
 		VG_(atfork)(before_fork, NULL, NULL);
+	steady_kept.readings = 0;
+	if (steady_parts & STEADY_CLOCK)
+		clock_check_for_stall();
 	if (steady_parts & STEADY_RANDOM)
 		random_start();
 	if (steady_parts & STEADY_THREADS)
@@ -93,15 +96,30 @@ static void drop_announcement(const UWord *args)
 		syscalls_answer((long)args[2]);
 }
 
+/* Such a descriptor would show the dispatcher's kicks. */
+static Bool is_signalfd(UInt number)
+{
+#ifdef SYS_signalfd
+	if (number == SYS_signalfd)
+		return True;
+#endif
+	return number == SYS_signalfd4;
+}
+
 void steady_before_call(ThreadId tid, UInt number, const UWord *args)
 {
+	static vki_sigset_t signals;
+
 	if (clock_before_call(number, args))
 		note_cause(STEADY_CLOCK);
 	if (number == SYS_getrandom && !is_for_malloc(args))
 		note_cause(STEADY_RANDOM);
 	if (number == SYS_futex && turns.are_taken)
 		futex_before_call(tid, args);
-	turns_make_way(tid);
+	if (turns.are_taken)
+		turns_make_way(tid, number, args);
+	if (steady_parts & STEADY_THREADS && is_signalfd(number))
+		syscalls_change_argument(1, dispatcher_without_kick(args[1], &signals));
 	if (steady_parts & STEADY_CORES)
 		cores_before_call(tid, number, args);
 	if (number == SYS_write && steady_parts & STEADY_RUNTIMES)
@@ -114,9 +132,9 @@ void steady_enter_call(ThreadId tid, UInt number, const UWord *args)
 		turns_enter_call(tid, number, args);
 }
 
-void steady_mark_region_edge(Int fd)
+void steady_mark_region_edge(void)
 {
-	if (turns.are_taken && fd > STANDARD_ERROR)
+	if (turns.are_taken)
 		turns.of[turns.holder].awaits_answer = True;
 }
 

@@ -21,8 +21,8 @@ void steady_before_call(ThreadId tid, UInt number, const UWord *args);
 void steady_enter_call(ThreadId tid, UInt number, const UWord *args);
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result);
 
-/* The running thread is about to write a word that switches counting to this descriptor. */
-void steady_mark_region_edge(Int fd);
+/* The running thread is about to ask perfward to switch counting. */
+void steady_mark_region_edge(void);
 
 /* Gives the statement itself, or what takes its place if it reads the CPU's counter or random numbers. */
 IRStmt *steady_correct(IRStmt *statement);

@@ -61,11 +61,12 @@ static void note(UInt number, Int id, Long delay, Long interval)
 					interval < NEVER ? interval : 0 };
 }
 
-/* The call does not name the timer's clock, but a date is far larger than any time since the boot. */
+/* The call does not name the timer's clock, but a date is far larger than the time since the boot, and that
+ * is far larger than any CPU time. */
 static Long delay_until(Long moment)
 {
 	Long origin = clock_origin(moment > clock_origin(REALTIME) / 2 ? REALTIME : MONOTONIC);
-	Long delay = moment - origin - clock_steady();
+	Long delay = moment > origin / 2 ? moment - origin - clock_steady() : moment - clock_cpu_time();
 
 	return delay > 0 ? delay : 1;
 }

@@ -22,6 +22,9 @@ static struct intent {
 /* The thread that has Valgrind's lock, as far as it is in a call or takes turns. */
 static ThreadId locker;
 
+/* The inodes of the standard streams as the program began. */
+static UWord inherited[STANDARD_ERROR + 1];
+
 static void before_thread(ThreadId parent, ThreadId child)
 {
 	if (parent == VG_INVALID_THREADID)
@@ -48,6 +51,8 @@ static void before_thread_ends(ThreadId tid)
 
 void turns_start(void)
 {
+	for (UWord fd = 0; fd <= STANDARD_ERROR; fd++)
+		inherited[fd] = status_of(fd).st_ino;
 	VG_(track_pre_thread_ll_create)(before_thread);
 	VG_(track_pre_thread_ll_exit)(before_thread_ends);
 }
@@ -92,6 +97,8 @@ void turns_enter_call(ThreadId tid, UInt number, const UWord *args)
 	VG_(memcpy)(intent->args, args, sizeof(intent->args));
 	locker = tid;
 	waits_forget(tid);
+	turns.signals_itself |=
+		(number == SYS_kill || number == SYS_rt_sigqueueinfo) && (Int)args[0] == VG_(getpid)();
 	if (stir_of(number, args) > turns.stir)
 		turns.stir = stir_of(number, args);
 }
@@ -102,15 +109,35 @@ void turns_leave_call(ThreadId tid, UInt number)
 	intents[tid].calls = False;
 }
 
+/* A thread that is woken in the kernel goes on there beside the running one, and would get one message or two
+ * as chance has it. The standard streams that the process has inherited lead out of it. */
+static Bool may_wake_in_kernel(UInt number, const UWord *args)
+{
+	static const UInt talking[] = { SYS_read,    SYS_readv,    SYS_write,    SYS_writev,  SYS_recvfrom,
+					SYS_recvmsg, SYS_sendto,   SYS_sendmsg,  SYS_connect, SYS_sendfile,
+					SYS_close,   SYS_shutdown, SYS_epoll_ctl };
+
+	for (UInt i = 0; turns.has_listeners && i < COUNT_OF(talking); i++) {
+		if (talking[i] != number)
+			continue;
+
+		struct vki_stat file = status_of(args[0]);
+		return !VKI_S_ISREG(file.st_mode) && !VKI_S_ISDIR(file.st_mode) &&
+		       !(args[0] <= STANDARD_ERROR && file.st_ino == inherited[args[0]]);
+	}
+	return stir_of(number, args) == STIR_ALL_WAITS;
+}
+
 /*
  * If turns ended only after a fixed amount of work, a few more instructions anywhere would move the end of
  * every later turn, and with that what a background compiler has finished by then. Ending one at a call ties
  * the turns that follow to an event of the program's own. Short turns go on, or each lock would cost two
  * changes.
  */
-void turns_make_way(ThreadId tid)
+void turns_make_way(ThreadId tid, UInt number, const UWord *args)
 {
-	if (turns.is_wanted && ledger_slot_count(slot_page) - turns.held_since > SHORT_TURN_INSTRUCTIONS)
+	if ((turns.is_wanted && ledger_slot_count(slot_page) - turns.held_since > SHORT_TURN_INSTRUCTIONS) ||
+	    may_wake_in_kernel(number, args))
 		guest_end_timeslice(tid);
 }
 
@@ -119,35 +146,6 @@ static void tell_dispatcher(Bool is_urgent)
 	__atomic_fetch_add(&turns.events, 1, __ATOMIC_SEQ_CST);
 	if (is_urgent || __atomic_load_n(&turns.is_dispatcher_idle, __ATOMIC_SEQ_CST))
 		RAW(futex, &turns.events, VKI_FUTEX_WAKE | VKI_FUTEX_PRIVATE_FLAG, 1);
-}
-
-static Bool is_anyone_listening(void)
-{
-	for (const struct turn *turn = turns.of + 1; turn <= turns.of + turns.last; turn++)
-		if (turn_state(turn) == TURN_BLOCKED && turn->wait->kind == WAIT_UNKNOWN)
-			return True;
-	return False;
-}
-
-/* A thread that is woken in the kernel goes on there beside the running one, and would get one message or two
- * as chance has it. So a call that may wake one ends the turn. The standard streams lead out of the process.
- */
-static Bool may_wake_listener(UInt number, const UWord *args)
-{
-	static const UInt talking[] = { SYS_read,    SYS_readv,  SYS_write,   SYS_writev,  SYS_recvfrom,
-					SYS_recvmsg, SYS_sendto, SYS_sendmsg, SYS_connect, SYS_sendfile };
-
-	for (UInt i = 0; i < COUNT_OF(talking); i++)
-		if (talking[i] == number)
-			return args[0] > STANDARD_ERROR && is_anyone_listening() &&
-			       !VKI_S_ISREG(status_of(args[0]).st_mode);
-	return False;
-}
-
-static Bool keeps_turn(const struct turn *turn, const struct intent *intent)
-{
-	return turn->wait->kind == WAIT_UNKNOWN &&
-	       (turn->awaits_answer || !may_wake_listener(intent->number, intent->args));
 }
 
 struct sched_lock;
@@ -166,7 +164,7 @@ void __wrap_vgModuleLocal_release_sched_lock(struct sched_lock *lock)
 		intent->calls = False;
 		intent->is_waiting = True;
 		turn->wait = waits_begin(tid, intent->number, intent->args);
-		state = are_taken && keeps_turn(turn, intent) ? TURN_CALLING : TURN_BLOCKED;
+		state = turn->wait->kind == WAIT_UNKNOWN ? TURN_CALLING : TURN_BLOCKED;
 	}
 	__real_vgModuleLocal_release_sched_lock(lock);
 	if (!are_taken)

@@ -16,6 +16,8 @@ enum {
 	SLEEP_IS_ABSOLUTE = 1,
 	FUTEX_LOCK_PI2 = 13,
 	SYSCALL_EPOLL_PWAIT2 = 441,
+	SOCKET_RECEIVE_TIMEOUT = 20,
+	SOCKET_SEND_TIMEOUT = 21,
 	MOST_MILLISECONDS = 0x7fffffff,
 };
 
@@ -56,7 +58,10 @@ static struct call {
 	const struct timed_call *timed; /* NULL unless we have changed its timeout */
 	Long deadline;                  /* of that, even if the dispatcher cannot end it */
 	Bool is_begun, is_absolute;
-	struct idleness idleness;
+	struct idleness idleness; /* only for a thread that is alone */
+	struct {
+		Long real, steady;
+	} began;
 
 	/* The arguments that the program has set, and those that the kernel gets. */
 	UWord own[COUNT_OF(registers)], given[COUNT_OF(registers)];
@@ -127,12 +132,8 @@ static void keep_last_signal_open(struct call *call)
 {
 	Int index = (Int)call->timed->mask;
 
-	if (!index || call->timed->number == SYS_pselect6 ||
-	    !client_can_read(call->own[index], sizeof(call->mask)))
-		return;
-	call->mask = *(const vki_sigset_t *)raw_pointer(call->own[index]);
-	call->mask.sig[0] &= ~(1UL << (LAST_SIGNAL - 1));
-	call->given[index] = (UWord)&call->mask;
+	if (index && call->timed->number != SYS_pselect6)
+		call->given[index] = dispatcher_without_kick(call->own[index], &call->mask);
 }
 
 static void change_timeout(struct call *call, const struct timed_call *timed, const UWord *args)
@@ -152,6 +153,7 @@ static void change_timeout(struct call *call, const struct timed_call *timed, co
 	call->is_absolute = clock != NONE;
 	if (turns.are_taken && !inherits_priority(timed->number, args)) {
 		call->wait.deadline = call->deadline;
+		call->wait.not_before = call->began.real + left;
 		left = left < NEVER / 2 / PATIENCE_FACTOR ? left * PATIENCE_FACTOR + PATIENCE_AT_LEAST : left;
 		keep_last_signal_open(call);
 	}
@@ -169,6 +171,8 @@ struct wait *waits_begin(ThreadId tid, UInt number, const UWord *args)
 	*call = (struct call){ .wait.deadline = NEVER, .is_begun = True };
 	for (UInt i = 0; i < COUNT_OF(registers); i++)
 		call->own[i] = call->given[i] = guest_get(tid, registers[i]);
+	call->began.real = clock_real(MONOTONIC);
+	call->began.steady = clock_steady();
 	if (timed)
 		change_timeout(call, timed, args);
 
@@ -228,9 +232,9 @@ static void report_remainder(const struct call *call, const UWord *args, long re
 static Bool hears_from_others(UInt number, const UWord *args)
 {
 	static const UInt listening[] = {
-		SYS_wait4,      SYS_waitid, SYS_rt_sigtimedwait, SYS_flock,    SYS_semop,
-		SYS_semtimedop, SYS_msgrcv, SYS_mq_timedreceive, SYS_recvfrom, SYS_recvmsg,
-		SYS_recvmmsg,   SYS_accept, SYS_accept4,
+		SYS_wait4,   SYS_waitid,     SYS_rt_sigtimedwait, SYS_flock,           SYS_fcntl,
+		SYS_semop,   SYS_semtimedop, SYS_msgrcv,          SYS_mq_timedreceive, SYS_recvfrom,
+		SYS_recvmsg, SYS_recvmmsg,   SYS_accept,          SYS_accept4,
 	};
 	const NSegment *memory = number == SYS_futex ? VG_(am_find_nsegment)(args[0]) : NULL;
 
@@ -242,6 +246,22 @@ static Bool hears_from_others(UInt number, const UWord *args)
 	return is_read(number) && !VKI_S_ISREG(status_of(args[0]).st_mode);
 }
 
+/* A socket can have a timeout of its own, which the kernel runs in real time. */
+static void follow_socket_timeout(const struct call *call, Int fd)
+{
+	static const Int options[] = { SOCKET_RECEIVE_TIMEOUT, SOCKET_SEND_TIMEOUT };
+	Long lasted = clock_real(MONOTONIC) - call->began.real;
+
+	for (UInt i = 0; lasted > NS_PER_MS && i < COUNT_OF(options); i++) {
+		struct vki_timeval timeout = { 0 };
+		RAW(getsockopt, fd, VKI_SOL_SOCKET, options[i], &timeout, &(Int){ sizeof(timeout) });
+
+		Long length = timeout.tv_sec * NS_PER_SECOND + timeout.tv_usec * NS_PER_US;
+		if (length / 2 < lasted)
+			clock_advance_to(call->began.steady + length);
+	}
+}
+
 static void move_clock(const struct call *call, UInt number, const UWord *args, long result)
 {
 	if (call->timed && result == call->timed->timed_out) {
@@ -250,11 +270,14 @@ static void move_clock(const struct call *call, UInt number, const UWord *args, 
 	}
 
 	Bool has_heard = hears_from_others(number, args) || (result == -VKI_EINTR && !turns.are_taken);
-	if (call->idleness.since && (has_heard || (number != SYS_futex && find_timed_call(number, args))))
+	if (call->idleness.since && number != SYS_futex && find_timed_call(number, args))
 		clock_end_idleness(call->idleness);
 	if (has_heard)
 		clock_catch_up();
+	if (result == -VKI_EAGAIN && number != SYS_futex)
+		follow_socket_timeout(call, (Int)args[0]);
 	timers_catch_up();
+	clock_check_for_stall();
 }
 
 void waits_end(ThreadId tid, UInt number, const UWord *args, SysRes outcome)
