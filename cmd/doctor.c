@@ -23,6 +23,8 @@ static const struct option_spec options[] = {
 	{ "counter", 0, "COUNTER", "what counts the command (auto)",
 	  OPTION_FIELD(struct arguments, command.counter), .env = "PERFWARD_COUNTER",
 	  .choices = COUNTER_CHOICES },
+	{ "costs", 0, NULL, "also judge its system calls, copied bytes and use of the heap",
+	  OPTION_FIELD(struct arguments, command.costs), .env = "PERFWARD_COSTS" },
 	{ "stdin", 0, "FILE", "the command's input", OPTION_FIELD(struct arguments, command.stdin_path) },
 	{ "expect-exit", 0, "N", "the status that the command should end with (0)",
 	  OPTION_FIELD(struct arguments, command.expect_exit), .most = 255 },
@@ -58,8 +60,9 @@ const struct verb verb_doctor = {
 		       "overhead, which takes a few seconds. It changes nothing, and exits with 0.\n"
 		       "\n"
 		       "Given a command, it runs that several times instead, and says whether its count\n"
-		       "of instructions stays inside the default window. If not, it gives the likely\n"
-		       "cause, and tries whether --steady cures it. A command that fails gives 125.\n",
+		       "of instructions, and with --costs each cost, stays inside its default window.\n"
+		       "If not, it gives the likely cause, and tries whether --steady cures it. A command\n"
+		       "that fails gives 125.\n",
 	.examples = "perfward doctor\n"
 		    "perfward doctor --quick --format json\n"
 		    "perfward doctor -- lua tests/sort.lua\n",

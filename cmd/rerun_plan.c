@@ -222,6 +222,16 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 		plan->driver.count = 0;
 }
 
+/* Whether a run passed and did not leave the metric unmeasured. The context is the metric's name. */
+static bool keeps_value(void *context, const struct run *run)
+{
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++)
+		if (text_equal(reading->metric, context) && reading->n_samples == 0)
+			return false;
+	return !run->failed;
+}
+
 /* Returns 0, or 1 if the test failed. */
 static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct plan *plan, struct diag *diag)
 {
@@ -247,6 +257,10 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 		return result.failed;
 	}
 
+	if (rerun->only_adds_samples) {
+		recording.accepts = keeps_value;
+		recording.accepts_context = arena_strdup(&rerunner->arena, rerun->metric);
+	}
 	int failed = 0;
 	for (int i = 0; i < (rerun->times ?: 1) && failed == 0; i++) {
 		plan->attempt = rerun->attempt + i;

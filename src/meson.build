@@ -47,7 +47,7 @@ rooms = {
     'shallow', 'span_files', 'span_messages', 'status', 'worktree',
   ],
   'history': [
-    'history', 'json', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
+    'history', 'json', 'level', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
   ],
   'input': [
     'csv', 'fields', 'json', 'lines', 'numeral',

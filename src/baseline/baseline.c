@@ -127,10 +127,8 @@ static void note_unseen_heap(struct baseline_search *search, struct judged_test 
 			     const struct reading *reading)
 {
 	const char **why = &test->why_unseen[metric_is_of_compilation(reading->metric)];
-	if (*why)
-		return;
-	*why = share(search, reading->why ?: "the counter could not see it");
-	struct heap_out_of_sight heap = { test->name, *why };
+	*why = *why ?: share(search, reading->why ?: "the counter could not see it");
+	struct heap_out_of_sight heap = { test->name, share(search, reading->unit), *why };
 	heap.series.metric = share(search, reading->metric);
 	ARRAY_PUSH(&search->found->unseen_heaps, heap);
 }

@@ -75,19 +75,20 @@ struct comparison {
 
 typedef ARRAY(struct comparison) comparison_list;
 
-/* A run of the judged revision whose heap the counter could not see. */
+/* A series that the judged revision lacks because the counter could not see the heap. */
 struct heap_out_of_sight {
-	struct series series; /* the first of those that it would have had */
+	struct series series;
+	const char *unit; /* may be NULL */
 	const char *why;
 };
 
 /* Borrows the candidates, and owns all else that it points to. */
 struct comparisons {
-	comparison_list list;        /* in the order of series_compare() */
-	struct keyset unavailable;   /* the default events that the machine lacks */
-	const char *why_unavailable; /* may be NULL */
-	ARRAY(struct heap_out_of_sight) unseen_heaps;
-	ARRAY(struct series) left_out; /* those that only runs outside the query's runs have */
+	comparison_list list;                         /* in the order of series_compare() */
+	struct keyset unavailable;                    /* the default events that the machine lacks */
+	const char *why_unavailable;                  /* may be NULL */
+	ARRAY(struct heap_out_of_sight) unseen_heaps; /* those of one run are neighbours */
+	ARRAY(struct series) left_out;                /* those that only runs outside the query's runs have */
 	struct keyset strings;
 	struct arena arena;
 };

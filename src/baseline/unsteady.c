@@ -37,6 +37,11 @@ bool noise_is_ruled_out(const struct conditions *conditions)
 	return sees_causes(conditions) && !noise_was_met(conditions);
 }
 
+bool noise_is_out_of_sight(const struct conditions *conditions)
+{
+	return !sees_causes(conditions) && !noise_was_met(conditions);
+}
+
 static bool has_word(const char *list, const char *word)
 {
 	static const char separators[] = ", ";
@@ -89,21 +94,23 @@ static const char *take_causes(const struct conditions *conditions, struct noise
 /* For a run whose counter looked for the causes of noise, and saw none. steady may be NULL. */
 static struct noise_diagnosis diagnose_unseen(const char *steady)
 {
-	static const char cause[] = "its input, its build or what an earlier run left behind may differ";
+	static const char cause[] =
+		"its input, its build or what an earlier run left behind may differ, or it takes a seed "
+		"that the counter cannot see: from the process id, AT_RANDOM or the CPU's cycle counter";
 	if (!steady)
 		return (struct noise_diagnosis){
 			.cause = cause,
-			.cure = "start each run from the same files, and measure it with --steady",
+			.cure = "start each run from the same files, take no seed from the process id, and measure it with --steady",
 		};
 	if (!text_equal(steady, "yes"))
 		return (struct noise_diagnosis){
 			.cause = cause,
-			.cure = "start each run from the same files, and leave out --steady-except",
+			.cure = "start each run from the same files, take no seed from the process id, and leave out --steady-except",
 		};
 	return (struct noise_diagnosis){
 		.cause =
-			"something that --steady does not hold still, such as its input, its files or other processes",
-		.cure = "start each run from the same files; or widen its window, as 'perfward replay' suggests",
+			"something that --steady does not hold still, such as its input, its files, other processes or a seed from the process id",
+		.cure = "start each run from the same files and seed; or widen its window, as 'perfward replay' suggests",
 	};
 }
 

@@ -9,6 +9,10 @@
 /* Noise is taken to move a count by less than this fraction, where nothing shows how far it does. */
 #define NOISE_USUAL_REACH 0.5
 
+/* A few samples span much less than their noise can, so a change must be over this many times as wide as
+ * their spread to be called real. */
+#define NOISE_OUTWEIGHED_FROM 5
+
 /* conditions may be NULL. The texts are static, or live in the arena. */
 struct noise_diagnosis noise_diagnose(const char *metric, const struct value_form *form,
 				      const struct conditions *conditions, struct arena *arena);
@@ -24,5 +28,9 @@ bool noise_was_met(const struct conditions *conditions);
 bool noise_is_of_clock(const struct conditions *conditions);
 void noise_wait_for_new_seed(void);
 
-/* Whether the counter of a run would have seen the causes of noise, and saw none. */
+/* Whether the counter of a run would have seen the causes of noise, and saw none. It cannot see every seed,
+ * so samples that differ count for more than this. */
 bool noise_is_ruled_out(const struct conditions *conditions);
+
+/* Whether a run tells nothing about the causes, as its counter does not look for them. */
+bool noise_is_out_of_sight(const struct conditions *conditions);

@@ -270,8 +270,9 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 		.times = times,
 		.attempt = has_own_runs ? (int)commit->n_attempts : 0,
 		.metric = metric,
-		.paced = noise_is_of_clock(commits->telling),
+		.paced = commits->suspects_clock || noise_is_of_clock(commits->telling),
 		.silent = silent,
+		.only_adds_samples = !isnan(commit->value),
 	};
 
 	commits->n_built += !commit->tree->was_built;

@@ -37,6 +37,7 @@ struct bisect_commits {
 	struct value_form form;
 	quantity noise; /* the usual standard deviation at one commit; NAN if no commit has two samples */
 	const struct conditions *telling; /* of some value: one that met noise, if any did; may be NULL */
+	bool suspects_clock; /* the test is noisy, and its counter cannot tell whether the clock is why */
 	size_t n_built;
 	bool is_paired; /* the values are times against the last of the list, and none is stored */
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "baseline/unsteady.h"
+#include "counter/counter.h"
 #include "display/human.h"
 #include "model/unit.h"
 #include "model/verdict.h"
@@ -40,14 +41,19 @@ const struct bisect_commit *search_find_noisiest(const struct bisection *search)
 	return noisiest;
 }
 
+/* Whether the same work always gives the series the same value, or nearly so. */
+static bool is_of_work(const struct bisection *search)
+{
+	const char *metric = search->commits->series.metric;
+	return metric_counts_instructions(metric) || metric_is_cost(metric);
+}
+
 /* A count that follows a seed jumps between a few levels, and a handful of samples often misses some of them.
- * So it is given the widest spread that any commit has shown. It is 0 for any other series. */
+ * So it is given the widest spread that any commit has shown, whether or not a counter saw the seed. It is 0
+ * for any other series. */
 static quantity reach_of_seeds(const struct bisection *search)
 {
-	const struct bisect_commits *commits = search->commits;
-	return metric_counts_instructions(commits->series.metric) && noise_was_met(commits->telling)
-		       ? spread_width(search_find_noisiest(search)->spread)
-		       : 0;
+	return is_of_work(search) ? spread_width(search_find_noisiest(search)->spread) : 0;
 }
 
 /* Nearly every count of instructions wavers a little, which is not worth more samples of a large change. */
@@ -63,7 +69,7 @@ static bool is_noisy(const struct bisection *search)
 		       noise > NOTABLE_NOISE * fabsl(commit_at(search, 0)->value -
 						     commit_at(search, search->good)->value);
 	}
-	return commits->noise > 0 ||
+	return commits->noise > 0 || reach_of_seeds(search) > 0 ||
 	       (commits->form.unit && unit_convert(&probe, commits->form.unit, UNIT_NS));
 }
 
@@ -112,6 +118,8 @@ static int measure(struct bisection *search, size_t depth, size_t n_left, struct
 			ceil(log2((double)n_left)));
 	fputc('\n', stderr);
 
+	search->commits->suspects_clock =
+		is_noisy(search) && is_of_work(search) && noise_is_out_of_sight(search->commits->telling);
 	int result = commits_measure(search->commits, depth, batch_size(search), !is_needed, diag);
 
 	/* A stored count is worth using even where nothing tells how to measure it again. */
@@ -137,22 +145,31 @@ int search_measure_bad(struct bisection *search, struct diag *diag)
 	return has_value(search, 0) ? 0 : measure(search, 0, 0, diag);
 }
 
-/* With one sample at each commit, a test that has met a cause of noise would get some commit blamed for it.
- * So the bad end is measured a few more times. If that cannot be done, the stored values still give an
- * answer. */
+/* With one sample at each commit, an unsteady test would get some commit blamed for its noise, and no counter
+ * sees every cause of that. So the bad end is measured a few more times. If that cannot be done, the stored
+ * values still give an answer. */
 static int try_noise(struct bisection *search, struct diag *diag)
 {
 	struct bisect_commits *commits = search->commits;
 	struct bisect_commit *bad = commit_at(search, 0);
+	size_t wanted = MIN(search->most_samples, NOISY_BATCH);
 	double change = change_fraction(commit_at(search, search->good)->value, bad->value);
-	if (!isnan(commits->noise) || !noise_was_met(commits->telling) || bad->tree->exhausted ||
-	    search->most_samples < NOISY_BATCH ||
-	    !(fabs(change) > LEAST_FRACTION && fabs(change) < NOISE_USUAL_REACH))
+	if (search->tried_noise || commits->is_paired || is_noisy(search) || bad->tree->exhausted ||
+	    bad->n_attempts >= wanted || !(fabs(change) > LEAST_FRACTION && fabs(change) < NOISE_USUAL_REACH))
+		return 0;
+
+	/* Runs made here say nothing about the noise of values that another tool has measured. */
+	if (!commits->telling || !counter_named(commits->telling->counter))
 		return 0;
 
 	fprintf(stderr, "Measuring %.*s again, to learn how noisy the test is\n", GIT_SHORT_LENGTH,
 		bad->name);
-	int result = commits_measure(commits, 0, NOISY_BATCH - 1, true, diag);
+	search->tried_noise = true;
+
+	/* A seed from the clock may be hidden from the counter, and the value may be of this very second. */
+	if (bad->tree->was_built && is_of_work(search) && noise_is_out_of_sight(commits->telling))
+		noise_wait_for_new_seed();
+	int result = commits_measure(commits, 0, (int)(wanted - bad->n_attempts), true, diag);
 	bad->tree->exhausted = result < 0;
 	return result == -EINTR ? result : 0;
 }

@@ -25,6 +25,8 @@ struct bisection {
 	size_t good;
 	size_t most_samples;
 
+	bool tried_noise; /* the bad end has been measured again, to see whether it varies */
+
 	enum bisect_outcome outcome;
 	bool stopped_by_noise;           /* with a steadier test, the outcome might have been a commit */
 	ARRAY(struct bisect_step) steps; /* largest first; at least one, unless the ends do not differ */

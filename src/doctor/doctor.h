@@ -24,19 +24,29 @@ struct trial {
 	double slowdown;    /* of the program itself */
 };
 
-/* How the instructions of the user's command spread over several runs. Its metric is NULL if none was made.
- */
-struct probe {
-	const char *metric;
+/* How one metric of the user's command spread over several runs. */
+struct probed_metric {
+	const char *name;
 	const char *window; /* the default one's SPEC */
-	const struct conditions *conditions;
 	struct spread spread;
 	bool is_unsteady; /* the spread is over half of that window */
+};
+
+/* Several runs of the user's command. The name of its instructions is NULL if none was made. */
+struct probe {
+	struct probed_metric instructions;
+	const struct probed_metric *costs; /* those that were counted */
+	size_t n_costs;
+	const char *why_absent; /* some cost was not counted; NULL if all that were asked for were */
+	bool lacks_only_heap;   /* and that is because the heap cannot be seen */
+
+	const struct conditions *conditions;
+	bool is_unsteady; /* in any of those metrics */
 	struct noise_diagnosis diagnosis;
 };
 
 /* The spread as a fraction of the lowest count. */
-double probe_fraction(const struct probe *probe);
+double probe_fraction(const struct probed_metric *metric);
 
 /* Zero is the default of every field but the first. */
 struct command_options {
@@ -45,6 +55,7 @@ struct command_options {
 	const char *stdin_path;
 	int runs;
 	int expect_exit;
+	bool costs;
 };
 
 /* Start from a zeroed one. */

@@ -50,17 +50,26 @@ static void write_text(const struct diagnosis *diagnosis, FILE *out)
 	write_trials(diagnosis, out);
 }
 
+static json_t *json_of_metric(const struct probed_metric *metric, bool is_unsteady)
+{
+	return json_pack("{s:o, s:s, s:I, s:o, s:o, s:o, s:b}", "metric", json_of_text(metric->name),
+			 "window", metric->window, "samples", (json_int_t)metric->spread.count, "low",
+			 json_of_quantity(metric->spread.low), "high", json_of_quantity(metric->spread.high),
+			 "spread", json_of_quantity(probe_fraction(metric)), "unsteady", is_unsteady);
+}
+
 static json_t *json_of_probe(const struct probe *probe)
 {
-	if (!probe->metric)
+	if (!probe->instructions.name)
 		return json_null();
-	return json_merged(
-		json_pack("{s:o, s:o, s:s, s:I, s:o, s:o, s:o, s:b}", "counter",
-			  json_of_text(probe->conditions->counter), "metric", json_of_text(probe->metric),
-			  "window", probe->window, "samples", (json_int_t)probe->spread.count, "low",
-			  json_of_quantity(probe->spread.low), "high", json_of_quantity(probe->spread.high),
-			  "spread", json_of_quantity(probe_fraction(probe)), "unsteady", probe->is_unsteady),
-		noise_to_json(&probe->diagnosis, probe->is_unsteady));
+
+	json_t *costs = json_array();
+	for (const struct probed_metric *cost = probe->costs; cost < probe->costs + probe->n_costs; cost++)
+		json_appended(costs, json_of_metric(cost, cost->is_unsteady));
+	json_t *root = json_merged(json_pack("{s:o}", "counter", json_of_text(probe->conditions->counter)),
+				   json_of_metric(&probe->instructions, probe->is_unsteady));
+	return json_merged(json_with(root, "costs", costs),
+			   noise_to_json(&probe->diagnosis, probe->is_unsteady));
 }
 
 static void write_json(const struct diagnosis *diagnosis, FILE *out)

@@ -10,14 +10,22 @@
 
 typedef ARRAY(struct change_point) change_list;
 
+/* A series' value at one commit, and the spread of all the samples of that code. */
+struct level_point {
+	quantity value;
+	struct spread spread;
+};
+
 /* The narrowest percentages that have fitted one series so far. */
 struct window_fit {
 	struct window quiet, catching;
 	bool compared;
 	quantity least_floor; /* that of the series' default window */
-	struct spread level;  /* of the values since the last step that was more than noise */
 	double spread;        /* the widest that was seen, as a fraction of its lowest value */
 	ARRAY(struct history_step) set_aside;
+
+	ARRAY(struct level_point) level; /* the points since the last step that is known not to be noise */
+	bool level_counts;               /* as in struct window_basis */
 };
 
 struct history_builder {
@@ -54,5 +62,8 @@ void fit_admit(struct window_fit *fit, const struct window_basis *basis, quantit
 /* Widens a fit until any value of a spread passes, with any other as its baseline. */
 void fit_admit_spread(struct window_fit *fit, struct spread spread, bool counts);
 
-/* Turns the fits into the history's suggestions. */
+/* level.c. Widens a fit to hold the noise that the points of its level show, and empties the level. */
+void fit_end_level(struct window_fit *fit);
+
+/* suggest.c. Turns the fits into the history's suggestions. */
 void builder_suggest(struct history_builder *builder);

@@ -12,8 +12,10 @@ enum {
 
 static void builder_free(struct history_builder *builder)
 {
-	ARRAY_FOREACH(fit, &builder->fits)
+	ARRAY_FOREACH(fit, &builder->fits) {
 		array_free(&fit->set_aside);
+		array_free(&fit->level);
+	}
 	array_free(&builder->fits);
 	array_free(&builder->commits);
 	free(builder->margins);

@@ -60,24 +60,22 @@ static void count_result(struct history *history, const struct result *result, s
 	ARRAY_PUSH(&history->failures, failure);
 }
 
-/* Which way noise falls at each commit is chance, so a window must hold the lowest and the highest value of a
- * level. Where the counter has ruled noise out, each move is a commit's own, and starts a new level. */
+/* Adds a value to its series' level, or starts a new level with it if the step to it cannot be noise. */
 static void fit_spread(struct history_builder *builder, const struct judged_series *judged,
 		       struct history_series *series, bool may_be_noise)
 {
 	const struct comparison *comparison = judged->comparison;
 	const struct conditions *conditions = comparison->actual.from.conditions;
 	struct window_fit *fit = &builder->fits.items[series - builder->history->series.items];
-	bool goes_on = may_be_noise && !(noise_is_ruled_out(conditions) &&
-					 noise_is_ruled_out(comparison->baseline.from.conditions));
+	struct level_point before = { comparison->baseline.value, judged->baseline_spread };
+	struct level_point point = { comparison->actual.value, judged->actual_spread };
 
-	if (!goes_on) {
-		fit->level = judged->actual_spread;
-	} else {
-		spread_join(&fit->level, judged->actual_spread);
-		spread_join(&fit->level, judged->baseline_spread);
-	}
-	fit_admit_spread(fit, fit->level, judged->counts);
+	if (!may_be_noise)
+		fit_end_level(fit);
+	else if (fit->level.count == 0 || fit->level.items[fit->level.count - 1].value != before.value)
+		ARRAY_PUSH(&fit->level, before);
+	ARRAY_PUSH(&fit->level, point);
+	fit->level_counts = judged->counts;
 	if (judged->result->unsteady)
 		series->suggestion.noise = noise_diagnose(comparison->series.metric, &comparison->form,
 							  conditions, &builder->history->arena);

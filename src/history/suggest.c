@@ -244,6 +244,7 @@ void builder_suggest(struct history_builder *builder)
 		struct history_series *series = &history->series.items[i];
 		if (!fit->compared)
 			continue;
+		fit_end_level(fit);
 		fit->quiet.floor = fmaxl(fit->quiet.floor, fit->least_floor);
 		fit->catching.floor = fmaxl(fit->catching.floor, fit->least_floor);
 		fill_suggestion(fit, series, &history->arena);

@@ -96,13 +96,19 @@ const struct window *judging_window_of(struct judging *judging, const struct com
 /* Whether the baseline has a cost that this revision was not asked to measure, which is then not missed. */
 bool judging_lacks_cost_by_choice(const struct judging *judging, const struct comparison *comparison);
 
+/* Lets a rise in copied bytes pass where the test's instructions have fallen by enough to pay for it. */
+void judging_set_copies_beside_counts(struct judging *judging);
+
 /* Tells each result of system calls that has risen which calls those are. */
 void judging_name_calls(struct judging *judging);
 void judging_notice_costs(struct judging *judging);
 
-/* uncounted.c. Adds, as missing, the series that a window names and a run under Valgrind cannot give. */
+/* uncounted.c. Adds, as missing, the series that a window names and a run cannot give. */
 void judging_add_uncounted(struct judging *judging);
+
+/* Whether a series is missing because its run was under Valgrind; and whether because of its heap. */
 bool comparison_is_uncounted(const struct comparison *comparison);
+bool comparison_is_of_unseen_heap(const struct comparison *comparison);
 
 /* paired.c. Gives each paired comparison its base as a baseline, and its values in nanoseconds. */
 void judging_place_pairs(struct judging *judging);

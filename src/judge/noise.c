@@ -9,9 +9,6 @@
 #include "util/text.h"
 
 enum {
-	/* A few samples span much less than their noise can, so a change must be this many times as wide as
-	 * their spread to be called real. */
-	OUTWEIGHS_FROM = 5,
 	ENOUGH_SAMPLES = 3, /* for their agreement to speak against noise */
 };
 
@@ -80,28 +77,42 @@ static bool is_outweighed(const struct judged_series *series)
 	quantity gap = fmaxl(actual.low - baseline.high, baseline.low - actual.high);
 	return result_is_outside_window(series->result) && baseline.count > 0 &&
 	       !crosses_bound(series->result, actual) &&
-	       gap > OUTWEIGHS_FROM * fmaxl(spread_width(actual), spread_width(baseline));
+	       gap > NOISE_OUTWEIGHED_FROM * fmaxl(spread_width(actual), spread_width(baseline));
 }
 
-/* The baseline's noise says nothing about a fixed budget, nor about a value under other conditions. */
-static bool baseline_is_unsteady(const struct judged_series *series)
+/* Neither a fixed budget nor a value under other conditions is a change from the baseline's code. */
+static bool is_judged_by_change(const struct judged_series *series)
+{
+	return !series->window->kind->standalone && series->result->differences.count == 0;
+}
+
+/* Whether the series has left its window by a change that is at most so many times as wide as a spread. */
+static bool spans_change(const struct judged_series *series, struct spread spread, quantity times)
 {
 	const struct result *result = series->result;
-	if (series->window->kind->standalone || result->differences.count > 0)
-		return false;
-	return crosses_bound(result, series->baseline_spread) ||
-	       (result_is_outside_window(result) &&
-		spread_width(series->baseline_spread) >= fabsl(result->actual - result->expected));
+	return is_judged_by_change(series) && result_is_outside_window(result) && spread_width(spread) > 0 &&
+	       times * spread_width(spread) >= fabsl(result->actual - result->expected);
+}
+
+static bool baseline_is_unsteady(const struct judged_series *series)
+{
+	return (is_judged_by_change(series) && crosses_bound(series->result, series->baseline_spread)) ||
+	       spans_change(series, series->baseline_spread, 1);
+}
+
+/* A first repeat that fills a cache for the others is no noise, and has a notice of its own. */
+static bool has_filled_a_cache(const struct actual *actual)
+{
+	return actual->first_repeat_stands_out && noise_is_ruled_out(actual->from.conditions);
 }
 
 static void find_unsteady(const struct judged_series *series, struct arena *arena)
 {
 	const struct comparison *comparison = series->comparison;
 	const struct actual *actual = &comparison->actual;
-
-	/* A first repeat that fills a cache for the others has a notice of its own. */
-	bool is_of_actual = crosses_bound(series->result, series->actual_spread) &&
-			    !(actual->first_repeat_stands_out && noise_is_ruled_out(actual->from.conditions));
+	bool is_of_actual =
+		!has_filled_a_cache(actual) && (crosses_bound(series->result, series->actual_spread) ||
+						spans_change(series, series->actual_spread, 1));
 	if (!is_of_actual && !baseline_is_unsteady(series))
 		return;
 
@@ -160,15 +171,21 @@ static bool speaks_against_noise(struct spread spread, const struct judged_serie
 		!noise_is_of_clock(series->comparison->actual.from.conditions));
 }
 
-/* With a run or two on each side there is no spread to go by, but the causes that the test met are known. */
+/* Samples that lie far apart beside the change speak for noise, however many they are. With a run or two on
+ * each side there is no spread to go by, but the causes that the test met are known. */
 static bool may_be_noise(const struct judged_series *series)
 {
 	const struct result *result = series->result;
-	return can_be_unsteady(series) && result_is_outside_window(result) && !result->unsteady &&
-	       !result->allowed && !result->overruled && fabs(result_deviation(result)) < NOISE_USUAL_REACH &&
+	const struct actual *actual = &series->comparison->actual;
+	if (!can_be_unsteady(series) || !result_is_outside_window(result) || result->unsteady ||
+	    result->allowed || result->overruled || has_filled_a_cache(actual))
+		return false;
+	if (spans_change(series, series->actual_spread, NOISE_OUTWEIGHED_FROM) ||
+	    spans_change(series, series->baseline_spread, NOISE_OUTWEIGHED_FROM))
+		return true;
+	return fabs(result_deviation(result)) < NOISE_USUAL_REACH && noise_was_met(actual->from.conditions) &&
 	       !speaks_against_noise(series->actual_spread, series) &&
-	       !speaks_against_noise(series->baseline_spread, series) &&
-	       noise_was_met(series->comparison->actual.from.conditions);
+	       !speaks_against_noise(series->baseline_spread, series);
 }
 
 static void notice_possible_noise(struct judging *judging)
@@ -190,14 +207,20 @@ static void notice_possible_noise(struct judging *judging)
 	struct noise_diagnosis diagnosis =
 		noise_diagnose(comparison->series.metric, &comparison->form,
 			       comparison->actual.from.conditions, &judgement->arena);
-	if (*diagnosis.causes)
-		judgement_remark(
-			judgement, "possible-noise",
-			arena_printf(&judgement->arena, "to rule that out, %s; or take more runs with %s",
-				     diagnosis.cure, example->result->pass ? "-r 3" : "'gate --retry 2'"),
-			"%zu series left %s window on too few runs to tell a change from noise, such as %s of '%s': %s",
-			count, count == 1 ? "its" : "their", comparison->series.metric,
-			comparison->series.test, diagnosis.cause);
+	bool has_spread =
+		spread_width(example->actual_spread) > 0 || spread_width(example->baseline_spread) > 0;
+	if (!*diagnosis.causes && !has_spread)
+		return;
+
+	const char *hint = arena_printf(&judgement->arena, "to rule that out, %s", diagnosis.cure);
+	if (example->actual_spread.count < ENOUGH_SAMPLES)
+		hint = arena_printf(&judgement->arena, "%s; or take more runs with %s", hint,
+				    example->result->pass ? "-r 3" : "'gate --retry 2'");
+	judgement_remark(
+		judgement, "possible-noise", hint,
+		"%zu series left %s window on too few runs to tell a change from noise, such as %s of '%s': %s",
+		count, count == 1 ? "its" : "their", comparison->series.metric, comparison->series.test,
+		diagnosis.cause);
 }
 
 void judging_notice_noise(struct judging *judging)

@@ -1,6 +1,6 @@
 /* uncounted.c: finds the series that a window names, and that a run under Valgrind cannot give. Any machine
  * can measure them with another counter, so such a window is never meant for some other machine. They are
- * reported as missing, which --strict fails. */
+ * reported as missing, which --strict fails. So are those of a heap that the counter could not see. */
 #include <math.h>
 
 #include "counter/counter.h"
@@ -12,6 +12,12 @@
 bool comparison_is_uncounted(const struct comparison *comparison)
 {
 	return comparison->actual.state == ACTUAL_MISSING && text_equal(comparison->actual.why, WHY);
+}
+
+bool comparison_is_of_unseen_heap(const struct comparison *comparison)
+{
+	return comparison->actual.state == ACTUAL_MISSING && comparison->actual.why &&
+	       metric_is_of_heap(comparison->series.metric);
 }
 
 /* A window for every metric, or for a glob that matches the instructions too, names none in particular. Nor
@@ -62,6 +68,35 @@ static void find_uncounted(struct judging *judging, const struct comparison *cou
 	}
 }
 
+/* A glob that matches the system calls too is for whichever costs a test has. */
+static bool names_heap(struct judging *judging, const struct series *series)
+{
+	const struct window_rule *rule = window_rules_match(&judging->policy.windows, series);
+	if (!rule || rule->window.kind->never_fails || !rule->pattern.metric)
+		return false;
+
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *calls = text_ends_with(series->metric, REGION_SUFFIX) ? COST_SYSCALLS_NAME REGION_SUFFIX
+									  : COST_SYSCALLS_NAME;
+	return !metric_matches(rule->pattern.metric, metric_in_phase_of(series->metric, calls, &arena));
+}
+
+/* A series that the baseline has is among the comparisons already. */
+static void find_unseen_heaps(struct judging *judging, comparison_list *absent)
+{
+	ARRAY_FOREACH(heap, &judging->comparisons.unseen_heaps) {
+		struct comparison comparison = {
+			.series = heap->series,
+			.form.unit = heap->unit,
+			.actual = { .state = ACTUAL_MISSING, .value = NAN, .why = heap->why },
+			.baseline.value = NAN,
+		};
+		if (names_heap(judging, &heap->series) &&
+		    !ARRAY_FIND(&judging->comparisons.list, &comparison, series_compare))
+			ARRAY_PUSH(absent, comparison);
+	}
+}
+
 void judging_add_uncounted(struct judging *judging)
 {
 	comparison_list *all = &judging->comparisons.list;
@@ -74,6 +109,7 @@ void judging_add_uncounted(struct judging *judging)
 		    counter_slows(comparison->actual.from.counter) &&
 		    metric_counts_instructions(comparison->series.metric))
 			find_uncounted(judging, comparison, &absent);
+	find_unseen_heaps(judging, &absent);
 	comparisons_merge(all,
 			  &absent); /* a test that both of Valgrind's counters measured gives each twice */
 }

@@ -38,8 +38,9 @@ static void notice_typed(struct judging *judging, const struct window_rule *rule
 	ARRAY_FOREACH(judged, &judging->series) {
 		if (!series_matches(&rule->pattern, &judged->comparison->series))
 			continue;
-		if (comparison_is_uncounted(judged->comparison)) /* which has a notice of its own */
-			return;
+		if (comparison_is_uncounted(judged->comparison) ||
+		    comparison_is_of_unseen_heap(judged->comparison))
+			return; /* each has a notice of its own */
 		if (judged->comparison->actual.state == ACTUAL_MISSING)
 			missing = true;
 		else if (judged->window == &rule->window)

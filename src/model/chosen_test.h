@@ -25,6 +25,10 @@ struct rerun {
 	bool paced; /* start each of those runs in a new second, as the test may take a seed from the clock */
 	bool silent; /* do not show the end of the output after a failure */
 
+	/* The commit has a value of the metric already. A run that gives none would hide that value from
+	 * check, and is not stored. */
+	bool only_adds_samples;
+
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
 	struct paired_rerun
 		*paired; /* set if the metric is a paired one, and then nothing is stored either */

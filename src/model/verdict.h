@@ -104,7 +104,7 @@ struct result {
 	bool pass;
 	bool allowed;           /* outside the window, and an allowance covers it */
 	bool ignored;           /* outside the window, in a direction that --ignore names */
-	bool overruled;         /* instructions over their default window, in a test that is not slower */
+	bool overruled;         /* over its default window, but time or instructions show it is not slower */
 	bool improved;          /* outside a one-sided window, on the side that passes */
 	bool gated;             /* under a window that can fail, so not "always" */
 	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */

@@ -115,7 +115,7 @@ char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 	else if (result->ignored)
 		suffix = ", ignored";
 	else if (result->overruled)
-		suffix = ", not slower";
+		suffix = metric_is_cost(result->series.metric) ? ", offset" : ", not slower";
 	else if (result->improved)
 		name = "improved";
 	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, suffix,
@@ -285,7 +285,10 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 		ADD(wording, "measured %d times", result->attempts);
 	if (result->paired.pairs > 0 && result->verdict != VERDICT_UNCHANGED)
 		add_pairs(wording, &result->paired);
-	if (result->overruled)
+	if (result->overruled && metric_is_cost(result->series.metric))
+		ADD(wording, "it passes, because the test's instructions fell by enough to pay for it: "
+			     "work has moved from loops into bulk copies");
+	else if (result->overruled)
 		ADD(wording, "it passes, because paired timing shows that the test is not slower");
 	if (result->learned)
 		add_learned(wording, result->learned);

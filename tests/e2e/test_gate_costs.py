@@ -132,6 +132,69 @@ def test_an_unseen_heap_is_absent_with_its_reason(repo):
     assert not [notice for notice in report["notices"] if notice["warning"] or "PMU" in str(notice)]
 
 
+@pytest.mark.parametrize("place_of_rule", ["flag", "file"])
+def test_a_window_that_names_an_unseen_heap_makes_a_missing_series(repo, place_of_rule):
+    words = ["--window", "peak-heap:exact=max=1000"] if place_of_rule == "flag" else []
+    rule = "" if words else "[window]\nmetric = peak-heap:exact\nwindow = max=1000\n"
+    commit(repo, more="-static -s", ini=INI + rule)
+    repo.commit()
+    report = gate(repo, "--costs", *words)
+    peak = by_name(report)["peak-heap"]
+    assert peak["verdict"] == "missing" and "no symbol for malloc" in peak["why"]
+    assert "peak-heap:exact of 't'" in said(report, "not-counted")[0]
+    assert not said(report, "unmatched-window") and not said(report, "heap-lost")
+    strict = gate(repo, "--costs", "--strict", "--must-gate", *words, status=1)
+    assert failing(strict) == {"peak-heap"} and not said(strict, "base-measured")
+
+
+def test_a_window_for_all_costs_does_not_ask_for_an_unseen_heap(repo):
+    commit(repo, more="-static -s")
+    repo.commit()
+    assert not HEAP & set(by_name(gate(repo, "--costs", "--strict", "--window", "*:exact=+5%")))
+
+
+def test_heaps_that_are_counted_in_part_get_one_remark(repo):
+    tag = {"counter": "exact", "conditions": "#heap-lacks=small \x1b[31mobjects"}
+    rows = [
+        row(repo.head(), 5, test, metric=f"runtime/{name}:exact", **tag) for test in "ab" for name in HEAP
+    ]
+    load(repo, [*rows, row(repo.head(), 5, "whole", metric="runtime/peak-heap:exact", counter="exact")])
+    [remark] = [notice for notice in repo.check()["notices"] if notice["kind"] == "heap-partial"]
+    assert "2 tests" in remark["text"] and "'a', which lacks small" in remark["text"]
+    assert not remark["warning"] and not said(repo.check("whole"), "heap-partial")
+    text = repo.perfward("check").stdout
+    assert "which lacks small" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("saved", "words", "passes"),
+    [
+        (100_000, [], True),
+        (99_999, [], False),
+        (0, [], False),
+        (100_000, ["--window", "copied-bytes:exact=+2%"], False),
+        (100_000, ["--drift", "3%"], False),
+    ],
+)
+def test_more_copied_bytes_pass_by_default_if_fewer_instructions_pay_for_them(repo, saved, words, passes):
+    for at, count, copied in ((repo.head(), 10**6, 0), (repo.commit(), 10**6 - saved, 3_200_000)):
+        load(repo, [row(at, count, metric="runtime/instructions:exact")])
+        load(repo, [row(at, copied, metric="runtime/copied-bytes:exact")])
+    result = by_name(repo.check(*words, status=0 if passes else 1))["copied-bytes"]
+    assert (result["verdict"], result["pass"], result["overruled"]) == ("increase", passes, passes)
+    text = repo.perfward("check", *words, status=None).stdout
+    assert ("from loops into bulk copies" in text) == passes and "paired timing" not in text
+
+
+def test_only_the_instructions_of_the_same_work_pay_for_copied_bytes(repo):
+    others = [("t", "compile_time/instructions:exact"), ("t", "runtime/instructions:exact@region")]
+    others.append(("u", "runtime/instructions:exact"))
+    for at, count, copied in ((repo.head(), 10**6, 0), (repo.commit(), 10**5, 10**5)):
+        load(repo, [row(at, count, test, metric=metric) for test, metric in others])
+        load(repo, [row(at, copied, metric="runtime/copied-bytes:exact")])
+    assert failing(repo.check(status=1)) == {"copied-bytes"}
+
+
 def test_a_heap_that_goes_out_of_sight_is_warned_of(repo):
     commit(repo)
     commit(repo, leaks=1, more="-static -s")

@@ -10,8 +10,9 @@ from support import needs, needs_exact
 
 pytestmark = [needs("cc"), needs_exact]
 
-# shaky CAUSE N: meets a cause of noise, and loops N times and as many more as the next line of ~/luck says.
-# The test, and not chance, so decides what each run costs.
+# shaky CAUSE: meets a cause of noise, and loops as often as the file n and the next line of ~/luck say.
+# The test, and not chance, so decides what each run costs. With a second word, luck goes into system calls
+# and blocks of the heap, and hardly moves the instructions.
 SHAKY = r"""
 #include <pthread.h>
 #include <stdio.h>
@@ -19,6 +20,8 @@ SHAKY = r"""
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
+void *volatile kept;
 static void *idle(void *unused) { return unused; }
 int main(int argc, char **argv) {
     char bytes[8];
@@ -32,6 +35,8 @@ int main(int argc, char **argv) {
     file = fopen(LUCK, "w");
     for (long i = 1; i <= count; i++) fprintf(file, "%ld\n", lucks[i % count]);
     fscanf(fopen("n", "r"), "%ld", &extra);
+    for (long i = 0; argc > 2 && i < lucks[0]; i++) getppid(), kept = malloc(1000);
+    if (argc > 2) lucks[0] = 0, extra = 10000;
     for (volatile long i = 0; i < 1000 * (extra + lucks[0]); i++) continue;
 }
 """
@@ -157,6 +162,25 @@ def test_a_real_change_of_a_test_that_reads_the_clock_is_not_called_noise(repo):
     assert ALLOWANCE in report["allowance"]
 
 
+@pytest.mark.parametrize("cause", ["threads", "none"])
+def test_retries_that_lie_far_apart_are_no_evidence_against_noise(repo, cause):
+    start(repo, cause)
+    gate(repo, [0])
+    repo.commit()
+    report = gate(repo, [50, 40, 60], "--retry", "2", status=1)
+    assert only(report)["attempts"] == 3 and not only(report)["unsteady"]
+    [remark] = said(report, "possible-noise")
+    assert "--steady" in remark and "--retry" not in remark
+
+
+def test_retries_that_spread_wider_than_the_change_get_no_allowance(repo):
+    start(repo, "threads")
+    gate(repo, [0])
+    repo.commit()
+    report = gate(repo, [50, 30, 120], "--retry", "2", status=1)
+    assert only(report)["unsteady"]["side"] == "actual" and report["allowance"] is None
+
+
 def test_retries_that_are_left_out_still_show_noise(repo):
     start(repo)
     gate(repo, [200])
@@ -197,6 +221,15 @@ def test_the_cure_fits_what_is_held_still_already(repo, cause, settings, cure):
     gate(repo, [0])
     repo.commit()
     assert cure in only(gate(repo, [50, 0, 60], "-r", "3", status=1))["unsteady"]["cure"]
+
+
+def test_where_the_exact_counter_saw_no_cause_it_names_the_seeds_that_it_cannot_see(repo):
+    start(repo, "none")
+    gate(repo, [0])
+    repo.commit()
+    unsteady = only(gate(repo, [50, 0, 60], "-r", "3", status=1))["unsteady"]
+    assert unsteady["causes"] == []
+    assert "the process id, AT_RANDOM or the CPU's cycle counter" in unsteady["cause"]
 
 
 def test_where_no_cause_can_be_seen_the_cure_fits_the_metric(repo):
@@ -252,6 +285,38 @@ def test_doctor_says_when_steady_is_no_cure(repo):
     assert report["with_steady"]["unsteady"] and "does not cure" in report["findings"][-1]["text"]
 
 
+def test_doctor_judges_each_cost_by_its_default_window(repo):
+    start(repo)
+    command = ["-r", "2", "--", repo.sandbox / "shaky", "threads", "costs"]
+    set_luck(repo, 0, 200)
+    plain = doctor(repo, *command)
+    assert not plain["command"]["unsteady"] and plain["command"]["costs"] == []
+    assert "--costs" in plain["findings"][-1]["text"]
+
+    report = doctor(repo, "--costs", *command)
+    unsteady = {cost["metric"]: cost["unsteady"] for cost in report["command"]["costs"]}
+    assert unsteady == {
+        "runtime/syscalls:exact": True,
+        "runtime/copied-bytes:exact": False,
+        "runtime/allocations:exact": False,
+        "runtime/allocated-bytes:exact": True,
+        "runtime/peak-heap:exact": True,
+    }
+    assert report["command"]["unsteady"] and report["command"]["cause"] == CAUSES["threads"]
+    text = report["findings"][0]["text"]
+    assert "peak-heap:exact" in text and "+2%,floor=250" in text and "instructions" not in text
+    assert report["with_steady"]["unsteady"]
+
+
+def test_doctor_says_which_costs_it_could_judge(place):
+    hidden = place.compile(
+        "hidden", "#include <stdlib.h>\nint main(void) { return !malloc(9); }", "-static", "-s"
+    )
+    command, costs = doctor(place, "--costs", "-r", "2", "--", hidden)["findings"]
+    assert command["ok"] and "its 2 costs" in command["text"]
+    assert costs["ok"] and "no symbol for malloc" in costs["text"]
+
+
 def test_doctor_passes_a_steady_command_and_refuses_a_failing_one(place):
     report = doctor(place, "-r", "2", "--", "cat")
     assert all(finding["ok"] for finding in report["findings"]) and report["with_steady"] is None
@@ -291,6 +356,45 @@ def test_replay_does_not_take_an_improvement_of_a_steady_test_for_spread(repo):
     assert suggestion(repo)["window"] == "+0%,floor=10000"
 
 
+def gate_each(repo, lucks, *words):
+    """Gates a commit that changes only a note with each list of lucks."""
+    for i, of_commit in enumerate(lucks):
+        repo.commit(files={"note": str(i)})
+        gate(repo, of_commit, "--measure-base", "never", *words, status=None)
+
+
+def width(found):
+    return float(found["window"].split("%")[0])
+
+
+def spread_percent(repo):
+    values = [float(sample["value"]) for sample in repo.samples() if "instructions" in sample["metric"]]
+    return 100 * (max(values) / min(values) - 1)
+
+
+@pytest.mark.parametrize(
+    "lucks",
+    [[[50], [20], [0], [30], [10], [40]], [[50, 45, 35], [30, 25, 15], [15, 10, 0]]],
+    ids=["up and down", "samples differ"],
+)
+def test_replay_covers_noise_whose_cause_was_not_seen(repo, lucks):
+    start(repo, "none")
+    gate_each(repo, lucks, "-r", str(len(lucks[0])))
+    assert 4 < spread_percent(repo) <= width(suggestion(repo)) < 6
+
+
+def test_replay_does_not_take_moves_that_go_one_way_for_noise(repo):
+    start(repo, "clock")
+    gate_each(repo, [[100], [80], [60], [40], [20], [0]])
+    assert suggestion(repo)["window"] == "+0%,floor=10000"
+
+
+def test_replay_does_not_take_a_long_fall_for_noise_because_of_one_small_rise(repo):
+    values = [1000, 980, 960, 962, 940, 920, 900]
+    load(repo, [row(at, 10**5 * value) for at, value in zip(grow(repo, range(7)), values, strict=True)])
+    assert suggestion(repo)["window"] == "+0.21%,floor=10000"
+
+
 def bisect(repo, *words):
     return json.loads(repo.perfward("bisect", "t", "--format", "json", *words).stdout)
 
@@ -306,6 +410,41 @@ def test_bisect_blames_no_commit_for_noise(repo):
     assert "Noise stopped the search" in text and CAUSES["random"] in text and "--steady" in text
     report = bisect(repo, "--max-samples", "5", "--good", "HEAD~3")
     assert report["commit"] is None and report["unsteady"]["causes"] == ["random"]
+
+
+@pytest.mark.parametrize("counter", ["exact", pytest.param("cachegrind", marks=needs("valgrind"))])
+def test_bisect_blames_no_commit_for_noise_whose_cause_was_not_seen(repo, counter):
+    start(repo, "none")
+    gate_each(repo, [[0], [0], [50], [50]], "--counter", counter)
+    set_luck(repo, 0, 100, 20, 70, 40)
+    text = repo.perfward("bisect", "t", "--good", "HEAD~3").stdout
+    assert "Noise stopped the search" in text and "The commit that moved it" not in text
+
+
+def test_bisect_blames_no_commit_for_noise_in_a_cost(repo):
+    start(repo, "none costs")
+    gate_each(repo, [[1000], [1000], [1400], [1400]], "--costs")
+    set_luck(repo, 1000, 1500, 1100, 1400, 1200)
+    report = bisect(repo, "--good", "HEAD~3", "--metric", "syscalls*")
+    assert report["commit"] is None and report["unsteady"]
+
+
+def test_bisect_finds_a_small_change_of_a_steady_test(repo):
+    start(repo, "none")
+    gate_each(repo, [[0]])
+    culprit = repo.commit(files={"n": "1030"})
+    gate_each(repo, [[0]])
+    assert bisect(repo)["commit"] == culprit
+
+
+def test_an_end_that_cannot_be_measured_again_keeps_its_value(repo):
+    start(repo, "none")
+    gate_each(repo, [[0]])
+    culprit = repo.commit(files={"n": "1030"})
+    before = only(gate(repo, [0], status=1))
+    repo.write("../shaky", "#!/bin/sh\nexit 1\n")
+    assert bisect(repo)["commit"] == culprit
+    assert only(repo.check(status=1))["actual"] == before["actual"]
 
 
 def test_bisect_finds_a_change_that_stands_out_and_repeats_steady(repo):
