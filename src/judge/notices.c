@@ -184,6 +184,9 @@ static void notice_failed(struct judging *judging)
 	if (counter_slows(failed.first->actual.from.counter))
 		hint = "if it passes without perfward, Valgrind changed it (see docs/exact.md; --counter native does not); "
 		       "if it is meant to fail, measure it with --expect-exit N";
+	if (conditions_include(failed.first->actual.from.conditions, CONDITION_STEADY))
+		hint = "if it passes without --steady, give it its variables with --keep-env, or leave a part alone with "
+		       "--steady-except (see docs/steady.md); if it is meant to fail, measure it with --expect-exit N";
 	judgement_warn(
 		judging->judgement, "command-failed", hint,
 		"%zu series went unmeasured because a command failed, as that of '%s' did with status %d",

@@ -284,3 +284,10 @@ def test_a_gate_takes_it_from_the_settings_and_passes_a_harmless_commit(repo):
     repo.commit()
     repo.perfward("gate", "--window", "instructions*=0.01%")
     assert len(counts(repo)) == 2 and conditions(repo)["steady"] == "yes"
+
+
+def test_a_test_that_fails_for_lack_of_a_variable_is_told_of_keep_env(repo):
+    repo.commit(files={"perfward.ini": "[test t]\nrun = printenv NEEDED\n"})
+    done = repo.perfward("gate", "--steady", "--measure-base", "never", env={"NEEDED": "1"}, status=1)
+    assert "--keep-env" in done.stdout + done.stderr
+    repo.perfward("gate", "--steady", "--keep-env", "NEEDED", "--measure-base", "never", env={"NEEDED": "1"})
