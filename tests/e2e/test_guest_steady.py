@@ -11,7 +11,8 @@ RUN = ("run", "--steady", "-n", "t")
 
 
 def build(guest, body):
-    return guest.compile("program", source_of(body), "-w", "-pthread")
+    """Emulation is so slow that the loader's work alone could make the steady clock seem to have stalled."""
+    return guest.compile("program", source_of(body), "-w", "-pthread", "-static")
 
 
 @pytest.mark.parametrize(
