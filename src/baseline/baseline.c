@@ -108,9 +108,8 @@ static int describe(struct baseline_search *search, const struct stored_run *run
 				    run->conditions,
 				    value->scaled,
 				    value->whole,
-				    value->has_other_runs };
-	for (size_t i = 0; i < value->n_samples; i++)
-		spread_add(&ret->spread, value->samples[i]);
+				    value->has_other_runs,
+				    spread_of(value->samples, value->n_samples) };
 	return 0;
 }
 

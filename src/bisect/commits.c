@@ -77,9 +77,7 @@ static void take_value(void *context, size_t series, size_t depth, const struct 
 	commit->n_samples = value->n_samples;
 	commit->n_attempts = value->n_attempts;
 	commit->deviation = stats_standard_error(value->samples, value->n_samples) * sqrtl(value->n_samples);
-	commit->spread = (struct spread){ 0 };
-	for (size_t i = 0; i < value->n_samples; i++)
-		spread_add(&commit->spread, value->samples[i]);
+	commit->spread = spread_of(value->samples, value->n_samples);
 	commit->tree->skipped = false;
 	commit->conditions = value->run->conditions;
 }
@@ -89,9 +87,7 @@ static void offer_telling(struct bisect_commits *commits, const struct condition
 {
 	if (commits->telling && (noise_was_met(commits->telling) || !noise_was_met(conditions)))
 		return;
-	const char *counter = conditions->counter;
-	arena_keep(&commits->arena, &counter);
-	commits->telling = conditions_keep(counter, &conditions->machine, &commits->arena);
+	commits->telling = conditions_keep(conditions->counter, &conditions->machine, &commits->arena);
 }
 
 /* A step between two values is a commit's only if their conditions are alike. What this search has measured

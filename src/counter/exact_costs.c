@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "model/conditions.h"
 #include "model/unit.h"
 
 #define USE_RSS "judge max-rss in a run of its own, with --counter native"
@@ -111,13 +112,9 @@ static const char *name_of(long number, struct arena *arena)
 const char *exact_costs_name_syscalls(const struct tally *tally, struct arena *arena)
 {
 	AUTO_ARRAY string_list items = { 0 };
-	const char *text = NULL;
 
 	for (long i = 0; i < COSTS_SYSCALLS; i++)
 		if (tally->syscalls.of[i])
 			words_add(&items, arena, "%s %" PRIu64, name_of(i, arena), tally->syscalls.of[i]);
-	string_list_sort(&items);
-	ARRAY_FOREACH(item, &items)
-		text = text ? arena_printf(arena, "%s, %s", text, *item) : *item;
-	return text;
+	return items.count > 0 ? conditions_of_settings(&items, arena) : NULL;
 }

@@ -60,10 +60,8 @@ static void take_instructions(struct probe_reader *reader, const struct run *run
 		return;
 	spread_add(&probe->instructions.spread, reading->samples[0]);
 	probe->instructions.name = arena_strdup(reader->arena, reading->metric);
-	const char *counter = run->counter;
-	arena_keep(reader->arena, &counter);
 	if (!noise_was_met(probe->conditions))
-		probe->conditions = conditions_keep(counter, &run->machine, reader->arena);
+		probe->conditions = conditions_keep(run->counter, &run->machine, reader->arena);
 }
 
 static void take_cost(struct probe_reader *reader, const struct reading *reading)
@@ -104,7 +102,7 @@ static int take_counts(void *context, const struct run *run, struct diag *diag)
 static bool fits_window(const struct probed_metric *metric, quantity times)
 {
 	const struct spread *spread = &metric->spread;
-	return window_judge(window_rules_default(&(struct window_rules){ 0 }, metric->name),
+	return window_judge(window_rules_default(&(struct window_rules){ 0 }, metric->name, false),
 			    &(struct window_basis){ spread->low, true },
 			    spread->low + times * spread_width(*spread))
 		.pass;
@@ -120,7 +118,7 @@ static bool all_fit_windows(const struct probe *probe, quantity times)
 
 static void judge_metric(struct probed_metric *metric)
 {
-	metric->window = window_rules_default(&(struct window_rules){ 0 }, metric->name)->spec;
+	metric->window = window_rules_default(&(struct window_rules){ 0 }, metric->name, false)->spec;
 	metric->is_unsteady = !fits_window(metric, MARGIN);
 }
 
@@ -263,7 +261,7 @@ static void add_plain_findings(struct diagnosis *diagnosis)
 static int look_for_causes(struct prober *prober, struct probe *plain, struct diag *diag)
 {
 	struct probe exact;
-	if (noise_was_met(plain->conditions) || noise_is_ruled_out(plain->conditions))
+	if (!noise_is_out_of_sight(plain->conditions))
 		return 0;
 	TRY(take_probe(prober, counter_exact.name, false, &exact, diag));
 	plain->diagnosis = exact.diagnosis;

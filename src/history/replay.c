@@ -133,8 +133,8 @@ static void prepare_series(struct history_builder *builder, struct history_serie
 {
 	struct history *history = builder->history;
 	struct window_rules *rules = &builder->judging.policy.windows;
-	const struct window *usual = window_rules_default(
-		rules, metric_gated_like(series->name.metric, has_costs(history, series)));
+	const struct window *usual =
+		window_rules_default(rules, series->name.metric, has_costs(history, series));
 	const struct window_rule *rule = window_rules_match(rules, &series->name);
 	const struct window *window = rule ? &rule->window : usual;
 	series->window = arena_strdup(&history->arena, window->spec);

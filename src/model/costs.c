@@ -23,11 +23,6 @@ bool metric_is_cost(const char *metric)
 	       metric_is_named(metric, COST_COPIED_BYTES_NAME) || metric_is_of_heap(metric);
 }
 
-const char *metric_gated_like(const char *metric, bool has_costs)
-{
-	return has_costs && metric_is_named(metric, GHC_ALLOCATION_NAME) ? GHC_GATED_NAME : metric;
-}
-
 typedef ARRAY(struct grown_call) call_list;
 
 static int compare_names(const void *left, const void *right)

@@ -14,17 +14,11 @@
 /* The statistic of GHC's runtime that stands in for the heap which the exact counter cannot see. */
 #define GHC_ALLOCATION_NAME "bytes allocated"
 
-/* What it is called in the table of default windows when it does so. No run has a metric of this name. */
-#define GHC_GATED_NAME GHC_ALLOCATION_NAME " with costs"
-
 /* Whether the metric, in any phase and with or without regions, is one of the five costs. */
 bool metric_is_cost(const char *metric);
 
 /* The same for the three that are of the heap. */
 bool metric_is_of_heap(const char *metric);
-
-/* The metric whose default window a metric has: its own, but for GHC's statistic in a run with costs. */
-const char *metric_gated_like(const char *metric, bool has_costs);
 
 /* A system call that is made more often than at the baseline. */
 struct grown_call {

@@ -22,6 +22,14 @@ static inline void spread_add(struct spread *spread, quantity sample)
 	spread->count++;
 }
 
+static inline struct spread spread_of(const quantity *samples, size_t count)
+{
+	struct spread spread = { 0 };
+	for (size_t i = 0; i < count; i++)
+		spread_add(&spread, samples[i]);
+	return spread;
+}
+
 static inline void spread_join(struct spread *spread, struct spread other)
 {
 	size_t count = spread->count + other.count;

@@ -201,7 +201,7 @@ static int prepare_again(struct job *job, struct diag *diag)
 static bool has_done_far_less(const struct job *job, const struct count *instructions)
 {
 	ARRAY_FOREACH(entry, &job->readings.entries) {
-		const char *name = metric_name(entry->reading.metric);
+		const char *name = entry->reading.metric;
 		bool is_alike = metric_is_named(name, "instructions:u") ||
 				(metric_is_named(name, "instructions") && entry->reading.user_only);
 		if (is_alike && entry->samples.count > 0 && instructions->state == READING_COUNTED)

@@ -3,7 +3,6 @@
  * from them which libraries, interpreters and untracked inputs a count depends on. */
 #include "vgtool/tool.h"
 
-#define NS_PER_SECOND 1000000000ULL
 #define HASH_START 0xcbf29ce484222325ULL
 #define HASH_PRIME 0x100000001b3ULL
 
@@ -42,9 +41,9 @@ long files_path_of(Int fd, HChar path[VKI_PATH_MAX])
 static void list_file(enum file_use use, Int folder, const HChar *path)
 {
 	static HChar entry[2 * VKI_PATH_MAX + 2];
-	struct ledger *ledger = slot_handoff.ledger;
+	struct ledger *ledger = slot_ledger();
 	long length = *path == '/' ? 0 : files_path_of(folder, entry + 1);
-	if (!ledger || ledger->version != LEDGER_VERSION || length < 0)
+	if (!ledger || length < 0)
 		return;
 
 	entry[0] = (HChar)use;

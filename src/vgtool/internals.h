@@ -72,6 +72,15 @@ static inline Bool client_has_string(Addr address)
 	}
 }
 
+/* All is zero if the descriptor is not open. */
+static inline struct vki_stat status_of(UWord fd)
+{
+	struct vki_stat status = { 0 };
+
+	RAW(fstat, fd, &status);
+	return status;
+}
+
 static inline UWord guest_get(ThreadId tid, Int offset)
 {
 	UWord value;

@@ -22,6 +22,13 @@ static void map_slot(UInt slot)
 	map_page(VKI_MAP_SHARED, slot_handoff.ledger_fd, ledger_slot_offset(slot));
 }
 
+struct ledger *slot_ledger(void)
+{
+	struct ledger *ledger = slot_handoff.ledger;
+
+	return ledger && ledger->version == LEDGER_VERSION ? ledger : NULL;
+}
+
 Addr slot_next_lane(void)
 {
 	static UInt lane;
@@ -37,7 +44,7 @@ void slot_attach(Int ledger_fd, UInt slot)
 
 	slot_handoff.ledger = raw_pointer(sr_Res(header));
 	slot_handoff.ledger_fd = ledger_fd;
-	if (slot_handoff.ledger->version != LEDGER_VERSION) {
+	if (!slot_ledger()) {
 		/* The layout may differ, so we count nowhere. perfward takes zero for unmeasured. */
 		has_no_slot = True;
 		return;
@@ -83,9 +90,9 @@ void slot_release(void)
 static Bool is_control_pipe(Int fd)
 {
 	const struct ledger_costs *costs = &slot_handoff.ledger->costs;
-	struct vki_stat status = { 0 };
+	struct vki_stat status = status_of(fd);
 
-	return RAW(fstat, fd, &status) == 0 && status.st_ino == costs->control_inode &&
+	return VKI_S_ISFIFO(status.st_mode) && status.st_ino == costs->control_inode &&
 	       status.st_dev == costs->control_device;
 }
 
@@ -123,6 +130,6 @@ void slot_record_gap(enum count_gap gap, const HChar *detail)
 
 void slot_record_caveat(enum count_caveat caveat)
 {
-	if (slot_handoff.ledger && slot_handoff.ledger->version == LEDGER_VERSION)
-		slot_handoff.ledger->caveats[caveat] = True;
+	if (slot_ledger())
+		slot_ledger()->caveats[caveat] = True;
 }

@@ -104,6 +104,12 @@ UWord syscalls_before(void)
 	return is_answered;
 }
 
+static void note_opened(Int fd, Addr path, UWord flags)
+{
+	code_note_opened(fd, flags);
+	steady_note_opened(fd, raw_pointer(path), flags);
+}
+
 static void after_success(UInt number, const UWord *args, UWord result)
 {
 	files_note_call(number, args);
@@ -122,11 +128,11 @@ static void after_success(UInt number, const UWord *args, UWord result)
 		break;
 #ifdef SYS_open
 	case SYS_open:
-		code_note_opened((Int)result, args[1]);
+		note_opened((Int)result, args[0], args[1]);
 		break;
 #endif
 	case SYS_openat:
-		code_note_opened((Int)result, args[2]);
+		note_opened((Int)result, args[1], args[2]);
 		break;
 	case SYS_madvise:
 		if (args[2] == ADVISE_DROP)

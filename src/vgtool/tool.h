@@ -9,12 +9,16 @@
 #include "vgtool/steady/steady.h"
 #include "vgtool/tuned.h"
 
+#define NS_PER_SECOND 1000000000LL
+
 enum {
 	MAX_THREADS = 1100,
 	HUGE_PAGE = 2 << 20,
 	ADVISE_HUGE_PAGES = 14,
 	LAST_SIGNAL = 64, /* which Valgrind takes for itself */
 	SYSCALL_CLONE3 = 435,
+	OPEN_PATH = 010000000,
+	OPEN_CLOSE_ON_EXEC = 02000000,
 };
 
 /* slot.c: this process's place in the ledger. */
@@ -23,6 +27,9 @@ extern struct handoff slot_handoff;
 
 /* The slot. Its address is fixed, so translations stay valid across a fork. */
 extern volatile uint64_t slot_page[LEDGER_PAGE / sizeof(uint64_t)];
+
+/* NULL before the ledger is attached, and if it has the layout of another version. */
+struct ledger *slot_ledger(void);
 
 /* A word of the slot to count in; another one each time. */
 Addr slot_next_lane(void);

@@ -55,9 +55,10 @@ IRSB *__wrap_do_minimal_initial_iropt_BB(IRSB *in)
 	for (Int i = 0; i < in->stmts_used; i++) {
 		IRStmt *statement = in->stmts[i];
 
+		steady_correct(statement);
 		if (!is_replaced || statement->tag == Ist_IMark ||
 		    (statement->tag == Ist_Put && statement->Ist.Put.offset == GUEST_PC))
-			copy_statement(&block, steady_correct(statement));
+			copy_statement(&block, statement);
 
 		/* What VEX could not decode has no length. */
 		if (statement->tag == Ist_IMark)

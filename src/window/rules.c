@@ -69,20 +69,25 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 	return 0;
 }
 
-static bool is_gated_as_in_ghc(const char *metric)
+/* A row of the table of defaults. A field that is zero asks for nothing. */
+struct default_window {
+	bool (*applies)(const char *metric);
+	const char *name; /* of the metric */
+	const char *spec;
+	bool needs_costs;
+};
+
+static bool is_default_for(const struct default_window *row, const char *metric, bool beside_costs)
 {
-	return text_equal(metric, GHC_GATED_NAME);
+	return (beside_costs || !row->needs_costs) && (!row->applies || row->applies(metric)) &&
+	       (!row->name || metric_is_named(metric, row->name));
 }
 
-const struct window *window_rules_default(struct window_rules *rules, const char *metric)
+const struct window *window_rules_default(struct window_rules *rules, const char *metric, bool beside_costs)
 {
 	/* The windows of times were set from what harmless commits do to them, as docs/timing.md shows. The
 	 * floors of costs lie above what start-up varies by, as docs/check.md shows. */
-	static const struct {
-		bool (*applies)(const char *metric);
-		const char *name; /* of the metric; NULL for any that it applies to */
-		const char *spec;
-	} defaults[] = {
+	static const struct default_window defaults[] = {
 		{ metric_counts_instructions, .spec = "+1%,floor=10000" },
 		{ metric_is_paired_cpu_time, .spec = "+2%,floor=200000" },
 		{ metric_is_paired, .spec = "+5%,floor=500000" },
@@ -91,14 +96,13 @@ const struct window *window_rules_default(struct window_rules *rules, const char
 		{ metric_is_cost, COST_ALLOCATIONS_NAME, "+2%,floor=500" },
 		{ metric_is_cost, COST_ALLOCATED_BYTES_NAME, "+2%,floor=131072" },
 		{ metric_is_cost, COST_PEAK_HEAP_NAME, "+5%,floor=65536" },
-		{ is_gated_as_in_ghc, .spec = "2%,floor=131072" },
+		{ .name = GHC_ALLOCATION_NAME, .spec = "2%,floor=131072", .needs_costs = true },
 		{ .spec = "always" },
 	};
 	_Static_assert(LENGTH(defaults) == LENGTH(rules->defaults), "each default has its place");
 
 	size_t i = 0;
-	while (defaults[i].applies && !(defaults[i].applies(metric) &&
-					(!defaults[i].name || metric_is_named(metric, defaults[i].name))))
+	while (!is_default_for(&defaults[i], metric, beside_costs))
 		i++;
 	if (!rules->defaults[i].kind)
 		window_parse(defaults[i].spec, &rules->defaults[i], &(struct diag){ 0 });
@@ -133,7 +137,7 @@ const struct window_rule *window_rules_match(const struct window_rules *rules, c
 const struct window *window_rules_find(struct window_rules *rules, const struct series *series)
 {
 	const struct window_rule *rule = window_rules_match(rules, series);
-	return rule ? &rule->window : window_rules_default(rules, series->metric);
+	return rule ? &rule->window : window_rules_default(rules, series->metric, false);
 }
 
 void window_rules_free(struct window_rules *rules)

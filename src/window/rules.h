@@ -35,7 +35,7 @@ int window_rules_parse(struct window_rules *rules, const char *text, struct diag
 const struct window_rule *window_rules_match(const struct window_rules *rules, const struct series *series);
 const struct window *window_rules_find(struct window_rules *rules, const struct series *series);
 
-/* The window of a metric that no rule matches. */
-const struct window *window_rules_default(struct window_rules *rules, const char *metric);
+/* The window of a metric that no rule matches. In a run with costs, GHC's allocated bytes have one too. */
+const struct window *window_rules_default(struct window_rules *rules, const char *metric, bool beside_costs);
 
 void window_rules_free(struct window_rules *rules);

@@ -10,9 +10,9 @@ struct ledger_costs *costs_ledger;
 
 void costs_start(void)
 {
-	struct ledger *ledger = slot_handoff.ledger;
+	struct ledger *ledger = slot_ledger();
 
-	if (ledger->version != LEDGER_VERSION || !ledger->costs.is_wanted)
+	if (!ledger || !ledger->costs.is_wanted)
 		return;
 	costs_ledger = &ledger->costs;
 	hooks_start();

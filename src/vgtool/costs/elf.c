@@ -11,10 +11,9 @@ static const void *range_of(const struct elf *elf, ULong offset, ULong size)
 
 Bool elf_open(Int fd, struct elf *ret)
 {
-	struct vki_stat status = { 0 };
+	struct vki_stat status = status_of(fd);
 
-	if (RAW(fstat, fd, &status) < 0 || !VKI_S_ISREG(status.st_mode) ||
-	    (SizeT)status.st_size < sizeof(Elf64_Ehdr))
+	if (!VKI_S_ISREG(status.st_mode) || (SizeT)status.st_size < sizeof(Elf64_Ehdr))
 		return False;
 
 	long memory = RAW(mmap, NULL, status.st_size, VKI_PROT_READ, VKI_MAP_PRIVATE, fd);

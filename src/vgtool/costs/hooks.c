@@ -242,9 +242,8 @@ static UInt inspect(Int fd, struct mapping mapping)
 /* The program's own file may have no name any more, but Valgrind has kept it open. */
 static Int open_segment(const NSegment *segment)
 {
-	struct vki_stat program = { 0 };
+	struct vki_stat program = status_of(VG_(cl_exec_fd));
 
-	RAW(fstat, VG_(cl_exec_fd), &program);
 	if (program.st_ino == segment->ino && program.st_dev == segment->dev)
 		return RAW(dup, VG_(cl_exec_fd));
 	return RAW(openat, VKI_AT_FDCWD, VG_(am_get_filename)(segment), VKI_O_RDONLY);

@@ -156,9 +156,9 @@ void clock_catch_up(void)
 	clock_advance_to(furthest());
 }
 
-struct idleness clock_begin_idleness(void)
+struct idleness clock_begin_idleness(Long since)
 {
-	return (struct idleness){ clock_real(MONOTONIC), furthest() };
+	return (struct idleness){ since, furthest() };
 }
 
 /* Another process may be ahead of this one, and must find as much time gone when it hears from it. */

@@ -5,7 +5,6 @@
 
 enum {
 	ALL_CORES = (1 << STEADY_N_CORES) - 1,
-	OPEN_CLOSE_ON_EXEC = 02000000,
 	TEXT_BYTES = 1 << 20, /* /proc/stat has about 100 for each CPU and 2 for each interrupt */
 };
 

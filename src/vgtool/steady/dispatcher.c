@@ -22,10 +22,9 @@ enum {
 	STACK_BYTES = 64 << 10,
 	SYSCALL_CLOSE_RANGE = 436,
 	SET_TIMER_SLACK = 29,
-	QUEUED_BY_PROCESS = -1,  /* SI_QUEUE */
-	OPEN_FOLDER = 010000000, /* O_PATH */
-	STAT_START_BYTES = 64,   /* hold the thread's number, its name and its state */
-	OWN_DESCRIPTORS = 12,    /* that Valgrind has above the program's */
+	QUEUED_BY_PROCESS = -1, /* SI_QUEUE */
+	STAT_START_BYTES = 64,  /* hold the thread's number, its name and its state */
+	OWN_DESCRIPTORS = 12,   /* that Valgrind has above the program's */
 
 	/* It has descriptors of its own, so that those which it opens take no numbers from the program. */
 	CLONE_FLAGS = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_SIGHAND | VKI_CLONE_THREAD,
@@ -239,7 +238,7 @@ static ThreadId next_ready(void)
 /* With no thread ready, time passes for real, since something outside may well answer before the deadline. */
 static void idle_until(Long deadline)
 {
-	struct idleness idleness = clock_begin_idleness();
+	struct idleness idleness = clock_begin_idleness(clock_real(MONOTONIC));
 	Long end = deadline < NEVER ? idleness.since + deadline - clock_steady() : NEVER;
 
 	if (await_real_time(end, 0)) {
@@ -279,7 +278,7 @@ static void close_descriptors(void)
 static void dispatch(void)
 {
 	close_descriptors();
-	tasks_fd = RAW(openat, VKI_AT_FDCWD, "/proc/self/task", OPEN_FOLDER);
+	tasks_fd = RAW(openat, VKI_AT_FDCWD, "/proc/self/task", OPEN_PATH);
 	RAW(prctl, SET_TIMER_SLACK, 1);
 	for (;;) {
 		await_end_of_turn(&turns.of[turns.holder]);

@@ -20,13 +20,11 @@ static UInt private_operation(const UWord *args)
 	Bool is_valid = args[1] & VKI_FUTEX_PRIVATE_FLAG && args[0] % sizeof(UInt) == 0 &&
 			client_can_read(args[0], sizeof(UInt));
 
-	return is_valid ? args[1] & ~(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME) : ANY_BITS;
+	return is_valid ? futex_operation(args) : ANY_BITS;
 }
 
-static Bool is_wait(const UWord *args)
+static Bool is_wait(UInt operation, const UWord *args)
 {
-	UInt operation = private_operation(args);
-
 	return operation == VKI_FUTEX_WAIT || (operation == VKI_FUTEX_WAIT_BITSET && (UInt)args[5]);
 }
 
@@ -70,10 +68,10 @@ void futex_before_call(ThreadId tid, const UWord *args)
 {
 	UInt operation = private_operation(args);
 
-	if (is_wait(args) && waiters[tid].woken_at == args[0]) {
+	if (is_wait(operation, args) && waiters[tid].woken_at == args[0]) {
 		waiters[tid].woken_at = 0;
 		syscalls_answer(0);
-	} else if (is_wait(args) && !holds(args[0], args[2])) {
+	} else if (is_wait(operation, args) && !holds(args[0], args[2])) {
 		syscalls_answer(-VKI_EAGAIN);
 	} else if (operation == VKI_FUTEX_WAKE) {
 		syscalls_answer(wake(args[0], ANY_BITS, (Int)args[2]));
@@ -92,10 +90,11 @@ Bool futex_park(ThreadId tid, const UWord *args)
 {
 	static ULong n_waits;
 
-	if (!is_wait(args))
+	UInt operation = private_operation(args);
+	if (!is_wait(operation, args))
 		return False;
 	waiters[tid].futex = args[0];
-	waiters[tid].bits = private_operation(args) == VKI_FUTEX_WAIT ? ANY_BITS : args[5];
+	waiters[tid].bits = operation == VKI_FUTEX_WAIT ? ANY_BITS : args[5];
 	waiters[tid].place = n_waits++;
 	return True;
 }

@@ -7,7 +7,6 @@
 
 #include "vgtool/tool.h"
 
-#define NS_PER_SECOND 1000000000LL
 #define NS_PER_MS 1000000LL
 #define NS_PER_US 1000LL
 #define NEVER (1LL << 62)
@@ -41,15 +40,6 @@ static inline Bool is_read(UInt number)
 {
 	return number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv ||
 	       number == SYS_preadv2;
-}
-
-/* All is zero if the descriptor is not open. */
-static inline struct vki_stat status_of(UWord fd)
-{
-	struct vki_stat status = { 0 };
-
-	RAW(fstat, fd, &status);
-	return status;
 }
 
 /* random.c: the bytes that the kernel and the CPU would have drawn. */
@@ -103,7 +93,7 @@ struct idleness {
 };
 
 /* Call the second if the stretch has lasted until this deadline, and the third if it has ended earlier. */
-struct idleness clock_begin_idleness(void);
+struct idleness clock_begin_idleness(Long since);
 void clock_idle_until(struct idleness idleness, Long deadline);
 void clock_end_idleness(struct idleness idleness);
 
@@ -156,6 +146,11 @@ void waits_forget(ThreadId tid); /* a call that never ended, since a signal made
 void waits_end(ThreadId tid, UInt number, const UWord *args, SysRes outcome);
 
 /* futex.c: the futexes that are private to the process, while its threads take turns. */
+
+static inline UInt futex_operation(const UWord *args)
+{
+	return args[1] & ~(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME);
+}
 
 void futex_before_call(ThreadId tid, const UWord *args);
 

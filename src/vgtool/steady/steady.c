@@ -15,16 +15,9 @@ UInt steady_parts;
 /* What the next child starts with. */
 static struct kept inheritance;
 
-static struct ledger *usable_ledger(void)
-{
-	struct ledger *ledger = slot_handoff.ledger;
-
-	return ledger && ledger->version == LEDGER_VERSION ? ledger : NULL;
-}
-
 static void note_cause(enum steady_part cause)
 {
-	struct ledger *ledger = usable_ledger();
+	struct ledger *ledger = slot_ledger();
 
 	if (ledger && !(ledger->steady.causes & cause))
 		__atomic_fetch_or(&ledger->steady.causes, cause, __ATOMIC_SEQ_CST);
@@ -32,7 +25,7 @@ static void note_cause(enum steady_part cause)
 
 void steady_read_request(void)
 {
-	steady_parts = usable_ledger() ? usable_ledger()->steady.parts : 0;
+	steady_parts = slot_ledger() ? slot_ledger()->steady.parts : 0;
 }
 
 /* The child draws other bytes than its parent and its siblings, and has done no work yet. */
@@ -138,7 +131,7 @@ void steady_mark_region_edge(void)
 		turns.of[turns.holder].awaits_answer = True;
 }
 
-static void note_opened(Int fd, const HChar *path, UWord flags)
+void steady_note_opened(Int fd, const HChar *path, UWord flags)
 {
 	if (VG_(strcmp)(path, "/dev/urandom") == 0 || VG_(strcmp)(path, "/dev/random") == 0)
 		note_cause(STEADY_RANDOM);
@@ -152,16 +145,8 @@ void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes resu
 		turns_leave_call(tid, number);
 		waits_end(tid, number, args, result);
 	}
-	if (sr_isError(result))
-		return;
-	if (steady_parts & STEADY_RANDOM)
+	if (steady_parts & STEADY_RANDOM && !sr_isError(result))
 		random_after_success(number, args, sr_Res(result));
-	if (number == SYS_openat)
-		note_opened((Int)sr_Res(result), raw_pointer(args[1]), args[2]);
-#ifdef SYS_open
-	if (number == SYS_open)
-		note_opened((Int)sr_Res(result), raw_pointer(args[0]), args[1]);
-#endif
 }
 
 /* VEX takes the lower half for the number, and the next bit for the sign of success. */
@@ -187,7 +172,7 @@ static void read_cycles_and_core(guest_state *state)
 #endif
 
 /* VEX runs these instructions by calling a function of its own, and we have one for each that stands in. */
-IRStmt *steady_correct(IRStmt *statement)
+void steady_correct(IRStmt *statement)
 {
 	static const struct {
 		const HChar *name;
@@ -209,5 +194,4 @@ IRStmt *steady_correct(IRStmt *statement)
 		if (steady_parts & helpers[i].part && VG_(strcmp)(callee->name, helpers[i].name) == 0)
 			callee->addr = helpers[i].stand_in;
 	}
-	return statement;
 }

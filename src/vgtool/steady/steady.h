@@ -20,9 +20,10 @@ void steady_after_fork(ThreadId tid); /* in the child, once it has its slot */
 void steady_before_call(ThreadId tid, UInt number, const UWord *args);
 void steady_enter_call(ThreadId tid, UInt number, const UWord *args);
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result);
+void steady_note_opened(Int fd, const HChar *path, UWord flags);
 
 /* The running thread is about to ask perfward to switch counting. */
 void steady_mark_region_edge(void);
 
-/* Gives the statement itself, or what takes its place if it reads the CPU's counter or random numbers. */
-IRStmt *steady_correct(IRStmt *statement);
+/* Makes a statement that reads the CPU's counter or random numbers call a function of ours instead. */
+void steady_correct(IRStmt *statement);

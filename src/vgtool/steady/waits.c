@@ -69,11 +69,6 @@ static struct call {
 	vki_sigset_t mask;
 } calls[MAX_THREADS];
 
-static UInt futex_operation(const UWord *args)
-{
-	return args[1] & ~(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME);
-}
-
 /* The kernel starts these again after any signal, so the dispatcher cannot end them. */
 static Bool inherits_priority(UInt number, const UWord *args)
 {
@@ -186,7 +181,7 @@ struct wait *waits_begin(ThreadId tid, UInt number, const UWord *args)
 		call->wait.kind = WAIT_SLEEP;
 	}
 	if (!turns.are_taken && steady_parts & STEADY_CLOCK)
-		call->idleness = clock_begin_idleness();
+		call->idleness = clock_begin_idleness(call->began.real);
 
 	for (UInt i = 0; i < COUNT_OF(registers); i++)
 		guest_set(tid, registers[i], call->given[i]);
