@@ -1,6 +1,7 @@
 /* run.c: `perfward run`, which measures one command and stores the run with its recipe. Under a gate it also
  * hands the run to that gate. With --check it then judges the run. Whatever goes wrong with git or the store,
  * the command still runs. */
+#include "cases/cases.h"
 #include "check_options.h"
 #include "recording.h"
 #include "suite/spool.h"
@@ -99,7 +100,10 @@ static int measure(struct arguments *arguments, struct project *project, const s
 	/* gate looks at a retry before it stores it. */
 	to.is_for_gate_alone = plan_is_uncounted(plan) || (plan->attempt > 0 && !arguments->check);
 
-	int result = run_measure(&request, &end, diag);
+	struct cases_report report = { 0 };
+	int result = cases_measure(&request, &end, &report, diag);
+	if (*report.warning.cause)
+		diag_warn(*report.warning.hint ? report.warning.hint : NULL, "%s", report.warning.cause);
 	if (!end.ended)
 		return result;
 	/* A command that should have failed and did not has no failure of its own to show. */

@@ -1,6 +1,7 @@
 /* wrap.c: `perfward wrap`, the wrapper that gate puts before each test. It takes its plan from gate's spool
  * and leaves its run there. Under a driver it never changes a test's status or output: if it cannot measure
  * the test, it tells gate and runs the test all the same. */
+#include "cases/cases.h"
 #include "suite/spool.h"
 #include "suite/wrapper.h"
 #include "wrapping.h"
@@ -34,10 +35,17 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	const struct run_request request = { plan,
 					     wrapper.command.items,
 					     { spool_add_run, (void *)arguments->spool } };
+	struct cases_report report = { .may_leave_out = wrapper.may_leave_out };
 	if (result >= 0 && plan->name)
-		result = run_measure(&request, &end, diag);
+		result = cases_measure(&request, &end, &report, diag);
+	if (report.has_left_out)
+		spool_note_left_out(arguments->spool);
+	if (*report.warning.cause)
+		spool_add_warning(arguments->spool, &report.warning);
 	if (result < 0)
 		spool_add_error(arguments->spool, plan->name ?: command[0], diag);
+	if (report.is_left_out)
+		return 0;
 	if (end.ended)
 		return wrapping_conclude(&end, is_driven ? 0 : result, diag);
 	return is_driven ? wrapping_become(request.command, plan->variables.items, diag) : result;

@@ -1,6 +1,7 @@
 subdir('vgtool')
 subdir('region')
 subdir('history')
+subdir('harness/hooks')
 
 rooms = {
   'allow': [
@@ -11,6 +12,9 @@ rooms = {
   ],
   'bisect': [
     'bisect', 'commits', 'output', 'search',
+  ],
+  'cases': [
+    'apart', 'cases', 'difference',
   ],
   'checkout': [
     'checkout', 'stale',
@@ -31,6 +35,12 @@ rooms = {
   'driver': [
     'automake', 'cargo', 'ctest', 'ctest_build', 'driver', 'meson', 'meson_configure', 'meson_test_setup',
     'outcome', 'prefix', 'test_index', 'test_target',
+    'go',
+    'junit',
+    'make',
+    'nextest',
+    'node',
+    'pytest',
   ],
   'explain': [
     'cachegrind', 'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
@@ -45,6 +55,19 @@ rooms = {
   'git': [
     'amend', 'ancestors', 'blobs', 'change', 'discover', 'git', 'history', 'notes', 'remote', 'resolver',
     'shallow', 'span_files', 'span_messages', 'status', 'worktree',
+  ],
+  'harness': [
+    'harness', 'program',
+    'catch2',
+    'criterion',
+    'doctest',
+    'go',
+    'google_benchmark',
+    'googletest',
+    'junit',
+    'libtest',
+    'node',
+    'pytest',
   ],
   'history': [
     'history', 'json', 'level', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
@@ -76,7 +99,7 @@ rooms = {
     'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
-    'alone', 'command', 'compiler', 'conditions', 'costs', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
+    'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
     'window_counter',
   ],

@@ -30,7 +30,8 @@ struct counter_request {
 	unsigned costs;                  /* the set of those that are wanted */
 	unsigned named_costs;            /* those of them that the user has named, as events */
 	bool regions;                    /* start switched off */
-	int control_fd;     /* with regions: the pipe through which the command switches counting */
+	bool cases;                      /* the command may switch counting, and the caller may split() */
+	int control_fd;     /* with regions or cases: the pipe through which the command switches counting */
 	const char *perf;   /* the perf program; NULL for the one in PATH */
 	int64_t started_ns; /* since 1970: a file that has changed since then is FILE_FRESH */
 	unsigned steady;    /* the parts to hold still, as enum steady_part */
@@ -102,6 +103,10 @@ struct counter_kind {
 	/* Switches counting on or off, and has done so when it returns. It may be asked for the state that it
 	 * is already in. NULL for a counter that is always on, which cannot count regions. */
 	int (*toggle)(struct counter *counter, bool on, struct diag *diag);
+
+	/* While counting is off: gives what has been counted since the last split, as read() does, and starts
+	 * again from zero. NULL for a counter that cannot tell the cases of one process apart. */
+	int (*split)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);
 
 	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured. */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);

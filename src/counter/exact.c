@@ -38,17 +38,12 @@ const struct counter_metric *const counter_costs = metrics + 1;
 
 static int find_tool(char **ret, struct diag *diag)
 {
-	static const char *const places[] = { VGTOOL_INSTALLED, VGTOOL_IN_BUILD_TREE };
 	AUTO_FREE char *own = NULL;
 
+	TRY(file_find_own_part(WORDS(VGTOOL_INSTALLED, VGTOOL_IN_BUILD_TREE), ret, diag));
+	if (*ret)
+		return 0;
 	TRY(file_own_path(&own, diag));
-	for (size_t i = 0; i < LENGTH(places); i++) {
-		AUTO_FREE char *path = text_printf("%.*s/%s", (int)(strrchr(own, '/') - own), own, places[i]);
-		if (access(path, X_OK) == 0) {
-			*ret = TAKE(path);
-			return 0;
-		}
-	}
 	return diag_fail(diag, -ENOENT, "on x86-64 or arm64, install valgrind and build perfward again",
 			 "the exact counter's tool is not built, or not at " VGTOOL_INSTALLED " from '%s'",
 			 own);
@@ -85,7 +80,7 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	exact->handoff.ledger->files.started_ns = request->started_ns;
 	exact->handoff.ledger->steady.parts = request->steady;
 	exact_costs_ask(request, &exact->handoff.ledger->costs);
-	exact->regions = request->regions;
+	exact->regions = request->regions || request->cases;
 	exact->has_costs = request->costs != 0;
 	*ret = TAKE(counter);
 	return 0;
@@ -189,6 +184,13 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 	return 0;
 }
 
+static int exact_split(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
+{
+	TRY(exact_read(counter, counts, arena, diag));
+	((struct exact *)counter)->counted = (struct tally){ 0 };
+	return 0;
+}
+
 /* The command could have scribbled on the list, and a process that was killed may have left a hole in it. */
 static void exact_list_files(struct counter *counter, struct keyset *files)
 {
@@ -213,6 +215,7 @@ const struct counter_kind counter_exact = {
 	.open = exact_open,
 	.exec = exact_exec,
 	.toggle = exact_toggle,
+	.split = exact_split,
 	.read = exact_read,
 	.list_files = exact_list_files,
 	.close = exact_close,

@@ -68,7 +68,7 @@ void exact_costs_ask(const struct counter_request *request, struct ledger_costs 
 	struct stat control;
 
 	ledger->is_wanted = request->costs != 0;
-	if (request->regions && fstat(request->control_fd, &control) == 0) {
+	if ((request->regions || request->cases) && fstat(request->control_fd, &control) == 0) {
 		ledger->control_device = control.st_dev;
 		ledger->control_inode = control.st_ino;
 	}

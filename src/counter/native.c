@@ -9,6 +9,7 @@ struct native_event {
 	struct perf_event_attr attr;
 	int fds[CORE_KINDS_MAX]; /* one for each kind of core; -1 where there is none */
 	bool leads[CORE_KINDS_MAX];
+	struct raw_count at_split[CORE_KINDS_MAX];
 	size_t n_parts;
 	int error; /* of opening it */
 	bool narrowed;
@@ -124,15 +125,21 @@ static int native_toggle(struct counter *counter, bool on, struct diag *diag)
 	return 0;
 }
 
-static void read_event(const struct native_event *event, const char *name, struct count *count)
+/* Gives what has been counted since the last call. */
+static void read_event(struct native_event *event, const char *name, struct count *count)
 {
 	struct raw_count parts[CORE_KINDS_MAX] = { 0 };
 
 	for (size_t part = 0; part < event->n_parts; part++) {
+		struct raw_count now, *before = &event->at_split[part];
+
 		/* A pinned event that lost its place reads as empty. */
-		if (event->fds[part] >= 0 &&
-		    read(event->fds[part], &parts[part], sizeof(*parts)) != sizeof(*parts))
-			parts[part] = (struct raw_count){ 0 };
+		if (event->fds[part] < 0 || read(event->fds[part], &now, sizeof(now)) != sizeof(now))
+			continue;
+		parts[part] =
+			(struct raw_count){ now.value - before->value, now.enabled_ns - before->enabled_ns,
+					    now.running_ns - before->running_ns };
+		*before = now;
 	}
 	if (!is_open(event)) {
 		encoding_explain(event->error, name, count);
@@ -149,7 +156,7 @@ static void read_event(const struct native_event *event, const char *name, struc
 
 static int native_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
 {
-	const struct native *native = (struct native *)counter;
+	struct native *native = (struct native *)counter;
 
 	(void)arena;
 	TRY(native_toggle(counter, false, diag));
@@ -174,6 +181,7 @@ const struct counter_kind counter_native = {
 	.open = native_open,
 	.attach = native_attach,
 	.toggle = native_toggle,
+	.split = native_read,
 	.read = native_read,
 	.close = native_close,
 };

@@ -23,6 +23,12 @@ static int none_read(struct counter *counter, struct count *counts, struct arena
 	return 0;
 }
 
+static int none_toggle(struct counter *counter, bool on, struct diag *diag)
+{
+	(void)counter, (void)on, (void)diag;
+	return 0;
+}
+
 static void none_close(struct counter *counter)
 {
 	(void)counter;
@@ -34,6 +40,8 @@ const struct counter_kind counter_none = {
 	.awaits_orphans = true,
 	.available = none_available,
 	.open = none_open,
+	.toggle = none_toggle,
+	.split = none_read,
 	.read = none_read,
 	.close = none_close,
 };

@@ -158,6 +158,12 @@ void driver_insert(struct driver_call *call, size_t index, const char *const *wo
 		string_list_extend(&call->argv, rest.items);
 }
 
+void driver_wrap_whole(struct driver_call *call, const char *name)
+{
+	driver_insert(call, 0, name ? WORDS("--name", name, "--") : WORDS("--"));
+	driver_insert(call, 0, call->wrapper.items);
+}
+
 int driver_map_source(struct driver_call *call, const char *source, const char **ret, struct diag *diag)
 {
 	AUTO_FREE char *resolved = source ? realpath(source, NULL) : NULL;

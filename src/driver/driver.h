@@ -62,6 +62,10 @@ struct driver {
 	bool independent;         /* tests that are not selected can be left out, with status 0 */
 	bool finds_programs_here; /* it looks in a test's folder before PATH */
 
+	/* The variables through which it talks to its tests, and which --clean-env therefore lets through.
+	 * May be NULL. */
+	const char *const *own_variables;
+
 	/* Returns 0 if argv is not this driver's. Else takes the build folder out of argv, and returns 1. */
 	int (*recognise)(struct driver_call *call, struct diag *diag);
 
@@ -98,7 +102,7 @@ struct driver {
 			struct diag *diag);
 };
 
-#define DRIVERS(X) X(meson) X(ctest) X(automake) X(cargo)
+#define DRIVERS(X) X(meson) X(ctest) X(automake) X(cargo) X(nextest) X(go) X(pytest) X(node) X(junit) X(make)
 
 #define DRIVER_DECLARE(name) extern const struct driver driver_##name;
 DRIVERS(DRIVER_DECLARE)
@@ -130,6 +134,9 @@ void driver_name_tests(struct driver_call *call);
 /* Fills the call's outcomes from those of a log, which go by the driver's names. A log cannot tell namesakes
  * apart, so a failure of one counts for them all. */
 void driver_take_outcomes(struct driver_call *call, const struct outcomes *logged);
+
+/* The wire() of a driver that is itself the one test, under that name. */
+void driver_wrap_whole(struct driver_call *call, const char *name);
 
 /* Whether the program is the named one, in any folder. */
 bool driver_runs(const struct driver_call *call, const char *program);

@@ -30,6 +30,11 @@
 #define TAG_NOISE "#noise"           /* the causes of noise that it met and that were not held still */
 #define TAG_SYSCALLS "#syscalls"     /* how often it made each system call: "read 3, write 128" */
 #define TAG_HEAP_LACKS "#heap-lacks" /* a known part of its heap that the figures leave out, as a phrase */
+#define TAG_CASE "#case"             /* it is of a case; the value names the harness */
+#define TAG_COMPANY "#company"       /* a fingerprint of the cases that shared its process, in their order */
+#define TAG_SLACK "#slack"           /* the instructions by which other cases can move this one's count */
+#define TAG_ITERATIONS "#iterations" /* it is of a benchmark, and its values are the mean of so many */
+#define TAG_BENCHMARKS "#benchmarks" /* it is of a whole program that times benchmarks with this harness */
 
 /* "yes", or such as "except clock, threads". A run without --steady has no entry, which counts as "no". */
 #define CONDITION_STEADY "steady"

@@ -39,6 +39,16 @@ bool series_matches(const struct series *pattern, const struct series *series)
 	       (!pattern->metric || metric_matches(pattern->metric, series->metric));
 }
 
+const char *case_name(const char *test, const char *own_name, struct arena *arena)
+{
+	return arena_printf(arena, "%s" CASE_SEPARATOR "%s", test, own_name);
+}
+
+const char *case_of_test(const char *name, const char *test)
+{
+	return text_after_prefix(text_after_prefix(name, test) ?: "", CASE_SEPARATOR);
+}
+
 const char *metric_name(const char *metric)
 {
 	return text_after_prefix(metric, PHASE_RUN "/") ?: text_after_prefix(metric, PHASE_COMPILE "/") ?: metric;

@@ -12,6 +12,9 @@
 /* Ends the name of a metric that was counted inside regions only: runtime/instructions:exact@region. */
 #define REGION_SUFFIX "@region"
 
+/* Stands between the name of a test and that of one of its cases: "test-parse :: Numbers.Negative". */
+#define CASE_SEPARATOR " :: "
+
 struct series {
 	const char *env;
 	const char *test;
@@ -38,6 +41,12 @@ void series_keep(struct series *series, struct arena *arena);
 
 /* Each field of pattern is a glob, or NULL for any. The metric's glob may leave out the phase. */
 bool series_matches(const struct series *pattern, const struct series *series);
+
+/* The name under which a case of the test is measured. */
+const char *case_name(const char *test, const char *own_name, struct arena *arena);
+
+/* The harness's own name for a case, or NULL if name is not that of a case of this test. */
+const char *case_of_test(const char *name, const char *test);
 
 /* The metric without its phase. */
 const char *metric_name(const char *metric);

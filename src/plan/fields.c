@@ -76,6 +76,9 @@ const struct plan_field plan_fields[] = {
 	  RUN | GATE | BISECT | SETTINGS | TEST | RECIPE },
 	{ FLAG(region, "region", 0, NULL, "count only between a test's own enable and disable"),
 	  RUN | GATE | TEST | RECIPE },
+	{ FLAG(cases, "cases", 0, NULL, "give each case inside a test program a series of its own",
+	       .env = "PERFWARD_CASES"),
+	  RUN | GATE | RERUNS | SETTINGS | TEST | RECIPE | UNCOUNTED },
 	{ FLAG(repeats, "repeat", 'r', "N", "run a test N times, for N samples", .env = "PERFWARD_REPEAT",
 	       .least = 1),
 	  RUN | GATE | SETTINGS | TEST | RECIPE, .key = "repeats", .variable_for = PLAN_RUN },
@@ -153,4 +156,4 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(started_ns), PLAN_DESCRIBES },
 	{ 0 },
 };
-_Static_assert(LENGTH(plan_fields) <= 64, "plan.given has a bit for each row");
+_Static_assert(LENGTH(plan_fields) <= PLAN_FIELDS_MAX, "plan.given has a place for each row");

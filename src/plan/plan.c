@@ -11,15 +11,11 @@
 #include "util/text.h"
 
 #define VALUE(type, plan, field) (*(type *)((char *)(plan) + (field)->option.offset))
-
-static uint64_t bit_of(const struct plan_field *field)
-{
-	return UINT64_C(1) << (field - plan_fields);
-}
+#define GIVEN(plan, field) ((plan)->given[(field)-plan_fields])
 
 void plan_mark_given(struct plan *plan, const struct plan_field *field)
 {
-	plan->given |= bit_of(field);
+	GIVEN(plan, field) = true;
 }
 
 static bool has_use(const struct plan_field *field, enum plan_use uses)
@@ -41,7 +37,7 @@ static bool is_set(const struct plan *plan, const struct plan_field *field)
 		return VALUE(string_list, plan, field).count > 0;
 	if (field->option.type == OPTION_TEXT)
 		return VALUE(const char *, plan, field) != NULL;
-	return (plan->given & bit_of(field)) || number_of(plan, field) != 0;
+	return GIVEN(plan, field) || number_of(plan, field) != 0;
 }
 
 static void copy_value(struct plan *plan, const struct plan *from, const struct plan_field *field)
@@ -60,7 +56,7 @@ void plan_replace(struct plan *plan, const struct plan *from, enum plan_use uses
 	for (const struct plan_field *field = plan_fields; field->name; field++) {
 		if ((field->uses & uses) != uses)
 			continue;
-		plan->given = (plan->given & ~bit_of(field)) | (from->given & bit_of(field));
+		GIVEN(plan, field) = GIVEN(from, field);
 		copy_value(plan, from, field);
 	}
 }
@@ -70,7 +66,7 @@ void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses
 	for (const struct plan_field *field = plan_fields; field->name; field++) {
 		if (!has_use(field, uses) || !is_set(from, field) || (is_set(plan, field) && !field->adds_up))
 			continue;
-		plan->given |= from->given & bit_of(field);
+		GIVEN(plan, field) |= GIVEN(from, field);
 		if (field->option.type == OPTION_LIST)
 			string_list_extend(&VALUE(string_list, plan, field),
 					   VALUE(string_list, from, field).items);

@@ -5,10 +5,12 @@
  * there. A plan borrows its strings and owns its lists. Zero is the default of every field. */
 #pragma once
 
-#include <stdint.h>
-
 #include "util/arena.h"
 #include "util/option.h"
+
+enum {
+	PLAN_FIELDS_MAX = 96
+};
 
 struct plan {
 	/* Where the run belongs. */
@@ -26,6 +28,7 @@ struct plan {
 	bool costs;
 	string_list preparations; /* the shell lines of the test's earlier stages, for an extra execution */
 	bool region;
+	bool cases;
 	int repeats;
 	double timeout_s; /* for each repeat */
 
@@ -94,8 +97,8 @@ struct plan {
 	const char *leftovers;  /* a file that lists the checkout's leftovers, each with a NUL after it */
 	const char *started_ns; /* since 1970: files that changed after it were made by the build or a test */
 
-	uint64_t given; /* a bit for each row that the user has set, so that an explicit zero is not
-			   overridden */
+	/* For each row, whether the user has set it, so that an explicit zero is not overridden. */
+	bool given[PLAN_FIELDS_MAX];
 };
 
 /* The places where a field can be set, or that it travels to. */

@@ -10,6 +10,7 @@ struct selection {
 	size_t shard;    /* from 1 */
 	size_t n_shards; /* 0 when the suite is not split */
 	struct keyset only;
+	struct keyset owners; /* the keys of the tests whose cases those may be */
 	size_t n_dealt;
 };
 
@@ -26,8 +27,19 @@ bool selection_is_whole(const struct plan *plan, bool under_driver);
 const char *selection_key(const char *test, const char *way, struct arena *arena);
 
 /* Whether to measure the test. The tests of a list are offered in its order, and dealt out to the shards
- * evenly. Where no list is known, the hash of a test's name picks its shard. */
+ * evenly. Where no list is known, the hash of a test's name picks its shard.
+ *
+ * Under --cases, only a test's wrapper can tell what cases it has. This then says whether the test or any
+ * case of it may be wanted, whatever the shard, and the wrapper asks the next two. */
 bool selection_takes(struct selection *selection, const char *test, const char *way, bool listed);
+
+/* Whether the plan names a case, by its full name or by its test's. With a NULL own_name, whether it names
+ * the test itself. */
+bool selection_names_case(const struct selection *selection, const char *test, const char *own_name,
+			  const char *way);
+
+/* Whether the hash of a name puts it in the plan's shard. Keys are in every shard. */
+bool selection_has_in_shard(const struct selection *selection, const char *name);
 
 /* Whether the plan's globs match the test, whatever its shard. */
 bool selection_names(const struct plan *plan, const char *test, const char *way);

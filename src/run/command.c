@@ -37,21 +37,32 @@ static void set(struct job *job, const char *name, const char *value)
 	variables_change(&job->envp, WORDS(arena_printf(&job->arena, "%s=%s", name, value)));
 }
 
-static int clean_environment(struct job *job, struct diag *diag)
+static int list_variables(const struct plan *plan, bool cleans, struct arena *arena, string_list *ret,
+			  struct diag *diag)
 {
-	AUTO_ARRAY string_list whole = job->envp;
-	job->envp = (string_list){ 0 };
+	AUTO_ARRAY string_list whole = { 0 };
+	variables_copy(&whole, NULL);
+	variables_change(&whole, plan->variables.items);
+	variables_copy(ret, cleans ? clean_variables : whole.items);
+	if (!cleans)
+		return 0;
 
-	variables_copy(&job->envp, clean_variables);
-	ARRAY_FOREACH(name, &job->plan->keep_env) {
+	ARRAY_FOREACH(name, &plan->keep_env) {
 		const char *value = variables_get(whole.items, *name);
 		if (strchr(*name, '='))
 			return diag_fail(diag, -EINVAL, "set the variable, and give only its name",
 					 "--keep-env: '%s' is not a name", *name);
 		if (value)
-			set(job, *name, value);
+			variables_change(ret, WORDS(arena_printf(arena, "%s=%s", *name, value)));
 	}
 	return 0;
+}
+
+int run_variables(const struct plan *plan, struct arena *arena, string_list *ret, struct diag *diag)
+{
+	struct job job = { .plan = plan };
+	TRY(steady_parts_of(plan, &job.counting.steady, diag));
+	return list_variables(plan, job_cleans_variables(&job), arena, ret, diag);
 }
 
 static void offer_regions(struct job *job)
@@ -79,23 +90,26 @@ static void add_rts_options(struct job *job, const char *const *command)
 int job_build_command(struct job *job, struct diag *diag)
 {
 	const struct plan *plan = job->plan;
+	const char *const *command = job->request->words ?: job->request->command;
 
-	variables_copy(&job->envp, NULL);
-	variables_change(&job->envp, plan->variables.items);
-	if (job_cleans_variables(job))
-		TRY(clean_environment(job, diag));
+	TRY(list_variables(plan, job_cleans_variables(job), &job->arena, &job->envp, diag));
 	job_steady_runtimes(job);
+	variables_change(&job->envp, job->request->changes);
 	if (plan->region)
 		offer_regions(job);
+	if (plan->cases) {
+		set(job, "PERFWARD_CASE_CTL", path_of(job, job->channel.control[1]));
+		set(job, "PERFWARD_CASE_ACK", path_of(job, job->channel.ack[0]));
+	}
 	if (job->pairs_fd >= 0)
 		set(job, STATS_VARIABLE, path_of(job, job->pairs_fd));
 
 	if (text_equal(plan->profiled_test, plan->name) && text_equal(plan->profiled_phase, plan_phase(plan)))
 		string_list_extend(&job->argv, plan->profiler.items);
 	if (job->rts_fd >= 0)
-		add_rts_options(job, job->request->command);
+		add_rts_options(job, command);
 	else
-		string_list_extend(&job->argv, job->request->command);
+		string_list_extend(&job->argv, command);
 	return 0;
 }
 

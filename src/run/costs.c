@@ -243,6 +243,11 @@ static int measure_apart(struct job *job, struct repeat *repeat, struct diag *di
 	return 0;
 }
 
+static int add_costs(struct job *job, const struct repeat *repeat, struct diag *diag)
+{
+	return repeat_add_declared(job, repeat, counter_costs, repeat->counts + 1, diag);
+}
+
 int job_finish_costs(struct job *job, struct diag *diag)
 {
 	AUTO(repeat_free) struct repeat repeat = { 0 };
@@ -263,7 +268,7 @@ int job_finish_costs(struct job *job, struct diag *diag)
 		arena_keep(&job->arena, &job->costs.version);
 	}
 	job->readings.quiet |= !job->end->passed;
-	return repeat_add_declared(job, &repeat, counter_costs, costs, diag);
+	return job_gather(job, &repeat, add_costs, diag);
 }
 
 void job_note_costs(struct job *job, const struct repeat *repeat)

@@ -19,6 +19,7 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 	*ret = (struct counter_request){
 		.events = events,
 		.regions = plan->region,
+		.cases = plan->cases,
 		.perf = plan->perf,
 		.started_ns = plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
 					       : clock_read_ns(CLOCK_REALTIME),
@@ -61,7 +62,7 @@ static int choose_counter(struct job *job, struct diag *diag)
 {
 	struct perf_event_attr attr;
 
-	if (plan_is_uncounted(job->plan))
+	if (plan_is_uncounted(job->plan) || job->request->is_plain)
 		job->kind = &counter_none;
 	else
 		TRY(counter_choose(job->plan->counter, &job->counting, &job->kind, diag));
@@ -93,7 +94,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 		.relay.fd = -1,
 	};
 	/* First of all, for the lowest numbers: a POSIX shell can name only the descriptors up to 9. */
-	if (plan->region)
+	if (plan->region || plan->cases)
 		TRY(region_channel_open(&job->channel, diag));
 	if (request->project && project_revision_start(request->project, diag) < 0) {
 		job_defer(job, -EIO, diag);
@@ -127,6 +128,7 @@ void job_close(struct job *job)
 	closep(&job->cwd_fd);
 	event_list_free(&job->events);
 	readings_free(&job->readings);
+	run_cases_free(&job->cases);
 	run_costs_free(&job->costs);
 	array_free(&job->perf_files);
 	keyset_free(&job->files);

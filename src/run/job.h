@@ -4,6 +4,7 @@
 
 #include "process/launch.h"
 #include "process/spawn.h"
+#include "run/cases.h"
 #include "run/costs.h"
 #include "run/readings.h"
 #include "run/region.h"
@@ -35,6 +36,7 @@ struct job {
 	struct run run;
 	struct run_end *end;
 	struct readings readings;
+	struct run_cases cases;
 	string_list perf_files;
 	struct keyset files; /* that the command has used, as counter_kind.list_files gives them */
 	unsigned causes;     /* of noise, as counter.causes gives them */

@@ -20,6 +20,8 @@ static int add(struct job *job, const struct repeat *repeat, const char *name, s
 		.hint = "it must write 'enable' to PERF_CTL_FD or PERF_CTL_FIFO; or leave out --region",
 	};
 
+	if (repeat->of_case)
+		return readings_add(repeat->of_case, name, "", &count, diag);
 	if (!job->plan->region)
 		return readings_add(&job->readings, name, "", &count, diag);
 	if (!repeat->region_opened && count.state != READING_UNAVAILABLE)
@@ -107,7 +109,8 @@ int repeat_add_readings(struct job *job, const struct repeat *repeat, struct dia
 	TRY((job->kind->metrics ? add_declared_metrics : add_events)(job, repeat, diag));
 	for (size_t i = 0; !job->kind->slows && i < LENGTH(resources); i++) {
 		const struct count count = { READING_COUNTED, resources[i].value, resources[i].unit };
-		if (count.value >= 0 && (!job->plan->region || resources[i].known_for_regions))
+		if (count.value >= 0 &&
+		    (!(job->plan->region || repeat->of_case) || resources[i].known_for_regions))
 			TRY(add(job, repeat, resources[i].name, count, diag));
 	}
 	return 0;

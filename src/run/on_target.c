@@ -27,6 +27,7 @@ static int refuse_local_options(const struct job *job, struct diag *diag)
 		{ "a --counter other than perf",
 		  !counter_is_auto(plan->counter) && counter_named(plan->counter) != job->kind },
 		{ "--region", plan->region },
+		{ "--cases", plan->cases },
 		{ "--clean-env", plan->clean_env },
 		{ "--steady", plan->steady },
 		{ "--costs", job->counting.costs != 0 },

@@ -1,11 +1,12 @@
 /* region.h: our end of perf's control protocol, through which a command switches its own counting on and off.
- * perfward answers in perf's place, so regions work alike under every counter. */
+ * perfward answers in perf's place, so regions work alike under every counter. Under --cases it also
+ * knows the words that name a case, which docs/regions.md describes. */
 #pragma once
 
-#include "counter/counter.h"
+#include "run/case_tallies.h"
 
 enum {
-	REGION_LINE_MAX = 64
+	REGION_LINE_MAX = 4096 /* which a pipe takes in one piece */
 };
 
 /* Two pipes. We keep all four ends, so that neither side ever blocks in open() or meets SIGPIPE. */
@@ -23,9 +24,13 @@ void region_channel_close(struct region_channel *channel);
 struct regions {
 	const struct region_channel *channel;
 	struct counter *counter; /* NULL once it has failed; the command still gets its acks */
-	bool opened;             /* at least once */
-	int64_t wall_ns;         /* inside regions */
-	int error;               /* of the counter */
+	const struct counter_request *request;
+	struct case_tallies *cases;
+	struct case_tally *current; /* gets what is counted now; NULL if nothing is to be counted */
+	bool has_counted;           /* since the last split */
+	bool opened;                /* a region outside any case, at least once */
+	int64_t wall_ns;            /* inside those */
+	int error;                  /* of the counter */
 	struct diag diag;
 
 	int64_t since_ns; /* 0 outside a region */
@@ -34,10 +39,11 @@ struct regions {
 };
 
 /* Drops whatever an earlier execution left in the pipes. counter may be NULL. */
-void regions_begin(struct regions *regions, const struct region_channel *channel, struct counter *counter);
+void regions_begin(struct regions *regions, const struct region_channel *channel, struct counter *counter,
+		   const struct counter_request *request, struct case_tallies *cases);
 
 /* Call when the control pipe is readable. context is a struct regions. */
 void regions_serve(void *context);
 
-/* Closes a region that is still open. */
+/* Closes a region or a case that is still open. */
 void regions_end(struct regions *regions);

@@ -153,6 +153,8 @@ void repeat_mark_all(const struct job *job, enum reading_state state, const stru
 	arena_keep(&repeat->arena, &count.hint);
 	for (size_t i = 0; i < job->n_counts; i++)
 		repeat->counts[i] = count;
+	ARRAY_FOREACH(tally, &repeat->cases.items)
+		tally->counts = repeat->counts;
 }
 
 static void read_counter(struct execution *execution, struct repeat *repeat)
@@ -180,6 +182,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 		return;
 	}
 
+	case_tallies_add_unnamed(&repeat->cases, repeat->counts);
 	if (repeat->counts[0].only_if_failed && job->end->passed)
 		repeat->counts[0].why = repeat->counts[0].hint = NULL;
 	if (has_daemon && !repeat->counts[0].why) {
@@ -215,9 +218,12 @@ static int follow(struct execution *execution, struct repeat *repeat, struct dia
 {
 	struct job *job = execution->job;
 	struct regions *regions = &execution->regions;
+	bool listens = job->counting.regions || job->counting.cases;
 
-	if (job->counting.regions) {
-		regions_begin(regions, &job->channel, execution->counter);
+	if (listens) {
+		repeat->cases =
+			(struct case_tallies){ .filter = job->request->cases, .n_counts = job->n_counts };
+		regions_begin(regions, &job->channel, execution->counter, &job->counting, &repeat->cases);
 		execution->service =
 			(struct launch_service){ job->channel.control[0], regions_serve, regions };
 	}
@@ -228,8 +234,9 @@ static int follow(struct execution *execution, struct repeat *repeat, struct dia
 	TRY(result);
 
 	job_note_end(job, &repeat->end);
-	if (job->counting.regions) {
+	if (listens)
 		regions_end(regions);
+	if (job->counting.regions) {
 		repeat->region_opened = regions->opened;
 		repeat->end.wall_ns = regions->wall_ns;
 	}
@@ -278,5 +285,6 @@ int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct dia
 
 void repeat_free(struct repeat *repeat)
 {
+	case_tallies_free(&repeat->cases);
 	arena_free(&repeat->arena);
 }

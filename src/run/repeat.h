@@ -11,6 +11,11 @@ struct repeat {
 	struct launch_end end;
 	struct count *counts; /* as the counter's read() fills them */
 	bool region_opened;
+	struct case_tallies cases;
+
+	/* If set, the figures are those of one case, and these are its readings. */
+	struct readings *of_case;
+
 	const char *version;  /* of the counter; may be NULL */
 	const char *file;     /* what perf wrote; NULL if it did not */
 	const char *syscalls; /* as counter.syscalls gives them */

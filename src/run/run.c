@@ -38,7 +38,7 @@ static int gather(struct job *job, const struct repeat *repeat, struct diag *dia
 	/* A test that fails has its own message, and ours would only be consequences of it. */
 	job->readings.quiet =
 		(run->failed && !job->kind->slows) || repeat->end.exec_error || repeat->end.timed_out;
-	TRY(repeat_add_readings(job, repeat, diag));
+	TRY(job_gather(job, repeat, repeat_add_readings, diag));
 	if (!run->failed)
 		return job_collect_statistics(job, diag);
 	job->readings.quiet = true;
@@ -97,7 +97,7 @@ static int take_repeats(struct job *job, struct diag *diag)
 
 	/* Each destination is tried, whatever became of the others. */
 	if (sink->take && !job->lacks_revision)
-		job_defer(job, sink->take(sink->context, &job->run, diag), diag);
+		job_defer(job, job_give_runs(job, diag), diag);
 	job_write_outputs(job);
 	if (job->late_error < 0)
 		*diag = job->late_diag;

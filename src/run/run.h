@@ -12,15 +12,28 @@ enum {
 	RUN_ORPHAN_PATIENCE_MS = 1000, /* how long what a command has left running is waited for */
 };
 
+/* A NULL takes accepts every case. */
+struct case_filter {
+	bool (*takes)(void *context, const char *own_name);
+	void *context;
+};
+
 struct run_request {
 	const struct plan *plan; /* with a name, and completed by config_complete() */
 	const char *const *command;
-	struct run_sink sink; /* gets the run once the command has ended; may be zeroed */
+	struct run_sink sink; /* gets the runs once the command has ended; may be zeroed */
 
 	/* Its revision is found before the command can change any file, and goes into the run. It is NULL if
 	 * the sink knows the revision itself. */
 	struct project *project;
 	const struct target_options *target; /* NULL for this machine; its perf is the plan's */
+
+	/* What a harness changes. All may be left zero. */
+	const char *const *words;   /* are started in place of the command, which still describes the run */
+	const char *const *changes; /* to the variables, after --clean-env has had its turn */
+	struct case_filter cases;   /* which of the cases that the command reports are measured */
+	bool is_plain; /* nothing is counted or held still, and the run has only the command's statistics */
+
 	bool keeps_pipes; /* the caller has files to read afterwards, and they may be inherited pipes */
 };
 
@@ -35,6 +48,10 @@ struct run_end {
 /* An error with end->ended set came after the command had run. This takes over the process's signals and
  * descriptors, so a verb that has more to do starts a wrapper and does not call it. */
 int run_measure(const struct run_request *request, struct run_end *end, struct diag *diag);
+
+/* Fills an empty list with the variables that the plan gives a command, before those of regions and the like.
+ */
+int run_variables(const struct plan *plan, struct arena *arena, string_list *ret, struct diag *diag);
 
 /* The counter that run_measure() would use on this machine. Starts no process. */
 int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag);

@@ -5,6 +5,8 @@
  * stdin_path, timeout_s, in_turns and has_setup are as the test's plan had them. */
 #pragma once
 
+#include <stdint.h>
+
 #include "plan/plan.h"
 
 /* Returns 1 and fills a zeroed plan, whose strings live in the arena. Returns 0 if the run left no script, as

@@ -37,6 +37,7 @@ static int tag_suite(struct measuring *measuring, struct diag *diag)
 	uint64_t hash =
 		hash_text(HASH_START, arena_replace(arena, driver, measuring->checkout->project->root, "."));
 	hash = hash_text(hash, arena_printf(arena, "%s %d %d", counter->name, plan->stats, plan->region));
+	hash = plan->cases ? hash_text(hash, "cases") : hash;
 	hash = hash_text(hash, basename(measuring->context->config->path ?: ""));
 	hash = hash_list(hash_list(hash, &plan->events), &asked->ways);
 	const char *part = asked->only.count || asked->tests.count || asked->name ? "part" : asked->shard ?: "1/1";

@@ -47,6 +47,7 @@ struct pool {
 	struct worker *workers;
 	pid_t *children; /* one for each worker; 0 where none runs */
 	size_t n_workers;
+	bool has_cases; /* some test may, so the wrappers have the last word on what is selected */
 	size_t n_done, n_failed, n_unmeasured;
 	struct progress progress;
 };
@@ -90,8 +91,13 @@ static int select_tasks(struct pool *pool, struct diag *diag)
 	struct measuring *measuring = pool->measuring;
 	const struct config *users = measuring->context->config, *of_commit = measuring->defining;
 	AUTO_SELECTION struct selection selection = { 0 };
+	struct plan asked = *measuring->asked;
 
-	TRY(selection_open(&selection, measuring->asked, diag));
+	asked.cases = measuring->plan.cases;
+	ARRAY_FOREACH(test, &users->tests)
+		asked.cases |= test->plan.cases;
+	pool->has_cases = asked.cases;
+	TRY(selection_open(&selection, &asked, diag));
 	if (of_commit)
 		ARRAY_FOREACH(test, &of_commit->tests)
 			TRY(add_tasks(pool, of_commit, test, &selection, diag));
@@ -102,7 +108,7 @@ static int select_tasks(struct pool *pool, struct diag *diag)
 			continue;
 		TRY(add_tasks(pool, users, test, &selection, diag));
 	}
-	measuring->has_chosen |= pool->tasks.count > 0;
+	measuring->has_chosen |= pool->tasks.count > 0 && !pool->has_cases;
 	measuring->has_left_out |= selection.n_dealt > pool->tasks.count;
 	return 0;
 }
@@ -131,8 +137,8 @@ static void inherit_section(const struct measuring *measuring, const struct test
 }
 
 /* Leaves the plan for the worker's stage in its spool. own holds the variables that perfward.ini sets. */
-static int instruct_wrapper(struct measuring *measuring, struct worker *worker, const string_list *own,
-			    struct arena *arena, struct diag *diag)
+static int instruct_wrapper(struct measuring *measuring, struct worker *worker, bool has_cases,
+			    const string_list *own, struct arena *arena, struct diag *diag)
 {
 	const struct config_test *test = worker->task->test;
 	bool compile = worker->stage == STAGE_COMPILE;
@@ -145,6 +151,9 @@ static int instruct_wrapper(struct measuring *measuring, struct worker *worker, 
 	for (enum stage stage = STAGE_SETUP; stage < worker->stage; stage++)
 		if (line_of(test, stage))
 			string_list_add(&plan.preparations, line_of(test, stage));
+	string_list_extend(&plan.tests, measuring->asked->tests.items ?: WORDS(NULL));
+	string_list_extend(&plan.only, measuring->asked->only.items ?: WORDS(NULL));
+	plan.shard = has_cases ? measuring->asked->shard : NULL;
 	plan.has_setup = plan.preparations.count > 0;
 	plan.timeout_scale = measuring->asked->timeout_scale;
 	inherit_section(measuring, worker->task, &plan);
@@ -209,7 +218,7 @@ static int start_stage(struct pool *pool, size_t index, struct diag *diag)
 		words_add(&changes, &arena, SPOOL_VARIABLE "=%s", measuring->calls_spool);
 		string_list_extend(&argv, WORDS("/bin/sh", "-c", line));
 	} else {
-		TRY(instruct_wrapper(measuring, worker, &own, &arena, diag));
+		TRY(instruct_wrapper(measuring, worker, pool->has_cases, &own, &arena, diag));
 		string_list_extend(&argv, WORDS(measuring->perfward, "wrap", "--gate", worker->spool, "--"));
 		TRY(spawn_add_command(line, measuring->variables.items, &arena, &argv, diag));
 	}
@@ -279,7 +288,8 @@ static int end_stage(struct pool *pool, struct worker *worker, int status, struc
 
 	bool has_run = measuring->n_runs > n_before;
 	bool passed = collected == 0 && status == worker->expected_status &&
-		      (has_run || worker->stage == STAGE_SETUP);
+		      (has_run || worker->stage == STAGE_SETUP || pool->has_cases);
+	measuring->has_left_out |= spool_has_left_out(worker->spool);
 	if (!passed || measuring->context->verbose)
 		copy_log(pool, worker);
 	if (passed) {

@@ -17,6 +17,11 @@
 #include "util/text.h"
 #include "util/variables.h"
 
+/* A harness may start its program once for each case. */
+enum {
+	CASES_TIMEOUT_SCALE = 30
+};
+
 struct driven_suite {
 	struct measuring *measuring;
 	const struct driver *driver; /* NULL for a command that we do not know */
@@ -37,8 +42,7 @@ static void driven_suite_free(struct driven_suite *suite)
 static int wire_one_command(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
-	driver_insert(call, 0, WORDS("--"));
-	driver_insert(call, 0, call->wrapper.items);
+	driver_wrap_whole(call, NULL);
 	return 0;
 }
 
@@ -202,7 +206,8 @@ static int move_to_checkout(struct driven_suite *suite, struct diag *diag)
 }
 
 /* Marks the listed tests that the plan selects, and narrows the plan to those by name, since a wrapper does
- * not know its test's place in the list. */
+ * not know its test's place in the list. Cases are chosen by the wrappers. Returns whether any test is
+ * marked. */
 static int select_listed(struct driven_suite *suite, struct plan *plan, struct diag *diag)
 {
 	struct measuring *measuring = suite->measuring;
@@ -210,15 +215,21 @@ static int select_listed(struct driven_suite *suite, struct plan *plan, struct d
 	AUTO_SELECTION struct selection selection = { 0 };
 	TRY(selection_open(&selection, &measuring->plan, diag));
 
-	plan->only.count = 0;
+	AUTO_ARRAY string_list keys = { 0 };
 	ARRAY_FOREACH(test, &call->tests) {
 		test->selected = selection_takes(&selection, test->name, plan->way, true);
 		if (test->selected)
-			string_list_add(&plan->only, selection_key(test->name, plan->way, &call->arena));
+			string_list_add(&keys, selection_key(test->name, plan->way, &call->arena));
 	}
-	measuring->has_chosen |= plan->only.count > 0;
-	measuring->has_left_out |= selection.n_dealt > plan->only.count;
-	return 0;
+	if (keys.count == 0 || plan->cases) {
+		measuring->has_left_out |= selection.n_dealt > 0;
+		return keys.count > 0;
+	}
+	plan->only.count = 0;
+	string_list_extend(&plan->only, keys.items);
+	measuring->has_chosen = true;
+	measuring->has_left_out |= selection.n_dealt > keys.count;
+	return 1;
 }
 
 /* The wrappers undo each change that was made for the driver, so that no test sees one. */
@@ -240,6 +251,7 @@ static int scale_timeouts(struct driven_suite *suite, struct diag *diag)
 	TRY(has_extra);
 	TRY(measuring_timeout_scale(plan, &suite->wrapper_timeout_scale, diag));
 	suite->call.timeout_scale = suite->wrapper_timeout_scale + (has_extra ? run_valgrind_scale(plan) : 0);
+	suite->call.timeout_scale *= plan->cases ? CASES_TIMEOUT_SCALE : 1;
 	return 0;
 }
 
@@ -257,6 +269,8 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 		plan.repeats = 1;
 		plan.timeout_s = 0;
 	}
+	if (driver->own_variables)
+		string_list_extend(&plan.keep_env, driver->own_variables);
 	plan.timeout_s *= suite->wrapper_timeout_scale;
 	plan.cwd = checkout_path(call->checkout, plan.cwd);
 	plan.stdin_path = checkout_path(call->checkout, plan.stdin_path);
@@ -270,9 +284,9 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	if (driver->list)
 		TRY(driver->list(call, diag));
 	if (driver->list && call->narrowed) {
-		TRY(select_listed(suite, &plan, diag));
-		if (plan.only.count == 0)
-			return 0;
+		int selected = select_listed(suite, &plan, diag);
+		if (selected <= 0)
+			return selected;
 	}
 	ARRAY_FOREACH(test, &call->tests)
 		if (test->runs_alone && plan.rehearsal)
@@ -284,13 +298,23 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	return 1;
 }
 
+/* A case has an outcome of its own. One that fails in a suite that passes was meant to, and is left out. */
+static enum outcome find_outcome(const struct driven_suite *suite, const struct run *run)
+{
+	if (conditions_have(run->machine.conditions, TAG_CASE))
+		return run->failed && suite->call.passed ? OUTCOME_SKIPPED : OUTCOME_UNKNOWN;
+
+	enum outcome outcome = outcomes_find(&suite->call.outcomes, run->test);
+	return outcome == OUTCOME_UNKNOWN && suite->driver->outcome
+		       ? suite->driver->outcome(&suite->call, run)
+		       : outcome;
+}
+
 static int take_with_outcome(void *context, const struct run *held, struct diag *diag)
 {
 	struct driven_suite *suite = context;
 	suite->measuring->has_chosen = true;
-	enum outcome outcome = outcomes_find(&suite->call.outcomes, held->test);
-	if (outcome == OUTCOME_UNKNOWN && suite->driver->outcome)
-		outcome = suite->driver->outcome(&suite->call, held);
+	enum outcome outcome = find_outcome(suite, held);
 	if (outcome == OUTCOME_SKIPPED)
 		return 0;
 

@@ -87,6 +87,7 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 	string_list_extend(&wrapper->command, command);
 	TRY(spool_read_plan(spool, &wrapper->arena, plan, diag));
 	const struct driver *driver = driver_named(plan->driver_name);
+	wrapper->may_leave_out = !driver || driver->independent;
 	if (!driver)
 		return 0;
 

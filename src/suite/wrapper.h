@@ -10,7 +10,8 @@
 struct wrapper {
 	struct plan plan; /* its name is NULL if the command is not to be measured */
 	string_list command;
-	bool left_out; /* the command need not even run */
+	bool left_out;      /* the command need not even run */
+	bool may_leave_out; /* nor need it, if it turns out to have nothing that is wanted */
 	struct arena arena;
 };
 

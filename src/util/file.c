@@ -136,6 +136,18 @@ int file_own_path(char **ret, struct diag *diag)
 	return *ret ? 0 : diag_errno(diag, "mount /proc", "cannot find perfward's own executable");
 }
 
+int file_find_own_part(const char *const *places, char **ret, struct diag *diag)
+{
+	AUTO_FREE char *own = NULL;
+
+	TRY(file_own_path(&own, diag));
+	for (*ret = NULL; *places && !*ret; places++) {
+		AUTO_FREE char *path = text_printf("%.*s/%s", (int)(strrchr(own, '/') - own), own, *places);
+		*ret = realpath(path, NULL);
+	}
+	return 0;
+}
+
 int output_open(struct output *output, const char *path, struct diag *diag)
 {
 	*output = (struct output){ .path = path };

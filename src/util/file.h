@@ -36,6 +36,10 @@ void file_remove_scratch(char **path);
 /* The absolute path of the running perfward, for free(). */
 int file_own_path(char **ret, struct diag *diag);
 
+/* Looks for a file that comes with perfward at each of the places, which are relative to the folder of the
+ * running perfward. Gives its path without links, for free(), or NULL if it is at none. */
+int file_find_own_part(const char *const *places, char **ret, struct diag *diag);
+
 /* A file that appears whole or not at all. "-" is stdout; devices, pipes and links are written in place. */
 struct output {
 	FILE *stream;

@@ -1,0 +1,260 @@
+/* apart.c: measures each case in a process of its own, as harness/harness.h describes. No other case can then
+ * have paid for anything that this one uses first. */
+#include <signal.h>
+
+#include "cases/splitting.h"
+#include "model/conditions.h"
+#include "model/series.h"
+#include "util/cleanup.h"
+#include "util/file.h"
+#include "util/text.h"
+
+enum {
+	OUTPUT_MAX_BYTES = 256 << 20,
+	ITERATIONS_STEP = 100,
+	ITERATIONS_MAX = 1000 * 1000,
+	PROFILED_ITERATIONS = 100,
+};
+
+/* The instructions, or nanoseconds, that a benchmark's iterations must add up to, so that they outweigh what
+ * two starts of its program differ by. */
+#define ENOUGH_WORK 1e7
+
+struct apart {
+	struct splitting *splitting;
+	sigset_t mask; /* as the test is to inherit it */
+	struct keyset blank_commands;
+	ARRAY(struct run) blanks; /* by the index of the command */
+	size_t n_unfit;
+	bool is_interrupted;
+	struct arena arena;
+};
+
+static void apart_free(struct apart *apart)
+{
+	keyset_free(&apart->blank_commands);
+	array_free(&apart->blanks);
+	arena_free(&apart->arena);
+}
+
+/* What one execution gave. */
+struct trial {
+	const char *name; /* of the case, in full */
+	struct run run;
+	bool has_run;
+	bool is_reported; /* by the command itself, so that nothing need be taken off */
+	enum harness_outcome outcome;
+	struct arena *arena;
+};
+
+static int keep_run(void *context, const struct run *run, struct diag *diag)
+{
+	struct trial *trial = context;
+
+	(void)diag;
+	trial->run = run_copy(run, trial->arena);
+	trial->has_run = true;
+	trial->is_reported = !text_equal(run->test, trial->name);
+	trial->run.test = trial->name;
+	return 0;
+}
+
+/* The plan less all that belongs to the test as a whole. It borrows the lists. */
+static struct plan plan_for_case(const struct plan *whole, const char *name, const char *output)
+{
+	struct plan plan = *whole;
+
+	plan.name = name;
+	plan.stdin_path = plan.stdin_path ?: "/dev/null";
+	plan.stdout_path = plan.stderr_path = output;
+	plan.expect_exit = 0;
+	plan.stat_values.count = plan.stat_sizes.count = plan.stat_commands.count = plan.preparations.count =
+		0;
+	plan.region = plan.stats = plan.rts = plan.summary = plan.append = false;
+	plan.keep_csv = plan.output = NULL;
+	return plan;
+}
+
+static int execute(struct apart *apart, const struct harness_command *command, struct trial *trial,
+		   struct diag *diag)
+{
+	struct splitting *splitting = apart->splitting;
+	struct run_request request = *splitting->request;
+	AUTO_FREE char *output = text_printf("%s/output", splitting->call.scratch);
+	const struct plan plan = plan_for_case(request.plan, trial->name, output);
+	struct run_end end = { 0 };
+
+	request.plan = &plan;
+	request.sink = (struct run_sink){ keep_run, trial };
+	request.words = command->words.items;
+	request.changes = command->changes.items;
+	sigprocmask(SIG_SETMASK, &apart->mask, NULL);
+	TRY(run_measure(&request, &end, diag));
+	if (end.signal == SIGINT || end.signal == SIGTERM || end.signal == SIGHUP || end.signal == SIGQUIT) {
+		*splitting->end = end;
+		apart->is_interrupted = true;
+	}
+	return 0;
+}
+
+static int isolate(struct apart *apart, const struct harness_case *item, unsigned times,
+		   struct harness_command *ret, struct diag *diag)
+{
+	struct splitting *splitting = apart->splitting;
+
+	string_list_extend(&ret->words, splitting->call.command);
+	return splitting->harness->isolate(&splitting->call, item, times, ret, diag);
+}
+
+static int try_case(struct apart *apart, const struct harness_case *item, unsigned times, struct trial *trial,
+		    struct diag *diag)
+{
+	const struct harness *harness = apart->splitting->harness;
+	struct harness_call *call = &apart->splitting->call;
+	AUTO(harness_command_free) struct harness_command command = { 0 };
+	AUTO_FREE char *path = text_printf("%s/output", call->scratch);
+	AUTO_FREE char *output = NULL;
+
+	trial->has_run = false;
+	TRY(isolate(apart, item, times, &command, diag));
+	TRY(execute(apart, &command, trial, diag));
+	if (harness->outcome)
+		TRY(file_read(path, OUTPUT_MAX_BYTES, &output, NULL, diag));
+	trial->outcome = !trial->has_run ? HARNESS_SKIPPED
+			 : output        ? harness->outcome(call, item, output)
+					 : HARNESS_RAN;
+	return 0;
+}
+
+static bool is_good(const struct trial *trial)
+{
+	return trial->outcome == HARNESS_RAN && !trial->run.failed;
+}
+
+static int subtract_blank(struct apart *apart, const struct harness_case *item, struct trial *trial,
+			  struct diag *diag)
+{
+	AUTO(harness_command_free) struct harness_command command = { 0 };
+	TRY(isolate(apart, item, 0, &command, diag));
+
+	AUTO_FREE char *words = text_shell_join(command.words.items);
+	AUTO_FREE char *changes = text_shell_join(command.changes.items ?: WORDS(""));
+	size_t index;
+	if (keyset_add(&apart->blank_commands, arena_printf(trial->arena, "%s %s", changes, words), &index)) {
+		struct trial blank = { trial->name, .arena = &apart->arena };
+		int result = execute(apart, &command, &blank, diag);
+		ARRAY_PUSH(&apart->blanks, blank.run);
+		TRY(result);
+	}
+	run_subtract(&trial->run, &apart->blanks.items[index], 1, trial->arena);
+	return 0;
+}
+
+/* The run's instructions, or failing those its time. */
+static quantity work_of(const struct run *run)
+{
+	quantity work = 0;
+
+	for (const struct reading *reading = run->readings; reading < run->readings + run->n_readings;
+	     reading++)
+		if (reading->n_samples > 0 && reading->samples[0] > 0 &&
+		    (metric_counts_instructions(reading->metric) ||
+		     (work == 0 && metric_is_named(reading->metric, "wall-time"))))
+			work = reading->samples[0];
+	return work;
+}
+
+/* The steps are coarse, so that two commits nearly always end at the same number. */
+static int try_benchmark(struct apart *apart, const struct harness_case *item, struct trial *trial,
+			 struct diag *diag)
+{
+	unsigned times = 1;
+
+	for (;; times *= ITERATIONS_STEP) {
+		struct trial fewer = { trial->name, .arena = trial->arena };
+		TRY(try_case(apart, item, times, &fewer, diag));
+		*trial = fewer;
+		if (is_good(&fewer) && !fewer.is_reported)
+			TRY(try_case(apart, item, 2 * times, trial, diag));
+		if (!is_good(trial) || apart->is_interrupted)
+			return 0;
+		run_subtract(&trial->run, trial->is_reported ? NULL : &fewer.run, times, trial->arena);
+		if (work_of(&trial->run) * times >= ENOUGH_WORK || times >= ITERATIONS_MAX)
+			break;
+	}
+
+	/* A rehearsal's script goes by the run's id, and this run is no longer that of one command. */
+	trial->run.id = run_new_id();
+	trial->run.machine.conditions =
+		conditions_with(trial->run.machine.conditions, TAG_ITERATIONS,
+				arena_printf(trial->arena, "%u", times), trial->arena);
+	return 0;
+}
+
+/* A case that passes only among the others must not fail a suite that passes. */
+static void excuse(struct apart *apart, struct trial *trial)
+{
+	const char *why =
+		trial->run.failed ? "the case fails when it runs alone" : "the case cannot be run alone";
+	struct reading *readings = (struct reading *)trial->run.readings;
+
+	for (size_t i = 0; i < trial->run.n_readings; i++)
+		readings[i] = (struct reading){ readings[i].metric, readings[i].unit, READING_UNAVAILABLE,
+						.why = why };
+	trial->run.failed = false;
+	if (apart->n_unfit++ == 0)
+		diag_set(&apart->splitting->report->warning,
+			 "make it independent of the other cases, or set 'cases = no' for its test",
+			 "'%s' is not measured, because %s", trial->name, why);
+}
+
+static int measure_case(struct apart *apart, const struct harness_case *item, struct diag *diag)
+{
+	struct splitting *splitting = apart->splitting;
+	const struct plan *plan = splitting->request->plan;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct trial trial = { case_name(plan->name, item->name, &arena), .arena = &arena };
+
+	if (item->is_benchmark && !plan->profiled_test)
+		TRY(try_benchmark(apart, item, &trial, diag));
+	else
+		TRY(try_case(apart, item, item->is_benchmark ? PROFILED_ITERATIONS : 1, &trial, diag));
+	if (is_good(&trial) && !item->is_benchmark && !trial.is_reported && !plan_is_uncounted(plan))
+		TRY(subtract_blank(apart, item, &trial, diag));
+	if (apart->is_interrupted || trial.outcome == HARNESS_SKIPPED)
+		return 0;
+	if (trial.outcome == HARNESS_MISSED || (trial.run.failed && splitting->end->status == 0))
+		excuse(apart, &trial);
+	return splitting_take(splitting, &trial.run, diag);
+}
+
+static int run_plainly(struct splitting *splitting, struct diag *diag)
+{
+	struct run_request request = *splitting->request;
+	struct plan plan = *request.plan;
+
+	plan.cases = plan.region = plan.costs = plan.steady = plan.clean_env = false;
+	plan.events.count = 0;
+	plan.repeats = 1;
+	request.plan = &plan;
+	request.sink = (struct run_sink){ splitting_take, splitting };
+	request.is_plain = true;
+	return run_measure(&request, splitting->end, diag);
+}
+
+int splitting_measure_apart(struct splitting *splitting, struct diag *diag)
+{
+	AUTO(apart_free) struct apart apart = { splitting };
+
+	sigprocmask(SIG_SETMASK, NULL, &apart.mask);
+	TRY(harness_scratch(&splitting->call, diag));
+	TRY(run_plainly(splitting, diag));
+	if (splitting->end->signal || splitting->end->status == RUN_TIMED_OUT)
+		return 0;
+	ARRAY_FOREACH(item, &splitting->call.cases)
+		if (item->is_wanted && !apart.is_interrupted)
+			TRY(measure_case(&apart, item, diag));
+	if (apart.n_unfit > 1)
+		diag_prefix(&splitting->report->warning, "one of %zu such cases", apart.n_unfit);
+	return 0;
+}

@@ -1,0 +1,159 @@
+/* cases.c: chooses how a test is measured under --cases: with its cases together in one process, with each
+ * apart, or whole. It also decides which cases the plan wants. Shards deal out the cases of a harness, but
+ * any other test as a whole, since nothing tells its cases before it has run. */
+#include "cases/splitting.h"
+#include "model/conditions.h"
+#include "model/series.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+#define OWN_REGIONS "named regions"
+
+static void splitting_free(struct splitting *splitting)
+{
+	selection_close(&splitting->selection);
+	harness_call_close(&splitting->call);
+	array_free(&splitting->variables);
+}
+
+static bool is_in_shard(struct splitting *splitting, const char *name)
+{
+	bool is_ours = selection_has_in_shard(&splitting->selection, name);
+	splitting->report->has_left_out |= !is_ours;
+	return is_ours;
+}
+
+/* With a NULL own_name, this is about the test's own run. */
+static bool is_wanted(void *context, const char *own_name)
+{
+	struct splitting *splitting = context;
+	const struct plan *plan = splitting->request->plan;
+	AUTO_ARENA struct arena arena = { 0 };
+	bool deals_cases = splitting->harness && own_name;
+
+	return selection_names_case(&splitting->selection, plan->name, own_name, plan->way) &&
+	       is_in_shard(splitting, deals_cases ? case_name(plan->name, own_name, &arena) : plan->name);
+}
+
+int splitting_take(void *context, const struct run *run, struct diag *diag)
+{
+	struct splitting *splitting = context;
+	const struct run_sink *sink = &splitting->request->sink;
+	const struct harness *harness = splitting->harness;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct run tagged = *run;
+	const char **text = &tagged.machine.conditions;
+
+	if (!case_of_test(run->test, splitting->request->plan->name)) {
+		if (!run->failed && !is_wanted(splitting, NULL))
+			return 0;
+	} else {
+		*text = conditions_with(*text, TAG_CASE, harness ? harness->name : OWN_REGIONS, &arena);
+		if (harness && harness->slack && !conditions_have(*text, TAG_ITERATIONS))
+			*text = conditions_with(*text, TAG_SLACK, arena_printf(&arena, "%u", harness->slack),
+						&arena);
+	}
+	return sink->take ? sink->take(sink->context, &tagged, diag) : 0;
+}
+
+/* One execution, in which the command may report cases. command may be NULL. */
+static int measure_together(struct splitting *splitting, const struct harness_command *command,
+			    struct diag *diag)
+{
+	struct run_request request = *splitting->request;
+	struct plan plan = *request.plan;
+
+	if (plan.profiled_test && case_of_test(plan.profiled_test, plan.name))
+		plan.profiled_test = plan.name;
+	request.plan = &plan;
+	request.sink = (struct run_sink){ splitting_take, splitting };
+	request.cases = (struct case_filter){ is_wanted, splitting };
+	request.words = command ? command->words.items : NULL;
+	request.changes = command ? command->changes.items : NULL;
+	return run_measure(&request, splitting->end, diag);
+}
+
+static int leave_out(struct splitting *splitting)
+{
+	splitting->report->is_left_out = splitting->report->may_leave_out;
+	return 0;
+}
+
+/* Returns whether there is any reason to run the test. One without cases may yet fail. */
+static int list_cases(struct splitting *splitting, struct diag *diag)
+{
+	struct harness_call *call = &splitting->call;
+	bool is_any_wanted = false;
+
+	call->cases.count = 0;
+	TRY(splitting->harness->list(call, diag));
+	ARRAY_FOREACH(item, &call->cases)
+		is_any_wanted |= item->is_wanted = is_wanted(splitting, item->name);
+	return is_any_wanted || call->cases.count == 0;
+}
+
+/* A harness that cannot be prepared must not keep its test from running, nor from being measured. */
+static int measure_whole_instead(struct splitting *splitting, struct diag *diag)
+{
+	struct diag *warning = &splitting->report->warning;
+
+	*warning = *diag;
+	diag_prefix(warning, "'%s' is measured as a whole, since its %s cases cannot be told apart",
+		    splitting->request->plan->name, splitting->harness->name);
+	splitting->harness = NULL;
+	return measure_together(splitting, NULL, diag);
+}
+
+static int measure_harness(struct splitting *splitting, struct diag *diag)
+{
+	const struct harness *harness = splitting->harness;
+	struct harness_call *call = &splitting->call;
+	AUTO(harness_command_free) struct harness_command command = { 0 };
+	bool is_listed = harness->list && !selection_is_whole(call->plan, true);
+
+	TRY(run_variables(call->plan, &call->arena, &splitting->variables, diag));
+	call->variables = splitting->variables.items;
+	string_list_extend(&command.words, call->command);
+
+	int is_needed = is_listed ? list_cases(splitting, diag) : 1;
+	int is_hooked = is_needed > 0 && harness->hook ? harness->hook(call, &command, diag) : 0;
+	if (is_hooked > 0)
+		return measure_together(splitting, &command, diag);
+	if (is_hooked == 0 && !is_listed)
+		is_needed = list_cases(splitting, diag);
+	if (is_hooked < 0 || is_needed < 0)
+		return measure_whole_instead(splitting, diag);
+	return is_needed ? splitting_measure_apart(splitting, diag) : leave_out(splitting);
+}
+
+static int measure_whole(struct splitting *splitting, struct diag *diag)
+{
+	struct run_request request = *splitting->request;
+	const struct harness *harness = request.target ? NULL : harness_of_benchmarks(&splitting->call);
+	AUTO_PLAN struct plan plan = { 0 };
+
+	plan_inherit(&plan, request.plan, PLAN_ANY);
+	conditions_add(&plan.conditions, &splitting->call.arena, TAG_BENCHMARKS,
+		       harness ? harness->name : NULL);
+	request.plan = &plan;
+	return run_measure(&request, splitting->end, diag);
+}
+
+int cases_measure(const struct run_request *request, struct run_end *end, struct cases_report *report,
+		  struct diag *diag)
+{
+	const struct plan *plan = request->plan;
+	AUTO(splitting_free) struct splitting splitting = { request, end, report };
+
+	harness_call_open(&splitting.call, plan, request->command);
+	TRY(selection_open(&splitting.selection, plan, diag));
+	if (plan->cases && !plan->compile && !request->target)
+		splitting.harness = harness_recognise(&splitting.call);
+	if (splitting.harness)
+		return measure_harness(&splitting, diag);
+	if (plan->cases && !request->target)
+		return plan->compile || is_in_shard(&splitting, plan->name)
+			       ? measure_together(&splitting, NULL, diag)
+			       : leave_out(&splitting);
+	return is_wanted(&splitting, NULL) ? measure_whole(&splitting, diag) : leave_out(&splitting);
+}

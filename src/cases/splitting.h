@@ -1,0 +1,29 @@
+/* splitting.h: the state of one call of cases_measure(). Nothing outside this room includes it. */
+#pragma once
+
+#include "cases/cases.h"
+#include "harness/harness.h"
+#include "plan/selection.h"
+
+struct splitting {
+	const struct run_request *request;
+	struct run_end *end;
+	struct cases_report *report;
+	struct selection selection;
+	const struct harness *harness; /* NULL for a program that may name its regions itself */
+	struct harness_call call;
+	string_list variables;
+};
+
+/* A run_sink's function, whose context is the splitting. It tags the run of a case, and passes on the runs
+ * that are wanted. */
+int splitting_take(void *context, const struct run *run, struct diag *diag);
+
+/* apart.c. Runs the test plainly, and then each wanted case of the call's list by itself. */
+int splitting_measure_apart(struct splitting *splitting, struct diag *diag);
+
+/* difference.c. A copy of a run that lives in the arena. */
+struct run run_copy(const struct run *run, struct arena *arena);
+
+/* Takes the samples of another run off those of such a copy, and divides what is left. less may be NULL. */
+void run_subtract(struct run *run, const struct run *less, quantity divisor, struct arena *arena);
