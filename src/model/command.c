@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "util/cleanup.h"
 #include "util/text.h"
 
 #define PATH_ENDS " '\"=:,;"
@@ -20,14 +21,21 @@ size_t command_cargo_stem_length(const char *name, size_t length)
 	return has_hash ? stem : 0;
 }
 
-/* Keeps only the last part of each path that starts with prefix. */
+bool command_is_in_go_work_folder(const char *path, size_t length)
+{
+	AUTO_FREE char *copy = text_copy_n(path, length);
+	return text_matches("*/go-build[0-9]*/b[0-9]*/*", copy);
+}
+
+/* Keeps only the last part of each path that starts with prefix, or that is new in every run of go. */
 static const char *shorten_paths(const char *command, const char *prefix, struct arena *arena)
 {
 	char *shortened = arena_alloc(arena, strlen(command) + 1, 1), *end = shortened;
 	for (const char *at = command; *at;) {
 		size_t length = strcspn(at, PATH_ENDS) ?: 1;
 		const char *slash = memrchr(at, '/', length), *next = at + length;
-		if (slash && (!*prefix || text_after_prefix(at, prefix)))
+		if (slash &&
+		    (!*prefix || text_after_prefix(at, prefix) || command_is_in_go_work_folder(at, length)))
 			at = slash + 1;
 		end = mempcpy(end, at, command_cargo_stem_length(at, next - at) ?: (size_t)(next - at));
 		at = next;

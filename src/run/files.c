@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "model/command.h"
 #include "model/conditions.h"
 #include "run/identity.h"
 #include "run/job.h"
@@ -151,13 +152,15 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 		string_list_add(&sorter->inputs, arena_strdup(sorter->arena, relative));
 }
 
-/* Every checkout puts such a file in the same place, so it is that of whichever was built last. */
+/* Unless its folder is new each time, every checkout puts such a file in the same place, so it is that of
+ * whichever was built last. */
 static void add_fresh_outside(struct file_sorter *sorter, enum file_use use, const char *path,
 			      const struct stat *status)
 {
 	bool is_code = use == FILE_RUN || is_library(path) || is_module(path);
 	sorter->uses_checkout = true;
-	sorter->uses_installed |= is_code && clock_timespec_ns(status->st_ctim) < sorter->run_started_ns;
+	sorter->uses_installed |= is_code && !command_is_in_go_work_folder(path, strlen(path)) &&
+				  clock_timespec_ns(status->st_ctim) < sorter->run_started_ns;
 }
 
 static void sort_file(struct file_sorter *sorter, enum file_use use, const char *path)
