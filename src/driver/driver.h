@@ -39,6 +39,7 @@ struct driver_call {
 	const char *spool;   /* the wrappers' private folder, in which the driver may keep files too */
 	string_list wrapper; /* to be followed by [--name NAME] -- COMMAND… */
 	double timeout_scale;
+	const char *rehearsal; /* in one, a folder that lasts while its scripts are run; else NULL */
 
 	ARRAY(struct listed_test) tests;
 	bool narrowed; /* not every test is to be measured */
