@@ -57,7 +57,7 @@ rooms = {
     'shallow', 'span_files', 'span_messages', 'status', 'worktree',
   ],
   'harness': [
-    'harness', 'program',
+    'go_flags', 'harness', 'program',
     'catch2',
     'criterion',
     'doctest',
