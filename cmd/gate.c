@@ -246,7 +246,8 @@ const struct verb verb_gate = {
 	.name = "gate",
 	.operands = "[-- DRIVER…]",
 	.summary = "run a test suite with every test measured, then check",
-	.description = "Wraps the tests of meson test, ctest, automake's make check and cargo test.\n"
+	.description = "Wraps the tests of meson test, ctest, make check, cargo test, cargo bench,\n"
+		       "cargo nextest run, go test, pytest, node --test and JUnit's console launcher.\n"
 		       "Under any other command it collects the 'perfward run' calls made inside. With\n"
 		       "no command it runs the driver and the tests of perfward.ini.\n"
 		       "\n"

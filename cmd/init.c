@@ -20,7 +20,8 @@ static int init_main(void *arguments, const char *const *operands, struct diag *
 const struct verb verb_init = {
 	.name = "init",
 	.summary = "write a starter perfward.ini for the build system here",
-	.description = "Knows meson, CMake, cargo, automake and make. An existing file is left alone.\n",
+	.description = "Knows meson, CMake, cargo, nextest, Go, node:test, pytest, automake and make.\n"
+		       "An existing file is left alone.\n",
 	.examples = "perfward init && perfward gate\n",
 	.main = init_main,
 };

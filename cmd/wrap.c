@@ -2,20 +2,39 @@
  * and leaves its run there. Under a driver it never changes a test's status or output: if it cannot measure
  * the test, it tells gate and runs the test all the same. */
 #include "cases/cases.h"
+#include "driver/driver.h"
 #include "suite/spool.h"
 #include "suite/wrapper.h"
+#include "util/cleanup.h"
+#include "util/file.h"
 #include "wrapping.h"
 
 struct arguments {
 	const char *spool;
+	const char *target;
 	struct plan plan;
 	struct project_options project; /* accepted, but gate alone says where a run belongs */
 };
 
 static const struct option_spec options[] = {
 	{ "gate", 0, "DIR", "the folder in which gate left its plan", OPTION_FIELD(struct arguments, spool) },
+	{ "line-of", 0, "TARGET", "only print a shell line of make's, with its tests wrapped",
+	  OPTION_FIELD(struct arguments, target) },
 	{ 0 },
 };
+
+static int print_line(const struct arguments *arguments, const char *line, struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_FREE char *self = NULL;
+
+	TRY(file_own_path(&self, diag));
+	puts(driver_wrap_line(
+		arguments->spool,
+		WORDS(self, "wrap", "--gate", arguments->spool, "--name", arguments->target, "--"), line,
+		&arena));
+	return 0;
+}
 
 static int wrap_main(void *context, const char *const *command, struct diag *diag)
 {
@@ -27,6 +46,8 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	if (!arguments->spool)
 		return diag_fail(diag, -EINVAL, "use 'perfward run' for one command",
 				 "wrap is for gate to call");
+	if (arguments->target)
+		return print_line(arguments, command[0], diag);
 	int result = wrapper_open(&wrapper, arguments->spool, &arguments->plan, command, diag);
 	bool is_driven = result < 0 || plan->driver_name;
 	if (wrapper.left_out)

@@ -34,7 +34,7 @@ rooms = {
   ],
   'driver': [
     'automake', 'cargo', 'ctest', 'ctest_build', 'driver', 'meson', 'meson_configure', 'meson_test_setup',
-    'outcome', 'prefix', 'test_index', 'test_target',
+    'outcome', 'prefix', 'shell_line', 'test_index', 'test_target',
     'go',
     'junit',
     'make',

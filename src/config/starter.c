@@ -2,9 +2,12 @@
  * recognised. The rows are tried in order, and the last one fits any project. */
 #include "config/starter.h"
 
+#include <glob.h>
+
 #include "config/config.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #define EXAMPLE_TEST                                                                            \
 	"\n# Each test is a section. Give this one a command of your own, then uncomment it.\n" \
@@ -14,12 +17,16 @@
 #define OWN_FOLDER \
 	"# A folder of its own, so that this commit and any other are configured alike. Put options here.\n"
 
-/* The first whose markers exist is taken. */
+#define MAKEFILES "{GNUmakefile,makefile,Makefile}"
+#define PYTEST "driver = pytest\n"
+
+/* The first whose markers exist is taken. A marker is a glob. */
 static const struct starter {
 	const char *marker;
 	const char *system;
 	const char *settings;
 	const char *second_marker; /* may be NULL */
+	const char *text;          /* a glob for some line of the first marker; may be NULL */
 } starters[] = {
 	{ "meson.build", "meson",
 	  OWN_FOLDER "build = test -f build-perfward/build.ninja || meson setup build-perfward\n"
@@ -27,7 +34,12 @@ static const struct starter {
 	{ "CMakeLists.txt", "CMake",
 	  OWN_FOLDER "build = cmake -B build-perfward && cmake --build build-perfward\n"
 		     "driver = ctest --test-dir build-perfward\n" },
-	{ "Cargo.toml", "cargo", "driver = cargo test\n" },
+	{ "Cargo.toml", "cargo nextest", "driver = cargo nextest run\n", ".config/nextest.toml" },
+	{ "Cargo.toml", "cargo",
+	  "# 'cargo nextest run' and 'cargo bench' are drivers too.\ndriver = cargo test\n" },
+	{ "go.mod", "Go", "# Add '-bench .' for the benchmarks.\ndriver = go test ./...\n" },
+	{ "package.json", "node:test", "driver = node --test\n", .text = "*node *--test*" },
+	{ "{pytest.ini,conftest.py,pyproject.toml,setup.py,setup.cfg,tox.ini}", "pytest", PYTEST },
 	{ "Makefile.am", "automake",
 	  "# Run ./configure first. Another commit is configured with the same arguments.\n"
 	  "driver = make check\n",
@@ -36,7 +48,12 @@ static const struct starter {
 	  "# Put configure's arguments here, so that this commit and any other are configured alike.\n"
 	  "build = test -f Makefile || { autoreconf --install && ./configure; } && make\n"
 	  "driver = make check\n" },
-	{ "Makefile", "make", "build = make\n" EXAMPLE_TEST },
+	{ MAKEFILES, "make", "driver = make check\n", .text = "check[ :]*" },
+	{ MAKEFILES, "make", "driver = make test\n", .text = "test[ :]*" },
+	{ "{,test/,tests/}{test_*.py,*_test.py}", "pytest", PYTEST },
+	{ "{,test/}*.test.{js,mjs,cjs}", "node:test", "driver = node --test\n", .text = "*node:test*" },
+	{ "test/*.{js,mjs,cjs}", "node:test", "driver = node --test\n", .text = "*node:test*" },
+	{ MAKEFILES, "make", "build = make\n" EXAMPLE_TEST },
 	{ ".", NULL, "# build = a command that builds a fresh checkout\n" EXAMPLE_TEST },
 };
 
@@ -48,11 +65,33 @@ static const char windows[] =
 	"# metric = max-rss\n"
 	"# window = +10%\n";
 
+static bool has_line(const char *path, const char *glob)
+{
+	AUTO_FCLOSE FILE *in = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+
+	for (size_t size = 0; in && getline(&line, &size, in) > 0;)
+		if (text_matches(glob, line))
+			return true;
+	return false;
+}
+
+static bool has_marker(const char *marker, const char *text)
+{
+	AUTO(globfree) glob_t found = { 0 };
+
+	glob(marker, GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (!text || has_line(found.gl_pathv[i], text))
+			return true;
+	return false;
+}
+
 int starter_write(const char **ret_system, struct diag *diag)
 {
 	const struct starter *starter = starters;
-	while (starter->system &&
-	       (access(starter->marker, F_OK) < 0 || access(starter->second_marker ?: ".", F_OK) < 0))
+	while (starter->system && !(has_marker(starter->marker, starter->text) &&
+				    has_marker(starter->second_marker ?: ".", NULL)))
 		starter++;
 	*ret_system = starter->system;
 

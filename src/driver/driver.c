@@ -67,6 +67,26 @@ int driver_ask(const struct driver_call *call, const char *const *argv, struct c
 		diag);
 }
 
+bool driver_files_match(const struct driver_call *call, const char *expression, const char *const *globs)
+{
+	AUTO_CAPTURE struct capture capture = { 0 };
+	AUTO_ARRAY string_list words = { 0 };
+
+	string_list_extend(&words, WORDS("git", "grep", "--no-index", "--exclude-standard", "-qIE", "-e",
+					 expression, "--"));
+	string_list_extend(&words, globs);
+	return driver_ask(call, words.items, &capture, &(struct diag){ 0 }) >= 0 && capture.status == 0;
+}
+
+bool driver_is_wired_by_hand(const struct driver_call *call, const char *const *globs)
+{
+	ARRAY_FOREACH(word, &call->argv)
+		if (strstr(*word, "perfward run"))
+			return true;
+	return driver_files_match(call, "^[^#]*(perfward|PERFWARD)[^[:alnum:]]+(run|import)([^[:alnum:]]|$)",
+				  globs);
+}
+
 int driver_build(const struct driver_call *call, const char *const *argv, const char *folder,
 		 const char *what, struct diag *diag)
 {

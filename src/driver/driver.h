@@ -47,6 +47,7 @@ struct driver_call {
 	struct timespec started;
 	bool passed;              /* the driver's status was 0 */
 	struct outcomes outcomes; /* by our names */
+	const char *hint;         /* what to do if no test was measured; may be NULL */
 	struct arena arena;
 };
 
@@ -116,6 +117,11 @@ const struct driver *driver_named(const char *name);
  * driver. If argv is such a call, this replaces it with the driver's own and returns 1. */
 int driver_expand_test_target(struct driver_call *call, struct diag *diag);
 
+/* make.c. In a wrapper: the shell line of one of make's targets, with the wrapper's words before its tests.
+ */
+const char *driver_wrap_line(const char *spool, const char *const *wrapper, const char *line,
+			     struct arena *arena);
+
 /* The rest is for the drivers' own use. The value of one of the call's variables; NULL if it is unset or
  * empty. */
 const char *driver_variable(const struct driver_call *call, const char *name);
@@ -123,6 +129,14 @@ const char *driver_variable(const struct driver_call *call, const char *name);
 /* Runs a command that only asks the driver something, in the call's folder and with its variables. */
 int driver_ask(const struct driver_call *call, const char *const *argv, struct capture *ret,
 	       struct diag *diag);
+
+/* Whether a line of some file below the call's folder matches an extended regular expression. Only files that
+ * match one of the globs, and that git does not ignore, are searched. */
+bool driver_files_match(const struct driver_call *call, const char *expression, const char *const *globs);
+
+/* Whether the command, or such a file, calls `perfward run` itself. Release 0.1.0 needed that of every driver
+ * that it did not know, and such a suite must keep its series and get no others. */
+bool driver_is_wired_by_hand(const struct driver_call *call, const char *const *globs);
 
 /* Runs one step of a build in folder, as checkout_build() does. */
 int driver_build(const struct driver_call *call, const char *const *argv, const char *folder,

@@ -35,6 +35,7 @@ struct measuring {
 	size_t n_runs;
 	bool has_chosen, has_left_out; /* the shard has some test, and another shard has one */
 	bool has_strayed;
+	const char *hint; /* the driver's, for when it has measured nothing */
 	struct arena arena;
 };
 

@@ -172,10 +172,11 @@ static int refuse_nothing_measured(const struct measuring *measuring, bool is_wh
 	if (driver && measuring->result->failed)
 		return diag_fail(diag, -ENODATA, NULL, "'%s' failed, and no test was measured", driver[0]);
 	if (measuring->result->unwrapped)
-		hint = "gate wraps the tests of meson test, ctest, automake's make check and cargo test, outside a "
-		       "shell line; under any other command, call 'perfward run' for each test";
+		hint = "gate wraps the tests of the drivers that 'perfward gate --help' lists, outside a shell line; under "
+		       "any other command, start each test as in 'perfward run -n NAME -- ./PROGRAM'";
 	else if (driver)
-		hint = "the driver ran no test, skipped them all, or starts them through a hook of the project's own";
+		hint = measuring->hint
+			       ?: "the driver ran no test, skipped them all, or starts them through a hook of the project's own";
 	return diag_fail(diag, -ENODATA, hint, "no test was measured%s%s",
 			 measuring->measured.keys.count ? " under the driver" : "",
 			 is_whole ? "" : ": perhaps --test, --way or --shard leaves none");

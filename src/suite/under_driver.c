@@ -335,6 +335,8 @@ static int collect(struct driven_suite *suite, struct diag *diag)
 
 	if (suite->driver && suite->driver->finish)
 		suite->driver->finish(&suite->call);
+	measuring->hint = suite->call.hint;
+	arena_keep(&measuring->arena, &measuring->hint);
 	ARRAY_FOREACH(outcome, &suite->call.outcomes.items)
 		suite->has_skipped |= *outcome == OUTCOME_SKIPPED;
 	measuring->has_left_out |= suite->driver && spool_has_left_out(suite->spool);
