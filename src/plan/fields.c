@@ -100,7 +100,7 @@ const struct plan_field plan_fields[] = {
 	       "give a test a small fixed environment, and no address randomisation",
 	       .env = "PERFWARD_CLEAN_ENV"),
 	  RUN | GATE | RERUNS | SETTINGS | RECIPE | UNCOUNTED },
-	{ FLAG(keep_env, "keep-env", 0, "NAME", "a variable that --clean-env lets through"),
+	{ FLAG(keep_env, "keep-env", 0, "NAME", "a variable that --clean-env lets through; may be a glob"),
 	  RUN | GATE | RERUNS | SETTINGS | RECIPE | UNCOUNTED, .syntax = PLAN_AS_VARIABLE_NAMES,
 	  .adds_up = true },
 	{ FLAG(steady, "steady", 0, NULL,

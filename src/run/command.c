@@ -48,12 +48,12 @@ static int list_variables(const struct plan *plan, bool cleans, struct arena *ar
 		return 0;
 
 	ARRAY_FOREACH(name, &plan->keep_env) {
-		const char *value = variables_get(whole.items, *name);
 		if (strchr(*name, '='))
 			return diag_fail(diag, -EINVAL, "set the variable, and give only its name",
 					 "--keep-env: '%s' is not a name", *name);
-		if (value)
-			variables_change(ret, WORDS(arena_printf(arena, "%s=%s", *name, value)));
+		ARRAY_FOREACH(variable, &whole)
+			if (text_matches(*name, arena_strndup(arena, *variable, strcspn(*variable, "="))))
+				variables_change(ret, WORDS(*variable));
 	}
 	return 0;
 }
