@@ -68,6 +68,10 @@ struct driver {
 	 * May be NULL. */
 	const char *const *own_variables;
 
+	/* Those that only --steady lets through, since stored counts of --clean-env were made without them.
+	 * May be NULL. */
+	const char *const *steady_variables;
+
 	/* Returns 0 if argv is not this driver's. Else takes the build folder out of argv, and returns 1. */
 	int (*recognise)(struct driver_call *call, struct diag *diag);
 
@@ -102,6 +106,10 @@ struct driver {
 	 * test, or to NULL if command is no test. May be NULL. */
 	int (*identify)(const char *spool, const char *const *command, struct arena *arena, const char **name,
 			struct diag *diag);
+
+	/* In a wrapper, for a driver that starts a harness once for each case. The name of the test that
+	 * those cases belong to under --cases, or NULL if it is not known. May be NULL. */
+	const char *(*owner_of_case)(void);
 };
 
 #define DRIVERS(X) X(meson) X(ctest) X(automake) X(cargo) X(nextest) X(go) X(pytest) X(node) X(junit) X(make)

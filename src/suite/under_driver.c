@@ -271,6 +271,8 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	}
 	if (driver->own_variables)
 		string_list_extend(&plan.keep_env, driver->own_variables);
+	if (driver->steady_variables && plan.steady)
+		string_list_extend(&plan.keep_env, driver->steady_variables);
 	plan.timeout_s *= suite->wrapper_timeout_scale;
 	plan.cwd = checkout_path(call->checkout, plan.cwd);
 	plan.stdin_path = checkout_path(call->checkout, plan.stdin_path);

@@ -4,6 +4,7 @@
 #include "suite/wrapper.h"
 
 #include "driver/driver.h"
+#include "harness/harness.h"
 #include "plan/selection.h"
 #include "suite/spool.h"
 #include "util/hash.h"
@@ -79,6 +80,18 @@ static void find_program_here(struct wrapper *wrapper)
 		*program = arena_strdup(&wrapper->arena, found);
 }
 
+/* NULL unless the command is one case of a harness, which will add the case's own name. */
+static const char *find_owner(const struct driver *driver, const struct plan *plan,
+			      const char *const *command)
+{
+	AUTO(harness_call_close) struct harness_call call = { 0 };
+
+	if (!plan->cases || !driver->owner_of_case)
+		return NULL;
+	harness_call_open(&call, plan, command);
+	return harness_recognise(&call) ? driver->owner_of_case() : NULL;
+}
+
 int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *given,
 		 const char *const *command, struct diag *diag)
 {
@@ -101,8 +114,11 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 
 	plan->in_turns |= string_list_contains(&plan->tests_in_turns, plan->name);
 
+	const char *owner = find_owner(driver, plan, command);
+	plan->name = owner ?: plan->name;
+
 	/* A driver that lists its tests has made their names unique. */
-	if (!driver->list)
+	if (!driver->list && !owner)
 		TRY(wrapper_claim_name(spool, plan, NAME_OF_TEST, command, &wrapper->arena, diag));
 
 	AUTO_SELECTION struct selection selection = { 0 };
