@@ -1,8 +1,9 @@
-/* cargo.c: the driver for cargo test, which puts the wrapper in as the target's runner. A test is one whole
- * test binary, and its name is the binary's without the hash that cargo adds. */
+/* cargo.c: the driver for cargo test and cargo bench, which puts the wrapper in as the target's runner. A
+ * test is one whole test binary, and its name is the binary's without the hash that cargo adds. */
+#include "driver/cargo.h"
+
 #include <string.h>
 
-#include "driver/driver.h"
 #include "run/naming.h"
 #include "util/file.h"
 #include "util/json.h"
@@ -12,17 +13,21 @@ enum {
 	DEPENDENCY_FILE_MAX_BYTES = 16 << 20
 };
 
-/* Where "test" stands in argv, or 0. */
-static size_t find_subcommand(const struct driver_call *call)
+size_t cargo_find_subcommand(const struct driver_call *call, size_t start, const char *const *names)
 {
-	for (size_t i = 1; i < call->argv.count; i++) {
+	for (size_t i = start + 1; i < call->argv.count; i++) {
 		const char *word = call->argv.items[i];
-		if (text_equal(word, "test") || text_equal(word, "t") || text_equal(word, "bench"))
+		if (text_matches_any(names, word))
 			return i;
 		if (*word != '-' && *word != '+' && call->argv.items[i - 1][0] != '-')
 			break;
 	}
 	return 0;
+}
+
+static size_t find_subcommand(const struct driver_call *call)
+{
+	return cargo_find_subcommand(call, 0, WORDS("test", "t", "bench"));
 }
 
 static int cargo_recognise(struct driver_call *call, struct diag *diag)
@@ -32,19 +37,21 @@ static int cargo_recognise(struct driver_call *call, struct diag *diag)
 }
 
 /* cargo's profile and features are chosen by its command line. */
-static void cargo_describe(struct driver_call *call, struct build_facts *ret)
+void cargo_describe_build(struct driver_call *call, const char *profile_option, const char *profile,
+			  struct build_facts *ret)
 {
-	const char *profile = text_equal(call->argv.items[find_subcommand(call)], "bench") ? "bench" : "test";
+	const char *with_value = arena_printf(&call->arena, "%s=", profile_option);
+
 	for (const char *const *word = call->argv.items; *word && !text_equal(*word, "--"); word++) {
 		if (text_equal(*word, "--release") || text_equal(*word, "-r"))
 			profile = "release";
-		else if (text_equal(*word, "--profile") && word[1])
+		else if (text_equal(*word, profile_option) && word[1])
 			profile = word[1];
 		else if ((text_equal(*word, "--features") || text_equal(*word, "-F")) && word[1])
 			words_add(&ret->options, &call->arena, "features=%s", word[1]);
 		else if (text_matches("--*features*", *word))
 			string_list_add(&ret->options, *word + strlen("--"));
-		profile = text_after_prefix(*word, "--profile=") ?: profile;
+		profile = text_after_prefix(*word, with_value) ?: profile;
 	}
 	words_add(&ret->options, &call->arena, "profile=%s", profile);
 	string_list_add(&ret->commands, "rustc");
@@ -55,9 +62,14 @@ static void cargo_describe(struct driver_call *call, struct build_facts *ret)
 		ret->folder = arena_printf(&call->arena, "%s/%s", call->cwd, ret->folder ?: "target");
 }
 
-static int cargo_wire(struct driver_call *call, struct diag *diag)
+static void cargo_describe(struct driver_call *call, struct build_facts *ret)
 {
-	(void)diag;
+	bool is_bench = text_equal(call->argv.items[find_subcommand(call)], "bench");
+	cargo_describe_build(call, "--profile", is_bench ? "bench" : "test", ret);
+}
+
+void cargo_wire_runner(struct driver_call *call, size_t subcommand)
+{
 	/* Another commit's build must not land among the user's. */
 	if (!call->checkout->is_own) {
 		driver_take_option(call, WORDS("--target-dir"));
@@ -81,8 +93,27 @@ static int cargo_wire(struct driver_call *call, struct diag *diag)
 	json_array_append_new(words, json_string("--"));
 	AUTO_FREE char *list = json_array_size(words) > call->wrapper.count ? json_to_text(words, 0) : NULL;
 	const char *setting = list ? arena_printf(&call->arena, "target.'cfg(all())'.runner=%s", list) : NULL;
-	driver_insert(call, find_subcommand(call) + 1, WORDS("--config", setting));
+	driver_insert(call, subcommand + 1, WORDS("--config", setting));
+}
+
+static int cargo_wire(struct driver_call *call, struct diag *diag)
+{
+	(void)diag;
+	cargo_wire_runner(call, find_subcommand(call));
 	return 0;
+}
+
+const char *cargo_find_binary(const char *const *command)
+{
+	const char *binary = NULL;
+
+	for (; *command; command++) {
+		if (text_equal(*command, "--list"))
+			return NULL;
+		if (!binary && naming_cargo_stem_length(*command) > 0)
+			binary = *command;
+	}
+	return binary;
 }
 
 /* The binary's first source file, relative to the workspace, from the dependency file beside it. */
@@ -101,18 +132,12 @@ static const char *first_source(const char *binary, struct arena *arena)
 static int cargo_identify(const char *spool, const char *const *command, struct arena *arena,
 			  const char **ret_name, struct diag *diag)
 {
-	(void)diag;
-	const char *binary = NULL;
-	(void)spool;
+	const char *binary = cargo_find_binary(command);
+
+	(void)spool, (void)diag;
 	*ret_name = NULL;
-	for (; *command; command++) {
-		if (text_equal(*command, "--list"))
-			return 0;
-		if (!binary && naming_cargo_stem_length(*command) > 0)
-			binary = *command;
-	}
 	if (!binary)
-		return 0; /* a documentation test, which has no lasting name */
+		return 0;
 
 	const char *source = first_source(binary, arena);
 	const char *package = text_getenv("CARGO_PKG_NAME");
@@ -129,6 +154,7 @@ static int cargo_identify(const char *spool, const char *const *command, struct 
 const struct driver driver_cargo = {
 	.name = "cargo",
 	.independent = true,
+	.steady_variables = WORDS(CARGO_TEST_VARIABLES),
 	.recognise = cargo_recognise,
 	.describe = cargo_describe,
 	.wire = cargo_wire,

@@ -58,6 +58,12 @@ static const struct {
 	{ "PYTEST_CURRENT_TEST", without_phase, NAME_OF_SCRIPT },
 };
 
+const char *naming_nextest_test(struct arena *arena)
+{
+	const char *test = text_getenv("NEXTEST_TEST_NAME");
+	return test ? with_binary(test, arena) : NULL;
+}
+
 enum name_source naming_choose(struct plan *plan, const struct project *project, const char *const *command,
 			       struct arena *arena)
 {

@@ -22,3 +22,6 @@ bool naming_is_no_test(const struct plan *plan, const char *const *command);
 
 /* The length of a program's base name without the hash that cargo gives a test; 0 if it has no such hash. */
 size_t naming_cargo_stem_length(const char *program);
+
+/* The name of the test that nextest has started us for; NULL if its variables tell none. */
+const char *naming_nextest_test(struct arena *arena);
