@@ -66,6 +66,7 @@ rooms = {
     'googletest',
     'junit',
     'libtest',
+    'rust_words',
     'node',
     'pytest',
   ],
