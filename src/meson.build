@@ -67,7 +67,7 @@ rooms = {
     'junit',
     'libtest',
     'rust_words',
-    'node',
+    'node', 'node_command',
     'pytest',
   ],
   'history': [

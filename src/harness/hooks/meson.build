@@ -11,6 +11,7 @@ hook_scripts = [
   # Python
 
   # JavaScript
+  'perfward-node.cjs',
 
   # Java
 
