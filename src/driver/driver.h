@@ -63,6 +63,7 @@ struct driver {
 	const char *name;
 	bool independent;         /* tests that are not selected can be left out, with status 0 */
 	bool finds_programs_here; /* it looks in a test's folder before PATH */
+	bool nests; /* a command that is no test may start it again, and so keeps its variables */
 
 	/* The variables through which it talks to its tests, and which --clean-env therefore lets through.
 	 * May be NULL. */

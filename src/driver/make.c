@@ -144,7 +144,7 @@ static bool is_test(const char *const *command, const char *root, struct arena *
 
 	if (strchr(command[0], '/') && is_of_project(command[0], root, arena))
 		return true;
-	for (; is_starter && *command; command++)
+	for (; is_starter && *command && !text_matches("*make", *command); command++)
 		if (is_of_project(*command, root, arena) ||
 		    text_matches_any(WORDS("pytest*", "unittest", "--test"), basename(*command)))
 			return true;
@@ -228,6 +228,7 @@ static void make_finish(struct driver_call *call)
 
 const struct driver driver_make = {
 	.name = "make",
+	.nests = true,
 	.recognise = make_recognise,
 	.describe = make_describe,
 	.wire = make_wire,

@@ -109,6 +109,8 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 		find_program_here(wrapper);
 	if (driver->identify)
 		TRY(driver->identify(spool, command, &wrapper->arena, &plan->name, diag));
+	if (!plan->name && driver->nests)
+		array_free(&plan->variables);
 	if (!plan->name)
 		return 0;
 

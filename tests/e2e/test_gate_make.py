@@ -17,7 +17,7 @@ check: all test_data test-more
 	@echo "read $(firstword $(MAKEFILE_LIST)) with $$# words"
 	for t in ./work; do echo "; ./work quoted"; X=1 $$t loop 2>&1 >/dev/null || exit 1; done
 	! ./work meant 3
-	$(MAKE) --no-print-directory -C sub check
+	env X=1 $(MAKE) -f Makefile --no-print-directory -C sub check
 test-more:
 	./work piped | cat
 """
