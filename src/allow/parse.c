@@ -171,6 +171,18 @@ static int parse_options(struct allow_parser *parser)
 	return values[OPTION_UP_TO] ? parse_ceiling(parser, values[OPTION_UP_TO]) : 0;
 }
 
+/* GHC lets the colon be left out. But a sentence that starts with the keywords must not allow each of its
+ * words, so at most one word may then follow on that line, unless a filter shows that this is a block. */
+static bool may_lack_colon(const struct allow_parser *parser, const char *keywords_end)
+{
+	const char *word = after(parser->at, BLANKS);
+	if (ends_line(word))
+		return true;
+	if (word == parser->at || strchr("'\"[(", *word))
+		return false;
+	return parser->at != keywords_end || ends_line(after(word + strcspn(word, SPACES), BLANKS));
+}
+
 static int parse_header(struct allow_parser *parser)
 {
 	const char *end = after_keywords(parser->at);
@@ -184,7 +196,7 @@ static int parse_header(struct allow_parser *parser)
 	parser->at = end;
 	TRY(parse_metrics(parser));
 	TRY(parse_options(parser));
-	if (!take(parser, BLANKS, ':'))
+	if (!take(parser, BLANKS, ':') && !may_lack_colon(parser, end))
 		return malformed(
 			parser, "expected 'METRIC' or ['METRIC', …], then (OPTION='VALUE', …), then a colon");
 	return 0;
