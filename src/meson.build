@@ -78,7 +78,7 @@ rooms = {
   ],
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'costs', 'drift',
-    'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
+    'imported', 'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
     'verdicts', 'window_notices',
   ],
   'model': [

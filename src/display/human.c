@@ -61,7 +61,7 @@ static char *format_scaled(char buffer[HUMAN_TEXT_MAX], quantity value, const st
 
 char *human_quantity(char buffer[HUMAN_TEXT_MAX], quantity value, const char *unit)
 {
-	if (!unit || !isfinite(value))
+	if (!unit || !isfinite(value) || unit_is_of_bits(unit))
 		return human_exact(buffer, value, unit);
 
 	const char *per = strchrnul(unit, '/');

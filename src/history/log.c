@@ -7,6 +7,7 @@
 #include "display/plot.h"
 #include "display/table.h"
 #include "history/views.h"
+#include "model/unit.h"
 #include "util/term.h"
 #include "util/text.h"
 
@@ -103,11 +104,13 @@ static char *noise_text(char buffer[HUMAN_TEXT_MAX], double noise)
 	return buffer + (*buffer == '+');
 }
 
-static enum tone step_tone(const struct history_step *step)
+static enum tone step_tone(const struct history_series *series, const struct history_step *step)
 {
 	if (step->allowed_by || step->environment)
 		return TONE_PLAIN;
-	return step->after > step->before ? TONE_WARNING : TONE_GOOD;
+	bool is_worse = unit_higher_is_better(series->name.metric, series->unit) ? step->after < step->before
+										 : step->after > step->before;
+	return is_worse ? TONE_WARNING : TONE_GOOD;
 }
 
 enum sign {
@@ -163,7 +166,7 @@ static void write_sparklines(FILE *out, const struct history *history)
 			[N_NAMES] = { spark(bars, series, history->commits.count, width) },
 			{ human_quantity(latest, overall.after, series->unit) },
 			{ human_percent(change, series->n_points > 1 ? step_fraction(&overall) : NAN),
-			  series->n_steps > 0 ? step_tone(&overall) : TONE_FAINT },
+			  series->n_steps > 0 ? step_tone(series, &overall) : TONE_FAINT },
 			{ noise_text(noise, series->noise), TONE_FAINT },
 			{ events_text(events, series) },
 		};
@@ -290,7 +293,8 @@ static void write_steps(FILE *out, const struct table_column *columns, size_t n_
 		const struct history_step *step = placed->step;
 		char percent[HUMAN_TEXT_MAX], before[HUMAN_TEXT_MAX], after[HUMAN_TEXT_MAX];
 		struct table_cell cells[] = {
-			[N_NAMES] = { human_percent(percent, step_fraction(step)), step_tone(step) },
+			[N_NAMES] = { human_percent(percent, step_fraction(step)),
+				      step_tone(placed->series, step) },
 			{ human_quantity(before, step->before, placed->series->unit) },
 			{ human_quantity(after, step->after, placed->series->unit) },
 			{ step->environment  ? "environment"

@@ -136,7 +136,9 @@ static void prepare_series(struct history_builder *builder, struct history_serie
 	const struct window *usual =
 		window_rules_default(rules, series->name.metric, has_costs(history, series));
 	const struct window_rule *rule = window_rules_match(rules, &series->name);
-	const struct window *window = rule ? &rule->window : usual;
+	const struct window *window =
+		window_facing(rule ? &rule->window : usual,
+			      unit_higher_is_better(series->name.metric, series->unit), &history->arena);
 	series->window = arena_strdup(&history->arena, window->spec);
 
 	if (builder->detail == HISTORY_SUGGESTIONS) {

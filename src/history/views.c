@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "display/human.h"
+#include "model/unit.h"
 #include "util/text.h"
 
 static int compare_steps(const void *left, const void *right)
@@ -62,7 +63,8 @@ json_t *history_json_commits(const struct history *history)
 
 json_t *history_json_series(const struct series *series, const char *unit)
 {
-	return json_pack("{so so so so so}", "env", json_of_text(series->env), "test",
+	return json_pack("{so so so so so sb}", "env", json_of_text(series->env), "test",
 			 json_of_text(series->test), "way", json_of_text(series->way), "metric",
-			 json_of_text(series->metric), "unit", json_of_text(unit));
+			 json_of_text(series->metric), "unit", json_of_text(unit), "higher_is_better",
+			 unit_higher_is_better(series->metric, unit));
 }

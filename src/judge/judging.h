@@ -12,6 +12,7 @@
 struct judged_series {
 	const struct comparison *comparison;
 	const struct window *window;
+	bool higher_is_better;
 	bool counts;                          /* as in struct window_basis */
 	const struct learned_bounds *learned; /* NULL unless the window needs them, and there is a baseline */
 	struct spread actual_spread, baseline_spread; /* of all the runs of each side's code */
@@ -174,6 +175,7 @@ int judging_apply_drift(struct judging *judging, struct diag *diag);
 int judging_add_notices(struct judging *judging, struct diag *diag);
 int judging_notice_shallow_allowances(struct judging *judging, struct diag *diag);
 void judging_notice_windows(struct judging *judging);
+void judging_notice_imported(struct judging *judging);
 void judging_notice_allowances(struct judging *judging);
 
 /* advice.c. Adds the allowance to paste and the command to run. */

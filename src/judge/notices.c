@@ -304,6 +304,7 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	notice_repeats(judging);
 	judging_notice_time(judging);
 	judging_notice_windows(judging);
+	judging_notice_imported(judging);
 	judging_notice_allowances(judging);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "judge/judging.h"
+#include "model/unit.h"
 #include "util/text.h"
 
 static bool is_glob(const struct check_selection *selection, const char *test)
@@ -55,9 +56,12 @@ static void add_series(struct judging *judging, const struct comparison *compari
 	const struct series *name = &comparison->series;
 	bool whole = comparison->baseline.from.whole &&
 		     (comparison->actual.from.whole || comparison->actual.state != ACTUAL_MEASURED);
+	bool higher_is_better = unit_higher_is_better(name->metric, comparison->form.unit);
 	struct judged_series series = {
 		.comparison = comparison,
-		.window = judging_window_of(judging, comparison),
+		.window = window_facing(judging_window_of(judging, comparison), higher_is_better,
+					&judging->judgement->arena),
+		.higher_is_better = higher_is_better,
 		.counts =
 			window_counts(name->metric, comparison->form.unit, comparison->baseline.value, whole),
 	};

@@ -85,6 +85,7 @@ static struct result result_of(const struct judging *judging, const struct judge
 		.upper = outcome.bounds.upper,
 		.verdict = comparison->actual.state == ACTUAL_MISSING ? VERDICT_MISSING : outcome.verdict,
 		.pass = outcome.pass,
+		.higher_is_better = series->higher_is_better,
 		.gated = !series->window->kind->never_fails,
 		.flaky = is_flaky(series, &basis),
 		.attempts = (int)comparison->actual.n_attempts,

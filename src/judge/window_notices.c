@@ -43,7 +43,7 @@ static void notice_typed(struct judging *judging, const struct window_rule *rule
 			return; /* each has a notice of its own */
 		if (judged->comparison->actual.state == ACTUAL_MISSING)
 			missing = true;
-		else if (judged->window == &rule->window)
+		else if (judged->window->spec == rule->window.spec)
 			return;
 		else
 			overridden = true;

@@ -33,6 +33,12 @@ bool result_is_outside_window(const struct result *result)
 	return result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;
 }
 
+bool result_is_better(const struct result *result)
+{
+	return result->improved ||
+	       result->verdict == (result->higher_is_better ? VERDICT_INCREASE : VERDICT_DECREASE);
+}
+
 double change_fraction(quantity before, quantity after)
 {
 	return after == before ? 0 : (double)((after - before) / fabsl(before));

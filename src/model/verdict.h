@@ -106,6 +106,7 @@ struct result {
 	bool ignored;           /* outside the window, in a direction that --ignore names */
 	bool overruled;         /* over its default window, but time or instructions show it is not slower */
 	bool improved;          /* outside a one-sided window, on the side that passes */
+	bool higher_is_better;  /* its unit says so, as that of a rate does */
 	bool gated;             /* under a window that can fail, so not "always" */
 	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */
 	bool reads_clock;       /* it fails, and its test read a clock that was not held still */
@@ -162,6 +163,9 @@ bool result_may_be_luck(const struct result *result);
 
 /* Whether the verdict is an increase or a decrease. */
 bool result_is_outside_window(const struct result *result);
+
+/* Whether it is outside its window in the better direction, whether or not that passes. */
+bool result_is_better(const struct result *result);
 
 /* A change as a fraction of the size of before: 0.02 is 2% up. NAN if either value is absent, and infinite
  * for a change from zero. */

@@ -15,8 +15,11 @@ enum {
 };
 
 /* A regression comes before a failure to measure, and that before an improvement. */
+enum {
+	IMPROVEMENT_ORDER = 2
+};
 static const int verdict_order[VERDICT_COUNT] = {
-	[VERDICT_INCREASE] = 0, [VERDICT_DRIFT] = 0, [VERDICT_UNMEASURED] = 1, [VERDICT_DECREASE] = 2,
+	[VERDICT_INCREASE] = 0, [VERDICT_DRIFT] = 0, [VERDICT_UNMEASURED] = 1, [VERDICT_DECREASE] = 0,
 	[VERDICT_MISSING] = 3,  [VERDICT_NEW] = 4,   [VERDICT_UNCHANGED] = 5,  [VERDICT_INCONCLUSIVE] = 1,
 };
 
@@ -136,8 +139,8 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 	ARRAY_RESERVE(&digest->worst_first, judgement->results.count);
 	ARRAY_FOREACH(result, &judgement->results) {
 		double size = size_of_change(result);
-		struct ranked ranked = { result, rank_of(result, size), verdict_order[result->verdict],
-					 size };
+		int order = result_is_better(result) ? IMPROVEMENT_ORDER : verdict_order[result->verdict];
+		struct ranked ranked = { result, rank_of(result, size), order, size };
 		ranked.repeats_reason = result->pass && shares_reason(result, unmeasured);
 		if (ranked.repeats_reason)
 			ranked.rank = RANK_ONE_SIDED;

@@ -233,6 +233,7 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_bool(writer, "gated", result->gated);
 	put_bool(writer, "ignored", result->ignored);
 	put_bool(writer, "improved", result->improved);
+	put_bool(writer, "higher_is_better", result->higher_is_better);
 	put_bool(writer, "overruled", result->overruled);
 	put_bool(writer, "flaky", result->flaky);
 	put_number(writer, "attempts", result->attempts ?: !isnan(result->actual));

@@ -135,7 +135,7 @@ enum tone wording_tone(const struct result *result)
 		return result->gated ? TONE_PLAIN : TONE_FAINT;
 	if (result->verdict == VERDICT_NEW)
 		return TONE_PLAIN;
-	return result->verdict == VERDICT_DECREASE ? TONE_GOOD : TONE_WARNING;
+	return result_is_better(result) ? TONE_GOOD : TONE_WARNING;
 }
 
 /* Of text that human.h made: one column a character. */
@@ -264,6 +264,8 @@ static void add_calls(struct wording *wording, struct grown_calls calls)
 void wording_add_remarks(struct wording *wording, const struct result *result)
 {
 	add_calls(wording, result->calls);
+	if (result->higher_is_better && !result->pass && result_can_be_allowed(result))
+		ADD(wording, "it is a rate, so higher is better");
 	if (result->why)
 		string_list_add(&wording->lines, result->why);
 	if (result->allowed_by)

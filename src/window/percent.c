@@ -35,7 +35,8 @@ static bool names_a_count(const char *metric)
 
 bool window_counts(const char *metric, const char *unit, quantity baseline, bool whole_samples)
 {
-	if (unit && !is_finest(unit))
+	/* A ratio is a mean, however whole it looks: rounded bounds would let 1 allocs/op double. */
+	if (unit && (unit_is_ratio(unit) || !is_finest(unit)))
 		return false;
 	/* A fraction of an instruction or a byte can only be a mean that was taken elsewhere. */
 	return whole_samples || (fabsl(baseline) >= 1 && names_a_count(metric));

@@ -80,6 +80,15 @@ int window_parse(const char *spec, struct window *ret, struct diag *diag)
 	return -EINVAL;
 }
 
+const struct window *window_facing(const struct window *window, bool higher_is_better, struct arena *arena)
+{
+	if (!higher_is_better || window->sides != WINDOW_INCREASES)
+		return window;
+	struct window *turned = arena_copy(arena, window, 1, sizeof(*window));
+	turned->sides = WINDOW_DECREASES;
+	return turned;
+}
+
 /* 0.1 + 0.7 falls just short of 0.8 in binary, and would shut out a value that lies on the edge. */
 static quantity tidy(quantity edge)
 {

@@ -19,7 +19,7 @@ struct bounds {
 /* Which way a value must leave a window to fail. */
 enum window_sides {
 	WINDOW_BOTH,
-	WINDOW_INCREASES, /* a leading + */
+	WINDOW_INCREASES, /* a leading +, except on a rate: see window_facing() */
 	WINDOW_DECREASES, /* a leading -: higher is better */
 };
 
@@ -71,6 +71,10 @@ WINDOW_KINDS(WINDOW_DECLARE)
 
 /* -EINVAL, with a message that quotes spec, if it is malformed. */
 int window_parse(const char *spec, struct window *ret, struct diag *diag);
+
+/* The window as it applies to a series. A + means that only a regression fails, so where higher is better it
+ * is turned into a -. The copy that this needs is made in the arena. */
+const struct window *window_facing(const struct window *window, bool higher_is_better, struct arena *arena);
 
 /* Whether a series holds whole counts, whose bounds are whole too. unit may be NULL.
  * whole_samples says that every sample behind the baseline and the actual value is an integer. */
