@@ -1,5 +1,6 @@
 /* apart.c: measures each case in a process of its own, as harness/harness.h describes. No other case can then
- * have paid for anything that this one uses first. */
+ * have paid for anything that this one uses first. A harness whose hook would disturb the test has all its
+ * cases in one such process. */
 #include <signal.h>
 
 #include "cases/splitting.h"
@@ -75,26 +76,37 @@ static struct plan plan_for_case(const struct plan *whole, const char *name, con
 	return plan;
 }
 
-static int execute(struct apart *apart, const struct harness_command *command, struct trial *trial,
-		   struct diag *diag)
+/* The request has the sink and the filter. The name is that of the plan, and so of what is profiled. */
+static int execute_unseen(struct apart *apart, struct run_request request,
+			  const struct harness_command *command, const char *name, struct run_end *end,
+			  struct diag *diag)
 {
 	struct splitting *splitting = apart->splitting;
-	struct run_request request = *splitting->request;
 	AUTO_FREE char *output = text_printf("%s/output", splitting->call.scratch);
-	const struct plan plan = plan_for_case(request.plan, trial->name, output);
-	struct run_end end = { 0 };
+	struct plan plan = plan_for_case(request.plan, name, output);
 
+	if (plan.profiled_test && case_of_test(plan.profiled_test, name))
+		plan.profiled_test = name;
 	request.plan = &plan;
-	request.sink = (struct run_sink){ keep_run, trial };
 	request.words = command->words.items;
 	request.changes = command->changes.items;
 	sigprocmask(SIG_SETMASK, &apart->mask, NULL);
-	TRY(run_measure(&request, &end, diag));
-	if (end.signal == SIGINT || end.signal == SIGTERM || end.signal == SIGHUP || end.signal == SIGQUIT) {
-		*splitting->end = end;
+	TRY(run_measure(&request, end, diag));
+	if (end->signal == SIGINT || end->signal == SIGTERM || end->signal == SIGHUP ||
+	    end->signal == SIGQUIT) {
+		*splitting->end = *end;
 		apart->is_interrupted = true;
 	}
 	return 0;
+}
+
+static int execute(struct apart *apart, const struct harness_command *command, struct trial *trial,
+		   struct diag *diag)
+{
+	struct run_request request = *apart->splitting->request;
+
+	request.sink = (struct run_sink){ keep_run, trial };
+	return execute_unseen(apart, request, command, trial->name, &(struct run_end){ 0 }, diag);
 }
 
 static int isolate(struct apart *apart, const struct harness_case *item, unsigned times,
@@ -194,8 +206,9 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 /* A case that passes only among the others must not fail a suite that passes. */
 static void excuse(struct apart *apart, struct trial *trial)
 {
-	const char *why =
-		trial->run.failed ? "the case fails when it runs alone" : "the case cannot be run alone";
+	const char *why = apart->splitting->harness->runs_again ? "the case fails when it runs again"
+			  : trial->run.failed                   ? "the case fails when it runs alone"
+								: "the case cannot be run alone";
 	struct reading *readings = (struct reading *)trial->run.readings;
 
 	for (size_t i = 0; i < trial->run.n_readings; i++)
@@ -242,19 +255,70 @@ static int run_plainly(struct splitting *splitting, struct diag *diag)
 	return run_measure(&request, splitting->end, diag);
 }
 
+/* Runs the test plainly. Returns whether it has come to its end, so that its cases are worth measuring. */
+static int begin(struct apart *apart, struct diag *diag)
+{
+	struct splitting *splitting = apart->splitting;
+
+	sigprocmask(SIG_SETMASK, NULL, &apart->mask);
+	TRY(harness_scratch(&splitting->call, diag));
+	TRY(run_plainly(splitting, diag));
+	return !splitting->end->signal && splitting->end->status != RUN_TIMED_OUT;
+}
+
+static void count_unfit(const struct apart *apart)
+{
+	if (apart->n_unfit > 1)
+		diag_prefix(&apart->splitting->report->warning, "one of %zu such cases", apart->n_unfit);
+}
+
+/* A run that is no case's would be the count of a command that is not the test's. */
+static int take_again(void *context, const struct run *run, struct diag *diag)
+{
+	struct apart *apart = context;
+	struct splitting *splitting = apart->splitting;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct trial trial = { run->test, run_copy(run, &arena) };
+
+	if (!case_of_test(run->test, splitting->request->plan->name))
+		return 0;
+	if (run->failed && splitting->end->status == 0)
+		excuse(apart, &trial);
+	return splitting_take(splitting, &trial.run, diag);
+}
+
+int splitting_measure_again(struct splitting *splitting, const struct harness_command *command,
+			    struct case_filter cases, struct diag *diag)
+{
+	AUTO(apart_free) struct apart apart = { splitting };
+	struct run_request request = *splitting->request;
+	struct run_end end = { 0 };
+	int has_ended = begin(&apart, diag);
+
+	if (has_ended <= 0)
+		return has_ended;
+	request.sink = (struct run_sink){ take_again, &apart };
+	request.cases = cases;
+	TRY(execute_unseen(&apart, request, command, request.plan->name, &end, diag));
+	count_unfit(&apart);
+	if (end.status != 0 && splitting->end->status == 0 && apart.n_unfit == 0)
+		diag_set(
+			&splitting->report->warning, "set 'cases = no' for it, if that lasts",
+			"cases of '%s' may be missing, since it ended with status %d when it ran again for them",
+			request.plan->name, end.status);
+	return 0;
+}
+
 int splitting_measure_apart(struct splitting *splitting, struct diag *diag)
 {
 	AUTO(apart_free) struct apart apart = { splitting };
+	int has_ended = begin(&apart, diag);
 
-	sigprocmask(SIG_SETMASK, NULL, &apart.mask);
-	TRY(harness_scratch(&splitting->call, diag));
-	TRY(run_plainly(splitting, diag));
-	if (splitting->end->signal || splitting->end->status == RUN_TIMED_OUT)
-		return 0;
+	if (has_ended <= 0)
+		return has_ended;
 	ARRAY_FOREACH(item, &splitting->call.cases)
 		if (item->is_wanted && !apart.is_interrupted)
 			TRY(measure_case(&apart, item, diag));
-	if (apart.n_unfit > 1)
-		diag_prefix(&splitting->report->warning, "one of %zu such cases", apart.n_unfit);
+	count_unfit(&apart);
 	return 0;
 }

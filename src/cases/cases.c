@@ -117,6 +117,9 @@ static int measure_harness(struct splitting *splitting, struct diag *diag)
 
 	int is_needed = is_listed ? list_cases(splitting, diag) : 1;
 	int is_hooked = is_needed > 0 && harness->hook ? harness->hook(call, &command, diag) : 0;
+	if (is_hooked > 0 && harness->runs_again)
+		return splitting_measure_again(splitting, &command,
+					       (struct case_filter){ is_wanted, splitting }, diag);
 	if (is_hooked > 0)
 		return measure_together(splitting, &command, diag);
 	if (is_hooked == 0 && !is_listed)

@@ -22,6 +22,10 @@ int splitting_take(void *context, const struct run *run, struct diag *diag);
 /* apart.c. Runs the test plainly, and then each wanted case of the call's list by itself. */
 int splitting_measure_apart(struct splitting *splitting, struct diag *diag);
 
+/* The same, but one more execution reports all the cases that the filter takes. */
+int splitting_measure_again(struct splitting *splitting, const struct harness_command *command,
+			    struct case_filter cases, struct diag *diag);
+
 /* difference.c. A copy of a run that lives in the arena. */
 struct run run_copy(const struct run *run, struct arena *arena);
 

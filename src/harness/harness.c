@@ -75,6 +75,11 @@ int harness_ask(struct harness_call *call, const char *const *words, const char 
 			 *ret->err ? ": " : "", ret->err);
 }
 
+char *harness_path(const struct harness_call *call, const char *path)
+{
+	return *path == '/' ? text_copy(path) : text_printf("%s/%s", call->plan->cwd ?: ".", path);
+}
+
 struct harness_case *harness_add_case(struct harness_call *call, const char *name)
 {
 	ARRAY_PUSH(&call->cases, ((struct harness_case){ arena_strdup(&call->arena, name) }));

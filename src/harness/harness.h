@@ -57,6 +57,10 @@ struct harness {
 	 * the default window of a case has it as its floor. */
 	unsigned slack;
 
+	/* The command of hook() cannot stand for the test. As for cases that are apart, the test then runs
+	 * plainly first, and nobody sees that command's output. */
+	bool runs_again;
+
 	/* Whether the command runs this harness's cases. It must start no process, and be sure: a program
 	 * that is taken for a harness gets that harness's flags. */
 	bool (*recognise)(struct harness_call *call);
@@ -115,6 +119,9 @@ void harness_command_free(struct harness_command *command);
  * folder and with its variables. A status other than 0 is an error. changes may be NULL. */
 int harness_ask(struct harness_call *call, const char *const *words, const char *const *changes,
 		struct capture *ret, struct diag *diag);
+
+/* A path of the test's command as it reads from our own folder, for free(). */
+char *harness_path(const struct harness_call *call, const char *path);
 
 /* Adds a case to the list, and keeps a copy of its name. */
 struct harness_case *harness_add_case(struct harness_call *call, const char *name);

@@ -59,8 +59,7 @@ struct node_case {
 
 static bool imports_the_harness(const struct harness_call *call, const char *script)
 {
-	const char *cwd = call->plan->cwd;
-	AUTO_FREE char *path = *script == '/' ? text_copy(script) : text_printf("%s/%s", cwd ?: ".", script);
+	AUTO_FREE char *path = harness_path(call, script);
 	AUTO_FREE char *source = NULL;
 	struct diag ignored;
 
