@@ -65,6 +65,7 @@ rooms = {
     'google_benchmark',
     'googletest',
     'junit',
+    'junit_command',
     'libtest',
     'rust_words',
     'node', 'node_command',

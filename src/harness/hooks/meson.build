@@ -14,6 +14,7 @@ hook_scripts = [
   'perfward-node.cjs',
 
   # Java
+  'PerfwardCases.java',
 
 ]
 foreach name : hook_scripts
