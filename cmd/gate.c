@@ -107,8 +107,10 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 
 	TRY(gate_judge(gate, judgement, diag));
 	suspect_more(gate, judgement);
-	if (!has_failed && !text_equal(when, "never") && gate->project->git)
+	if (!has_failed && !text_equal(when, "never") && gate->project->git) {
 		TRY(gate_measure_base(gate, judgement, diag));
+		TRY(gate_rematch(gate, judgement, completed.retry, diag));
+	}
 	if (!has_failed && gate->needs_comparison)
 		TRY(refuse_uncompared(gate, judgement, diag));
 

@@ -1,6 +1,6 @@
-/* gate.h: what the four files of `perfward gate` share. gate.c measures and judges the user's checkout,
- * gate_base.c measures the base where the store cannot stand in for it, gate_retry.c confirms failures, and
- * gate_paired.c compares time.
+/* gate.h: what the files of `perfward gate` share. gate.c measures and judges the user's checkout,
+ * gate_base.c measures the base where the store cannot stand in for it, gate_company.c measures cases again
+ * in the same company, gate_retry.c confirms failures, and gate_paired.c compares time.
  */
 #pragma once
 
@@ -40,6 +40,10 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
  * judges again. A base that cannot be measured is
  * no error, but a warning among the gate's remarks. */
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag);
+
+/* Gives a rematch to each case whose company the judgement doubts, and judges again. One that still fails is
+ * retried there so many times. A side that cannot be measured is no error, but a warning. */
+int gate_rematch(struct gate *gate, struct judgement *judgement, int n_retries, struct diag *diag);
 
 /* These open copy, and of_base at a commit, unless they are there already. */
 int gate_open_copy(struct gate *gate, struct diag *diag);

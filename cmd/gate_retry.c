@@ -2,7 +2,8 @@
  *
  * A retry runs where the first attempt has left its files, and may find the work already done, as make does.
  * Luck brings a value back to about its baseline, but a cache takes it well past that. Such a retry says
- * nothing about the first attempt, so it is not stored. */
+ * nothing about the first attempt, so it is not stored. Nor does a case in other company, so the cases that
+ * shared its process run again with it. */
 #include <math.h>
 
 #include "baseline/unsteady.h"
@@ -16,10 +17,12 @@
 #define INSTRUCTIONS_LUCK 0.05
 #define OTHER_LUCK 0.5
 
+/* A rematch has had its retries. */
 static bool is_in_doubt(const struct result *result)
 {
-	return !result->pass && (result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE ||
-				 result->verdict == VERDICT_DRIFT);
+	return !result->pass && result->company_doubt != COMPANY_REMATCHED &&
+	       (result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE ||
+		result->verdict == VERDICT_DRIFT);
 }
 
 static bool is_past_luck(const struct result *first, quantity retried)
@@ -40,6 +43,8 @@ static bool is_past_luck(const struct result *first, quantity retried)
 struct retrying {
 	struct gate *gate;
 	const struct judgement *judgement; /* of the first attempts */
+	const struct keyset *doubted;      /* the selection keys of what is retried */
+	bool has_company;                  /* more than that runs */
 };
 
 static void reject(struct gate *gate, const struct run *run, const struct result *first, quantity value)
@@ -84,31 +89,59 @@ static bool did_the_same_work(void *context, const struct run *run)
 	return true;
 }
 
+static bool is_worth_storing(void *context, const struct run *run)
+{
+	const struct retrying *retrying = context;
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *company = conditions_get(run->machine.conditions, TAG_COMPANY, &arena);
+	if (run->failed || run->n_readings == 0)
+		return true;
+
+	const struct series series = { run->env, run->test, run->way, run->readings->metric };
+	const struct result *first = ARRAY_FIND(&retrying->judgement->results, &series, series_compare);
+	if (!keyset_find(retrying->doubted, selection_key(run->test, run->way, &arena), NULL))
+		return !retrying->has_company && did_the_same_work(context, run);
+	if (!first || text_equal(company, first->company))
+		return did_the_same_work(context, run);
+	diag_warn("have the cases run in the same order every time",
+		  "a retry of '%s' is left out, because it ran among other cases than the first attempt",
+		  run->test);
+	return false;
+}
+
 int gate_retry(struct gate *gate, const struct judgement *judgement, int count, struct diag *diag)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_KEYSET struct keyset doubted = { 0 };
 	AUTO_PLAN struct plan plan = { 0 };
 	struct suite_context context = gate->context;
-	bool reads_clock = false;
+	bool reads_clock = false, has_company = false;
 
 	plan_inherit(&plan, gate->plan, PLAN_ANY);
 	ARRAY_FOREACH(result, &judgement->results) {
 		const char *key = selection_key(result->series.test, result->series.way, &arena);
 		if (is_in_doubt(result) && keyset_add(&doubted, key, NULL))
-			string_list_add(&plan.only, key);
+			string_list_add(&plan.only,
+					result->company
+						? selection_key(result->owner, result->series.way, &arena)
+						: key);
 		reads_clock |= is_in_doubt(result) && result->reads_clock;
+		has_company |= is_in_doubt(result) && result->company;
 	}
+	/* Only the same filter and shard give the same company. */
+	if (has_company && !selection_is_whole(gate->plan, true))
+		array_free(&plan.only);
 	context.output = SUITE_OUTPUT_ON_ERROR;
-	gate->recording.accepts = did_the_same_work;
-	gate->recording.accepts_context = arena_copy(
-		&gate->remarks.arena, &(struct retrying){ gate, judgement }, 1, sizeof(struct retrying));
+	gate->recording.accepts = is_worth_storing;
+	gate->recording.accepts_context =
+		arena_copy(&gate->remarks.arena, &(struct retrying){ gate, judgement, &doubted, has_company },
+			   1, sizeof(struct retrying));
 
 	struct checkout *checkout = gate->copy_is_judged ? &gate->copy : &gate->checkout;
 	int failed = 0;
-	for (plan.attempt = 1; plan.attempt <= count && plan.only.count > 0 && !failed; plan.attempt++) {
-		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", plan.only.count,
-			text_plural(plan.only.count), plan.attempt, count);
+	for (plan.attempt = 1; plan.attempt <= count && doubted.keys.count > 0 && !failed; plan.attempt++) {
+		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", doubted.keys.count,
+			text_plural(doubted.keys.count), plan.attempt, count);
 		if (reads_clock)
 			noise_wait_for_new_seed();
 		failed = recording_measure(&gate->recording, checkout, &plan, context, diag);

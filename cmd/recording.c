@@ -101,6 +101,21 @@ static void add_tags(const struct recording *recording, const struct run *run, c
 		*conditions = conditions_with(*conditions, TAG_UNLIKE, "", arena);
 }
 
+/* The cases of a test share its recipe. */
+static int save_recipe(struct recording *recording, const struct run *run, struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *owner =
+		conditions_have(run->machine.conditions, TAG_CASE) ? case_owner(run->test, &arena) : NULL;
+	const struct recipe_key key = { owner ?: run->test, run->way, recording->recipe_phase };
+	const char *test = selection_key(key.test, key.way, &arena);
+
+	if (!recording->recipe || text_equal(test, recording->recipe_of))
+		return 0;
+	recording->recipe_of = arena_strdup(&recording->arena, test);
+	return recipe_save(recording->store, key, recording->recipe, diag);
+}
+
 static int note_run(struct recording *recording, const struct run *run, struct diag *diag)
 {
 	bool is_first = recording->ids.keys.count == 0;
@@ -121,9 +136,7 @@ static int note_run(struct recording *recording, const struct run *run, struct d
 		conditions_have(conditions, TAG_SCRATCH) ? NAN : count_of(run),
 		conditions_have(conditions, TAG_UNLIKE),
 	};
-
-	const struct recipe_key key = { run->test, run->way, recording->recipe_phase };
-	return recording->recipe ? recipe_save(recording->store, key, recording->recipe, diag) : 0;
+	return save_recipe(recording, run, diag);
 }
 
 int recording_take(void *context, const struct run *run, struct diag *diag)
@@ -144,6 +157,9 @@ int recording_take(void *context, const struct run *run, struct diag *diag)
 							    run->machine.conditions ?: "");
 	}
 	add_tags(recording, run, &described.machine.conditions, &arena);
+	described.machine.conditions = conditions_with(described.machine.conditions, TAG_ASIDE,
+						       recording->is_aside ? "" : NULL, &arena);
+	described.revision.commit = recording->lender ?: run->revision.commit;
 	TRY(store_add(recording->store, &described, STORE_AS_NEWEST, diag));
 	return note_run(recording, &described, diag);
 }

@@ -24,6 +24,9 @@ struct recording {
 	const char *perf;          /* the program that the plan names; may be NULL */
 	bool on_target;            /* the tools of this machine did not count */
 
+	bool is_aside;      /* each run gets TAG_ASIDE */
+	const char *lender; /* if it is set, the runs join those of this commit, which has the same files */
+
 	/* If it is set, only the runs that it accepts are stored. */
 	bool (*accepts)(void *context, const struct run *run);
 	void *accepts_context;
@@ -42,6 +45,7 @@ struct recording {
 
 	struct store *store; /* open, and in a transaction, during a batch */
 	const char *tool_version;
+	const char *recipe_of; /* the selection key of the test whose recipe was saved last */
 	struct arena arena;
 };
 

@@ -48,7 +48,11 @@ static void ask_check(struct rerunner *rerunner, const char *metric)
 	if (!worst)
 		return;
 	chosen->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
-	chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
+	if (text_equal(worst->series.test, chosen->series.test)) {
+		chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
+		chosen->former_name = worst->former_name;
+	}
+	arena_keep(&rerunner->arena, &chosen->former_name);
 	arena_keep(&rerunner->arena, &chosen->baseline);
 	arena_keep(&rerunner->arena, &chosen->failing_metric);
 }

@@ -28,9 +28,11 @@ struct rerunner {
 	const struct rerun_arguments *arguments;
 	const char *const *driver;   /* the command line's; may be empty */
 	struct run recorded;         /* the test's newest good run, without readings; its test may be NULL */
+	const char *owner;           /* the chosen test or, if that is a case, its test */
 	struct plan of_gate, of_run; /* the recipes */
 	struct plan asked;           /* the user's flags, with the steadiness that the test had before */
 	bool has_gate_recipe, has_run_recipe;
+	bool has_cases;        /* the store has some of the chosen test */
 	struct checkout older; /* that a paired metric is timed against */
 	bool has_worked;       /* in a scratch checkout */
 	bool announced;        /* the recorded command has been shown */

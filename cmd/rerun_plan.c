@@ -44,14 +44,19 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 	struct chosen_test *chosen = &choice->rerunner->chosen;
 	struct run *best = &choice->rerunner->recorded;
 	(void)diag;
+	choice->rerunner->has_cases |= case_of_test(run->test, chosen->series.test) &&
+				       conditions_have(run->machine.conditions, TAG_CASE);
 	if (run->failed || run->n_readings == 0 || text_equal(run->counter, PAIRED_COUNTER) ||
 	    !text_equal(run->test, chosen->series.test) ||
 	    !scopes_match(conditions_scope(run->machine.conditions, &choice->rerunner->arena), chosen->scope))
 		return 0;
 
+	chosen->has_company |= conditions_have(run->machine.conditions, TAG_COMPANY) ||
+			       conditions_have(run->machine.conditions, TAG_ASIDE);
 	bool compile = text_after_prefix(run->readings[0].metric, PHASE_COMPILE "/");
 	int gain = best->test ? rank(run->way, compile) - rank(best->way, chosen->compile) : 1;
-	bool is_newer = run->time_ms >= best->time_ms && (run->command || !best->command);
+	bool is_newer = run->time_ms >= best->time_ms && (run->command || !best->command) &&
+			!conditions_have(run->machine.conditions, TAG_ASIDE);
 	if ((choice->compile_only && !compile) || gain < 0 || (gain == 0 && !is_newer))
 		return 0;
 
@@ -71,17 +76,87 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 	return 0;
 }
 
+/* The full names of the cases that have one name of their own. */
+struct case_search {
+	const char *own_name;
+	struct keyset found;
+};
+
+static void case_search_free(struct case_search *search)
+{
+	keyset_free(&search->found);
+}
+
+static int consider_case(void *context, const struct run *run, struct diag *diag)
+{
+	struct case_search *search = context;
+	const char *rest = run->test + test_next_name(run->test, 0);
+	(void)diag;
+	if (text_equal(text_after_prefix(rest, CASE_SEPARATOR), search->own_name) &&
+	    conditions_have(run->machine.conditions, TAG_CASE))
+		keyset_add(&search->found, run->test, NULL);
+	return 0;
+}
+
+/* Takes a name that no test has for a harness's own name of a case. Returns 1 if there is such a case. */
+static int find_case(struct rerunner *rerunner, struct store *store, struct diag *diag)
+{
+	struct series *series = &rerunner->chosen.series;
+	AUTO(case_search_free) struct case_search search = { series->test };
+	struct run_filter filter = { .pattern = *series };
+
+	filter.pattern.test = "*" CASE_SEPARATOR "*";
+	TRY(store_each_run(store, &filter, &(struct run_sink){ consider_case, &search }, diag));
+	if (search.found.keys.count > 1)
+		return diag_fail(diag, -EINVAL, "give its full name", "'%s' can be '%.300s' or '%.300s'",
+				 series->test, search.found.keys.items[0].bytes,
+				 search.found.keys.items[1].bytes);
+	if (search.found.keys.count == 1)
+		series->test = arena_strdup(&rerunner->arena, search.found.keys.items->bytes);
+	return search.found.keys.count == 1;
+}
+
+static int find_recorded(struct store *store, struct run_choice *choice, struct diag *diag)
+{
+	struct rerunner *rerunner = choice->rerunner;
+	const struct series *series = &rerunner->chosen.series;
+	const struct run_sink sink = { consider_run, choice };
+
+	TRY(store_each_run(store, &(struct run_filter){ .pattern = *series }, &sink, diag));
+	if (rerunner->recorded.test || rerunner->has_cases ||
+	    config_find_test(&rerunner->config, series->test))
+		return 0;
+	int found = find_case(rerunner, store, diag);
+	return found > 0 ? store_each_run(store, &(struct run_filter){ .pattern = *series }, &sink, diag)
+			 : found;
+}
+
+/* A test may have the separator in its name, so only what is known of it can tell. */
+static const char *find_owner(struct rerunner *rerunner)
+{
+	const char *test = rerunner->chosen.series.test;
+	bool is_case = rerunner->recorded.test
+			       ? conditions_have(rerunner->recorded.machine.conditions, TAG_CASE)
+			       : !config_find_test(&rerunner->config, test);
+	return (is_case ? case_owner(test, &rerunner->arena) : NULL) ?: test;
+}
+
+static bool is_of_case(const struct rerunner *rerunner)
+{
+	return rerunner->owner != rerunner->chosen.series.test;
+}
+
 static int read_store(struct rerunner *rerunner, struct diag *diag)
 {
 	struct chosen_test *chosen = &rerunner->chosen;
 	struct series *series = &chosen->series;
-	const struct config_test *defined = config_find_test(&rerunner->config, series->test);
 	struct run_choice choice = { rerunner, chosen->compile };
 	AUTO_STORE struct store *store = NULL;
 
 	TRY(store_open(rerunner->project.store_path, STORE_READ, &store, diag));
-	TRY(store_each_run(store, &(struct run_filter){ .pattern = *series },
-			   &(struct run_sink){ consider_run, &choice }, diag));
+	TRY(find_recorded(store, &choice, diag));
+	rerunner->owner = find_owner(rerunner);
+	const struct config_test *defined = config_find_test(&rerunner->config, rerunner->owner);
 	series->env = series->env ?: rerunner->recorded.env;
 	series->way = series->way ?: rerunner->recorded.way;
 	if (!series->way)
@@ -94,7 +169,7 @@ static int read_store(struct rerunner *rerunner, struct diag *diag)
 		return diag_fail(diag, -EINVAL, NULL, "test '%s' of %s has no way '%s'", series->test,
 				 rerunner->config.path, series->way);
 
-	struct recipe_key key = { series->test, series->way };
+	struct recipe_key key = { rerunner->owner, series->way };
 	int found = recipe_load(store, key, &rerunner->arena, &rerunner->of_gate, diag);
 	TRY(found);
 	rerunner->has_gate_recipe = found;
@@ -197,7 +272,7 @@ static int plan_recorded(struct rerunner *rerunner, struct plan *plan, struct di
 	if (folder && !plan->cwd)
 		plan->cwd = arena_printf(&rerunner->arena, "%s%s", rerunner->project.root, folder);
 
-	plan->name = run->test;
+	plan->name = rerunner->owner;
 	plan->compile = rerunner->chosen.compile;
 	plan->expect_exit = run->status;
 	plan->build = plan->build ?: rerunner->of_gate.build;
@@ -218,8 +293,17 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 	bool is_recalled = rerunner->of_gate.driver.count || plan->build == rerunner->of_gate.build;
 	if (*rerunner->driver || !is_recalled)
 		plan->folder = NULL;
-	if (!*rerunner->driver && config_find_test(&rerunner->config, rerunner->chosen.series.test))
+	if (!*rerunner->driver && config_find_test(&rerunner->config, rerunner->owner))
 		plan->driver.count = 0;
+}
+
+/* A renamed test of perfward.ini is lent to an older commit under today's name, but a case cannot be. */
+static const char *name_at(const struct rerunner *rerunner, const struct rerun *rerun)
+{
+	const struct chosen_test *chosen = &rerunner->chosen;
+	bool has_former_name = chosen->former_name && is_of_case(rerunner) && rerun->profiler && rerun->at &&
+			       text_equal(rerun->at->commit, chosen->baseline);
+	return has_former_name ? chosen->former_name : chosen->series.test;
 }
 
 /* Whether a run passed and did not leave the metric unmeasured. The context is the metric's name. */
@@ -236,7 +320,9 @@ static bool keeps_value(void *context, const struct run *run)
 static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct plan *plan, struct diag *diag)
 {
 	AUTO_CHECKOUT struct checkout checkout = { 0 };
-	AUTO_RECORDING struct recording recording = { .project = &rerunner->project };
+	AUTO_RECORDING struct recording recording = {
+		.project = &rerunner->project, .is_aside = rerunner->chosen.has_company && !rerun->joins_value
+	};
 	const struct suite_context context = {
 		.config = &rerunner->config,
 		.output = rerun->silent ? SUITE_OUTPUT_NEVER : SUITE_OUTPUT_ON_FAILURE,
@@ -251,7 +337,7 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 	if (rerun->profiler) {
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);
-		plan->profiled_test = rerunner->chosen.series.test;
+		plan->profiled_test = name_at(rerunner, rerun);
 		plan->profiled_phase = chosen_test_phase(&rerunner->chosen);
 		TRY(suite_measure(&checkout, plan, &context, &result, diag));
 		return result.failed;
@@ -276,9 +362,13 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 	const struct series *series = &rerunner->chosen.series;
 	AUTO_PLAN struct plan plan = { .env = series->env };
 
+	/* Whatever the recipe says, a case needs --cases, and a test as a whole can be measured only without.
+	 */
+	if (is_of_case(rerunner) || rerunner->has_cases)
+		TRY(plan_set(&plan, "cases", is_of_case(rerunner) ? "1" : "0", diag));
 	plan_inherit(&plan, &rerunner->asked, PLAN_ANY);
 	string_list_add(&plan.ways, series->way);
-	string_list_add(&plan.only, selection_key(series->test, series->way, &rerunner->arena));
+	string_list_add(&plan.only, selection_key(name_at(rerunner, rerun), series->way, &rerunner->arena));
 	if (recorded)
 		TRY(plan_recorded(rerunner, &plan, diag));
 	else
@@ -293,6 +383,9 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 	if (recorded && rerun->at && !rerunner->has_worked && !has_build(rerunner, &plan))
 		return diag_fail(diag, -EINVAL, "give --build COMMAND, or 'build' in " CONFIG_FILE_NAME,
 				 "the command fails in a fresh checkout, and there is no way to build one");
+	if (rerunner->chosen.has_company)
+		return diag_fail(diag, -ENOEXEC, "if it needs other cases, name its whole test instead",
+				 "the case fails when it runs alone");
 	return diag_fail(diag, -ENOEXEC, NULL, "the test fails");
 }
 
@@ -301,7 +394,7 @@ static int run_again(void *context, const struct rerun *rerun, struct diag *diag
 	struct rerunner *rerunner = context;
 	const char *test = rerunner->chosen.series.test;
 	bool is_certain = *rerunner->driver || rerunner->of_gate.driver.count ||
-			  config_find_test(&rerunner->config, test);
+			  config_find_test(&rerunner->config, rerunner->owner);
 	bool may_be_recorded = !is_certain && rerunner->recorded.command;
 
 	if (is_certain || rerunner->config.settings.plan.driver.count) {
@@ -336,7 +429,7 @@ int rerunner_find_test(struct rerunner *rerunner, const char *test, const char *
 	TRY(read_store(rerunner, diag));
 	settle_steadiness(rerunner);
 	if (*rerunner->driver || rerunner->recorded.test || rerunner->has_gate_recipe ||
-	    config->settings.plan.driver.count || config_find_test(config, test))
+	    config->settings.plan.driver.count || config_find_test(config, rerunner->owner))
 		return 0;
 	return diag_fail(
 		diag, -ENOENT,

@@ -8,7 +8,7 @@ rooms = {
     'allow', 'lines', 'parse', 'write',
   ],
   'baseline': [
-    'ancestry', 'base', 'baseline', 'pin', 'rename', 'service', 'spread', 'unsteady', 'value', 'value_reader',
+    'ancestry', 'base', 'baseline', 'pin', 'regroup', 'rename', 'service', 'spread', 'unsteady', 'value', 'value_reader',
   ],
   'bisect': [
     'bisect', 'commits', 'output', 'search',
@@ -78,9 +78,9 @@ rooms = {
     'csv', 'fields', 'json', 'lines', 'numeral',
   ],
   'judge': [
-    'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'check', 'compare', 'conditions', 'costs', 'drift',
-    'imported', 'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish', 'select', 'shallow', 'uncounted',
-    'verdicts', 'window_notices',
+    'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'cases', 'check', 'company', 'compare',
+    'conditions', 'costs', 'drift', 'imported', 'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish',
+    'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
   ],
   'model': [
     'command', 'conditions', 'costs', 'paired', 'run', 'series', 'unit', 'verdict',

@@ -43,13 +43,16 @@ static void add_naming(const struct allowances *set, const struct series *series
 		       allowance_list *ret)
 {
 	size_t index;
-	if (keyset_find(&set->names, test, &index))
+	for (size_t length = 0; (length = test_next_name(test, length)) > 0;) {
+		if (!keyset_find_bytes(&set->names, test, length, &index))
+			continue;
 		for (struct allowance *named = set->by_name.items[index]; named; named = named->same_name)
 			if (passes_filters(named->block, series))
 				ARRAY_PUSH(ret, named);
+	}
 
 	ARRAY_FOREACH(glob, &set->globs)
-		if (passes_filters((*glob)->block, series) && text_matches((*glob)->test, test))
+		if (passes_filters((*glob)->block, series) && test_matches((*glob)->test, test))
 			ARRAY_PUSH(ret, *glob);
 }
 

@@ -81,8 +81,8 @@ struct allowances {
  * copied. A block that is malformed or only quoted becomes a problem. */
 void allow_parse(struct allowances *set, const char *text, size_t size, const struct allow_source *source);
 
-/* Refills ret with the allowances that name the series, whatever their direction and ceiling. former_name is
- * one that its test had before, which counts too; it may be NULL. */
+/* Refills ret with the allowances that name the series, whatever their direction and ceiling. The name of a
+ * test covers its cases. former_name is one that it had before, which counts too; it may be NULL. */
 void allow_find(const struct allowances *set, const struct series *series, const char *former_name,
 		allowance_list *ret);
 
@@ -109,10 +109,12 @@ struct allow_wish {
 	struct series series;
 	double change;
 	bool is_drift;
+	const char *owner; /* of a case, its test; else NULL */
 };
 
-/* Writes blocks that allow_parse() reads back as these series and no others, each with a ceiling a little
- * above its largest change. Sorts wishes. */
+/* Writes blocks that allow_parse() reads back as these series, each with a ceiling a little above its largest
+ * change. They name no others, except that a long block names a test in place of several of its cases. Sorts
+ * wishes. */
 void allow_write(FILE *out, struct allow_wish *wishes, size_t count);
 
 /* For the parser: indexes one name, which must live as long as the set. */

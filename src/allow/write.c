@@ -11,6 +11,10 @@
 #define CEILING_FACTOR 1.25
 #define CEILING_EXTRA_PERCENT 1
 
+enum {
+	MOST_CASES_NAMED = 20 /* in one block */
+};
+
 static bool is_plain(const char *name)
 {
 	/* A test called "Metric" could start a line that looks like a block's first. */
@@ -79,6 +83,15 @@ static void write_option(FILE *out, const char *key, const char *value, bool *is
 	*is_open = true;
 }
 
+/* The cases of one test are neighbours. */
+static const char *name_in_block(const struct allow_wish *wishes, size_t count, size_t i)
+{
+	const char *owner = wishes[i].owner;
+	bool has_sibling = owner && ((i > 0 && text_equal(owner, wishes[i - 1].owner)) ||
+				     (i + 1 < count && text_equal(owner, wishes[i + 1].owner)));
+	return count > MOST_CASES_NAMED && has_sibling ? owner : wishes[i].series.test;
+}
+
 static void write_block(FILE *out, const struct allow_wish *wishes, size_t count)
 {
 	double largest = 0;
@@ -99,8 +112,8 @@ static void write_block(FILE *out, const struct allow_wish *wishes, size_t count
 	fputs(is_open ? "):\n" : ":\n", out);
 
 	for (size_t i = 0; i < count; i++) {
-		const char *test = wishes[i].series.test;
-		if (i > 0 && text_equal(test, wishes[i - 1].series.test))
+		const char *test = name_in_block(wishes, count, i);
+		if (i > 0 && text_equal(test, name_in_block(wishes, count, i - 1)))
 			continue;
 		fputs("    ", out);
 		if (is_plain(test))

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "baseline/regroup.h"
 #include "counter/counter.h"
 #include "model/costs.h"
 #include "model/paired.h"
@@ -132,6 +133,42 @@ static void note_unseen_heap(struct baseline_search *search, struct judged_test 
 	ARRAY_PUSH(&search->found->unseen_heaps, heap);
 }
 
+static int take_value(struct baseline_search *search, const struct stored_run *run, const struct value *value,
+		      struct actual *actual, struct diag *diag)
+{
+	actual->value = value->amount;
+	actual->status = run->status;
+	actual->first_repeat_stands_out = value->first_repeat_stands_out;
+	actual->n_attempts = value->n_attempts;
+	if (value->n_attempts > 1)
+		actual->attempts = arena_copy(&search->found->arena, value->attempts, value->n_attempts,
+					      sizeof(quantity));
+	return describe(search, run, value, &actual->from, diag);
+}
+
+/* The readings that were made aside come before the others, so the value of each is that of a shorter list.
+ */
+static int add_asides(struct baseline_search *search, const struct metric_readings *metric,
+		      struct comparison *comparison, struct diag *diag)
+{
+	const struct run_reading *newest = &metric->items[metric->count - 1];
+	for (const struct run_reading *item = metric->items; item < newest; item++) {
+		if (!reading_is_aside(item) || item->run < newest->run ||
+		    (reading_is_aside(item + 1) && item[1].run->attempt > 0))
+			continue;
+		const struct metric_readings earlier = { metric->metric, metric->items,
+							 item + 1 - metric->items };
+		struct value value = value_of(&search->readings, &earlier, &comparison->form, NULL);
+		if (value.run != item->run)
+			continue;
+		struct actual *aside = arena_alloc(&search->found->arena, 1, sizeof(*aside));
+		aside->next_aside = comparison->actual.next_aside;
+		comparison->actual.next_aside = aside;
+		TRY(take_value(search, value.run, &value, aside, diag));
+	}
+	return 0;
+}
+
 /* An older value never stands in for a newest run that has none, or a test that has broken would pass. */
 static int add_actual(struct baseline_search *search, struct judged_test *test,
 		      const struct metric_readings *metric, struct diag *diag)
@@ -169,16 +206,30 @@ static int add_actual(struct baseline_search *search, struct judged_test *test,
 			actual->ratio = ratio_estimate(value.samples, value.n_samples);
 	}
 
-	actual->value = value.amount;
-	actual->status = run->status;
-	actual->first_repeat_stands_out = value.first_repeat_stands_out;
-	actual->n_attempts = value.n_attempts;
-	if (value.n_attempts > 1)
-		actual->attempts =
-			arena_copy(&search->found->arena, value.attempts, value.n_attempts, sizeof(quantity));
-	TRY(describe(search, run, &value, &actual->from, diag));
+	TRY(take_value(search, run, &value, actual, diag));
+	if (actual->state == ACTUAL_MEASURED)
+		TRY(add_asides(search, metric, &comparison, diag));
 	ARRAY_PUSH(&search->found->list, comparison);
 	return 0;
+}
+
+/* Returns whether the readings that are loaded are those of a case that has no series at all. */
+static bool note_unfit_case(struct baseline_search *search, const struct judged_test *test)
+{
+	const struct stored_run *run = search->readings.last;
+	if (!run || search->readings.all.count == 0)
+		return false;
+	ARRAY_FOREACH(item, &search->readings.all)
+		if (item->reading->state != READING_UNAVAILABLE)
+			return false;
+	if (!conditions_include(run->conditions, TAG_CASE))
+		return false;
+
+	const struct reading *reading = search->readings.all.items->reading;
+	struct case_left_out unfit = { test->name, share(search, reading->why) };
+	unfit.series.metric = share(search, reading->metric);
+	ARRAY_PUSH(&search->found->unfit_cases, unfit);
+	return true;
 }
 
 static void list_left_out(struct baseline_search *search, const struct test_runs *runs,
@@ -210,8 +261,9 @@ static int take_actuals(void *context, const struct test_runs *runs, struct diag
 	test_readings_load(&search->readings, runs, subset);
 	if (search->readings.last && search->readings.last->conditions)
 		test.scope = search->readings.last->conditions->scope;
-	ARRAY_FOREACH(metric, &search->readings.metrics)
-		TRY(add_actual(search, &test, metric, diag));
+	if (!note_unfit_case(search, &test))
+		ARRAY_FOREACH(metric, &search->readings.metrics)
+			TRY(add_actual(search, &test, metric, diag));
 	test.count = search->found->list.count - test.first;
 	ARRAY_PUSH(&search->tests, test);
 	if (search->query->runs)
@@ -233,6 +285,26 @@ static int set_baseline(struct baseline_search *search, const struct value *valu
 	baseline->at = search->candidate;
 	baseline->former_name = NULL;
 	return describe(search, value->run, value, &baseline->from, diag);
+}
+
+/* Looks at the candidate in hand for the partner of a value that was measured aside. */
+static int find_rematch(struct baseline_search *search, const struct metric_readings *metric,
+			struct comparison *comparison, struct diag *diag)
+{
+	comparison->baseline.rematch = NULL;
+	for (const struct actual *aside = comparison->actual.next_aside; aside; aside = aside->next_aside) {
+		const struct conditions *ours = aside->from.conditions;
+		enum sensitivity sensitivity = metric_sensitivity(metric->metric, &comparison->form);
+		struct value value = value_of(&search->readings, metric, &comparison->form, ours);
+		if (!conditions_share_company(value.run->conditions, ours) ||
+		    fit_of(value.run->conditions, ours, sensitivity) != FIT_ALIKE)
+			continue;
+		struct rematch *rematch = arena_alloc(&search->found->arena, 1, sizeof(*rematch));
+		rematch->actual = *aside;
+		comparison->baseline.rematch = rematch;
+		return set_baseline(search, &value, &rematch->baseline, diag);
+	}
+	return 0;
 }
 
 static void note_other_count(struct baseline_search *search, struct comparison *comparison)
@@ -274,6 +346,8 @@ static int offer_baselines(struct baseline_search *search, const struct judged_t
 		struct value value = value_of(&search->readings, metric, &comparison->form,
 					      comparison->actual.from.conditions);
 		TRY(set_baseline(search, &value, &comparison->baseline, diag));
+		if (value.run)
+			TRY(find_rematch(search, metric, comparison, diag));
 		if (search->reads_whole)
 			comparison->baseline.was_unseen =
 				metric &&
@@ -474,7 +548,7 @@ static void note_absent(struct baseline_search *search, const struct judged_test
 		has_baseline |= comparison->baseline.at != NULL;
 
 	for (struct comparison *comparison = first; comparison < end; comparison++) {
-		if (comparison->baseline.at)
+		if (comparison->baseline.at || comparison->baseline.is_regrouped)
 			continue;
 		bool is_absent = has_baseline ? !metric_is_cost(comparison->series.metric)
 					      : test->seen_at != search->candidate;
@@ -580,6 +654,7 @@ static bool is_settled(const struct baseline_search *search, const struct judged
 {
 	for (size_t i = test->first; i < test->first + test->count; i++)
 		if (!search->found->list.items[i].baseline.at &&
+		    !search->found->list.items[i].baseline.is_regrouped &&
 		    !metric_is_paired(search->found->list.items[i].series.metric))
 			return false;
 	return true;
@@ -638,6 +713,7 @@ static int search_env(struct baseline_search *search, int64_t env, int64_t basel
 {
 	const struct baseline_query *query = search->query;
 	struct scan_range range = { query->revision, env };
+	size_t first_actual = search->found->list.count;
 	search->env = NULL;
 	search->tests.count = 0;
 	TRY(search->ops->scan(search->store, range, NULL, take_actuals, search, diag));
@@ -660,6 +736,7 @@ static int search_env(struct baseline_search *search, int64_t env, int64_t basel
 	search->reads_whole = false;
 	if (search->saw_a_value) {
 		TRY(follow_renames(search, baseline_env, first_missing, diag));
+		regroup_tests(&search->found->list, first_actual, first_missing);
 		ARRAY_FOREACH(test, &search->tests)
 			note_absent(search, test);
 	}
@@ -711,6 +788,13 @@ int baseline_compare(struct store *store, const struct baseline_query *query, st
 	return store_end(store, baseline_search(&ops, store, query, ret, diag), diag);
 }
 
+bool comparison_is_of_case(const struct comparison *comparison)
+{
+	return strstr(comparison->series.test, CASE_SEPARATOR) &&
+	       (conditions_include(comparison->actual.from.conditions, TAG_CASE) ||
+		conditions_include(comparison->baseline.from.conditions, TAG_CASE));
+}
+
 void comparisons_merge(comparison_list *all, comparison_list *others)
 {
 	if (others->count == 0)
@@ -727,6 +811,7 @@ void comparisons_free(struct comparisons *comparisons)
 	array_free(&comparisons->list);
 	keyset_free(&comparisons->unavailable);
 	array_free(&comparisons->unseen_heaps);
+	array_free(&comparisons->unfit_cases);
 	array_free(&comparisons->left_out);
 	keyset_free(&comparisons->strings);
 	arena_free(&comparisons->arena);

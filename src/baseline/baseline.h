@@ -37,6 +37,9 @@ struct actual {
 	size_t n_attempts;
 	bool first_repeat_stands_out;
 	bool test_has_run; /* the series is missing, but its test has others in that phase */
+
+	/* The values of the runs that were made aside since, newest first. */
+	const struct actual *next_aside;
 	struct ratio_estimate
 		ratio; /* of a paired series, for which no baseline is looked for; else zeroed */
 };
@@ -63,6 +66,17 @@ struct baseline {
 	const char *passed_unit;
 
 	struct other_count other; /* only if none of the test's counts of those instructions has a baseline */
+
+	/* The nearest measured candidate has the test as a whole where this is one of its cases, or the
+	 * reverse. No older commit is then searched. */
+	bool is_regrouped;
+	const struct rematch *rematch; /* NULL if there is none */
+};
+
+/* Both values of a case once more, from runs that had the same company. */
+struct rematch {
+	struct actual actual;
+	struct baseline baseline;
 };
 
 /* One series, with both of its values. */
@@ -82,13 +96,20 @@ struct heap_out_of_sight {
 	const char *why;
 };
 
+/* A case whose harness could not measure it. */
+struct case_left_out {
+	struct series series;
+	const char *why;
+};
+
 /* Borrows the candidates, and owns all else that it points to. */
 struct comparisons {
 	comparison_list list;                         /* in the order of series_compare() */
 	struct keyset unavailable;                    /* the default events that the machine lacks */
 	const char *why_unavailable;                  /* may be NULL */
 	ARRAY(struct heap_out_of_sight) unseen_heaps; /* those of one run are neighbours */
-	ARRAY(struct series) left_out;                /* those that only runs outside the query's runs have */
+	ARRAY(struct case_left_out) unfit_cases;
+	ARRAY(struct series) left_out; /* those that only runs outside the query's runs have */
 	struct keyset strings;
 	struct arena arena;
 };
@@ -110,6 +131,9 @@ struct baseline_query {
 /* Fills zeroed comparisons. Envs in which the revision has no run are left out. */
 int baseline_compare(struct store *store, const struct baseline_query *query, struct comparisons *ret,
 		     struct diag *diag);
+
+/* Whether the run of either side says that it is of a case. */
+bool comparison_is_of_case(const struct comparison *comparison);
 
 /* Adds others to a sorted list, each series once, and keeps it sorted. Sorts others too. */
 void comparisons_merge(comparison_list *all, comparison_list *others);

@@ -2,6 +2,8 @@
  * their keys up. */
 #include "baseline/rename.h"
 
+#include <string.h>
+
 #include "model/command.h"
 #include "plan/selection.h"
 #include "util/keyset.h"
@@ -22,20 +24,25 @@ struct matcher {
 /* Gives NULL for a test that cannot be paired in this way. */
 typedef const char *key_maker(struct matcher *matcher, const struct test_identity *test);
 
-/* A test may have been renamed several times since its baseline, so the key is the last of its names. */
+/* A test may have been renamed several times since its baseline, so the key is the last of its names. Its
+ * cases go along with it. */
 static const char *declared_key(struct matcher *matcher, const struct test_identity *test)
 {
 	const char *name = test->test;
 	bool is_declared = false;
 	ARRAY_FOREACH(rename, matcher->declared) {
-		is_declared |= text_equal(rename->to, name) || text_equal(rename->from, name);
+		const char *own_name = case_of_test(name, rename->from);
 		if (text_equal(rename->from, name))
 			name = rename->to;
+		else if (own_name)
+			name = case_name(rename->to, own_name, &matcher->arena);
+		is_declared |= text_equal(rename->to, name) || case_of_test(name, rename->to);
 	}
 	return is_declared ? selection_key(name, test->way, &matcher->arena) : NULL;
 }
 
-/* A test of statistics alone has the command "true", and only its definition tells it from the others. */
+/* A test of statistics alone has the command "true", and only its definition tells it from the others. The
+ * cases of a program all have its command, so each is told by its own name as well. */
 static const char *command_key(struct matcher *matcher, const struct test_identity *test)
 {
 	struct arena *arena = &matcher->arena;
@@ -46,7 +53,12 @@ static const char *command_key(struct matcher *matcher, const struct test_identi
 				 : conditions_get(conditions_text(test->conditions), TAG_DEFINITION, arena);
 	if (!command || (!definition && text_equal(command, "true")))
 		return NULL;
-	return selection_key(arena_printf(arena, "%s|%s", definition ?: "", command), test->way, arena);
+	const char *own_name = conditions_include(test->conditions, TAG_CASE)
+				       ? test->test + test_next_name(test->test, 0)
+				       : "";
+	return selection_key(
+		arena_printf(arena, "%zu%s%s|%s", strlen(own_name), own_name, definition ?: "", command),
+		test->way, arena);
 }
 
 static size_t pair(struct matcher *matcher, identity_list *const sides[2], key_maker *make_key)

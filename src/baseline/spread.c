@@ -36,6 +36,7 @@ static int is_comparable(const struct spread_scan *scan, const struct stored_run
 	if (run->failed || !text_equal(run->shape->counter, from->counter) ||
 	    (from->conditions && !conditions_are_of(run->conditions, from->conditions->scope)) ||
 	    !started_alike(run->conditions, from->conditions) ||
+	    !conditions_share_company(run->conditions, from->conditions) ||
 	    !conditions_are_alike(
 		    run->conditions, from->conditions,
 		    metric_sensitivity(scan->comparison->series.metric, &scan->comparison->form)))

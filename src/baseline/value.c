@@ -13,11 +13,13 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-/* A line of GHC's notes has no time, so it cannot be newer than a measurement. */
+/* A line of GHC's notes has no time, so it cannot be newer than a measurement. A case that was measured aside
+ * has not cost what it does in its suite. */
 enum {
 	PRECEDENCE_UNAVAILABLE,
 	PRECEDENCE_GHC_CI,
 	PRECEDENCE_GHC,
+	PRECEDENCE_ASIDE,
 	PRECEDENCE_MEASURED,
 };
 
@@ -66,7 +68,8 @@ static int precedence_of(const struct stored_run *run)
 {
 	const char *counter = run->shape->counter;
 	if (!counter_is_ghc(counter))
-		return PRECEDENCE_MEASURED;
+		return conditions_include(run->conditions, TAG_ASIDE) ? PRECEDENCE_ASIDE
+								      : PRECEDENCE_MEASURED;
 	return counter_is_ghc_ci(counter) ? PRECEDENCE_GHC_CI : PRECEDENCE_GHC;
 }
 
@@ -84,7 +87,9 @@ static void add_reading(struct test_readings *test, const struct stored_run *run
 {
 	int precedence = reading->state == READING_UNAVAILABLE ? PRECEDENCE_UNAVAILABLE : precedence_of(run);
 	ARRAY_PUSH(&test->all, ((struct run_reading){ reading, run, precedence }));
-	test->newest[metric_is_of_compilation(reading->metric)] = run;
+	const struct stored_run **newest = &test->newest[metric_is_of_compilation(reading->metric)];
+	if (!*newest || precedence != PRECEDENCE_ASIDE)
+		*newest = run;
 }
 
 static void add_run(struct test_readings *test, const struct stored_run *run)
@@ -158,8 +163,11 @@ void test_readings_load(struct test_readings *test, const struct test_runs *runs
 	subset.scope.source = subset.scope.source ?: source_around(runs, subset.here);
 	for (const struct stored_run *run = runs->runs; run < runs->runs + runs->count; run++) {
 		test->has_other_scope |= !conditions_are_of(run->conditions, subset.scope);
-		if (is_in_subset(run, subset))
-			add_run(test, test->last = run);
+		if (!is_in_subset(run, subset))
+			continue;
+		add_run(test, run);
+		if (!test->last || precedence_of(run) != PRECEDENCE_ASIDE)
+			test->last = run;
 	}
 	ARRAY_SORT(&test->all, compare_readings);
 	group_by_metric(test);
@@ -248,8 +256,9 @@ static quantity median_of(quantity *samples, size_t count, bool whole)
 static bool is_alike(const struct run_reading *a, const struct run_reading *b, const struct value *value)
 {
 	return a->run->conditions == b->run->conditions ||
-	       conditions_are_alike(a->run->conditions, b->run->conditions,
-				    metric_sensitivity(a->reading->metric, &value->form));
+	       (conditions_share_company(a->run->conditions, b->run->conditions) &&
+		conditions_are_alike(a->run->conditions, b->run->conditions,
+				     metric_sensitivity(a->reading->metric, &value->form)));
 }
 
 /* Takes the attempts from first to last. */
@@ -284,20 +293,34 @@ static quantity median_of_attempts(const quantity *attempts, size_t count)
 	return stats_median(sorted + skipped, count - skipped);
 }
 
-/* Of the usable readings up to last that count as much as it does, the newest of those that fit best. */
+/* The same company decides only between runs whose conditions fit equally well. */
+static int rate_fit(const struct run_reading *item, const struct conditions *under,
+		    enum sensitivity sensitivity)
+{
+	return 2 * (int)fit_of(item->run->conditions, under, sensitivity) +
+	       conditions_share_company(item->run->conditions, under);
+}
+
+/* Of the usable readings up to last that count as much as it does, the newest of those that fit best. One
+ * that was measured aside counts as much if it has the company that is asked for. */
 static const struct run_reading *best_fitting(const struct metric_readings *metric,
 					      const struct run_reading *last, const struct value_form *like,
 					      const struct conditions *under)
 {
 	enum sensitivity sensitivity = metric_sensitivity(metric->metric, like);
 	const struct run_reading *best = last;
-	enum fit best_fit = fit_of(last->run->conditions, under, sensitivity);
+	int best_fit = rate_fit(last, under, sensitivity);
 
-	for (const struct run_reading *item = last; best_fit != FIT_ALIKE && item-- > metric->items;) {
-		if (item->precedence != last->precedence || !is_usable(item, like, &(struct value){ 0 }))
+	for (const struct run_reading *item = last; item-- > metric->items;) {
+		bool counts = item->precedence == last->precedence ||
+			      (item->precedence == PRECEDENCE_ASIDE &&
+			       conditions_share_company(item->run->conditions, under));
+		bool is_newer = item->run > best->run;
+		if (!counts || (best_fit > 2 * FIT_ALIKE && !is_newer) ||
+		    !is_usable(item, like, &(struct value){ 0 }))
 			continue;
-		enum fit fit = fit_of(item->run->conditions, under, sensitivity);
-		if (fit > best_fit) {
+		int fit = rate_fit(item, under, sensitivity);
+		if (fit > best_fit || (fit == best_fit && is_newer)) {
 			best = item;
 			best_fit = fit;
 		}
@@ -319,7 +342,8 @@ static quantity find_rival(const struct metric_readings *metric, const struct ru
 	for (const struct run_reading *item = first; item-- > metric->items;) {
 		const struct conditions *theirs = item->run->conditions;
 		if (!theirs || !is_usable(item, &value->form, &(struct value){ 0 }) ||
-		    continues_the_one_before(item + 1) || fit_of(theirs, ours, sensitivity) != FIT_ALIKE)
+		    continues_the_one_before(item + 1) || fit_of(theirs, ours, sensitivity) != FIT_ALIKE ||
+		    !conditions_share_company(theirs, ours))
 			continue;
 
 		AUTO_ARENA struct arena arena = { 0 };
@@ -379,6 +403,11 @@ struct value value_of(struct test_readings *test, const struct metric_readings *
 	if (under && first > metric->items)
 		value.rival = find_rival(metric, first, &value);
 	return value;
+}
+
+bool reading_is_aside(const struct run_reading *item)
+{
+	return item->precedence == PRECEDENCE_ASIDE;
 }
 
 void test_readings_free(struct test_readings *test)

@@ -52,6 +52,9 @@ struct run_reading {
 	int precedence; /* a lower one gives way to a higher one, however new it is */
 };
 
+/* Whether its run has TAG_ASIDE. */
+bool reading_is_aside(const struct run_reading *item);
+
 /* All readings of one metric. Each counts for more than the one before it. */
 struct metric_readings {
 	const char *metric;
@@ -95,7 +98,7 @@ const struct stored_run *test_readings_failed_run(const struct test_readings *te
 
 /* The value in a form that is comparable with like or, if that is NULL, in its newest form. Failed runs have
  * no part in it. If it is to be compared with a value whose conditions are given as under, it comes from the
- * newest of the runs that fit those best. metric may be NULL. */
+ * newest of the runs that fit those best, in the same company if there is one. metric may be NULL. */
 struct value value_of(struct test_readings *test, const struct metric_readings *metric,
 		      const struct value_form *like, const struct conditions *under);
 

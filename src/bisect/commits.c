@@ -80,6 +80,8 @@ static void take_value(void *context, size_t series, size_t depth, const struct 
 	commit->spread = spread_of(value->samples, value->n_samples);
 	commit->tree->skipped = false;
 	commit->conditions = value->run->conditions;
+	commit->has_company = conditions_include(commit->conditions, TAG_COMPANY);
+	commit->is_aside = conditions_include(commit->conditions, TAG_ASIDE);
 }
 
 /* The store's own conditions go when it is closed, so these are a copy. */
@@ -90,8 +92,8 @@ static void offer_telling(struct bisect_commits *commits, const struct condition
 	commits->telling = conditions_keep(conditions->counter, &conditions->machine, &commits->arena);
 }
 
-/* A step between two values is a commit's only if their conditions are alike. What this search has measured
- * sets the standard; until it has measured anything, the newest value does. */
+/* A step between two values is a commit's only if their conditions and company are alike. What this search
+ * has measured sets the standard; until it has measured anything, the newest value does. */
 static void drop_unlike_values(struct bisect_commits *commits)
 {
 	enum sensitivity sensitivity = metric_sensitivity(commits->series.metric, &commits->form);
@@ -108,7 +110,8 @@ static void drop_unlike_values(struct bisect_commits *commits)
 		const struct conditions *conditions = TAKE(commit->conditions);
 		bool is_alike = !conditions || !standards.items;
 		ARRAY_FOREACH(standard, &standards)
-			is_alike = is_alike || conditions_are_alike(conditions, *standard, sensitivity);
+			is_alike = is_alike || (conditions_are_alike(conditions, *standard, sensitivity) &&
+						conditions_share_company(conditions, *standard));
 		if (is_alike && conditions)
 			offer_telling(commits, conditions);
 		if (is_alike)
@@ -117,11 +120,10 @@ static void drop_unlike_values(struct bisect_commits *commits)
 		commit->was_dropped = true;
 		commit->value = NAN;
 		commit->n_samples = commit->n_attempts = 0;
-		if (!commits->other_conditions)
-			commits->other_conditions =
-				differences_describe(conditions_compare(conditions, standards.items[0],
-									sensitivity, &commits->arena),
-						     &commits->arena);
+		struct differences differences =
+			conditions_compare(conditions, standards.items[0], sensitivity, &commits->arena);
+		if (!commits->other_conditions && differences.count > 0)
+			commits->other_conditions = differences_describe(differences, &commits->arena);
 	}
 }
 
@@ -136,7 +138,10 @@ static int read_values(struct bisect_commits *commits, struct diag *diag)
 	AUTO_ARRAY commit_list measured = { 0 };
 	for (size_t depth = 0; depth < commits->list.count; depth++)
 		ARRAY_PUSH(&measured, ancestry_at(&commits->ancestry, depth));
-	struct series_in_form wanted = { commits->series, commits->form };
+	/* This search measures a case alone, so it prefers the runs without company. */
+	const struct conditions alone = { 0 };
+	struct series_in_form wanted = { commits->series, commits->form,
+					 commits->chosen->has_company ? &alone : NULL };
 	TRY(values_visit(&(struct value_reader){ store, .subset.scope = commits->chosen->scope },
 			 &(series_list){ &wanted, 1 }, &measured, take_value, commits, diag));
 
@@ -258,8 +263,9 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 	const struct ancestor *ancestor = &commits->ancestry.ancestors.items[depth];
 	const char *metric = commits->series.metric;
 
-	/* Borrowed runs stop counting once the commit has its own, so there is nothing to add attempts to. */
-	bool has_own_runs = ancestor->own.id != 0;
+	/* Borrowed runs stop counting once the commit has its own, so there is nothing to add attempts to.
+	 * Nor is a case alone an attempt of its run among others. */
+	bool has_own_runs = ancestor->own.id != 0 && !commit->has_company;
 	size_t had = has_own_runs ? commit->n_samples : 0;
 	struct rerun rerun = {
 		.at = &(struct revision){ commit->name, ancestor->commit.tree },
@@ -269,6 +275,7 @@ int commits_measure(struct bisect_commits *commits, size_t depth, int times, boo
 		.paced = commits->suspects_clock || noise_is_of_clock(commits->telling),
 		.silent = silent,
 		.only_adds_samples = !isnan(commit->value),
+		.joins_value = had > 0 && !commit->is_aside,
 	};
 
 	commits->n_built += !commit->tree->was_built;

@@ -19,10 +19,11 @@ struct bisect_commit {
 	const char *name, *subject;
 	quantity value; /* NAN if there is none */
 	size_t n_samples, n_attempts;
-	quantity deviation;   /* the standard deviation of the samples */
-	struct spread spread; /* of the samples */
-	quantity error;       /* the standard error of the value, if the series is a paired one */
-	bool was_dropped;     /* it had a value under other conditions */
+	quantity deviation;         /* the standard deviation of the samples */
+	struct spread spread;       /* of the samples */
+	quantity error;             /* the standard error of the value, if the series is a paired one */
+	bool was_dropped;           /* it had a value under other conditions */
+	bool has_company, is_aside; /* the run behind the value has these tags */
 	struct tree_state *tree;
 	const struct conditions *conditions; /* of the value; only while the values are being read */
 };

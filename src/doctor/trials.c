@@ -23,7 +23,13 @@ static const char *const busy_command[] = { "/bin/sh", "-c",
 					    "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done", NULL };
 
 const char *const doctor_unset_variables[] = {
-	"PERFWARD_EVENTS", "PERFWARD_REPEAT", "PERFWARD_COSTS", "PERFWARD_STEADY", "PERFWARD_CALLS", NULL,
+	"PERFWARD_EVENTS",
+	"PERFWARD_REPEAT",
+	"PERFWARD_COSTS",
+	"PERFWARD_STEADY",
+	"PERFWARD_CALLS",
+	"PERFWARD_CASES",
+	NULL,
 };
 
 void doctor_start_run_line(string_list *words, const char *self, const char *store, const char *counter,

@@ -12,6 +12,7 @@ struct history_step {
 	double before, after;    /* the medians of the two levels */
 	const char *allowed_by;  /* NULL unless an allowance covers it */
 	const char *environment; /* how the conditions changed with it, which makes it no commit's; or NULL */
+	bool other_company;      /* it is of a case, and other cases came or went with it */
 };
 
 /* An allowance that names a series, at the first commit from its own on that has a value. */

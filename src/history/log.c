@@ -209,6 +209,9 @@ static void write_events(FILE *out, const struct history *history, const struct 
 				human_quantity(after, step->after, series->unit),
 				step->allowed_by ? ", allowed" : "");
 			write_environment(out, "    ", step);
+			if (step->other_company)
+				fputs("    Other cases came or went here, which can move the cost of a first use.\n",
+				      out);
 		}
 		for (; allowance < series->allowances + series->n_allowances && allowance->at == at;
 		     allowance++) {
@@ -297,9 +300,10 @@ static void write_steps(FILE *out, const struct table_column *columns, size_t n_
 				      step_tone(placed->series, step) },
 			{ human_quantity(before, step->before, placed->series->unit) },
 			{ human_quantity(after, step->after, placed->series->unit) },
-			{ step->environment  ? "environment"
-			  : step->allowed_by ? "allowed"
-					     : NULL,
+			{ step->environment     ? "environment"
+			  : step->allowed_by    ? "allowed"
+			  : step->other_company ? "other company"
+						: NULL,
 			  TONE_FAINT },
 		};
 		name_cells(&placed->series->name, phases, cells);

@@ -73,7 +73,7 @@ static int list_commits(struct history_builder *builder, struct diag *diag)
 static int refuse_unknown_test(const series_list *all, const char *test, struct diag *diag)
 {
 	ARRAY_FOREACH(item, all)
-		if (text_matches(test, item->series.test))
+		if (test_matches(test, item->series.test))
 			return 0;
 
 	struct nearest_word nearest = { .typed = test };

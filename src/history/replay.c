@@ -7,6 +7,11 @@
 #include "history/builder.h"
 #include "model/unit.h"
 
+static bool compares_unlike(const struct result *result)
+{
+	return result->differences.count > 0 || result->company_doubt == COMPANY_DIFFERS;
+}
+
 static int judge_commit(struct judging *judging, const struct measured_commit *commit, struct diag *diag)
 {
 	judging->revision = (struct revision){ .commit = commit->commit };
@@ -23,7 +28,7 @@ static int judge_commit(struct judging *judging, const struct measured_commit *c
 
 	/* gate would have measured the baseline again, so such a step is held against no commit. */
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		result->pass |= result->differences.count > 0 && result_is_outside_window(result);
+		result->pass |= compares_unlike(result) && result_is_outside_window(result);
 	return 0;
 }
 
@@ -94,7 +99,7 @@ static void fit_value(struct history_builder *builder, const struct judged_serie
 
 	struct allow_step step = judging_step_from(judging, comparison->baseline.at);
 	step.change = change_fraction(comparison->baseline.value, comparison->actual.value);
-	bool is_compared = !isnan(step.change) && judged->result->differences.count == 0;
+	bool is_compared = !isnan(step.change) && !compares_unlike(judged->result);
 	fit->compared |= is_compared;
 
 	AUTO_ARRAY allowance_list naming = { 0 };

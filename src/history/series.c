@@ -76,6 +76,7 @@ static void add_steps(struct history_builder *builder, struct history_series *se
 							   : NULL };
 		if (!conditions)
 			continue;
+		steps[i].other_company = !conditions_share_company(conditions[before], conditions[at]);
 		struct differences differences =
 			conditions_compare(conditions[before], conditions[at], sensitivity, arena);
 		if (differences.count > 0)

@@ -52,7 +52,8 @@ static void advise_allowance(struct judging *judging)
 		struct allow_wish *wish = &wishes[count++];
 		*wish = (struct allow_wish){ .series = result->series,
 					     .change = change_of(result),
-					     .is_drift = result->drift };
+					     .is_drift = result->drift,
+					     .owner = result->owner };
 		wish->series.way = several_ways ? wish->series.way : NULL;
 		wish->series.env = several_envs ? wish->series.env : NULL;
 	}

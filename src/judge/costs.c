@@ -42,7 +42,8 @@ const struct window *judging_window_of(struct judging *judging, const struct com
 		return &rule->window;
 	bool beside_costs = metric_is_named(series->metric, GHC_ALLOCATION_NAME) &&
 			    run_has(&judging->comparisons.list, comparison, is_measured_cost);
-	return window_rules_default(rules, series->metric, beside_costs);
+	return window_rules_fit(rules, window_rules_default(rules, series->metric, beside_costs),
+				series->metric, comparison_scale(comparison));
 }
 
 bool judging_lacks_cost_by_choice(const struct judging *judging, const struct comparison *comparison)

@@ -35,11 +35,12 @@ static void drifting_free(struct drifting *drifting)
 	array_free(&drifting->allowances);
 }
 
-/* The doubts of many paired results would add up to more than any budget. */
+/* The doubts of many paired results would add up to more than any budget. The value of a rematch is not of
+ * the company that the history has. */
 static bool can_drift(const struct result *result)
 {
 	return result->gated && result->paired.pairs == 0 && result->verdict == VERDICT_UNCHANGED &&
-	       result->baseline_commit;
+	       result->baseline_commit && result->company_doubt != COMPANY_REMATCHED;
 }
 
 void judging_list_drift_span(struct judging *judging)
@@ -148,7 +149,8 @@ static void fail_result(const struct drifting *drifting, const struct drift *dri
 }
 
 /* A step that the conditions made is no commit's doing. Where they are not known, as before an upgrade from
- * release 0.1.0, that is assumed of a step that is too large to be creep. */
+ * release 0.1.0, that is assumed of a step that is too large to be creep. So it is for a case that shares
+ * its process, as a cost may have moved to it from another. */
 static void excuse_other_conditions(struct drifting *drifting, const struct conditions *const *history)
 {
 	const struct comparison *comparison = drifting->series->comparison;
@@ -165,9 +167,11 @@ static void excuse_other_conditions(struct drifting *drifting, const struct cond
 				? FIT_ALIKE
 				: fit_of(before, now,
 					 metric_sensitivity(comparison->series.metric, &comparison->form));
+		struct window_outcome step = window_judge(drifting->series->window, &basis, value);
 		drifting->allowed[point] =
-			fit == FIT_UNLIKE ||
-			(fit == FIT_UNKNOWN && !window_judge(drifting->series->window, &basis, value).pass);
+			fit == FIT_UNLIKE || (fit == FIT_UNKNOWN && !step.pass) ||
+			(step.verdict != VERDICT_UNCHANGED &&
+			 (conditions_include(now, TAG_COMPANY) || !conditions_share_company(before, now)));
 		before = now;
 		basis.baseline = value;
 	}

@@ -63,6 +63,7 @@ int judging_apply_windows(struct judging *judging, struct diag *diag)
 	judging_add_uncounted(judging);
 	judging_select(judging);
 	TRY(judging_learn(judging, diag));
+	judging_match_company(judging);
 	judging_give_verdicts(judging);
 	judging_set_time_beside_counts(judging);
 	judging_set_copies_beside_counts(judging);

@@ -16,6 +16,7 @@ struct judged_series {
 	bool counts;                          /* as in struct window_basis */
 	const struct learned_bounds *learned; /* NULL unless the window needs them, and there is a baseline */
 	struct spread actual_spread, baseline_spread; /* of all the runs of each side's code */
+	enum company_doubt company_doubt;
 	struct result *result; /* in the judgement; NULL until the windows are applied */
 };
 
@@ -86,6 +87,17 @@ void judging_compare_conditions(struct judging *judging);
 
 /* Names the base in the judgement, and adds the notices about all of this. */
 void judging_notice_conditions(struct judging *judging);
+
+/* company.c. Has each case that has moved judged by its rematch, and doubts the company of those without. */
+void judging_match_company(struct judging *judging);
+void judging_notice_company(struct judging *judging);
+
+/* cases.c. The larger slack of the two sides, and the smaller number of iterations. */
+struct case_scale comparison_scale(const struct comparison *comparison);
+
+/* Whether the test of a series is measured case by case, which leaves it no time of its own. */
+bool judging_has_cases(const struct judging *judging, const struct series *series);
+void judging_notice_cases(struct judging *judging);
 
 /* noise.c. The first gives each series its spreads, and marks the results that are unsteady. */
 int judging_find_unsteady(struct judging *judging, struct diag *diag);

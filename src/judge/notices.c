@@ -35,7 +35,7 @@ static struct series_count count_series(const struct judging *judging, series_te
 
 SERIES_TEST(is_measured, !isnan(result->actual))
 SERIES_TEST(is_gated, result->gated && !isnan(result->actual))
-SERIES_TEST(is_new, result->verdict == VERDICT_NEW)
+SERIES_TEST(is_new, result->verdict == VERDICT_NEW && !comparison->baseline.is_regrouped)
 SERIES_TEST(has_other_count, result->verdict == VERDICT_NEW && comparison->baseline.other.at)
 SERIES_TEST(is_uncounted, comparison_is_uncounted(comparison))
 SERIES_TEST(has_failed, comparison->actual.state == ACTUAL_FAILED)
@@ -299,6 +299,8 @@ int judging_add_notices(struct judging *judging, struct diag *diag)
 	notice_other_instructions(judging);
 	TRY(judging_notice_shallow_allowances(judging, diag));
 	judging_notice_conditions(judging);
+	judging_notice_company(judging);
+	judging_notice_cases(judging);
 	notice_unlike(judging);
 	judging_notice_noise(judging);
 	notice_repeats(judging);

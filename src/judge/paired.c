@@ -70,12 +70,14 @@ static void place_pairs(struct judging *judging, struct comparison *comparison)
 }
 
 /* A test that has a baseline, and that was counted but never timed, must not pass for having no result. */
-static void add_untimed(comparison_list *all, struct arena *arena)
+static void add_untimed(struct judging *judging)
 {
+	comparison_list *all = &judging->comparisons.list;
+	struct arena *arena = &judging->comparisons.arena;
 	AUTO_ARRAY comparison_list absent = { 0 };
 	ARRAY_FOREACH(counted, all) {
 		if (!counter_named(counted->actual.from.counter) || isnan(counted->actual.value) ||
-		    !counted->baseline.at)
+		    !counted->baseline.at || judging_has_cases(judging, &counted->series))
 			continue;
 		for (const char *const *name = WORDS(PAIRED_CPU_TIME, PAIRED_WALL_TIME); *name; name++) {
 			struct comparison timed = {
@@ -108,7 +110,7 @@ void judging_place_pairs(struct judging *judging)
 	}
 	all->count = kept;
 	if (judging->selection.expects_pairs)
-		add_untimed(all, &judging->comparisons.arena);
+		add_untimed(judging);
 }
 
 struct window_outcome judging_weigh_pairs(const struct judged_series *series, struct paired_finding *ret)
@@ -287,7 +289,8 @@ static void notice_untimed(struct judging *judging, bool has_pairs)
 		gates_time |= result->gated && result->unit &&
 			      unit_convert(&(quantity){ 1 }, result->unit, UNIT_NS);
 		if (!first &&
-		    (!has_pairs || (result->verdict != VERDICT_NEW && !gather(judging, series).cpu)))
+		    (!has_pairs || (result->verdict != VERDICT_NEW && !gather(judging, series).cpu &&
+				    !judging_has_cases(judging, &result->series))))
 			first = result;
 	}
 	if (first && (has_pairs || judging->selection.expects_pairs))

@@ -38,10 +38,13 @@ bool judging_selects(const struct judging *judging, const struct series *series)
 {
 	if (!check_selects_siblings(&judging->selection, series))
 		return false;
-	if (judging->test_names.keys.count == 0 || keyset_find(&judging->test_names, series->test, NULL))
+	if (judging->test_names.keys.count == 0)
 		return true;
+	for (size_t length = 0; (length = test_next_name(series->test, length)) > 0;)
+		if (keyset_find_bytes(&judging->test_names, series->test, length, NULL))
+			return true;
 	ARRAY_FOREACH(glob, &judging->test_globs)
-		if (text_matches(*glob, series->test))
+		if (test_matches(*glob, series->test))
 			return true;
 	return false;
 }
@@ -63,6 +66,7 @@ static void add_series(struct judging *judging, const struct comparison *compari
 					&judging->judgement->arena),
 		.higher_is_better = higher_is_better,
 		.counts =
+			comparison_scale(comparison).iterations <= 1 &&
 			window_counts(name->metric, comparison->form.unit, comparison->baseline.value, whole),
 	};
 	ARRAY_PUSH(&judging->series, series);
@@ -118,7 +122,7 @@ int judging_refuse_unknown_tests(const struct judging *judging, struct diag *dia
 
 	AUTO_KEYSET struct keyset judged = { 0 };
 	ARRAY_FOREACH(series, &judging->series)
-		keyset_add(&judged, series->comparison->series.test, NULL);
+		test_add_names(&judged, series->comparison->series.test);
 	for (const char *const *test = judging->selection.tests; *test; test++) {
 		bool found = keyset_find(&judged, *test, NULL);
 		for (size_t i = 0; !found && is_glob(&judging->selection, *test) && i < judged.keys.count;

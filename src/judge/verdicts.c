@@ -76,6 +76,7 @@ static struct result result_of(const struct judging *judging, const struct judge
 		.counter = comparison->actual.from.counter,
 		.window = series->window->spec,
 		.baseline_commit = comparison->baseline.at ? comparison->baseline.at->commit : NULL,
+		.baseline_lender = comparison->baseline.at ? comparison->baseline.at->runs.commit : NULL,
 		.why = give_reason(comparison, &judging->judgement->arena),
 		.learned = series->learned ? &series->learned->basis : NULL,
 		.paired = paired,
@@ -92,6 +93,14 @@ static struct result result_of(const struct judging *judging, const struct judge
 	};
 	note_change_of_counter(judging, comparison, &result);
 	apply_policy(&judging->policy, &result);
+	result.pass |= result.verdict == VERDICT_NEW && comparison->baseline.is_regrouped;
+	if (comparison_is_of_case(comparison)) {
+		struct arena *arena = &judging->judgement->arena;
+		result.owner = case_owner(result.series.test, arena);
+		result.company = conditions_get(conditions_text(comparison->actual.from.conditions),
+						TAG_COMPANY, arena);
+		result.company_doubt = series->company_doubt;
+	}
 	return result;
 }
 

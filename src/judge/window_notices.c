@@ -79,7 +79,7 @@ static void list_names(const struct judging *judging, struct known_names *ret)
 		const struct series *series = &judged->comparison->series;
 		keyset_add(&ret->envs, series->env, NULL);
 		keyset_add(&ret->ways, series->way, NULL);
-		keyset_add(&ret->tests, series->test, NULL);
+		test_add_names(&ret->tests, series->test);
 		keyset_add(&ret->metrics, series->metric, NULL);
 		keyset_add(&ret->metrics, metric_name(series->metric), NULL);
 	}

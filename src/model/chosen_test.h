@@ -29,6 +29,8 @@ struct rerun {
 	 * check, and is not stored. */
 	bool only_adds_samples;
 
+	bool joins_value; /* the runs are attempts of one that was not measured aside */
+
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
 	struct paired_rerun
 		*paired; /* set if the metric is a paired one, and then nothing is stored either */
@@ -38,10 +40,12 @@ struct chosen_test {
 	struct scope scope;   /* of the project whose runs count */
 	struct series series; /* the env is NULL if nothing names one; the metric is NULL */
 	bool compile;
+	bool has_company; /* it is a case that shares its process in its suite, and it runs again alone */
 
 	/* What check says of the revision checked out. Each is NULL if there is none. */
 	const char *failing_metric; /* the one that deviates most */
 	const char *baseline;       /* the commit that the test is judged against, also if nothing fails */
+	const char *former_name;    /* that it has there, if it has been renamed since */
 
 	/* The shell words with which a report can name this test in a command, with a blank before each. */
 	const char *options; /* the user's, then the test's name */

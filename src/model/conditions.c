@@ -4,6 +4,7 @@
 #include "model/conditions.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "util/cleanup.h"
@@ -132,6 +133,35 @@ bool conditions_are_steady(const char *text, const char **ret_except, struct are
 	const char *value = conditions_get(text, CONDITION_STEADY, arena);
 	*ret_except = value ? text_after_prefix(value, "except ") : NULL;
 	return *ret_except || text_equal(value, "yes");
+}
+
+static quantity find_number(const char *text, const char *name)
+{
+	char digits[NUMBER_TEXT_MAX];
+	struct entry entry;
+	quantity number;
+
+	if (!find_entry(text, name, &entry))
+		return 0;
+	snprintf(digits, sizeof(digits), "%.*s", (int)entry.value_size, entry.value);
+	return number_parse(digits, &number) == 0 && number > 0 ? number : 0;
+}
+
+struct case_scale conditions_scale(const char *text)
+{
+	return (struct case_scale){ find_number(text, TAG_SLACK), find_number(text, TAG_ITERATIONS) };
+}
+
+bool conditions_share_company(const struct conditions *a, const struct conditions *b)
+{
+	struct entry of_a, of_b;
+	if (a == b)
+		return true;
+	bool a_has_one = find_entry(conditions_text(a), TAG_COMPANY, &of_a);
+	if (!find_entry(conditions_text(b), TAG_COMPANY, &of_b))
+		return !a_has_one;
+	return a_has_one && of_a.value_size == of_b.value_size &&
+	       memcmp(of_a.value, of_b.value, of_a.value_size) == 0;
 }
 
 const char *conditions_version(const char *text, struct arena *arena)

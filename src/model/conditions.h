@@ -32,6 +32,7 @@
 #define TAG_HEAP_LACKS "#heap-lacks" /* a known part of its heap that the figures leave out, as a phrase */
 #define TAG_CASE "#case"             /* it is of a case; the value names the harness */
 #define TAG_COMPANY "#company"       /* a fingerprint of the cases that shared its process, in their order */
+#define TAG_ASIDE "#aside"           /* it is of a case that ran in other company only to be compared */
 #define TAG_SLACK "#slack"           /* the instructions by which other cases can move this one's count */
 #define TAG_ITERATIONS "#iterations" /* it is of a benchmark, and its values are the mean of so many */
 #define TAG_BENCHMARKS "#benchmarks" /* it is of a whole program that times benchmarks with this harness */
@@ -102,6 +103,16 @@ static inline bool conditions_include(const struct conditions *conditions, const
 
 /* Whether a run was made under --steady. If so, gives the parts that it left alone, or NULL for none. */
 bool conditions_are_steady(const char *text, const char **ret_except, struct arena *arena);
+
+/* What the tags of a case say about the size of its values. Each is 0 if there is no such tag. */
+struct case_scale {
+	quantity slack, iterations;
+};
+
+struct case_scale conditions_scale(const char *text);
+
+/* Whether two runs shared their processes with the same cases, or each with none. */
+bool conditions_share_company(const struct conditions *a, const struct conditions *b);
 
 /* The entries after the version; NULL if there are none, as in an import or a run of release 0.1.0. */
 const char *conditions_entries(const char *text);

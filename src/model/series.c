@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "util/cleanup.h"
 #include "util/text.h"
 
 int series_compare(const void *left, const void *right)
@@ -34,8 +35,8 @@ static bool field_matches(const char *glob, const char *text)
 
 bool series_matches(const struct series *pattern, const struct series *series)
 {
-	return field_matches(pattern->test, series->test) && field_matches(pattern->way, series->way) &&
-	       field_matches(pattern->env, series->env) &&
+	return (!pattern->test || test_matches(pattern->test, series->test)) &&
+	       field_matches(pattern->way, series->way) && field_matches(pattern->env, series->env) &&
 	       (!pattern->metric || metric_matches(pattern->metric, series->metric));
 }
 
@@ -47,6 +48,36 @@ const char *case_name(const char *test, const char *own_name, struct arena *aren
 const char *case_of_test(const char *name, const char *test)
 {
 	return text_after_prefix(text_after_prefix(name, test) ?: "", CASE_SEPARATOR);
+}
+
+const char *case_owner(const char *name, struct arena *arena)
+{
+	size_t length = test_next_name(name, 0);
+	return name[length] ? arena_strndup(arena, name, length) : NULL;
+}
+
+size_t test_next_name(const char *name, size_t length)
+{
+	if (!name[length])
+		return 0;
+	const char *end = strstr(name + length + 1, CASE_SEPARATOR);
+	return end ? (size_t)(end - name) : strlen(name);
+}
+
+void test_add_names(struct keyset *set, const char *name)
+{
+	for (size_t length = 0; (length = test_next_name(name, length)) > 0;)
+		keyset_add_bytes(set, name, length, NULL);
+}
+
+bool test_matches(const char *glob, const char *name)
+{
+	for (size_t length = 0; (length = test_next_name(name, length)) > 0 && name[length];) {
+		AUTO_FREE char *owner = text_copy_n(name, length);
+		if (text_matches(glob, owner))
+			return true;
+	}
+	return text_matches(glob, name);
 }
 
 const char *metric_name(const char *metric)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "util/arena.h"
+#include "util/keyset.h"
 
 #define PHASE_RUN "runtime"
 #define PHASE_COMPILE "compile_time"
@@ -39,7 +40,8 @@ bool series_are_of_one_run(const struct series *a, const struct series *b);
 /* Replaces the four names with copies in the arena. */
 void series_keep(struct series *series, struct arena *arena);
 
-/* Each field of pattern is a glob, or NULL for any. The metric's glob may leave out the phase. */
+/* Each field of pattern is a glob, or NULL for any. The metric's glob may leave out the phase, and the test's
+ * is as for test_matches(). */
 bool series_matches(const struct series *pattern, const struct series *series);
 
 /* The name under which a case of the test is measured. */
@@ -47,6 +49,19 @@ const char *case_name(const char *test, const char *own_name, struct arena *aren
 
 /* The harness's own name for a case, or NULL if name is not that of a case of this test. */
 const char *case_of_test(const char *name, const char *test);
+
+/* The name of a case's test, which is taken to end at the first separator; NULL if name has none. */
+const char *case_owner(const char *name, struct arena *arena);
+
+/* Steps through the names that stand for a test or case: that of each test of which it may be a case, and
+ * then its own. Each is a start of name, and is given by its length. Start with 0, which also ends it. */
+size_t test_next_name(const char *name, size_t length);
+
+/* Adds all of those names to a set. */
+void test_add_names(struct keyset *set, const char *name);
+
+/* Whether glob matches one of them. */
+bool test_matches(const char *glob, const char *name);
 
 /* The metric without its phase. */
 const char *metric_name(const char *metric);

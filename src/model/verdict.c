@@ -51,10 +51,11 @@ double result_deviation(const struct result *result)
 
 void result_keep(struct result *result, struct arena *arena)
 {
-	const char **strings[] = { &result->unit,       &result->counter,
-				   &result->window,     &result->baseline_commit,
-				   &result->allowed_by, &result->why,
-				   &result->former_name };
+	const char **strings[] = { &result->unit,        &result->counter,
+				   &result->window,      &result->baseline_commit,
+				   &result->allowed_by,  &result->why,
+				   &result->former_name, &result->baseline_lender,
+				   &result->owner,       &result->company };
 	series_keep(&result->series, arena);
 	for (size_t i = 0; i < LENGTH(strings); i++)
 		arena_keep(arena, strings[i]);

@@ -71,6 +71,14 @@ enum doubt {
 	DOUBT_DISPUTED,   /* the base's runs disagree */
 };
 
+/* What the other cases of its process may have to do with the move of a case out of its window. */
+enum company_doubt {
+	COMPANY_NO_DOUBT,
+	COMPANY_DIFFERS,   /* its baseline had other company */
+	COMPANY_SHIFTED,   /* it has risen by no more than others of the same company have fallen */
+	COMPANY_REMATCHED, /* the verdict rests on two further runs, which had the same company */
+};
+
 /* One series. An absent quantity is NAN, an open bound is infinite, and absent text is NULL. */
 struct result {
 	struct series series; /* first, for series_compare() */
@@ -78,12 +86,17 @@ struct result {
 	const char *counter;
 	const char *window;          /* its SPEC */
 	const char *baseline_commit; /* or label */
-	const char *allowed_by;      /* where the allowance stands: "commit 1a2b3c4d5e", or a file's name */
+	const char
+		*baseline_lender; /* the commit of the baseline's runs, which may only have the same files */
+	const char *allowed_by;   /* where the allowance stands: "commit 1a2b3c4d5e", or a file's name */
 	const char *why; /* in a sentence: why unmeasured, why not comparable, why an allowance fell short */
 	const char *former_name; /* of the test at its baseline, if it has been renamed since */
 	const char *command, *baseline_command; /* both are absent unless they differ */
 	struct differences differences;         /* from the baseline's conditions */
 	enum doubt doubt;
+	const char *owner;   /* of a case, its test */
+	const char *company; /* of a case that shared its process, the fingerprint of all that did */
+	enum company_doubt company_doubt;
 	const struct learned_basis *learned;     /* only under a learned window */
 	const struct drift_finding *drift;       /* only with VERDICT_DRIFT */
 	const struct unsteady_finding *unsteady; /* NULL unless the series is unsteady */

@@ -85,7 +85,18 @@ static void add_test(struct rehearsals *rehearsals, const struct run *run)
 	for (size_t i = 0; i < LENGTH(texts); i++)
 		arena_keep(arena, texts[i]);
 	test.run.failed = false;
+	test.company = conditions_get(run->machine.conditions, TAG_COMPANY, arena);
 	ARRAY_PUSH(&rehearsals->timing.tests, test);
+}
+
+/* A test that has cases may give a run of statistics alone, and a case that cannot run alone gives no time.
+ */
+static bool was_timed(const struct run *run)
+{
+	for (size_t i = 0; i < run->n_readings; i++)
+		if (run->readings[i].n_samples > 0 && metric_is_named(run->readings[i].metric, "wall-time"))
+			return true;
+	return false;
 }
 
 static int take_run(void *context, const struct run *run, struct diag *diag)
@@ -97,6 +108,8 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 		arena_printf(&arena, "%s %s", phase_of(run), selection_key(run->test, run->way, &arena));
 	size_t index = timing->tests.count;
 
+	if (!run->failed && !was_timed(run))
+		return 0;
 	if (!keyset_find(&rehearsals->names[rehearsals->side], name, &index)) {
 		if (!rehearsals->is_first || rehearsals->side != SIDE_AFTER)
 			return 0;
@@ -136,6 +149,17 @@ static int rehearse(struct rehearsals *rehearsals, enum side side, const string_
 	return suite_measure(rehearsals->checkouts->sides[side], &plan, &context, &result, diag);
 }
 
+/* The cases of one process keep their company in every pass, so that each pays for the same first uses on
+ * both sides. Only those that one side lacks are left out. */
+static void list_keys(const struct timing *timing, enum side side, const struct keyset *companies,
+		      bool runs_all, string_list *keys)
+{
+	ARRAY_FOREACH(test, &timing->tests)
+		if (test->company ? !test->is_new && (runs_all || keyset_find(companies, test->company, NULL))
+				  : runs_all)
+			string_list_add(keys, test->sides[side].key);
+}
+
 /* Runs the tests that have no outcome on this side, and again those that do not pass. A test may need what an
  * earlier one leaves behind, so the others run too in the last attempt, and from then on if that helps. */
 static int run_until_passed(struct rehearsals *rehearsals, enum side side, struct diag *diag)
@@ -150,14 +174,14 @@ static int run_until_passed(struct rehearsals *rehearsals, enum side side, struc
 
 	for (int attempt = 1; attempt <= ATTEMPTS && wanted.count > 0; attempt++) {
 		AUTO_ARRAY string_list keys = { 0 };
+		AUTO_KEYSET struct keyset companies = { 0 };
 		bool runs_all = rehearsals->needs_all || attempt == ATTEMPTS;
 		ARRAY_FOREACH(test, &wanted) {
 			string_list_add(&keys, (*test)->sides[side].key);
+			keyset_add(&companies, (*test)->company ?: "", NULL);
 			rehearsals->checkouts->sides[side]->built &= !(has_build && (*test)->is_installed);
 		}
-		ARRAY_FOREACH(test, &timing->tests)
-			if (runs_all)
-				string_list_add(&keys, test->sides[side].key);
+		list_keys(timing, side, &companies, runs_all, &keys);
 		int result = rehearse(rehearsals, side, &keys, diag);
 		if (result != -ENODATA && result != -ENOEXEC)
 			TRY(result);

@@ -35,6 +35,7 @@ struct timed_side {
 struct timed_test {
 	struct run run; /* the one to give, as yet without its readings and tags */
 	const char *phase;
+	const char *company; /* as its TAG_COMPANY gives it; may be NULL */
 	struct timed_side sides[N_TIMED_SIDES];
 	const struct window *windows[N_CLOCKS];
 	const char *why; /* it cannot be timed; else NULL */

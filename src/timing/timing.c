@@ -81,6 +81,10 @@ int timing_run(struct timing *timing, struct diag *diag)
 			const struct series series = { test->run.env, test->run.test, test->run.way,
 						       test_metric(test, clock, &timing->arena) };
 			test->windows[clock] = window_rules_find(request->windows, &series);
+			if (!window_rules_match(request->windows, &series))
+				test->windows[clock] = window_rules_fit(
+					request->windows, test->windows[clock], series.metric,
+					conditions_scale(test->run.machine.conditions));
 		}
 		for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 			const struct plan *script = &test->sides[side].script;

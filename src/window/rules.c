@@ -2,7 +2,9 @@
  * This also splits GLOB=SPEC, in which both sides may hold an equals sign. */
 #include "window/rules.h"
 
+#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/text.h"
 
@@ -123,10 +125,15 @@ const struct window_rule *window_rules_match(const struct window_rules *rules, c
 	const struct window_rule *list = rules->list.items;
 	size_t test, found = 0;
 
-	if (keyset_find(&rules->tests, series->test, &test))
-		found = rules->last_of_test.items[test];
-	while (found && !applies(&list[found - 1], series))
-		found = list[found - 1].same_test;
+	for (size_t length = 0;
+	     rules->tests.keys.count > 0 && (length = test_next_name(series->test, length)) > 0;) {
+		if (!keyset_find_bytes(&rules->tests, series->test, length, &test))
+			continue;
+		size_t named = rules->last_of_test.items[test];
+		while (named && !applies(&list[named - 1], series))
+			named = list[named - 1].same_test;
+		found = MAX(found, named);
+	}
 
 	for (size_t i = rules->general.count; i-- > 0 && rules->general.items[i] >= found;)
 		if (applies(&list[rules->general.items[i]], series))
@@ -140,11 +147,35 @@ const struct window *window_rules_find(struct window_rules *rules, const struct 
 	return rule ? &rule->window : window_rules_default(rules, series->metric, false);
 }
 
+/* A peak does not grow with the iterations, and so is not divided by them. */
+const struct window *window_rules_fit(struct window_rules *rules, const struct window *usual,
+				      const char *metric, struct case_scale scale)
+{
+	quantity floor = metric_counts_instructions(metric) ? fmaxl(usual->floor, scale.slack) : usual->floor;
+	if (scale.iterations > 1 && !metric_is_named(metric, COST_PEAK_HEAP_NAME))
+		floor /= scale.iterations;
+	if (floor == usual->floor || usual->kind->never_fails)
+		return usual;
+
+	char spec[2 * NUMBER_TEXT_MAX];
+	size_t index;
+	snprintf(spec, sizeof(spec), "%.*s,floor=%.*Lg", (int)strcspn(usual->spec, ","), usual->spec,
+		 floor < 1000 ? 3 : DBL_DIG, floor < 1000 ? floor : roundl(floor));
+	if (keyset_add(&rules->fitted_specs, spec, &index)) {
+		struct window *fitted = arena_copy(&rules->arena, usual, 1, sizeof(*fitted));
+		window_parse(rules->fitted_specs.keys.items[index].bytes, fitted, &(struct diag){ 0 });
+		ARRAY_PUSH(&rules->fitted, fitted);
+	}
+	return rules->fitted.items[index];
+}
+
 void window_rules_free(struct window_rules *rules)
 {
 	array_free(&rules->list);
 	keyset_free(&rules->tests);
 	array_free(&rules->last_of_test);
 	array_free(&rules->general);
+	keyset_free(&rules->fitted_specs);
+	array_free(&rules->fitted);
 	arena_free(&rules->arena);
 }

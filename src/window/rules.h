@@ -21,6 +21,9 @@ struct window_rules {
 	struct keyset tests;
 	ARRAY(size_t) last_of_test; /* for each of tests, as same_test */
 	ARRAY(size_t) general;
+
+	struct keyset fitted_specs;          /* of the windows that window_rules_fit() has made */
+	ARRAY(const struct window *) fitted; /* for each of those */
 	struct arena arena;
 };
 
@@ -37,5 +40,10 @@ const struct window *window_rules_find(struct window_rules *rules, const struct 
 
 /* The window of a metric that no rule matches. In a run with costs, GHC's allocated bytes have one too. */
 const struct window *window_rules_default(struct window_rules *rules, const char *metric, bool beside_costs);
+
+/* A default window with the floor that suits a case: that of instructions is at least its slack, and each is
+ * divided by a benchmark's iterations. */
+const struct window *window_rules_fit(struct window_rules *rules, const struct window *usual,
+				      const char *metric, struct case_scale scale);
 
 void window_rules_free(struct window_rules *rules);
