@@ -60,6 +60,7 @@ rooms = {
     'go_flags', 'harness', 'program',
     'catch2',
     'criterion',
+    'cxx',
     'doctest',
     'go',
     'google_benchmark',

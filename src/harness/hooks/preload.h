@@ -1,0 +1,44 @@
+/* preload.h: what the hooks for C++ programs have in common. Each is a shared library that LD_PRELOAD puts
+ * into a test, where it stands in for a few functions of the C library. It links nothing else of perfward's.
+ * harness/cxx.c is the side that loads it. */
+#pragma once
+
+#include <dlfcn.h>
+#include <stdbool.h>
+
+#include "contract.h"
+
+/* Marks a function that takes the place of the library's. */
+#define STAND_IN __attribute__((visibility("default")))
+
+/* The function whose place was taken. A stand-in can be called before any constructor has run. */
+#define REAL(name)                                                            \
+	(__extension__({                                                      \
+		static __typeof__(name) *real;                                \
+		real ?: (real = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)); \
+	}))
+
+/* Takes the hook and the channel out of the variables, so that the test and its children see their own. It
+ * returns the hook's setting, or "". A hook's constructor must call it. */
+const char *preload_begin(void);
+
+/* The protocol of docs/regions.md. All of these do nothing in a forked child, or once nobody answers, and all
+ * leave errno alone. Only one thread at a time may call them. */
+
+/* Returns whether the case is wanted. "" chooses none. */
+bool channel_choose(const char *name);
+
+/* Returns when counting is on, or off. */
+void channel_count(bool on);
+
+/* Describes the chosen case by a line, with its line feed, and does not wait for the answer. */
+void channel_describe(const char *line);
+
+/* Waits for the answers that are still due. */
+void channel_finish(void);
+
+/* Prints a line for harness/cxx.c or a harness's outcome() to find. */
+void preload_print(const char *line);
+
+/* heap.c. Brings the C library's heap into the same state, whatever the program has done with it so far. */
+void heap_level(void);
