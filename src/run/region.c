@@ -154,6 +154,13 @@ static void describe_case(struct case_tally *tally, const char *line)
 			tally->outcome = i;
 }
 
+/* Forgets what the current case has counted so far. */
+static void discard(struct regions *regions)
+{
+	split(regions);
+	*regions->current = (struct case_tally){ .outcome = regions->current->outcome };
+}
+
 static void obey(struct regions *regions)
 {
 	regions->line[regions->length] = '\0';
@@ -168,6 +175,8 @@ static void obey(struct regions *regions)
 		answer = choose_case(regions, name + !!*name) ? ACK : NAK;
 	else if (regions->current && (text_equal(word, "enable") || text_equal(word, "disable")))
 		toggle(regions, text_equal(word, "enable"));
+	else if (regions->current && regions->cases->has_begun && text_equal(word, "discard"))
+		discard(regions);
 	else if (regions->current)
 		describe_case(regions->current, word);
 	/* As in perf, every other word is acknowledged as well. The write fails only if acks go unread. */
