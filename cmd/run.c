@@ -1,10 +1,10 @@
 /* run.c: `perfward run`, which measures one command and stores the run with its recipe. Under a gate it also
  * hands the run to that gate. With --check it then judges the run. Whatever goes wrong with git or the store,
  * the command still runs. */
-#include "cases/cases.h"
 #include "check_options.h"
 #include "recording.h"
 #include "suite/spool.h"
+#include "suite/workers.h"
 #include "suite/wrapper.h"
 #include "target_options.h"
 #include "wrapping.h"
@@ -101,7 +101,7 @@ static int measure(struct arguments *arguments, struct project *project, const s
 	to.is_for_gate_alone = plan_is_uncounted(plan) || (plan->attempt > 0 && !arguments->check);
 
 	struct cases_report report = { 0 };
-	int result = cases_measure(&request, &end, &report, diag);
+	int result = workers_measure(&request, &end, &report, diag);
 	if (*report.warning.cause)
 		diag_warn(*report.warning.hint ? report.warning.hint : NULL, "%s", report.warning.cause);
 	if (!end.ended)

@@ -1,9 +1,9 @@
 /* wrap.c: `perfward wrap`, the wrapper that gate puts before each test. It takes its plan from gate's spool
  * and leaves its run there. Under a driver it never changes a test's status or output: if it cannot measure
  * the test, it tells gate and runs the test all the same. */
-#include "cases/cases.h"
 #include "driver/driver.h"
 #include "suite/spool.h"
+#include "suite/workers.h"
 #include "suite/wrapper.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -12,6 +12,7 @@
 struct arguments {
 	const char *spool;
 	const char *target;
+	bool is_worker;
 	struct plan plan;
 	struct project_options project; /* accepted, but gate alone says where a run belongs */
 };
@@ -20,6 +21,8 @@ static const struct option_spec options[] = {
 	{ "gate", 0, "DIR", "the folder in which gate left its plan", OPTION_FIELD(struct arguments, spool) },
 	{ "line-of", 0, "TARGET", "only print a shell line of make's, with its tests wrapped",
 	  OPTION_FIELD(struct arguments, target) },
+	{ "worker", 0, NULL, "the command runs some cases of a test, whose wrapper left that plan",
+	  OPTION_FIELD(struct arguments, is_worker) },
 	{ 0 },
 };
 
@@ -49,16 +52,20 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	if (arguments->target)
 		return print_line(arguments, command[0], diag);
 	int result = wrapper_open(&wrapper, arguments->spool, &arguments->plan, command, diag);
-	bool is_driven = result < 0 || plan->driver_name;
+	bool is_driven = result < 0 || plan->driver_name || arguments->is_worker;
 	if (wrapper.left_out)
 		return 0;
 
-	const struct run_request request = { plan,
-					     wrapper.command.items,
-					     { spool_add_run, (void *)arguments->spool } };
+	struct run_request request = { plan,
+				       wrapper.command.items,
+				       { spool_add_run, (void *)arguments->spool } };
 	struct cases_report report = { .may_leave_out = wrapper.may_leave_out };
-	if (result >= 0 && plan->name)
+	if (result >= 0 && arguments->is_worker) {
+		workers_join(&request, &wrapper.plan);
 		result = cases_measure(&request, &end, &report, diag);
+	} else if (result >= 0 && plan->name) {
+		result = workers_measure(&request, &end, &report, diag);
+	}
 	if (report.has_left_out)
 		spool_note_left_out(arguments->spool);
 	if (*report.warning.cause)
@@ -69,7 +76,7 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 		return 0;
 	if (end.ended)
 		return wrapping_conclude(&end, is_driven ? 0 : result, diag);
-	return is_driven ? wrapping_become(request.command, plan->variables.items, diag) : result;
+	return is_driven ? wrapping_become(wrapper.command.items, plan->variables.items, diag) : result;
 }
 
 const struct verb verb_wrap = {

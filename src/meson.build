@@ -70,7 +70,7 @@ rooms = {
     'libtest',
     'rust_words',
     'node', 'node_command',
-    'pytest',
+    'pytest', 'pytest_benchmarks',
   ],
   'history': [
     'history', 'json', 'level', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
@@ -113,7 +113,7 @@ rooms = {
     'add', 'batch', 'each_run', 'names', 'query', 'revisions', 'samples', 'scan', 'store',
   ],
   'suite': [
-    'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'wrapper',
+    'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'workers', 'wrapper',
   ],
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',

@@ -60,19 +60,25 @@ static int keep_run(void *context, const struct run *run, struct diag *diag)
 	return 0;
 }
 
-/* The plan less all that belongs to the test as a whole. It borrows the lists. */
-static struct plan plan_for_case(const struct plan *whole, const char *name, const char *output)
+struct plan plan_for_part(const struct plan *whole)
 {
 	struct plan plan = *whole;
 
-	plan.name = name;
-	plan.stdin_path = plan.stdin_path ?: "/dev/null";
-	plan.stdout_path = plan.stderr_path = output;
 	plan.expect_exit = 0;
 	plan.stat_values.count = plan.stat_sizes.count = plan.stat_commands.count = plan.preparations.count =
 		0;
 	plan.region = plan.stats = plan.rts = plan.summary = plan.append = false;
 	plan.keep_csv = plan.output = NULL;
+	return plan;
+}
+
+static struct plan plan_for_case(const struct plan *whole, const char *name, const char *output)
+{
+	struct plan plan = plan_for_part(whole);
+
+	plan.name = name;
+	plan.stdin_path = plan.stdin_path ?: "/dev/null";
+	plan.stdout_path = plan.stderr_path = output;
 	return plan;
 }
 

@@ -68,7 +68,7 @@ static int measure_together(struct splitting *splitting, const struct harness_co
 	request.plan = &plan;
 	request.sink = (struct run_sink){ splitting_take, splitting };
 	request.cases = (struct case_filter){ is_wanted, splitting };
-	request.words = command ? command->words.items : NULL;
+	request.words = command ? command->words.items : request.words;
 	request.changes = command ? command->changes.items : NULL;
 	return run_measure(&request, splitting->end, diag);
 }
@@ -113,7 +113,8 @@ static int measure_harness(struct splitting *splitting, struct diag *diag)
 
 	TRY(run_variables(call->plan, &call->arena, &splitting->variables, diag));
 	call->variables = splitting->variables.items;
-	string_list_extend(&command.words, call->command);
+	string_list_extend(&command.words, splitting->request->words ?: call->command);
+	string_list_extend(&command.changes, splitting->request->changes ?: WORDS(NULL));
 
 	int is_needed = is_listed ? list_cases(splitting, diag) : 1;
 	int is_hooked = is_needed > 0 && harness->hook ? harness->hook(call, &command, diag) : 0;

@@ -16,3 +16,9 @@ struct cases_report {
  * whole. The command has not been started if there is no error and end->ended is not set. */
 int cases_measure(const struct run_request *request, struct run_end *end, struct cases_report *report,
 		  struct diag *diag);
+
+/* apart.c. The plan less all that belongs to the test as a whole. It borrows the lists. */
+struct plan plan_for_part(const struct plan *whole);
+
+/* difference.c. A copy of a run that lives in the arena. */
+struct run run_copy(const struct run *run, struct arena *arena);

@@ -26,8 +26,6 @@ int splitting_measure_apart(struct splitting *splitting, struct diag *diag);
 int splitting_measure_again(struct splitting *splitting, const struct harness_command *command,
 			    struct case_filter cases, struct diag *diag);
 
-/* difference.c. A copy of a run that lives in the arena. */
-struct run run_copy(const struct run *run, struct arena *arena);
-
-/* Takes the samples of another run off those of such a copy, and divides what is left. less may be NULL. */
+/* difference.c. Takes the samples of another run off those of a run_copy(), and divides what is left. less
+ * may be NULL. */
 void run_subtract(struct run *run, const struct run *less, quantity divisor, struct arena *arena);

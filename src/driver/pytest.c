@@ -1,9 +1,113 @@
+/* pytest.c: pytest runs its tests in its own process, so it is itself the one test. Behind a launcher such as
+ * "uv run" the wrapper stands after the launcher, whose work is then not counted.
+ *
+ * A scratch checkout has no virtual environment, so it borrows the user's. That may have the project
+ * installed as editable, and would then import the user's files in place of the commit's. */
+#include "harness/pytest.h"
+
+#include <string.h>
+
 #include "driver/driver.h"
+#include "git/git.h"
+#include "util/text.h"
+#include "util/variables.h"
+
+/* Outside a comment: the program's name at the end of a string, its variable, or a shell line that calls it.
+ */
+#define STARTS_PERFWARD "^[^#]*([\"'/]perfward[\"']|[\"'$]PERFWARD[\"' ]|perfward +(run|import) )"
+
+/* A suite whose tests call perfward themselves has chosen its series. The user's files decide for every
+ * checkout, so that both sides are measured alike. */
+static int calls_perfward(const struct driver_call *call, struct diag *diag)
+{
+	const struct git *git = call->checkout->project->git;
+	const char *const *words = WORDS("git", "grep", git ? "--untracked" : "--no-index", "-qIE",
+					 STARTS_PERFWARD, "--", "*.py", "*test*/*.sh", ":!*site-packages/*");
+	AUTO_CAPTURE struct capture found = { 0 };
+
+	if (git)
+		TRY(git_run(git, &(struct git_call){ words + 1, .may_fail = true }, &found, diag));
+	else if (driver_ask(call, words, &found, diag) < 0)
+		return 0;
+	return found.status == 0;
+}
 
 static int recognise(struct driver_call *call, struct diag *diag)
 {
-	(void)call, (void)diag;
+	if (!pytest_find_start(call->argv.items))
+		return 0;
+
+	int is_wired_by_hand = calls_perfward(call, diag);
+	return is_wired_by_hand < 0 ? is_wired_by_hand : !is_wired_by_hand;
+}
+
+/* Points the command's first word at the user's file, if the scratch checkout lacks it. */
+static void borrow_program(struct driver_call *call)
+{
+	const char **program = &call->argv.items[0];
+	const char *path =
+		**program == '/' ? *program : arena_printf(&call->arena, "%s/%s", call->cwd, *program);
+	const char *rest = text_below_folder(path, call->checkout->worktree.root);
+
+	if (strchr(*program, '/') && rest && access(path, F_OK) < 0)
+		*program = arena_printf(&call->arena, "%s%s", call->checkout->project->root, rest);
+}
+
+/* Asks pytest where it imports from, and puts the checkout's copy of each such folder first. If it cannot
+ * tell, its real run will say what is wrong. */
+static void redirect_imports(struct driver_call *call)
+{
+	const struct plan plan = { .cwd = call->cwd };
+	AUTO(harness_call_close) struct harness_call question;
+	AUTO(harness_command_free) struct harness_command command = { 0 };
+	AUTO_CAPTURE struct capture folders = { 0 };
+	struct diag ignored;
+
+	harness_call_open(&question, &plan, call->argv.items);
+	question.variables = call->variables.items;
+	if (pytest_add_plugin(&question, "perfward_pytest_paths", &command, &ignored) < 0 ||
+	    harness_ask(&question, call->argv.items, command.changes.items, &folders, &ignored) < 0)
+		return;
+
+	const char *moved = "";
+	for (const char *folder = folders.out; folder < folders.out + folders.out_size;
+	     folder += strlen(folder) + 1) {
+		const char *copy = checkout_path(call->checkout, folder);
+		if (copy != folder && access(copy, F_OK) == 0)
+			moved = arena_printf(&call->arena, "%s:%s", moved, copy);
+	}
+	if (*moved)
+		variables_change(
+			&call->variables,
+			WORDS(arena_printf(&call->arena, "PYTHONPATH=%s%s%s",
+					   driver_variable(call, "PYTHONPATH") ?: "",
+					   driver_variable(call, "PYTHONPATH") ? ":" : "", moved + 1)));
+}
+
+static int wire(struct driver_call *call, struct diag *diag)
+{
+	AUTO_ARRAY string_list changes = { 0 };
+
+	(void)diag;
+	if (!call->checkout->is_own) {
+		borrow_program(call);
+		redirect_imports(call);
+	}
+	pytest_keep_bytecode_still(call->variables.items, &changes);
+	variables_change(&call->variables, changes.items);
+
+	size_t start = pytest_find_start(call->argv.items) - call->argv.items;
+	driver_insert(call, start, WORDS("--name", "pytest", "--"));
+	driver_insert(call, start, call->wrapper.items);
 	return 0;
 }
 
-const struct driver driver_pytest = { .name = "pytest", .recognise = recognise };
+const struct driver driver_pytest = {
+	.name = "pytest",
+	.independent = true,
+	.own_variables = (const char *const[]){ "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV",
+						"PYENV_VERSION", "PYTEST_ADDOPTS", "PYTEST_PLUGINS",
+						"PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
+	.recognise = recognise,
+	.wire = wire,
+};

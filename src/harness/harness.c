@@ -55,6 +55,14 @@ const struct harness *harness_of_benchmarks(struct harness_call *call)
 	return NULL;
 }
 
+const struct harness *harness_of_workers(struct harness_call *call)
+{
+	for (size_t i = 0; call->program && i < LENGTH(harnesses); i++)
+		if (harnesses[i]->starts_workers && harnesses[i]->recognise(call))
+			return harnesses[i];
+	return NULL;
+}
+
 void harness_command_free(struct harness_command *command)
 {
 	array_free(&command->words);

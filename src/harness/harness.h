@@ -61,6 +61,9 @@ struct harness {
 	 * plainly first, and nobody sees that command's output. */
 	bool runs_again;
 
+	/* Its hook knows what to do with PERFWARD_CASE_WORKER, which suite/workers.h describes. */
+	bool starts_workers;
+
 	/* Whether the command runs this harness's cases. It must start no process, and be sure: a program
 	 * that is taken for a harness gets that harness's flags. */
 	bool (*recognise)(struct harness_call *call);
@@ -112,6 +115,7 @@ void harness_call_close(struct harness_call *call);
 /* These give NULL if no harness answers yes. */
 const struct harness *harness_recognise(struct harness_call *call);
 const struct harness *harness_of_benchmarks(struct harness_call *call);
+const struct harness *harness_of_workers(struct harness_call *call);
 
 void harness_command_free(struct harness_command *command);
 

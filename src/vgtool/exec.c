@@ -104,6 +104,13 @@ static Int resolve(Int directory, const HChar *name, UWord flags, HChar ret[VKI_
 		       : 0;
 }
 
+/* A worker's wrapper counts for itself, and must be free to start Valgrind. */
+static Bool is_workers_wrapper(const HChar *const *argv)
+{
+	return argv && argv[0] && argv[1] && argv[2] && VG_(strcmp)(argv[1], "wrap") == 0 &&
+	       VG_(strcmp)(argv[2], "--worker") == 0;
+}
+
 Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord flags)
 {
 	HChar resolved[VKI_PATH_MAX];
@@ -120,6 +127,8 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 		return r;
 	if (tracer_expected)
 		program.gap = GAP_TRACED;
+	if (is_workers_wrapper(raw_pointer(argv)))
+		program.gap = GAP_VALGRIND;
 
 	adopt_program_state(tid, &saved);
 	r = handoff_exec(&slot_handoff, &program, resolved, raw_pointer(argv), raw_pointer(envp));

@@ -9,6 +9,8 @@ generated += configure_file(output: 'places.h', configuration: hook_places)
 
 hook_scripts = [
   # Python
+  'perfward_pytest.py',
+  'perfward_pytest_paths.py',
 
   # JavaScript
   'perfward-node.cjs',
