@@ -1,6 +1,7 @@
 /* apart.c: measures each case in a process of its own, as harness/harness.h describes. No other case can then
  * have paid for anything that this one uses first. A harness whose hook would disturb the test has all its
  * cases in one such process. */
+#include <math.h>
 #include <signal.h>
 
 #include "cases/splitting.h"
@@ -20,6 +21,7 @@ enum {
 /* The instructions, or nanoseconds, that a benchmark's iterations must add up to, so that they outweigh what
  * two starts of its program differ by. */
 #define ENOUGH_WORK 1e7
+#define WORK_FOR_NOISE 200.0 /* times the noise of a harness, if that is more */
 
 struct apart {
 	struct splitting *splitting;
@@ -186,6 +188,7 @@ static quantity work_of(const struct run *run)
 static int try_benchmark(struct apart *apart, const struct harness_case *item, struct trial *trial,
 			 struct diag *diag)
 {
+	quantity enough = fmax(ENOUGH_WORK, WORK_FOR_NOISE * apart->splitting->harness->noise);
 	unsigned times = 1;
 
 	for (;; times *= ITERATIONS_STEP) {
@@ -197,7 +200,7 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 		if (!is_good(trial) || apart->is_interrupted)
 			return 0;
 		run_subtract(&trial->run, trial->is_reported ? NULL : &fewer.run, times, trial->arena);
-		if (work_of(&trial->run) * times >= ENOUGH_WORK || times >= ITERATIONS_MAX)
+		if (work_of(&trial->run) * times >= enough || times >= ITERATIONS_MAX)
 			break;
 	}
 

@@ -35,6 +35,15 @@ static bool is_wanted(void *context, const char *own_name)
 	       is_in_shard(splitting, deals_cases ? case_name(plan->name, own_name, &arena) : plan->name);
 }
 
+/* Other cases are no part of a benchmark's count. */
+static unsigned find_slack(const struct harness *harness, const char *conditions, struct arena *arena)
+{
+	const char *steady = conditions_get(conditions, CONDITION_STEADY, arena);
+	bool is_held = steady && !text_matches_any(WORDS("*random*", "*clock*", "*threads*"), steady);
+
+	return (is_held ? 0 : harness->noise) + (conditions_have(conditions, TAG_ITERATIONS) ? 0 : harness->slack);
+}
+
 int splitting_take(void *context, const struct run *run, struct diag *diag)
 {
 	struct splitting *splitting = context;
@@ -49,9 +58,9 @@ int splitting_take(void *context, const struct run *run, struct diag *diag)
 			return 0;
 	} else {
 		*text = conditions_with(*text, TAG_CASE, harness ? harness->name : OWN_REGIONS, &arena);
-		if (harness && harness->slack && !conditions_have(*text, TAG_ITERATIONS))
-			*text = conditions_with(*text, TAG_SLACK, arena_printf(&arena, "%u", harness->slack),
-						&arena);
+		unsigned slack = harness ? find_slack(harness, *text, &arena) : 0;
+		if (slack > 0)
+			*text = conditions_with(*text, TAG_SLACK, arena_printf(&arena, "%u", slack), &arena);
 	}
 	return sink->take ? sink->take(sink->context, &tagged, diag) : 0;
 }

@@ -57,6 +57,10 @@ struct harness {
 	 * the default window of a case has it as its floor. */
 	unsigned slack;
 
+	/* The instructions by which its runtime's seeds and threads can move a count, unless --steady holds
+	 * them still. It adds to the slack, and a benchmark gets enough iterations to outweigh it. */
+	unsigned noise;
+
 	/* The command of hook() cannot stand for the test. As for cases that are apart, the test then runs
 	 * plainly first, and nobody sees that command's output. */
 	bool runs_again;
