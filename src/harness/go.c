@@ -118,6 +118,9 @@ static void build_command(struct harness_call *call, const char *const *flags,
 			words_add(&command->changes, &call->arena, "%s=%s", quiet_defaults[i][0],
 				  quiet_defaults[i][1]);
 
+	/* The heap profiler samples allocations at random, and walks the stack for each. */
+	harness_prepend(call, command, "GODEBUG", "memprofilerate=0", ',');
+
 	/* An instrumented program that a test starts writes its coverage there. */
 	if (variables_get(call->variables, "GOCOVERDIR"))
 		words_add(&command->changes, &call->arena, "GOCOVERDIR=%s", call->scratch);
@@ -277,22 +280,11 @@ static const char *exact_filter(const char *name, struct arena *arena)
 	return arena_printf(arena, "^%s$", arena_replace(arena, name, "/", "$/^"));
 }
 
-/* A name that no case can have. The binary tries a filter on the name of every case, at a cost that depends
- * on both, so only the last character differs: the blank then pays for the other cases as the case does. */
-static const char *blank_name(const char *name, struct arena *arena)
-{
-	size_t last = strlen(name) - 1;
-
-	while (last > 0 && (name[last] & 0xc0) == 0x80)
-		last--;
-	return arena_printf(arena, "%.*s-", (int)last, name);
-}
-
 static int isolate(struct harness_call *call, const struct harness_case *item, unsigned times,
 		   struct harness_command *command, struct diag *diag)
 {
 	struct arena *arena = &call->arena;
-	const char *filter = exact_filter(times ? item->name : blank_name(item->name, arena), arena);
+	const char *filter = exact_filter(item->name, arena);
 
 	(void)diag;
 	command->words.count = 0;
@@ -306,6 +298,11 @@ static int isolate(struct harness_call *call, const struct harness_case *item, u
 			      command);
 		return 0;
 	}
+
+	/* The binary tries a filter on the name of every case, at a cost that depends on both. The blank's
+	 * filter fails only at its very end, so that it pays for the other cases as this one's does. */
+	if (times == 0)
+		filter = arena_printf(arena, "^%s^$", item->name);
 
 	const char *flag = NULL;
 	for (const char *const *below = item->detail; *below; below++)
@@ -340,6 +337,7 @@ static enum harness_outcome outcome(struct harness_call *call, const struct harn
 const struct harness harness_go = {
 	.name = "go",
 	.slack = 20000,
+	.noise = 250000,
 	.recognise = recognise,
 	.times_benchmarks = times_benchmarks,
 	.list = list,
