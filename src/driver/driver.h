@@ -39,6 +39,7 @@ struct driver_call {
 	const char *spool;   /* the wrappers' private folder, in which the driver may keep files too */
 	string_list wrapper; /* to be followed by [--name NAME] -- COMMAND… */
 	double timeout_scale;
+	bool is_profiled;      /* a profiler needs the names of the tests' functions */
 	const char *rehearsal; /* in one, a folder that lasts while its scripts are run; else NULL */
 
 	ARRAY(struct listed_test) tests;

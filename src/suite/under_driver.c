@@ -282,6 +282,7 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	TRY(file_make_scratch(&suite->spool, diag));
 	call->spool = suite->spool;
 	call->rehearsal = plan.rehearsal;
+	call->is_profiled = plan.profiled_test;
 	string_list_extend(&call->wrapper, WORDS(measuring->perfward, "wrap", "--gate", call->spool));
 	call->narrowed = !selection_is_whole(&plan, true);
 	if (driver->list)
