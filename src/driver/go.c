@@ -101,7 +101,8 @@ static int go_recognise(struct driver_call *call, struct diag *diag)
 		return 0;
 	list_flags(call, &flags);
 	return !find_value(call, flags.items, "c", NULL) &&
-	       !text_matches("*perfward* run *", find_value(call, flags.items, "exec", ""));
+	       !text_matches("*perfward* run *", find_value(call, flags.items, "exec", "")) &&
+	       !driver_is_wired_by_hand(call, WORDS("*_test.go"));
 }
 
 static void go_describe(struct driver_call *call, struct build_facts *ret)
@@ -216,6 +217,10 @@ static int go_wire(struct driver_call *call, struct diag *diag)
 				 arena_printf(&call->arena, "%s/go-reports/%s", call->spool, basename(path)));
 	}
 	TRY(file_make_dirs(arena_printf(&call->arena, "%s/go-reports", call->spool), diag));
+
+	/* go strips a binary that it does not keep, by flags that come before these. */
+	if (call->is_profiled)
+		set_flag(call, "ldflags", arena_printf(&call->arena, "%s -s=false -w=false", find_value(call, flags.items, "ldflags", "")));
 
 	/* go would remove each binary as soon as it has run. */
 	if (call->rehearsal) {

@@ -121,6 +121,9 @@ static void build_command(struct harness_call *call, const char *const *flags,
 	/* The heap profiler samples allocations at random, and walks the stack for each. */
 	harness_prepend(call, command, "GODEBUG", "memprofilerate=0", ',');
 
+	/* The race detector would sleep for a second at each end. */
+	harness_prepend(call, command, "GORACE", "atexit_sleep_ms=0", ' ');
+
 	/* An instrumented program that a test starts writes its coverage there. */
 	if (variables_get(call->variables, "GOCOVERDIR"))
 		words_add(&command->changes, &call->arena, "GOCOVERDIR=%s", call->scratch);
