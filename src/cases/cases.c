@@ -41,7 +41,8 @@ static unsigned find_slack(const struct harness *harness, const char *conditions
 	const char *steady = conditions_get(conditions, CONDITION_STEADY, arena);
 	bool is_held = steady && !text_matches_any(WORDS("*random*", "*clock*", "*threads*"), steady);
 
-	return (is_held ? 0 : harness->noise) + (conditions_have(conditions, TAG_ITERATIONS) ? 0 : harness->slack);
+	return (is_held ? 0 : harness->noise) +
+	       (conditions_have(conditions, TAG_ITERATIONS) ? 0 : harness->slack);
 }
 
 int splitting_take(void *context, const struct run *run, struct diag *diag)

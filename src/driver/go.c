@@ -220,7 +220,9 @@ static int go_wire(struct driver_call *call, struct diag *diag)
 
 	/* go strips a binary that it does not keep, by flags that come before these. */
 	if (call->is_profiled)
-		set_flag(call, "ldflags", arena_printf(&call->arena, "%s -s=false -w=false", find_value(call, flags.items, "ldflags", "")));
+		set_flag(call, "ldflags",
+			 arena_printf(&call->arena, "%s -s=false -w=false",
+				      find_value(call, flags.items, "ldflags", "")));
 
 	/* go would remove each binary as soon as it has run. */
 	if (call->rehearsal) {

@@ -71,7 +71,8 @@ OTHER_TESTS = """package util
 import ("os"; "testing"; "time")
 
 func TestOther(t *testing.T) {
-	if deadline, ok := t.Deadline(); ok { t.Log("minutes:", time.Until(deadline).Round(time.Minute).Minutes()) }
+	deadline, _ := t.Deadline()
+	t.Log("minutes:", time.Until(deadline).Round(time.Minute).Minutes())
 	if os.Getenv("FAIL") != "" { t.Fail() }
 }
 """
@@ -153,7 +154,9 @@ def test_filter_and_shards_choose_packages(module):
 
 
 def test_failing_package_fails_the_gate(module):
-    done = module.perfward("gate", *NATIVE, "--cases", "--", "go", "test", "./b/...", env={"FAIL": "1"}, status=1)
+    done = module.perfward(
+        "gate", *NATIVE, "--cases", "--", "go", "test", "./b/...", env={"FAIL": "1"}, status=1
+    )
     assert done.stdout.count("--- FAIL: TestOther") == 1
 
 
@@ -175,7 +178,9 @@ def test_build_flags_and_version_are_conditions(module):
 
 
 def test_wiring_by_hand_keeps_its_series(module):
-    assert set(gate(module, *NATIVE, "--", "go", "test", "-exec", "perfward run --", "./b/...")[1]) == {"util.test"}
+    assert set(gate(module, *NATIVE, "--", "go", "test", "-exec", "perfward run --", "./b/...")[1]) == {
+        "util.test"
+    }
 
 
 def test_another_exec_is_kept(module):
@@ -243,11 +248,15 @@ def test_benchmarks_measured_whole_are_marked(module):
 
 
 def test_only_a_test_binary_gets_test_flags(module):
-    source = 'package main\nimport ("os"; "testing")\nfunc main() { testing.Init(); os.Exit(len(os.Args) - 1) }\n'
+    source = (
+        'package main\nimport ("os"; "testing")\nfunc main() { testing.Init(); os.Exit(len(os.Args) - 1) }\n'
+    )
     module.write("main.go", source)
     module.call("go", "build", "-o", "program", "main.go")
     module.call("go", "test", "-c", "-ldflags=-s -w", "-o", "suite", "./a/util")
-    module.write("perfward.ini", "[test program]\nrun = ./program\n[test suite]\nrun = ./suite -test.run Work\n")
+    module.write(
+        "perfward.ini", "[test program]\nrun = ./program\n[test suite]\nrun = ./suite -test.run Work\n"
+    )
     _, results = gate(module, *NATIVE, "--cases")
     assert set(results) == {"program", "suite :: TestWork", "suite :: TestWorkless"}
 
@@ -255,7 +264,19 @@ def test_only_a_test_binary_gets_test_flags(module):
 @pytest.mark.slow
 def test_explain_names_the_function(module):
     work_more(module)
-    gate(module, "--cases", "--steady", "--against", "HEAD~", "--", "go", "test", "-run=Work$", "./a/...", status=1)
+    gate(
+        module,
+        "--cases",
+        "--steady",
+        "--against",
+        "HEAD~",
+        "--",
+        "go",
+        "test",
+        "-run=Work$",
+        "./a/...",
+        status=1,
+    )
     assert "util.spin" in module.perfward("explain", f"{A} :: TestWork").stdout
 
 
