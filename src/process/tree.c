@@ -11,6 +11,8 @@
 enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
+	FIELD_REAPED_USER = 16,
+	FIELD_REAPED_SYSTEM = 17,
 	FIELD_THREADS = 20,
 	FIELD_START = 22,
 	MAX_FREEZE_ROUNDS = 100,
@@ -21,6 +23,7 @@ struct process {
 	pid_t pid;
 	pid_t parent;
 	uint64_t start;
+	uint64_t reaped_ticks;
 	char state;
 	bool alive;
 	bool member;
@@ -49,6 +52,8 @@ static bool read_process(pid_t pid, struct process *ret)
 		.pid = pid,
 		.parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
 		.start = strtoull(fields[FIELD_START], NULL, 10),
+		.reaped_ticks = strtoull(fields[FIELD_REAPED_USER], NULL, 10) +
+				strtoull(fields[FIELD_REAPED_SYSTEM], NULL, 10),
 		.state = *fields[FIELD_STATE],
 		/* A process whose first thread has left shows as a zombie. */
 		.alive = *fields[FIELD_STATE] != 'Z' || strtol(fields[FIELD_THREADS], NULL, 10) > 1,
@@ -64,12 +69,17 @@ struct tree_birth tree_birth_of(pid_t pid)
 	return (struct tree_birth){ process.start, pid };
 }
 
+static struct tree_member describe(const struct process *process)
+{
+	return (struct tree_member){ process->parent, process->state, process->alive, process->reaped_ticks };
+}
+
 bool tree_look_at(pid_t id, struct tree_member *ret)
 {
 	struct process process;
 	if (!read_process(id, &process))
 		return false;
-	*ret = (struct tree_member){ process.parent, process.state };
+	*ret = describe(&process);
 	return true;
 }
 
@@ -128,10 +138,11 @@ static bool is_member(const struct process_tree *tree, const process_list *all, 
 	return parent && parent->member;
 }
 
-size_t tree_signal(const struct process_tree *tree, int signal_number)
+size_t tree_visit(const struct process_tree *tree,
+		  bool (*visit)(void *context, pid_t pid, const struct tree_member *member), void *context)
 {
 	AUTO_ARRAY process_list all = { 0 };
-	size_t alive = 0;
+	size_t count = 0;
 
 	list_candidates(tree, &all);
 	/* Pids wrap around, so a child can come before its parent. */
@@ -141,10 +152,22 @@ size_t tree_signal(const struct process_tree *tree, int signal_number)
 			if (process->member || !is_member(tree, &all, process))
 				continue;
 			process->member = grew = true;
-			alive += process->alive && kill(process->pid, signal_number) == 0;
+
+			const struct tree_member member = describe(process);
+			count += visit(context, process->pid, &member);
 		}
 	}
-	return alive;
+	return count;
+}
+
+static bool send_signal(void *signal_number, pid_t pid, const struct tree_member *member)
+{
+	return member->is_alive && kill(pid, *(const int *)signal_number) == 0;
+}
+
+size_t tree_signal(const struct process_tree *tree, int signal_number)
+{
+	return tree_visit(tree, send_signal, &signal_number);
 }
 
 void tree_kill(const struct process_tree *tree)

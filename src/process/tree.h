@@ -26,12 +26,19 @@ struct tree_birth tree_birth_of(pid_t pid);
 struct tree_member {
 	pid_t parent;
 	char state; /* the letter that ps shows */
+	bool is_alive;
+	uint64_t reaped_ticks; /* the CPU time of the children that it has waited for, in the unit of times()
+				*/
 };
 
 /* Looks at a process or a thread. Returns false if it is gone. */
 bool tree_look_at(pid_t id, struct tree_member *ret);
 
 bool tree_is_stopped(pid_t pid);
+
+/* Visits each member, zombies too, and returns how often visit() has said yes. */
+size_t tree_visit(const struct process_tree *tree,
+		  bool (*visit)(void *context, pid_t pid, const struct tree_member *member), void *context);
 
 /* Returns the number of living members. Signal 0 only counts them. */
 size_t tree_signal(const struct process_tree *tree, int signal_number);
