@@ -23,7 +23,8 @@ rooms = {
     'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',
   ],
   'counter': [
-    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'exact_costs', 'mappings', 'native', 'none', 'perf',
+    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'exact_costs', 'exact_gaps',
+    'mappings', 'native', 'none', 'perf',
     'perf_counts', 'raw_events', 'valgrind',
   ],
   'display': [
@@ -102,7 +103,8 @@ rooms = {
     'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
   ],
   'run': [
-    'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'files', 'identity', 'job', 'machine', 'metrics', 'naming',
+    'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'cpu_clock', 'files',
+    'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
     'window_counter',
   ],

@@ -2,6 +2,7 @@
  * the kernel with perf_event_open() and starts no process, since every wrapped test pays for the choice. */
 #include "counter/counter.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "counter/encoding.h"
@@ -216,4 +217,20 @@ int counter_choose(const char *name, const struct counter_request *request, cons
 	if (*ret == &counter_exact && !counter_is_auto(name))
 		*ret = exact_or_stand_in(request);
 	return 0;
+}
+
+bool count_has_value(const struct count *count)
+{
+	return count->state == READING_COUNTED || count->state == READING_SCALED;
+}
+
+void count_add(struct count *sum, const struct count *part)
+{
+	if (!count_has_value(sum))
+		return;
+
+	quantity value = !part->is_peak ? sum->value + part->value : MAX(sum->value, part->value);
+	if (part->state != READING_COUNTED || (sum->state == READING_COUNTED && !sum->why))
+		*sum = *part;
+	sum->value = value;
 }

@@ -31,10 +31,10 @@ struct counter_request {
 	unsigned named_costs;            /* those of them that the user has named, as events */
 	bool regions;                    /* start switched off */
 	bool cases;                      /* the command may switch counting, and the caller may split() */
-	int control_fd;     /* with regions or cases: the pipe through which the command switches counting */
-	const char *perf;   /* the perf program; NULL for the one in PATH */
-	int64_t started_ns; /* since 1970: a file that has changed since then is FILE_FRESH */
-	unsigned steady;    /* the parts to hold still, as enum steady_part */
+	int control_fd, ack_fd; /* with either: the pipes through which the command switches counting */
+	const char *perf;       /* the perf program; NULL for the one in PATH */
+	int64_t started_ns;     /* since 1970: a file that has changed since then is FILE_FRESH */
+	unsigned steady;        /* the parts to hold still, as enum steady_part */
 	bool prefers_perf; /* its file or its events are wanted: "auto" then takes perf wherever that works */
 };
 
@@ -47,7 +47,13 @@ struct count {
 	const char *why;     /* the cause when there is no value; with one, a remark for the user, or NULL */
 	const char *hint;    /* the remedy; may be NULL */
 	bool only_if_failed; /* the remark is of no use if the command has passed */
+	bool is_peak;        /* of several stretches it is the highest, and not the sum */
 };
+
+bool count_has_value(const struct count *count);
+
+/* Adds the count of another stretch. A sum is only as good as its worst part. */
+void count_add(struct count *sum, const struct count *part);
 
 /* The first member of each counter's own state. */
 struct counter {
@@ -107,6 +113,11 @@ struct counter_kind {
 	/* While counting is off: gives what has been counted since the last split, as read() does, and starts
 	 * again from zero. NULL for a counter that cannot tell the cases of one process apart. */
 	int (*split)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);
+
+	/* Optional, while counting is off and just after a split. Says which case is counted next, by a
+	 * number below COSTS_CASES that stays the same for all its stretches; 0 for regions without a name.
+	 */
+	void (*choose)(struct counter *counter, unsigned case_number);
 
 	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured. */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);

@@ -3,8 +3,10 @@
  * regions need. */
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "counter/exact_costs.h"
+#include "counter/exact_gaps.h"
 #include "counter/valgrind.h"
 #include "model/costs.h"
 #include "model/unit.h"
@@ -17,11 +19,16 @@ struct exact {
 	struct counter counter;
 	struct handoff handoff;
 	char *tool;
-	bool regions;
 	bool on;
 	bool has_costs;
 	struct tally total_at_on;
-	struct tally counted; /* in the stretches that have ended */
+	bool has_split;
+	struct gap_watch gaps;
+
+	/* Of the stretches that have ended since the last split. */
+	struct tally counted;
+	bool has_stretch;
+	bool has_gap;
 };
 
 static const struct counter_metric metrics[] = {
@@ -68,6 +75,20 @@ static void exact_close(struct counter *counter)
 
 DEFINE_CLEANUP(struct counter *, exact_close)
 
+static void describe_channel(const struct counter_request *request, struct ledger_channel *channel)
+{
+	struct stat control, ack;
+
+	if (!(request->regions || request->cases) || fstat(request->control_fd, &control) < 0 ||
+	    fstat(request->ack_fd, &ack) < 0)
+		return;
+	channel->device = control.st_dev;
+	channel->control_inode = control.st_ino;
+	channel->ack_inode = ack.st_ino;
+	channel->knows_cases = request->cases;
+	channel->is_obeyed = request->regions;
+}
+
 static int exact_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
 	struct exact *exact = memory_alloc(1, sizeof(*exact));
@@ -79,9 +100,8 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	exact->handoff.tool = exact->tool;
 	exact->handoff.ledger->files.started_ns = request->started_ns;
 	exact->handoff.ledger->steady.parts = request->steady;
-	exact_costs_ask(request, &exact->handoff.ledger->costs);
-	exact->regions = request->regions || request->cases;
-	exact->has_costs = request->costs != 0;
+	exact->handoff.ledger->costs.is_wanted = exact->has_costs = request->costs != 0;
+	describe_channel(request, &exact->handoff.ledger->channel);
 	*ret = TAKE(counter);
 	return 0;
 }
@@ -118,9 +138,17 @@ static int read_total(const struct exact *exact, const struct ledger_mark *mark,
 		ret->costs.copied_bytes += costs->copied_bytes;
 		ret->costs.allocations += costs->allocations;
 		ret->costs.allocated_bytes += costs->allocated_bytes;
-		ret->costs.peak_heap = MAX(ret->costs.peak_heap, page.costs.peak_heap);
 	}
 	return 0;
+}
+
+/* What an earlier case, or the time between cases, has left in the ledger must not spoil the next one. */
+static void forget_what_is_over(struct exact *exact)
+{
+	if (!exact->has_gap)
+		gaps_forget_ended(&exact->gaps, &exact->handoff);
+	if (!exact->has_stretch)
+		__atomic_store_n(&exact->handoff.ledger->costs.unseen_heap, UNSEEN_NONE, __ATOMIC_SEQ_CST);
 }
 
 static int switch_to(struct exact *exact, bool on, const struct ledger_mark *mark, struct diag *diag)
@@ -129,37 +157,48 @@ static int switch_to(struct exact *exact, bool on, const struct ledger_mark *mar
 
 	if (on == exact->on)
 		return 0;
-	TRY(read_total(exact, mark, &total, diag));
-	if (on)
-		exact->total_at_on = total;
-	else
-		tally_add_stretch(&exact->counted, &exact->total_at_on, &total);
+	if (on && exact->has_split)
+		forget_what_is_over(exact);
+	TRY(read_total(exact, mark, on ? &exact->total_at_on : &total, diag));
 	exact->on = on;
+	if (on)
+		return 0;
+	tally_add_stretch(&exact->counted, &exact->total_at_on, &total);
+	exact->has_stretch = true;
+	exact->has_gap |= exact->handoff.ledger->n_gaps > 0;
 	return 0;
 }
 
 static int exact_toggle(struct counter *counter, bool on, struct diag *diag)
 {
 	struct exact *exact = (struct exact *)counter;
-	struct ledger_mark *shared = &exact->handoff.ledger->marks[on];
-	bool fresh = __atomic_exchange_n(&shared->fresh, 0, __ATOMIC_SEQ_CST);
-	struct ledger_mark mark = *shared;
-	bool is_marked = fresh && exact->regions;
+	struct ledger_mark *mark = &exact->handoff.ledger->channel.marks[on];
 
 	/* A process that has left a mark has told the others itself. */
-	if (!is_marked)
-		costs_switch(&exact->handoff.ledger->costs, on);
-	return switch_to(exact, on, is_marked ? &mark : NULL, diag);
+	if (__atomic_exchange_n(&mark->fresh, 0, __ATOMIC_SEQ_CST))
+		return switch_to(exact, on, mark, diag);
+	costs_switch(&exact->handoff.ledger->costs, on);
+	return switch_to(exact, on, NULL, diag);
 }
 
-static int exact_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
+static void exact_choose(struct counter *counter, unsigned case_number)
 {
 	struct exact *exact = (struct exact *)counter;
-	const struct ledger *ledger = exact->handoff.ledger;
 
-	TRY(switch_to(exact, false, NULL, diag));
+	exact->has_split = true;
+	exact->handoff.ledger->channel.is_obeyed = true;
+	exact->handoff.ledger->costs.case_number = case_number;
+}
+
+/* A gap may lie outside all the stretches. With minds_any_gap it spoils the counts all the same. */
+static void take_counts(struct exact *exact, bool minds_any_gap, struct count *counts, struct arena *arena)
+{
+	struct counter *counter = &exact->counter;
+	struct ledger *ledger = exact->handoff.ledger;
+
+	exact->counted.peak_heap = __atomic_exchange_n(&ledger->costs.peak_heap, 0, __ATOMIC_SEQ_CST);
 	counts[0] = (struct count){ .state = READING_COUNTED, .value = exact->counted.instructions };
-	if (exact->counted.instructions == 0) {
+	if (exact->counted.instructions == 0 && (exact->has_stretch || !exact->has_split)) {
 		counts[0] =
 			(struct count){ .state = READING_UNMEASURED, .why = "no instruction was counted" };
 	} else {
@@ -172,7 +211,9 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 		counter->version = "valgrind " VGTOOL_VALGRIND " (portable core)";
 #endif
 	counter->causes = ledger->steady.causes;
-	valgrind_explain(ledger, &counts[0], arena);
+	counter->syscalls = NULL;
+	if (minds_any_gap || exact->has_gap)
+		valgrind_explain(ledger, &counts[0], arena);
 
 	/* What has escaped the count of instructions is missing from every cost too. */
 	for (size_t i = 0; i < N_COSTS; i++)
@@ -181,13 +222,21 @@ static int exact_read(struct counter *counter, struct count *counts, struct aren
 		exact_costs_read(&exact->counted, &ledger->costs, counts + 1, arena);
 		counter->syscalls = exact_costs_name_syscalls(&exact->counted, arena);
 	}
-	return 0;
+	exact->counted = (struct tally){ 0 };
+	exact->has_stretch = exact->has_gap = false;
 }
 
 static int exact_split(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
 {
-	TRY(exact_read(counter, counts, arena, diag));
-	((struct exact *)counter)->counted = (struct tally){ 0 };
+	(void)diag;
+	take_counts((struct exact *)counter, false, counts, arena);
+	return 0;
+}
+
+static int exact_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
+{
+	TRY(switch_to((struct exact *)counter, false, NULL, diag));
+	take_counts((struct exact *)counter, true, counts, arena);
 	return 0;
 }
 
@@ -216,6 +265,7 @@ const struct counter_kind counter_exact = {
 	.exec = exact_exec,
 	.toggle = exact_toggle,
 	.split = exact_split,
+	.choose = exact_choose,
 	.read = exact_read,
 	.list_files = exact_list_files,
 	.close = exact_close,

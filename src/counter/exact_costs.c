@@ -3,7 +3,6 @@
 #include "counter/exact_costs.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "model/conditions.h"
@@ -58,20 +57,8 @@ void tally_add_stretch(struct tally *sum, const struct tally *start, const struc
 	sum->costs.copied_bytes += growth(start->costs.copied_bytes, end->costs.copied_bytes);
 	sum->costs.allocations += growth(start->costs.allocations, end->costs.allocations);
 	sum->costs.allocated_bytes += growth(start->costs.allocated_bytes, end->costs.allocated_bytes);
-	sum->costs.peak_heap = end->costs.peak_heap;
 	for (size_t i = 0; i < COSTS_SYSCALLS; i++)
 		sum->syscalls.of[i] += growth(start->syscalls.of[i], end->syscalls.of[i]);
-}
-
-void exact_costs_ask(const struct counter_request *request, struct ledger_costs *ledger)
-{
-	struct stat control;
-
-	ledger->is_wanted = request->costs != 0;
-	if ((request->regions || request->cases) && fstat(request->control_fd, &control) == 0) {
-		ledger->control_device = control.st_dev;
-		ledger->control_inode = control.st_ino;
-	}
 }
 
 void exact_costs_read(const struct tally *tally, const struct ledger_costs *ledger, struct count *counts,
@@ -81,13 +68,14 @@ void exact_costs_read(const struct tally *tally, const struct ledger_costs *ledg
 		[COST_COPIED_BYTES] = tally->costs.copied_bytes,
 		[COST_ALLOCATIONS] = tally->costs.allocations,
 		[COST_ALLOCATED_BYTES] = tally->costs.allocated_bytes,
-		[COST_PEAK_HEAP] = tally->costs.peak_heap,
+		[COST_PEAK_HEAP] = tally->peak_heap,
 	};
 
 	for (size_t i = 0; i < COSTS_SYSCALLS; i++)
 		values[COST_SYSCALLS] += tally->syscalls.of[i];
 	for (size_t i = 0; i < N_COSTS; i++)
 		counts[i] = (struct count){ READING_COUNTED, values[i], counter_costs[i].unit };
+	counts[COST_PEAK_HEAP].is_peak = true;
 	if (ledger->unseen_heap == UNSEEN_NONE)
 		return;
 

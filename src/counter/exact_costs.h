@@ -9,13 +9,11 @@ struct tally {
 	uint64_t instructions;
 	struct slot_costs costs;
 	struct syscall_counts syscalls;
+	uint64_t peak_heap; /* only of stretches */
 };
 
-/* Adds what was counted between two moments. The peak is not a sum, and the later one holds it. */
+/* Adds what was counted between two moments. That leaves the peak alone. */
 void tally_add_stretch(struct tally *sum, const struct tally *start, const struct tally *end);
-
-/* Tells the tool what the request wants. */
-void exact_costs_ask(const struct counter_request *request, struct ledger_costs *ledger);
 
 /* Fills a count for each enum cost. */
 void exact_costs_read(const struct tally *tally, const struct ledger_costs *ledger, struct count *counts,

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "model/conditions.h"
 #include "model/series.h"
 #include "util/text.h"
 
@@ -40,7 +41,7 @@ static int compare_rises(const void *left, const void *right)
 /* Gives each count as after, in the order of the names. Returns false if the text is malformed. */
 static bool parse_calls(const char *text, struct arena *arena, call_list *ret)
 {
-	for (char *rest = arena_strdup(arena, text); rest;) {
+	for (char *rest = text ? arena_strdup(arena, text) : NULL; rest;) {
 		char *count = text_trim(strsep(&rest, ","));
 		struct grown_call call = { strsep(&count, " ") };
 		if (!count || number_parse(count, &call.after) < 0 || call.after < 0)
@@ -49,6 +50,26 @@ static bool parse_calls(const char *text, struct arena *arena, call_list *ret)
 	}
 	ARRAY_SORT(ret, compare_names);
 	return true;
+}
+
+const char *calls_add(const char *first, const char *second, quantity divisor, struct arena *arena)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	AUTO_ARRAY call_list calls = { 0 };
+	AUTO_ARRAY string_list items = { 0 };
+	char number[NUMBER_TEXT_MAX];
+
+	if (!parse_calls(first, &scratch, &calls) || !parse_calls(second, &scratch, &calls) ||
+	    calls.count == 0)
+		return NULL;
+	ARRAY_FOREACH(call, &calls) {
+		if (call + 1 < calls.items + calls.count && compare_names(call, call + 1) == 0)
+			call[1].after += call->after;
+		else
+			words_add(&items, &scratch, "%s %s", call->name,
+				  number_format(number, call->after / divisor));
+	}
+	return arena_strdup(arena, conditions_of_settings(&items, &scratch));
 }
 
 struct grown_calls calls_compare(const char *before, const char *after, struct arena *arena)

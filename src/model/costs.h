@@ -31,5 +31,9 @@ struct grown_calls {
 	size_t count;
 };
 
+/* The value of TAG_SYSCALLS for the calls of two such values together, each count divided by divisor. Either
+ * may be NULL for no call, and so may the result. */
+const char *calls_add(const char *first, const char *second, quantity divisor, struct arena *arena);
+
 /* Takes two values of TAG_SYSCALLS. If either is NULL or malformed, nothing is known to have grown. */
 struct grown_calls calls_compare(const char *before, const char *after, struct arena *arena);

@@ -45,7 +45,7 @@ static struct count try_alone(struct job *job, const char *event)
 	return count;
 }
 
-int job_drop_uncountable(struct job *job, int failure, struct diag *diag)
+bool job_drop_uncountable(struct job *job, int failure)
 {
 	struct event_list *list = &job->events;
 	struct count alone[EVENTS_MAX];
@@ -53,24 +53,24 @@ int job_drop_uncountable(struct job *job, int failure, struct diag *diag)
 
 	if (job->kind != &counter_perf || (failure != -EACCES && failure != -ENOTSUP) || n_events < 2 ||
 	    try_alone(job, "task-clock:u").why)
-		return 0;
+		return false;
 	for (size_t i = 0; i < n_events; i++) {
 		alone[i] = try_alone(job, list->events.items[i].name);
 		n_dropped += alone[i].why != NULL;
 	}
 	if (n_dropped == 0 || n_dropped == n_events)
-		return 0;
+		return false;
 
 	for (size_t i = 0, kept = 0; i < n_events; i++) {
 		if (!alone[i].why) {
 			kept++;
 			continue;
 		}
-		TRY(job_add_uncountable(job, &list->events.items[kept], alone[i], diag));
+		job_add_uncountable(job, &list->events.items[kept], alone[i]);
 		event_list_remove(list, kept);
 	}
 	job->n_counts = list->events.count;
-	return 1;
+	return true;
 }
 
 static bool group_has(const struct job *job, const struct count *counts, int group, const char *why)

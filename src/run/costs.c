@@ -21,7 +21,6 @@
 
 #define CONDITION_COSTS_COUNTER "counter of costs"
 #define PYTHON_PART "Python's objects of up to 512 bytes; set PYTHONMALLOC=malloc to count them"
-#define ONE_EXECUTION "with --counter exact, it runs only once"
 
 enum {
 	FAR_LESS_FACTOR = 3,
@@ -197,15 +196,15 @@ static int prepare_again(struct job *job, struct diag *diag)
 	return 0;
 }
 
-/* A test that finds its work done, as make does, would show none of its costs. Only a PMU can tell. */
-static bool has_done_far_less(const struct job *job, const struct count *instructions)
+bool run_costs_show_far_less(const struct readings *readings, const struct count *instructions,
+			     quantity iterations)
 {
-	ARRAY_FOREACH(entry, &job->readings.entries) {
+	ARRAY_FOREACH(entry, &readings->entries) {
 		const char *name = entry->reading.metric;
 		bool is_alike = metric_is_named(name, "instructions:u") ||
 				(metric_is_named(name, "instructions") && entry->reading.user_only);
 		if (is_alike && entry->samples.count > 0 && instructions->state == READING_COUNTED)
-			return entry->samples.items[0] >
+			return entry->samples.items[0] * (iterations > 0 ? iterations : 1) >
 			       FAR_LESS_FACTOR * instructions->value + FAR_LESS_INSTRUCTIONS;
 	}
 	return false;
@@ -230,22 +229,17 @@ static int measure_apart(struct job *job, struct repeat *repeat, struct diag *di
 	if (repeat->end.timed_out)
 		return diag_fail(diag, -ETIME, "raise its timeout, or gate's --timeout-scale",
 				 "the command timed out when it ran again, under the exact counter");
-	if (!end.passed && repeat->counts[0].state == READING_COUNTED)
+	if (!end.passed && (repeat->counts[0].state == READING_COUNTED || repeat->cases.has_begun))
 		return diag_fail(
 			diag, -EIO,
 			"make it able to run twice in a row; with --counter exact, it runs only once "
 			"and its output is shown",
 			"the command ended with status %d when it ran again, under the exact counter",
 			end.status);
-	if (has_done_far_less(job, &repeat->counts[0]))
+	if (run_costs_show_far_less(&job->readings, &repeat->counts[0], 1))
 		return diag_fail(diag, -EIO, "have it remove what it leaves behind; " ONE_EXECUTION,
 				 "the command did far less work when it ran again, under the exact counter");
 	return 0;
-}
-
-static int add_costs(struct job *job, const struct repeat *repeat, struct diag *diag)
-{
-	return repeat_add_declared(job, repeat, counter_costs, repeat->counts + 1, diag);
 }
 
 int job_finish_costs(struct job *job, struct diag *diag)
@@ -258,17 +252,20 @@ int job_finish_costs(struct job *job, struct diag *diag)
 		return 0;
 	repeat.counts = counts;
 	if (measure_apart(job, &repeat, &why) < 0) {
+		job->cases.extra_trouble = why;
 		repeat.region_opened = true;
 		for (size_t i = 0; i < N_COSTS; i++)
 			costs[i] = (struct count){ READING_UNMEASURED, .why = why.cause,
 						   .hint = *why.hint ? why.hint : NULL };
 	} else {
 		job_note_costs(job, &repeat);
+		job->cases.extra = repeat.cases;
+		repeat.cases = (struct case_tallies){ 0 };
 		job->costs.version = repeat.version;
 		arena_keep(&job->arena, &job->costs.version);
 	}
 	job->readings.quiet |= !job->end->passed;
-	return job_gather(job, &repeat, add_costs, diag);
+	return job->cases.has_own_counts ? repeat_add_declared(job, &repeat, counter_costs, costs, diag) : 0;
 }
 
 void job_note_costs(struct job *job, const struct repeat *repeat)
@@ -279,20 +276,21 @@ void job_note_costs(struct job *job, const struct repeat *repeat)
 						   arena_strdup(&job->arena, repeat->syscalls) }));
 }
 
-/* Those of the repeat that gives the run its value. The median of an even number may be that of none. */
-static const char *typical_calls(struct job *job)
+/* The median of an even number may be that of no repeat. */
+const char *run_costs_typical_calls(const repeat_calls_list *calls, struct arena *arena)
 {
-	const struct run_costs *costs = &job->costs;
-	quantity *totals = arena_alloc(&job->arena, costs->calls.count, sizeof(*totals));
+	if (calls->count == 0)
+		return NULL;
 
-	for (size_t i = 0; i < costs->calls.count; i++)
-		totals[i] = costs->calls.items[i].total;
+	quantity *totals = arena_alloc(arena, calls->count, sizeof(*totals));
+	for (size_t i = 0; i < calls->count; i++)
+		totals[i] = calls->items[i].total;
 
-	quantity median = stats_median(totals, costs->calls.count);
-	ARRAY_FOREACH(calls, &costs->calls)
-		if (calls->total == median)
-			return calls->by_name;
-	return costs->calls.items[0].by_name;
+	quantity median = stats_median(totals, calls->count);
+	ARRAY_FOREACH(item, calls)
+		if (item->total == median)
+			return item->by_name;
+	return calls->items[0].by_name;
 }
 
 static const char *find_lacking_heap(const struct job *job)
@@ -313,10 +311,11 @@ void job_describe_costs(struct job *job)
 	const char **text = &job->run.machine.conditions;
 
 	*text = conditions_with(*text, CONDITION_COSTS_COUNTER, job->costs.version, &job->arena);
-	if (job->costs.calls.count == 0)
-		return;
-	*text = conditions_with(*text, TAG_SYSCALLS, typical_calls(job), &job->arena);
-	*text = conditions_with(*text, TAG_HEAP_LACKS, find_lacking_heap(job), &job->arena);
+	if (job->counting.costs && (job->costs.version || job->kind == &counter_exact))
+		*text = conditions_with(*text, TAG_HEAP_LACKS, find_lacking_heap(job), &job->arena);
+	job->cases.conditions = *text;
+	*text = conditions_with(*text, TAG_SYSCALLS, run_costs_typical_calls(&job->costs.calls, &job->arena),
+				&job->arena);
 }
 
 void run_costs_free(struct run_costs *costs)

@@ -4,7 +4,10 @@
 
 #include "counter/counter.h"
 
+#define ONE_EXECUTION "with --counter exact, it runs only once"
+
 struct job;
+struct readings;
 struct repeat;
 
 /* The system calls of one repeat. */
@@ -12,10 +15,11 @@ struct repeat_calls {
 	quantity total;
 	const char *by_name;
 };
+typedef ARRAY(struct repeat_calls) repeat_calls_list;
 
 /* Start from a zeroed one. */
 struct run_costs {
-	ARRAY(struct repeat_calls) calls;
+	repeat_calls_list calls;
 	const char *version; /* of the exact counter, if it has made the extra execution */
 
 	/* What the command's streams were before its first repeat, if there is to be an extra execution. */
@@ -43,6 +47,14 @@ void job_note_costs(struct job *job, const struct repeat *repeat);
 
 /* After the last repeat: makes the extra execution if one is needed, and adds its readings. */
 int job_finish_costs(struct job *job, struct diag *diag);
+
+/* Whether the extra execution has counted far fewer instructions than the first repeat of these readings. A
+ * test that finds its work done, as make does, would show none of its costs. Only a PMU can tell. */
+bool run_costs_show_far_less(const struct readings *readings, const struct count *instructions,
+			     quantity iterations);
+
+/* The calls of the repeat that gives a run its value, or NULL if there are none. */
+const char *run_costs_typical_calls(const repeat_calls_list *calls, struct arena *arena);
 
 /* Adds the system calls, and the version of what counted them, to the run's conditions. */
 void job_describe_costs(struct job *job);

@@ -103,6 +103,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 
 	TRY(list_events(plan, &job->events, &job->counting, diag));
 	job->counting.control_fd = job->channel.control[0];
+	job->counting.ack_fd = job->channel.ack[0];
 	job->n_counts = job->events.events.count;
 	if (request->target)
 		return on_target_open(job, diag);
@@ -127,6 +128,7 @@ void job_close(struct job *job)
 	closep(&job->rts_fd);
 	closep(&job->cwd_fd);
 	event_list_free(&job->events);
+	array_free(&job->uncountable);
 	readings_free(&job->readings);
 	run_cases_free(&job->cases);
 	run_costs_free(&job->costs);

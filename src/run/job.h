@@ -12,6 +12,12 @@
 
 #define STATS_VARIABLE "PERFWARD_STATS"
 
+/* An event that has been taken out of the job, and what each run says of it. */
+struct uncountable {
+	const char *name;
+	struct count count;
+};
+
 struct job {
 	const struct run_request *request;
 	const struct plan *plan; /* the request's, less what is pointless if nothing is counted */
@@ -19,6 +25,7 @@ struct job {
 	string_list envp;
 
 	struct event_list events;
+	ARRAY(struct uncountable) uncountable;
 	struct counter_request counting;
 	const struct counter_kind *kind;
 	size_t n_counts;             /* that the counter gives for each repeat */

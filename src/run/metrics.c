@@ -11,6 +11,14 @@ enum {
 	BYTES_PER_KIB = 1024
 };
 
+static int add_as_it_is(struct job *job, const struct repeat *repeat, const char *name,
+			const struct count *count, struct diag *diag)
+{
+	if (repeat->of_case.readings)
+		return readings_add(repeat->of_case.readings, name, "", count, diag);
+	return readings_add(&job->readings, name, job->plan->region ? REGION_SUFFIX : "", count, diag);
+}
+
 static int add(struct job *job, const struct repeat *repeat, const char *name, struct count count,
 	       struct diag *diag)
 {
@@ -20,13 +28,10 @@ static int add(struct job *job, const struct repeat *repeat, const char *name, s
 		.hint = "it must write 'enable' to PERF_CTL_FD or PERF_CTL_FIFO; or leave out --region",
 	};
 
-	if (repeat->of_case)
-		return readings_add(repeat->of_case, name, "", &count, diag);
-	if (!job->plan->region)
-		return readings_add(&job->readings, name, "", &count, diag);
-	if (!repeat->region_opened && count.state != READING_UNAVAILABLE)
-		count = never_opened;
-	return readings_add(&job->readings, name, REGION_SUFFIX, &count, diag);
+	bool lacks_region = job->plan->region && !repeat->region_opened && !repeat->of_case.readings;
+	return add_as_it_is(job, repeat, name,
+			    lacks_region && count.state != READING_UNAVAILABLE ? &never_opened : &count,
+			    diag);
 }
 
 /* A PMU that does not work, or lacks a raw event, gives a zero in place of an error. */
@@ -41,11 +46,11 @@ static void doubt_zero(struct job *job, const char *event, struct count *count)
 					 .hint = PERF_LIST_HINT };
 }
 
-int job_add_uncountable(struct job *job, const struct event *event, struct count count, struct diag *diag)
+void job_add_uncountable(struct job *job, const struct event *event, struct count count)
 {
 	count.state = event->optional ? READING_UNAVAILABLE : READING_UNMEASURED;
-	return readings_add(&job->readings, event->name, job->plan->region ? REGION_SUFFIX : "", &count,
-			    diag);
+	ARRAY_PUSH(&job->uncountable,
+		   ((struct uncountable){ arena_strdup(&job->arena, event->name), count }));
 }
 
 static int add_events(struct job *job, const struct repeat *repeat, struct diag *diag)
@@ -53,7 +58,7 @@ static int add_events(struct job *job, const struct repeat *repeat, struct diag 
 	for (size_t i = 0; i < job->events.events.count; i++) {
 		const struct event *event = &job->events.events.items[i];
 		struct count count = repeat->counts[i];
-		if ((count.state == READING_COUNTED || count.state == READING_SCALED) && count.value == 0)
+		if (count_has_value(&count) && count.value == 0)
 			doubt_zero(job, event->name, &count);
 		if (count.state == READING_UNAVAILABLE && !event->optional)
 			count.state = READING_UNMEASURED;
@@ -91,7 +96,17 @@ static int add_declared_metrics(struct job *job, const struct repeat *repeat, st
 	return 0;
 }
 
-int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag)
+/* Nothing tells a case's time in the kernel from the rest, and a rehearsal only needs their sum. */
+static int add_times_of_case(struct job *job, const struct repeat *repeat, struct diag *diag)
+{
+	struct count wall = repeat->of_case.wall, cpu = repeat->of_case.cpu;
+
+	wall.unit = cpu.unit = UNIT_NS;
+	TRY(add(job, repeat, "wall-time", wall, diag));
+	return job->plan->rehearsal ? add(job, repeat, "user-time", cpu, diag) : 0;
+}
+
+static int add_resources(struct job *job, const struct repeat *repeat, struct diag *diag)
 {
 	const struct rusage *usage = &repeat->end.usage;
 	const struct {
@@ -106,12 +121,20 @@ int repeat_add_readings(struct job *job, const struct repeat *repeat, struct dia
 		{ "max-rss", (quantity)usage->ru_maxrss * BYTES_PER_KIB, UNIT_BYTES, false },
 	};
 
-	TRY((job->kind->metrics ? add_declared_metrics : add_events)(job, repeat, diag));
-	for (size_t i = 0; !job->kind->slows && i < LENGTH(resources); i++) {
+	for (size_t i = 0; i < LENGTH(resources); i++) {
 		const struct count count = { READING_COUNTED, resources[i].value, resources[i].unit };
-		if (count.value >= 0 &&
-		    (!(job->plan->region || repeat->of_case) || resources[i].known_for_regions))
+		if (count.value >= 0 && (!job->plan->region || resources[i].known_for_regions))
 			TRY(add(job, repeat, resources[i].name, count, diag));
 	}
 	return 0;
+}
+
+int repeat_add_readings(struct job *job, const struct repeat *repeat, struct diag *diag)
+{
+	ARRAY_FOREACH(event, &job->uncountable)
+		TRY(add_as_it_is(job, repeat, event->name, &event->count, diag));
+	TRY((job->kind->metrics ? add_declared_metrics : add_events)(job, repeat, diag));
+	if (job->kind->slows)
+		return 0;
+	return (repeat->of_case.readings ? add_times_of_case : add_resources)(job, repeat, diag);
 }

@@ -118,8 +118,7 @@ static int execute(struct job *job, struct target_job *work, string_list *words,
 		on_target_close(on_target);
 		TRY(target_open(&on_target->options, &on_target->target, diag));
 
-		int has_dropped = job_drop_uncountable(job, result, diag);
-		TRY(has_dropped);
+		bool has_dropped = job_drop_uncountable(job, result);
 		if (!has_dropped && result == -ENOTSUP) {
 			*diag = on_target->trouble;
 			return result;

@@ -5,10 +5,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #include "util/cleanup.h"
 #include "util/clock.h"
 #include "util/text.h"
+
+enum {
+	LAST_READS = 16 /* which empty a full pipe */
+};
 
 /* perf sends the NUL too, and clients count on five bytes. */
 static const char ACK[] = "ack\n", NAK[] = "nak\n";
@@ -33,23 +38,23 @@ void region_channel_close(struct region_channel *channel)
 	}
 }
 
+static bool has_bytes(int fd)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0;
+}
+
 static void drain(int fd)
 {
 	char bytes[PIPE_BUF];
-	while (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0 &&
-	       read(fd, bytes, sizeof(bytes)) > 0)
+	while (has_bytes(fd) && read(fd, bytes, sizeof(bytes)) > 0)
 		continue;
 }
 
-void regions_begin(struct regions *regions, const struct region_channel *channel, struct counter *counter,
-		   const struct counter_request *request, struct case_tallies *cases)
+void regions_begin(struct regions *regions)
 {
-	*regions = (struct regions){
-		.channel = channel, .counter = counter, .request = request, .cases = cases
-	};
-	regions->current = request->regions ? &cases->unnamed : NULL;
-	drain(channel->control[0]);
-	drain(channel->ack[0]);
+	regions->current = regions->request->regions ? &regions->cases->unnamed : NULL;
+	drain(regions->channel->control[0]);
+	drain(regions->channel->ack[0]);
 }
 
 static void bear(struct regions *regions, int result)
@@ -60,34 +65,49 @@ static void bear(struct regions *regions, int result)
 	regions->counter = NULL;
 }
 
-static void stop_clock(struct regions *regions)
+static void start_clocks(struct regions *regions)
 {
 	if (regions->since_ns)
-		regions->current->wall_ns += clock_monotonic_ns() - regions->since_ns;
-	regions->since_ns = 0;
-	regions->wall_ns = regions->cases->unnamed.wall_ns;
+		return;
+	if (regions->cpu_clock)
+		regions->cpu_since_ns = cpu_clock_read_ns(regions->cpu_clock);
+	regions->since_ns = clock_monotonic_ns();
 }
 
+static void stop_clocks(struct regions *regions)
+{
+	if (!regions->since_ns)
+		return;
+	regions->current->wall_ns += clock_monotonic_ns() - regions->since_ns;
+	regions->since_ns = 0;
+
+	int64_t cpu_ns =
+		regions->cpu_clock ? cpu_clock_read_ns(regions->cpu_clock) - regions->cpu_since_ns : 0;
+	regions->current->cpu_ns += MAX(cpu_ns, 0);
+}
+
+/* The counter hears of each line that switches, even to the state that it is in: the exact one has been left
+ * a mark for it, which must not be taken for that of a later line. */
 static void toggle(struct regions *regions, bool on)
 {
 	if (!on)
-		stop_clock(regions);
+		stop_clocks(regions);
 	if (regions->counter)
 		bear(regions, regions->counter->kind->toggle(regions->counter, on, &regions->diag));
-	if (on && !regions->since_ns)
-		regions->since_ns = clock_monotonic_ns();
+	if (on)
+		start_clocks(regions);
 	regions->has_counted |= on;
 	regions->opened |= on && regions->current == &regions->cases->unnamed;
 }
 
-/* Gives the current case what has been counted for it. */
+/* Switches counting off, and gives the current case what has been counted for it. */
 static void split(struct regions *regions)
 {
-	if (!regions->has_counted)
-		return;
 	toggle(regions, false);
+	if (regions->has_counted)
+		bear(regions,
+		     case_tallies_split(regions->cases, regions->current, regions->counter, &regions->diag));
 	regions->has_counted = false;
-	bear(regions, case_tallies_split(regions->cases, regions->current, regions->counter, &regions->diag));
 }
 
 /* Until the command speaks of cases, it is counted as a whole. */
@@ -99,11 +119,10 @@ static void begin_cases(struct regions *regions)
 	if (counter && !counter->kind->split)
 		bear(regions, diag_fail(&regions->diag, -ENOTSUP, counter_hint_beyond_cachegrind(),
 					"the %s counter cannot count cases", counter->kind->name));
-	if (regions->request->regions)
+	if (regions->current)
 		return;
-	regions->current = &regions->cases->unnamed;
+	regions->current = &regions->cases->unwanted;
 	regions->has_counted = true;
-	split(regions);
 }
 
 /* A backslash stands before each backslash of a name, and before the letter n for a line feed. */
@@ -120,6 +139,12 @@ static char *unescape(char *name)
 	return name;
 }
 
+static void announce_case(const struct regions *regions)
+{
+	if (regions->counter && regions->counter->kind->choose)
+		regions->counter->kind->choose(regions->counter, case_tallies_number(regions->cases, regions->current));
+}
+
 /* Returns whether the case is wanted. */
 static bool choose_case(struct regions *regions, char *name)
 {
@@ -127,16 +152,25 @@ static bool choose_case(struct regions *regions, char *name)
 
 	if (!cases->has_begun)
 		begin_cases(regions);
+	regions->has_cut_case |= regions->since_ns && regions->current != &cases->unnamed;
 	split(regions);
-	if (cases->items.count >= CASES_MAX && regions->counter)
-		bear(regions, diag_fail(&regions->diag, -E2BIG, NULL,
-					"the command has named more than %d cases", CASES_MAX));
-	if (!*name)
-		regions->current = regions->request->regions ? &cases->unnamed : NULL;
+	if (*name || regions->is_line_damaged)
+		regions->current = case_tallies_choose(cases, unescape(name), !regions->is_line_damaged);
 	else
-		regions->current =
-			cases->items.count < CASES_MAX ? case_tallies_find(cases, unescape(name)) : NULL;
-	return !*name || regions->current;
+		regions->current = regions->request->regions ? &cases->unnamed : &cases->unwanted;
+	announce_case(regions);
+	return (!*name && !regions->is_line_damaged) || regions->current != &cases->unwanted;
+}
+
+/* A pipe does not tell who has written to it. But of two who take turns at it, sooner or later one finds
+ * counting on already, or finds that the other has ended its case. */
+static void obey_switch(struct regions *regions, bool on)
+{
+	bool is_on = regions->since_ns != 0;
+
+	if (on ? is_on && regions->current != &regions->cases->unnamed : !is_on && regions->has_cut_case)
+		regions->cases->has_clash = true;
+	toggle(regions, on);
 }
 
 static void describe_case(struct case_tally *tally, const char *line)
@@ -154,34 +188,60 @@ static void describe_case(struct case_tally *tally, const char *line)
 			tally->outcome = i;
 }
 
-/* Forgets what the current case has counted so far. */
+/* Forgets what the current case has counted so far. With a new number, it loses its blocks of the heap too. */
 static void discard(struct regions *regions)
 {
+	if (regions->current == &regions->cases->unnamed)
+		return;
 	split(regions);
 	*regions->current = (struct case_tally){ .outcome = regions->current->outcome };
+	announce_case(regions);
+}
+
+static const char *answer_line(struct regions *regions)
+{
+	char *name = regions->request->cases ? (char *)text_after_prefix(regions->line, "case") : NULL;
+
+	if (name && (!*name || *name == ' '))
+		return choose_case(regions, name + !!*name) ? ACK : NAK;
+
+	const char *word = text_trim(regions->line);
+	if (!*word)
+		return NULL;
+	if (regions->current && (text_equal(word, "enable") || text_equal(word, "disable")))
+		obey_switch(regions, text_equal(word, "enable"));
+	else if (regions->current && text_equal(word, "discard"))
+		discard(regions);
+	else if (regions->current && !regions->is_line_damaged)
+		describe_case(regions->current, word);
+	/* As in perf, every other word is acknowledged as well. */
+	return ACK;
 }
 
 static void obey(struct regions *regions)
 {
-	regions->line[regions->length] = '\0';
-	regions->length = 0;
+	const char *answer = answer_line(regions);
 
-	const char *answer = ACK;
-	char *name = regions->request->cases ? (char *)text_after_prefix(regions->line, "case") : NULL;
-	const char *word = name ? regions->line : text_trim(regions->line);
-	if (!*word)
+	regions->length = 0;
+	regions->line[0] = '\0';
+	regions->is_line_damaged = false;
+	/* The write fails only if acks go unread. */
+	if (answer && write(regions->channel->ack[1], answer, sizeof(ACK)) < 0)
 		return;
-	if (name && (!*name || *name == ' '))
-		answer = choose_case(regions, name + !!*name) ? ACK : NAK;
-	else if (regions->current && (text_equal(word, "enable") || text_equal(word, "disable")))
-		toggle(regions, text_equal(word, "enable"));
-	else if (regions->current && regions->cases->has_begun && text_equal(word, "discard"))
-		discard(regions);
-	else if (regions->current)
-		describe_case(regions->current, word);
-	/* As in perf, every other word is acknowledged as well. The write fails only if acks go unread. */
-	if (write(regions->channel->ack[1], answer, sizeof(ACK)) < 0)
-		return;
+}
+
+/* For perf a NUL ends a word too. To end a name there would make one case of two. */
+static void take_byte(struct regions *regions, char byte)
+{
+	if (byte == '\n' ||
+	    (!byte && !(regions->request->cases && text_after_prefix(regions->line, "case ")))) {
+		obey(regions);
+	} else if (!byte || regions->length == sizeof(regions->line) - 1) {
+		regions->is_line_damaged = true;
+	} else {
+		regions->line[regions->length++] = byte;
+		regions->line[regions->length] = '\0';
+	}
 }
 
 void regions_serve(void *context)
@@ -189,22 +249,35 @@ void regions_serve(void *context)
 	struct regions *regions = context;
 	char bytes[PIPE_BUF];
 	ssize_t size = read(regions->channel->control[0], bytes, sizeof(bytes));
+	bool was_on = regions->since_ns != 0;
 
 	for (ssize_t i = 0; i < size; i++) {
-		if (bytes[i] == '\n' || bytes[i] == '\0')
-			obey(regions);
-		else if (regions->length < sizeof(regions->line) - 1)
-			regions->line[regions->length++] = bytes[i];
+		/* Whoever has written this has not waited for counting to be on. */
+		bool has_opened_case =
+			!was_on && regions->since_ns && regions->current != &regions->cases->unnamed;
+		regions->cases->has_clash |= has_opened_case && bytes[i] != '\0' && bytes[i] != '\n';
+		was_on &= regions->since_ns != 0;
+		take_byte(regions, bytes[i]);
 	}
 	/* perf also takes a word without its newline. */
-	regions->line[regions->length] = '\0';
 	if (text_equal(regions->line, "enable") || text_equal(regions->line, "disable"))
 		obey(regions);
 }
 
 void regions_end(struct regions *regions)
 {
-	if (regions->cases->has_begun)
+	/* A process that the command has left behind may go on writing. */
+	for (int i = 0; i < LAST_READS && has_bytes(regions->channel->control[0]); i++)
+		regions_serve(regions);
+	if (!regions->cases->has_begun) {
+		stop_clocks(regions);
+		return;
+	}
+	if (regions->since_ns) {
+		regions->current->is_left_open = true;
+		if (regions->current->outcome == CASE_PASSED)
+			regions->current->outcome = CASE_UNTOLD;
+	}
+	if (regions->has_counted)
 		split(regions);
-	stop_clock(regions);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "run/case_tallies.h"
+#include "run/cpu_clock.h"
 
 enum {
 	REGION_LINE_MAX = 4096 /* which a pipe takes in one piece */
@@ -20,30 +21,36 @@ int region_channel_open(struct region_channel *channel, struct diag *diag);
 /* Safe on a zeroed channel. */
 void region_channel_close(struct region_channel *channel);
 
-/* The regions of one execution. */
+/* The regions of one execution. Start from a zeroed one, and set the first five. */
 struct regions {
 	const struct region_channel *channel;
 	struct counter *counter; /* NULL once it has failed; the command still gets its acks */
 	const struct counter_request *request;
 	struct case_tallies *cases;
-	struct case_tally *current; /* gets what is counted now; NULL if nothing is to be counted */
-	bool has_counted;           /* since the last split */
-	bool opened;                /* a region outside any case, at least once */
-	int64_t wall_ns;            /* inside those */
-	int error;                  /* of the counter */
+	const struct cpu_clock *cpu_clock; /* NULL if the cases need no CPU time */
+
+	struct case_tally
+		*current; /* gets what is counted now; NULL while the command is counted as a whole */
+	bool has_counted; /* since the last split */
+	bool opened;      /* a region outside any case, at least once */
+	int error;        /* of the counter */
 	struct diag diag;
 
 	int64_t since_ns; /* 0 outside a region */
+	int64_t cpu_since_ns;
+
+	bool has_cut_case; /* a case was chosen while another was being counted */
+
 	char line[REGION_LINE_MAX];
 	size_t length;
+	bool is_line_damaged; /* it has lost its end, or a NUL */
 };
 
-/* Drops whatever an earlier execution left in the pipes. counter may be NULL. */
-void regions_begin(struct regions *regions, const struct region_channel *channel, struct counter *counter,
-		   const struct counter_request *request, struct case_tallies *cases);
+/* Drops whatever an earlier execution left in the pipes. */
+void regions_begin(struct regions *regions);
 
 /* Call when the control pipe is readable. context is a struct regions. */
 void regions_serve(void *context);
 
-/* Closes a region or a case that is still open. */
+/* Obeys the lines that are left, and closes a region or a case that is still open. */
 void regions_end(struct regions *regions);

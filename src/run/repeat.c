@@ -4,8 +4,11 @@
 #include "run/repeat.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "counter/mappings.h"
+#include "model/series.h"
 #include "process/spawn.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
@@ -130,14 +133,10 @@ static int start(struct execution *execution, bool is_last, struct diag *diag)
 	for (int result; (result = start_counter(execution)) < 0;) {
 		TRY(bear(execution, result, diag));
 		const struct counter_kind *stand_in = counter_stand_in(job->kind, &job->counting);
-		if (stand_in && counter_is_auto(job->plan->counter)) {
+		if (stand_in && counter_is_auto(job->plan->counter))
 			job->kind = stand_in;
-		} else {
-			int has_dropped = job_drop_uncountable(job, result, diag);
-			TRY(has_dropped);
-			if (!has_dropped)
-				continue;
-		}
+		else if (!job_drop_uncountable(job, result))
+			continue;
 		TRY(bear(execution, open_counter(execution), diag));
 	}
 	execution->counting = execution->counter != NULL;
@@ -153,8 +152,36 @@ void repeat_mark_all(const struct job *job, enum reading_state state, const stru
 	arena_keep(&repeat->arena, &count.hint);
 	for (size_t i = 0; i < job->n_counts; i++)
 		repeat->counts[i] = count;
-	ARRAY_FOREACH(tally, &repeat->cases.items)
-		tally->counts = repeat->counts;
+	case_tallies_spoil(&repeat->cases, count, true);
+}
+
+/* Once the command has spoken of cases, the counter has only what came after the last split. */
+static void take_unnamed_regions(const struct job *job, struct repeat *repeat)
+{
+	const struct case_tally *unnamed = &repeat->cases.unnamed;
+
+	if (repeat->cases.has_clash)
+		case_tallies_spoil(&repeat->cases,
+				   (struct count){ READING_UNMEASURED, .why = CLASH_WHY, .hint = CLASH_HINT },
+				   false);
+	if (!unnamed->counts)
+		return;
+	memcpy(repeat->counts, unnamed->counts, job->n_counts * sizeof(*repeat->counts));
+	repeat->syscalls = unnamed->syscalls;
+}
+
+static void remark_on_daemon(struct repeat *repeat)
+{
+	struct count *count = &repeat->counts[0];
+
+	count->why =
+		repeat->cases.has_begun
+			? "the command left a process running, whose work counts for each case that it overlaps"
+			: arena_printf(&repeat->arena,
+				       "the command left a process running, which is counted only up to "
+				       "%d ms after the command's end",
+				       RUN_ORPHAN_PATIENCE_MS);
+	count->hint = "have the test wait for it or end it, and the count will be steady";
 }
 
 static void read_counter(struct execution *execution, struct repeat *repeat)
@@ -175,6 +202,7 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 			&execution->trouble, "test a readable copy without those rights",
 			"the kernel does not count a program that is setuid, setgid, unreadable or has capabilities");
 		repeat_mark_all(job, READING_UNMEASURED, &execution->trouble, repeat);
+		case_tallies_spoil(&repeat->cases, repeat->counts[0], false);
 		return;
 	}
 	if (counter->kind->read(counter, repeat->counts, &repeat->arena, &execution->trouble) < 0) {
@@ -182,20 +210,14 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 		return;
 	}
 
-	case_tallies_add_unnamed(&repeat->cases, repeat->counts);
+	repeat->syscalls = counter->syscalls;
+	take_unnamed_regions(job, repeat);
 	if (repeat->counts[0].only_if_failed && job->end->passed)
 		repeat->counts[0].why = repeat->counts[0].hint = NULL;
-	if (has_daemon && !repeat->counts[0].why) {
-		repeat->counts[0].why =
-			arena_printf(&repeat->arena,
-				     "the command left a process running, which is counted only up to "
-				     "%d ms after the command's end",
-				     RUN_ORPHAN_PATIENCE_MS);
-		repeat->counts[0].hint = "have the test wait for it or end it, and the count will be steady";
-	}
+	if (has_daemon && !repeat->counts[0].why)
+		remark_on_daemon(repeat);
 	execution->job->causes |= counter->causes;
 	repeat->file = counter->file;
-	repeat->syscalls = counter->syscalls;
 	repeat->version = counter->version;
 	arena_keep(&repeat->arena, &repeat->version);
 }
@@ -214,19 +236,32 @@ static void wait_out(void *context)
 	job_pass_on_failure(execution->job);
 }
 
+static void start_listening(struct execution *execution, struct cpu_clock *cpu_clock, struct repeat *repeat)
+{
+	const struct job *job = execution->job;
+	size_t prefix_bytes = strlen(job->plan->name) + strlen(CASE_SEPARATOR);
+	bool needs_cpu_time = job->plan->rehearsal && job->counting.cases;
+
+	if (needs_cpu_time)
+		cpu_clock_open(cpu_clock, &execution->launch);
+	repeat->cases = (struct case_tallies){ job->request->cases, job->n_counts,
+					       NAME_MAX_BYTES - MIN(prefix_bytes, NAME_MAX_BYTES) };
+	execution->regions = (struct regions){ &job->channel, execution->counter, &job->counting,
+					       &repeat->cases, needs_cpu_time ? cpu_clock : NULL };
+	regions_begin(&execution->regions);
+	execution->service =
+		(struct launch_service){ job->channel.control[0], regions_serve, &execution->regions };
+}
+
 static int follow(struct execution *execution, struct repeat *repeat, struct diag *diag)
 {
 	struct job *job = execution->job;
 	struct regions *regions = &execution->regions;
 	bool listens = job->counting.regions || job->counting.cases;
+	AUTO(cpu_clock_close) struct cpu_clock cpu_clock = { .fd = -1 };
 
-	if (listens) {
-		repeat->cases =
-			(struct case_tallies){ .filter = job->request->cases, .n_counts = job->n_counts };
-		regions_begin(regions, &job->channel, execution->counter, &job->counting, &repeat->cases);
-		execution->service =
-			(struct launch_service){ job->channel.control[0], regions_serve, regions };
-	}
+	if (listens)
+		start_listening(execution, &cpu_clock, repeat);
 	struct last_act before = memory_set_last_act((struct last_act){ wait_out, execution });
 	launch_release(&execution->launch);
 	int result = launch_wait(&execution->launch, execution->service, &repeat->end, diag);
@@ -238,7 +273,7 @@ static int follow(struct execution *execution, struct repeat *repeat, struct dia
 		regions_end(regions);
 	if (job->counting.regions) {
 		repeat->region_opened = regions->opened;
-		repeat->end.wall_ns = regions->wall_ns;
+		repeat->end.wall_ns = repeat->cases.unnamed.wall_ns;
 	}
 
 	/* A perf that was interrupted leaves a file that looks whole, but covers only part of the run. */

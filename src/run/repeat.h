@@ -13,8 +13,11 @@ struct repeat {
 	bool region_opened;
 	struct case_tallies cases;
 
-	/* If set, the figures are those of one case, and these are its readings. */
-	struct readings *of_case;
+	/* With readings, the counts are those of one case, and end is not set. */
+	struct {
+		struct readings *readings;
+		struct count wall, cpu; /* in ns; only a rehearsal has the second */
+	} of_case;
 
 	const char *version;  /* of the counter; may be NULL */
 	const char *file;     /* what perf wrote; NULL if it did not */
@@ -26,7 +29,7 @@ struct repeat {
  * move job->kind to another counter. */
 int repeat_measure(struct job *job, bool is_last, struct repeat *ret, struct diag *diag);
 
-/* Gives every count that state, for that reason. */
+/* Gives every count that state, for that reason. The cases that the counter has given whole keep theirs. */
 void repeat_mark_all(const struct job *job, enum reading_state state, const struct diag *why,
 		     struct repeat *repeat);
 
@@ -41,12 +44,12 @@ int repeat_add_readings(struct job *job, const struct repeat *repeat, struct dia
 int repeat_add_declared(struct job *job, const struct repeat *repeat, const struct counter_metric *metrics,
 			const struct count *counts, struct diag *diag);
 
-/* Adds the reading of an event that will not be counted in any repeat. */
-int job_add_uncountable(struct job *job, const struct event *event, struct count count, struct diag *diag);
+/* Notes an event that will not be counted in any repeat. The count's strings must last as long as the job. */
+void job_add_uncountable(struct job *job, const struct event *event, struct count count);
 
 /* alone.c. After the counter has failed to start with this error: if some events are to blame and others are
- * not, takes the former out of the job, adds their readings, and returns 1. Else returns 0. */
-int job_drop_uncountable(struct job *job, int failure, struct diag *diag);
+ * not, takes the former out of the job, notes them as uncountable, and returns true. */
+bool job_drop_uncountable(struct job *job, int failure);
 
 /* Gives the members of groups that were not counted the true reason. */
 void job_explain_groups(struct job *job, struct count *counts);

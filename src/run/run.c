@@ -22,7 +22,7 @@ static void describe_run(struct job *job)
 	};
 }
 
-static int gather(struct job *job, const struct repeat *repeat, struct diag *diag)
+static int gather(struct job *job, struct repeat *repeat, struct diag *diag)
 {
 	struct run *run = &job->run;
 
@@ -38,7 +38,9 @@ static int gather(struct job *job, const struct repeat *repeat, struct diag *dia
 	/* A test that fails has its own message, and ours would only be consequences of it. */
 	job->readings.quiet =
 		(run->failed && !job->kind->slows) || repeat->end.exec_error || repeat->end.timed_out;
-	TRY(job_gather(job, repeat, repeat_add_readings, diag));
+	if (job_has_own_counts(job, repeat))
+		TRY(repeat_add_readings(job, repeat, diag));
+	job_keep_cases(job, repeat);
 	if (!run->failed)
 		return job_collect_statistics(job, diag);
 	job->readings.quiet = true;

@@ -86,6 +86,7 @@ tool_build = {
   'override_options': plain_build,
 }
 core_sources = files(
+  'channel.c',
   'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
   'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
   'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + costs_sources + steady_sources

@@ -87,41 +87,6 @@ void slot_release(void)
 		__atomic_store_n(&slot_handoff.ledger->owned[slot_handoff.slot], 0, __ATOMIC_SEQ_CST);
 }
 
-static Bool is_control_pipe(Int fd)
-{
-	const struct ledger_costs *costs = &slot_handoff.ledger->costs;
-	struct vki_stat status = status_of(fd);
-
-	return VKI_S_ISFIFO(status.st_mode) && status.st_ino == costs->control_inode &&
-	       status.st_dev == costs->control_device;
-}
-
-void slot_mark_region_edge(Int fd, Addr text, SizeT length)
-{
-	static const HChar *const commands[] = { "disable", "enable" };
-
-	for (UInt i = 0; i < COUNT_OF(commands); i++) {
-		/* A newline, a NUL or both may follow. */
-		SizeT size = VG_(strlen)(commands[i]);
-		if (length < size || length > size + 2 || !client_can_read(text, length) ||
-		    !raw_after(raw_pointer(text), commands[i]))
-			continue;
-
-		struct ledger_mark *mark = &slot_handoff.ledger->marks[i];
-		mark->count = ledger_slot_count(slot_page);
-		mark->slot = slot_handoff.slot;
-		costs_mark_region_edge(mark);
-
-		/* perfward ignores the mark of a program that merely prints the word, but these act at once.
-		 */
-		if (is_control_pipe(fd)) {
-			costs_switch(&slot_handoff.ledger->costs, i);
-			steady_mark_region_edge();
-		}
-		__atomic_store_n(&mark->fresh, 1, __ATOMIC_SEQ_CST);
-	}
-}
-
 void slot_record_gap(enum count_gap gap, const HChar *detail)
 {
 	if (slot_handoff.ledger)

@@ -49,9 +49,6 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 	descriptors_before_call(number, args);
 	steady_before_call(tid, number, args);
 	switch (number) {
-	case SYS_write:
-		slot_mark_region_edge((Int)args[0], args[1], args[2]);
-		break;
 	case SYS_execve:
 		syscalls_answer(exec_at(tid, VKI_AT_FDCWD, args[0], args[1], args[2], 0));
 		break;
@@ -97,7 +94,9 @@ UWord syscalls_before(void)
 	for (UInt i = 0; i < COUNT_OF(registers); i++)
 		args[i] = guest_get(tid, registers[i]);
 	is_answered = False;
-	calls_begin(tid, number, args);
+	heap_recall_unseen();
+	if (!channel_before_call(tid, number, args))
+		calls_begin(tid, number, args);
 	before_call(tid, number, args);
 	if (is_answered)
 		calls_end(tid, number, 0);

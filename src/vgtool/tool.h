@@ -37,9 +37,13 @@ Addr slot_next_lane(void);
 void slot_attach(Int ledger_fd, UInt slot);
 void slot_claim_after_fork(ThreadId tid);
 void slot_release(void);
-void slot_mark_region_edge(Int fd, Addr text, SizeT length);
 void slot_record_gap(enum count_gap gap, const HChar *detail);
 void slot_record_caveat(enum count_caveat caveat);
+
+/* channel.c: the program's side of the protocol for regions and cases. */
+
+/* Returns whether the call that is about to be made speaks to perfward, or awaits its answer. */
+Bool channel_before_call(ThreadId tid, UInt number, const UWord *args);
 
 /* instrument.c: counts in VEX's own language. */
 

@@ -74,6 +74,9 @@ void heap_enter(UWord first, UWord second, UWord third, UWord hook, Addr stack, 
 void heap_return(UWord result, Addr return_address);
 void heap_record_unseen(enum unseen_heap why);
 
+/* perfward forgets an unseen heap before each case, so a process that has one says so again as it runs. */
+void heap_recall_unseen(void);
+
 /* blocks.c: the sizes of the heap's blocks, by their addresses. */
 
 #define NO_BLOCK (~0UL)

@@ -8,12 +8,15 @@
 #include "vgtool/tool.h"
 
 enum {
-	MAX_DEPTH = 8 /* With more calls than these in progress, the outermost are forgotten. */
+	MAX_DEPTH = 8, /* With more calls than these in progress, the outermost are forgotten. */
+	SIZE_BITS =
+		40, /* blocks.c is given a block's size, with the number of its case above so many bits. */
 };
 
 struct heap_block {
 	Addr address; /* 0 if there is none */
 	SizeT size;
+	UInt case_number; /* of the case that was being counted when it was allocated, or 0 */
 };
 
 struct call {
@@ -33,10 +36,16 @@ static struct thread_calls {
 
 UWord heap_awaited;
 
-/* By how many bytes this process's blocks have grown while counting was on, and how they have changed since
- * it last was. A forked child inherits both. */
+/* By how many bytes this process's blocks have grown in regions without a name, and how they have changed
+ * since the last. A forked child inherits both. */
 static Long growth, change_outside;
+static Bool was_in_region;
 static UInt stretch;
+
+/* The bytes of each case's own blocks. What a case frees of the others' does not lower its peak. */
+static Long live_in_case[COSTS_CASES];
+
+static enum unseen_heap unseen;
 
 static struct call *latest_call(void)
 {
@@ -61,34 +70,56 @@ void heap_record_unseen(enum unseen_heap why)
 {
 	uint32_t none = UNSEEN_NONE;
 
+	unseen = unseen ?: why;
 	if (__atomic_compare_exchange_n(&costs_ledger->unseen_heap, &none, why, False, __ATOMIC_SEQ_CST,
 					__ATOMIC_SEQ_CST))
 		raw_copy(costs_ledger->unseen_program, COSTS_TEXT, startup_path);
 }
 
+void heap_recall_unseen(void)
+{
+	if (unseen && costs_ledger->unseen_heap == UNSEEN_NONE)
+		heap_record_unseen(unseen);
+}
+
+/* The number of the case that is being counted, or 0. The program could have scribbled on it. */
+static UInt counted_case(void)
+{
+	return costs_ledger->stretch % 2 ? costs_ledger->case_number % COSTS_CASES : 0;
+}
+
 /* What earlier regions have left counts towards the peak of the next, less what has been freed between them.
  */
-static void change_live_bytes(Long change)
+static void change_live_bytes(UInt case_number, Long change)
 {
 	UInt now = __atomic_load_n(&costs_ledger->stretch, __ATOMIC_RELAXED);
 
-	if (now != stretch && now % 2) {
-		growth += change_outside < 0 ? change_outside : 0;
-		growth = growth > 0 ? growth : 0;
-		change_outside = 0;
+	if (now != stretch) {
+		was_in_region = now % 2 && !costs_ledger->case_number;
+		stretch = now;
+		if (was_in_region) {
+			growth += change_outside < 0 ? change_outside : 0;
+			growth = growth > 0 ? growth : 0;
+			change_outside = 0;
+		}
 	}
-	stretch = now;
-	*(now % 2 ? &growth : &change_outside) += change;
+	*(case_number ? &live_in_case[case_number] : was_in_region ? &growth : &change_outside) += change;
+}
+
+/* Takes what blocks.c has known of an address out of the live bytes. */
+static struct heap_block forget(Addr address, SizeT known)
+{
+	if (known == NO_BLOCK)
+		return (struct heap_block){ 0 };
+
+	struct heap_block block = { address, known % (1UL << SIZE_BITS), known >> SIZE_BITS };
+	change_live_bytes(block.case_number, -(Long)block.size);
+	return block;
 }
 
 static struct heap_block take(Addr address)
 {
-	SizeT size = address ? blocks_take(address) : NO_BLOCK;
-
-	if (size == NO_BLOCK)
-		return (struct heap_block){ 0, 0 };
-	change_live_bytes(-(Long)size);
-	return (struct heap_block){ address, size };
+	return forget(address, address ? blocks_take(address) : NO_BLOCK);
 }
 
 /* If the address has a block already, that was freed by a function that we do not know. */
@@ -97,8 +128,9 @@ static void put(struct heap_block block)
 	if (!block.address)
 		return;
 
-	SizeT replaced = blocks_put(block.address, block.size);
-	change_live_bytes((Long)(block.size - (replaced == NO_BLOCK ? 0 : replaced)));
+	SizeT size = block.size % (1UL << SIZE_BITS);
+	forget(block.address, blocks_put(block.address, size | (SizeT)block.case_number << SIZE_BITS));
+	change_live_bytes(block.case_number, (Long)size);
 }
 
 static SizeT product(UWord count, UWord size)
@@ -155,6 +187,15 @@ void heap_enter(UWord first, UWord second, UWord third, UWord hook, Addr stack, 
 	call->old = take(hook == HOOK_REALLOC || hook == HOOK_REALLOCARRAY ? first : 0);
 }
 
+static void raise_peak(Long bytes)
+{
+	uint64_t seen = __atomic_load_n(&costs_ledger->peak_heap, __ATOMIC_RELAXED);
+
+	while (bytes > (Long)seen && !__atomic_compare_exchange_n(&costs_ledger->peak_heap, &seen, bytes,
+								  False, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		continue;
+}
+
 static void count(struct heap_block block)
 {
 	volatile struct slot_costs *costs = SLOT_COSTS;
@@ -162,8 +203,8 @@ static void count(struct heap_block block)
 	put(block);
 	costs->allocations++;
 	costs->allocated_bytes += block.size;
-	if (stretch % 2 && growth > (Long)costs->peak_heap)
-		costs->peak_heap = growth;
+	if (block.case_number || was_in_region)
+		raise_peak(block.case_number ? live_in_case[block.case_number] : growth);
 }
 
 /* Returns whether there was such a block. */
@@ -202,7 +243,7 @@ void heap_return(UWord result, Addr return_address)
 	running->latest--;
 	heap_awaited = -latest_call()->stack;
 
-	struct heap_block block = { result, call->size };
+	struct heap_block block = { result, call->size, counted_case() };
 	if (call->hook == HOOK_POSIX_MEMALIGN)
 		block.address = (Int)result == 0 ? *(const Addr *)raw_pointer(call->place) : 0;
 	if (!block.address) {

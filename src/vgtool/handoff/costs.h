@@ -9,14 +9,14 @@
 enum {
 	COSTS_SYSCALLS = 512, /* The last number stands for all higher ones too. */
 	COSTS_TEXT = 256,
+	COSTS_CASES = 1 << 20, /* The number of a case is below this. */
 };
 
-/* These follow the lanes of each slot. Each owner of the slot adds to the sums, and may raise the peak. */
+/* These follow the lanes of each slot. Each owner of the slot adds to the sums. */
 struct slot_costs {
 	uint64_t copied_bytes;
 	uint64_t allocations;
 	uint64_t allocated_bytes;
-	uint64_t peak_heap;
 };
 
 /* How often each system call was made, by its number. */
@@ -51,8 +51,9 @@ struct ledger_costs {
 	 * as the difference of two totals, so the processes themselves must know. */
 	uint32_t stretch;
 
-	/* Of the pipe through which the command switches counting; set by perfward if there are regions. */
-	uint64_t control_device, control_inode;
+	/* The case that the heap's new blocks belong to, or 0; set by perfward while counting is off. */
+	uint32_t case_number;
+	uint64_t peak_heap; /* the highest of any process, since perfward last took it away */
 
 	uint32_t unseen_heap; /* the first that was met, as enum unseen_heap */
 	char unseen_program[COSTS_TEXT];

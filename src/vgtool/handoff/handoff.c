@@ -32,7 +32,12 @@ static const struct {
 
 void handoff_record_gap(struct ledger *ledger, enum count_gap gap, const char *program, const char *detail)
 {
-	if (__atomic_fetch_add(&ledger->n_gaps, 1, __ATOMIC_SEQ_CST) > 0)
+	uint32_t index = __atomic_fetch_add(&ledger->n_gaps, 1, __ATOMIC_SEQ_CST);
+
+	/* The children of a process without a slot have none either, and do not say so. */
+	if (index < LEDGER_GAPS)
+		ledger->gap_pids[index] = gap == GAP_CROWDED ? 0 : (int32_t)RAW(getpid, 0);
+	if (index > 0)
 		return;
 	ledger->first_gap = gap;
 	raw_copy(ledger->program, sizeof(ledger->program), program);

@@ -12,7 +12,7 @@
 #include "vgtool/handoff/steady.h"
 
 enum {
-	LEDGER_VERSION = 4,
+	LEDGER_VERSION = 5,
 #ifdef __aarch64__
 	LEDGER_PAGE = 1 << 16, /* the largest page that a kernel may have */
 #else
@@ -21,6 +21,7 @@ enum {
 	LEDGER_SLOTS = 1 << 16,
 	LEDGER_LANES = 64,
 	LEDGER_TEXT = 256,
+	LEDGER_GAPS = 64,
 	LEDGER_FILES = 1 << 13,
 	LEDGER_FILE_BYTES = 384 << 10,
 };
@@ -51,7 +52,7 @@ enum count_caveat {
 };
 
 /*
- * Where a process stood when it last wrote "enable" or "disable" to a pipe. It runs on for a few
+ * Where a process stood when it last wrote a line that switches counting. It runs on for a few
  * instructions while perfward wakes up, and a region's count must not depend on who wins that race.
  */
 struct ledger_mark {
@@ -60,6 +61,14 @@ struct ledger_mark {
 	struct syscall_counts syscalls; /* of all processes */
 	uint32_t slot;
 	uint32_t fresh; /* set last by the writer, cleared by perfward */
+};
+
+/* The pipes through which the command switches counting. perfward sets all but the marks. */
+struct ledger_channel {
+	uint64_t device, control_inode, ack_inode; /* 0 without regions or cases */
+	uint8_t knows_cases;                       /* "case" is a word, which switches counting off */
+	uint8_t is_obeyed;                         /* until then, the command is counted as a whole */
+	struct ledger_mark marks[2];               /* off, on */
 };
 
 /* What a command has done with a file. */
@@ -82,14 +91,15 @@ struct ledger {
 	uint32_t version;
 	uint32_t slots;             /* that the file has room for */
 	uint32_t slots_used;        /* none beyond these was ever owned */
-	uint32_t n_gaps;            /* how many were met; the first is described below */
+	uint32_t n_gaps;            /* met, and not yet known to be over; the first is described below */
 	uint32_t first_gap;         /* enum count_gap */
 	uint32_t missing_syscall;   /* the last that Valgrind did not know and answered with ENOSYS, or 0 */
 	uint8_t caveats[N_CAVEATS]; /* whether each was met */
 	uint8_t is_core_alone;      /* whether the tool lacks a tuned part */
 	char program[LEDGER_TEXT];
 	char detail[LEDGER_TEXT];
-	struct ledger_mark marks[2]; /* disable, enable */
+	int32_t gap_pids[LEDGER_GAPS]; /* of the first gaps' processes; 0 for a gap that never ends */
+	struct ledger_channel channel;
 	struct ledger_steady steady;
 	struct ledger_costs costs;
 	uint8_t owned[LEDGER_SLOTS];

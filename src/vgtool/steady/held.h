@@ -213,6 +213,9 @@ void turns_leave_call(ThreadId tid, UInt number);
 /* Before a system call: ends the turn soon after it, if other threads should come next. */
 void turns_make_way(ThreadId tid, UInt number, const UWord *args);
 
+/* As a case opens: lets its turns begin alike, whatever came before. */
+void turns_start_afresh(ThreadId tid);
+
 /* Changes the thread's state if it is the expected one, and returns whether it was. */
 static inline Bool turn_change(struct turn *turn, UInt expected, enum turn_state state)
 {

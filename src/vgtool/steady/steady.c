@@ -125,10 +125,12 @@ void steady_enter_call(ThreadId tid, UInt number, const UWord *args)
 		turns_enter_call(tid, number, args);
 }
 
-void steady_mark_region_edge(void)
+void steady_await_answer(ThreadId tid, Bool opens_case)
 {
 	if (turns.are_taken)
-		turns.of[turns.holder].awaits_answer = True;
+		turns.of[tid].awaits_answer = True;
+	if (opens_case && steady_parts & STEADY_THREADS)
+		turns_start_afresh(tid);
 }
 
 void steady_note_opened(Int fd, const HChar *path, UWord flags)

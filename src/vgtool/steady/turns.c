@@ -141,6 +141,15 @@ void turns_make_way(ThreadId tid, UInt number, const UWord *args)
 		guest_end_timeslice(tid);
 }
 
+/* A thread that is waiting for its turn would take it here, and add a whole turn's work to the shortest case.
+ */
+void turns_start_afresh(ThreadId tid)
+{
+	turns.held_since = ledger_slot_count(slot_page);
+	if (!turns.is_wanted)
+		guest_end_timeslice(tid);
+}
+
 static void tell_dispatcher(Bool is_urgent)
 {
 	__atomic_fetch_add(&turns.events, 1, __ATOMIC_SEQ_CST);
