@@ -1,17 +1,23 @@
 /* perf.c: the counter that attaches perf stat to the held command, and switches it through perf's control
  * pipe. As the command's parent, perf would change its environment and lose its status. perf's file lives in
- * memory, so that nothing is left behind however we end. */
+ * memory, so that nothing is left behind however we end.
+ *
+ * No word makes perf say what it has counted so far. For cases it therefore prints an interval each
+ * millisecond, and is kept stopped except when we need it, so that it neither disturbs the command nor fills
+ * its file. */
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "counter/perf_counts.h"
 #include "perfstat/perf_stat.h"
 #include "process/spawn.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -30,7 +36,10 @@ struct perf {
 	int ack_fd;
 	int csv_fd;
 	int complaints_fd;
+	int lifeline_fd; /* for cases: perf goes on until this is closed */
 	bool answered;
+	bool on;
+	off_t split_offset; /* in perf's file: what comes before has been given away */
 };
 
 static int perf_available(const struct counter_request *request, struct diag *diag)
@@ -62,6 +71,7 @@ static void perf_close(struct counter *counter)
 	closep(&perf->ack_fd);
 	closep(&perf->csv_fd);
 	closep(&perf->complaints_fd);
+	closep(&perf->lifeline_fd);
 	free(perf);
 }
 
@@ -69,7 +79,7 @@ static int perf_open(const struct counter_request *request, struct counter **ret
 {
 	(void)diag;
 	struct perf *perf = memory_alloc(1, sizeof(*perf));
-	*perf = (struct perf){ { .kind = &counter_perf }, request, { -1, -1 }, -1, -1, -1 };
+	*perf = (struct perf){ { .kind = &counter_perf }, request, { -1, -1 }, -1, -1, -1, -1 };
 	*ret = &perf->counter;
 	return 0;
 }
@@ -78,6 +88,7 @@ static int start(struct perf *perf, pid_t child, int ack_fd, struct diag *diag)
 {
 	AUTO_ARRAY string_list words = { 0 };
 	char csv[32], pid[16], control[32];
+	int lifeline[2] = { -1, -1 };
 
 	snprintf(csv, sizeof(csv), "/proc/self/fd/%d", perf->csv_fd);
 	snprintf(pid, sizeof(pid), "%d", child);
@@ -86,10 +97,20 @@ static int start(struct perf *perf, pid_t child, int ack_fd, struct diag *diag)
 	perf_counts_ask(perf->request->events, &words);
 	string_list_extend(&words, WORDS("-p", pid, "-D", "-1", "--control", control));
 
+	/* Without a child of its own, perf would end with the command, and not print the last interval. */
+	if (perf->request->cases) {
+		if (pipe2(lifeline, O_CLOEXEC) < 0)
+			return diag_errno(diag, NULL, "cannot make a pipe to perf");
+		perf->lifeline_fd = lifeline[1];
+		string_list_extend(&words, WORDS("-I", "1", "--", "/bin/sh", "-c", "read line; exit 0"));
+	}
+	AUTO_CLOSE int input_fd = lifeline[0];
+
 	const int passed[] = { perf->csv_fd, perf->control[0], ack_fd };
 	const struct spawn spawn = {
 		.argv = words.items,
 		.env = PERF_COUNTS_VARIABLES,
+		.in = input_fd >= 0 ? SPAWN_TO(input_fd) : (struct spawn_stream){ SPAWN_NULL },
 		.err = SPAWN_TO(perf->complaints_fd),
 		.pass_fds = passed,
 		.n_pass_fds = LENGTH(passed),
@@ -145,17 +166,83 @@ static int send_word(const struct perf *perf, bool on)
 	return file_write_all(perf->control[1], word, strlen(word));
 }
 
-static int perf_toggle(struct counter *counter, bool on, struct diag *diag)
+static int ask(struct perf *perf, bool on, struct diag *diag)
 {
-	struct perf *perf = (struct perf *)counter;
-
 	send_word(perf, on);
+	if (perf->request->cases)
+		signal_perf(perf, SIGCONT);
+
 	int answered = await_ack(perf, diag);
 	TRY(answered);
 	if (!answered)
 		return explain_end(perf, diag);
 	perf->answered = true;
+	perf->on = on;
 	return 0;
+}
+
+/* Not its whole group, since perf ends at any news of its child. */
+static void stop_perf(const struct perf *perf)
+{
+	pid_t pid = perf->counter.helper;
+
+	if (pid && kill(pid, SIGSTOP) == 0)
+		TEMP_FAILURE_RETRY(waitid(P_PID, pid, &(siginfo_t){ 0 }, WSTOPPED | WEXITED | WNOWAIT));
+}
+
+static int perf_toggle(struct counter *counter, bool on, struct diag *diag)
+{
+	struct perf *perf = (struct perf *)counter;
+
+	if (!perf->request->cases)
+		return ask(perf, on, diag);
+	if (perf->answered && perf->on == on)
+		return 0;
+	TRY(ask(perf, on, diag));
+	stop_perf(perf);
+	return 0;
+}
+
+static off_t size_of_file(const struct perf *perf)
+{
+	struct stat status;
+	return fstat(perf->csv_fd, &status) == 0 ? status.st_size : 0;
+}
+
+/* perf does one thing at a time. So an interval that appears after the first answer was read while counting
+ * was off, and the second answer shows that it is whole. */
+static int await_interval(struct perf *perf, struct diag *diag)
+{
+	struct pollfd hangup = { .fd = perf->ack_fd };
+
+	TRY(ask(perf, false, diag));
+	off_t size = size_of_file(perf);
+	for (int64_t waited_ns = 0; size_of_file(perf) == size; waited_ns += GLANCE_NS) {
+		if (ppoll(&hangup, 1, &(struct timespec){ .tv_nsec = GLANCE_NS }, NULL) > 0)
+			return explain_end(perf, diag);
+		if (waited_ns > PERF_PATIENCE_MS * NS_PER_MS)
+			return diag_fail(diag, -ETIMEDOUT, "try --counter native", "perf prints no counts");
+	}
+	return ask(perf, false, diag);
+}
+
+static int perf_split(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
+{
+	struct perf *perf = (struct perf *)counter;
+
+	TRY(await_interval(perf, diag));
+	stop_perf(perf);
+
+	size_t size = size_of_file(perf) - perf->split_offset;
+	char *text = arena_alloc(arena, size + 1, 1);
+	if (pread(perf->csv_fd, text, size, perf->split_offset) != (ssize_t)size)
+		return diag_errno(diag, NULL, "cannot read perf's output");
+
+	/* A later interval may be on its way, but it is empty. */
+	char *end = strrchr(text, '\n');
+	size = end ? end + 1 - text : 0;
+	perf->split_offset += (off_t)size;
+	return perf_counts_read(perf->request->events, text, size, counts, diag);
 }
 
 static bool has_written_all(const struct perf *perf)
@@ -198,13 +285,19 @@ static int perf_read(struct counter *counter, struct count *counts, struct arena
 	size_t size;
 
 	bool may_glance = is_perf_itself(counter->helper);
-	if (signal_perf(perf, SIGINT)) {
+	if (perf->request->cases) {
+		TRY(perf_split(counter, counts, arena, diag));
+		closep(&perf->lifeline_fd);
+		signal_perf(perf, SIGCONT);
+		TRY(await_file(perf, false, diag));
+	} else if (signal_perf(perf, SIGINT)) {
 		/* This wakes it, should the signal fall just before its poll(). */
 		send_word(perf, false);
 		TRY(await_file(perf, may_glance, diag));
 	}
 	TRY(file_read_fd(perf->csv_fd, "perf's output", OUTPUT_MAX_BYTES, &text, &size, diag));
-	int result = perf_counts_read(perf->request->events, text, size, counts, diag);
+	int result =
+		perf->request->cases ? 0 : perf_counts_read(perf->request->events, text, size, counts, diag);
 	if (result == -ENODATA)
 		return explain_end(perf, diag);
 	counter->file = arena_strndup(arena, text, size);
@@ -218,6 +311,7 @@ const struct counter_kind counter_perf = {
 	.open = perf_open,
 	.attach = perf_attach,
 	.toggle = perf_toggle,
+	.split = perf_split,
 	.read = perf_read,
 	.close = perf_close,
 };

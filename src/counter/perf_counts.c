@@ -70,7 +70,10 @@ struct part {
 
 struct parts {
 	const struct event_list *list;
-	ARRAY(struct part) rows;
+	ARRAY(struct part) rows; /* of one interval, if perf prints any */
+	double time_s;
+	struct count *sums;        /* of the earlier intervals */
+	bool is_begun[EVENTS_MAX]; /* whether any of those had something to count */
 	struct arena arena;
 };
 
@@ -102,6 +105,8 @@ static bool was_asked_for(const struct event_list *list, const char *printed)
 	return false;
 }
 
+static void add_interval(struct parts *parts);
+
 static int keep_part(void *context, const struct perf_row *row, struct diag *diag)
 {
 	struct parts *parts = context;
@@ -116,6 +121,9 @@ static int keep_part(void *context, const struct perf_row *row, struct diag *dia
 	(void)diag;
 	if (row->run > 0)
 		return 0;
+	if (row->timed && parts->rows.count > 0 && row->time_s != parts->time_s)
+		add_interval(parts);
+	parts->time_s = row->time_s;
 	arena_keep(&parts->arena, &part.printed);
 	arena_keep(&parts->arena, &part.total.event);
 	arena_keep(&parts->arena, &part.total.unit);
@@ -216,17 +224,15 @@ static void take_renamed(struct parts *parts, const string_list *names, struct c
 	}
 }
 
-int perf_counts_read(const struct event_list *list, const char *text, size_t size, struct count *counts,
-		     struct diag *diag)
+static void take_counts(struct parts *parts, struct count *counts)
 {
-	AUTO(parts_free) struct parts parts = { list };
+	const struct event_list *list = parts->list;
 	AUTO_ARRAY string_list renamed = { 0 };
 	struct count *of_renamed[EVENTS_MAX];
 
-	TRY(read_parts(text, size, &parts, diag));
 	for (size_t i = 0; i < list->events.count; i++) {
 		const char *name = list->events.items[i].name;
-		if (strpbrk(name, "*?") || take_parts(&parts, i, &counts[i]))
+		if (strpbrk(name, "*?") || take_parts(parts, i, &counts[i]))
 			continue;
 		counts[i] =
 			(struct count){ READING_UNMEASURED, .why = "perf did not report it by that name" };
@@ -235,8 +241,44 @@ int perf_counts_read(const struct event_list *list, const char *text, size_t siz
 	}
 	for (size_t i = 0; i < list->events.count; i++)
 		if (strpbrk(list->events.items[i].name, "*?"))
-			take_matches(&parts, i, &counts[i]);
-	take_renamed(&parts, &renamed, of_renamed);
+			take_matches(parts, i, &counts[i]);
+	take_renamed(parts, &renamed, of_renamed);
+}
+
+/* An event is also "not counted" if it was off, or if the command slept, but then for all of no time. */
+static bool has_starved_event(const struct parts *parts)
+{
+	ARRAY_FOREACH(part, &parts->rows)
+		if (part->total.status == PERF_NOT_COUNTED && part->percent < 100)
+			return true;
+	return false;
+}
+
+static void add_interval(struct parts *parts)
+{
+	struct count counts[EVENTS_MAX] = { 0 };
+	bool may_be_idle = !has_starved_event(parts);
+
+	take_counts(parts, counts);
+	for (size_t i = 0; i < parts->list->events.count; i++) {
+		if (!parts->is_begun[i])
+			parts->sums[i] = counts[i];
+		if (may_be_idle && counts[i].state == READING_UNMEASURED)
+			continue;
+		if (parts->is_begun[i])
+			count_add(&parts->sums[i], &counts[i]);
+		parts->is_begun[i] = true;
+	}
+	parts->rows.count = 0;
+}
+
+int perf_counts_read(const struct event_list *list, const char *text, size_t size, struct count *counts,
+		     struct diag *diag)
+{
+	AUTO(parts_free) struct parts parts = { list, .sums = counts };
+
+	TRY(read_parts(text, size, &parts, diag));
+	add_interval(&parts);
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 /* Appends "-e" and a term for each event and group. The words live as long as the list. */
 void perf_counts_ask(const struct event_list *list, string_list *words);
 
-/* Fills one zeroed count for each event of the list from the text of perf's file. */
+/* Fills one zeroed count for each event of the list from the text of perf's file. Intervals add up. */
 int perf_counts_read(const struct event_list *list, const char *text, size_t size, struct count *counts,
 		     struct diag *diag);
 
