@@ -93,13 +93,16 @@ const struct verb verb_import = {
 	.summary = "add samples from files, other tools and other stores",
 	.description = "Reads sample rows (CSV, JSON, GHC's note lines), another perfward store, perf\n"
 		       "stat files, RTS statistics, and the results of ghc_perf.py, hyperfine, Google\n"
-		       "Benchmark and github-action-benchmark. A FILE of - is standard input.\n"
+		       "Benchmark, github-action-benchmark, cargo bench, Criterion, go test -bench,\n"
+		       "pytest-benchmark and JMH. A FILE of - is standard input, and a folder is\n"
+		       "searched for Criterion's results.\n"
 		       "\n"
 		       "Samples that name no commit belong to the revision checked out. An import is\n"
 		       "all or nothing, and repeating it changes nothing.\n",
 	.examples = "perfward import history.csv\n"
 		    "perfward import shard-*/store.db\n"
 		    "hyperfine --export-json times.json ./app && perfward import -n app times.json\n"
+		    "go test -bench . -count 5 ./... | perfward import -\n"
 		    "git notes --ref perf show HEAD~ | perfward import --commit HEAD~ -\n",
 	.groups = { { option_specs, offsetof(struct arguments, import) },
 		    { config_option_specs, offsetof(struct arguments, config) },

@@ -50,8 +50,9 @@ rooms = {
     'flame', 'stacks',
   ],
   'format': [
-    'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'google_benchmark', 'hyperfine', 'importer', 'perf',
-    'row', 'row_json', 'rts', 'run_note', 'samples_csv', 'samples_json', 'statistics',
+    'benchmarks', 'cargo_bench', 'criterion', 'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'go_bench',
+    'google_benchmark', 'hyperfine', 'importer', 'jmh', 'perf', 'pytest_benchmark', 'row', 'row_json', 'rts',
+    'run_note', 'samples_csv', 'samples_json', 'statistics',
   ],
   'git': [
     'amend', 'ancestors', 'blobs', 'change', 'discover', 'git', 'history', 'notes', 'remote', 'resolver',
@@ -77,7 +78,7 @@ rooms = {
     'history', 'json', 'level', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
   ],
   'input': [
-    'csv', 'fields', 'json', 'lines', 'numeral',
+    'csv', 'fields', 'json', 'lines', 'numeral', 'transcript',
   ],
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'cases', 'check', 'company', 'compare',

@@ -61,11 +61,13 @@ static int give_pair(const struct source *source, struct ghc_perf_pair pair, str
 		unit = UNIT_NS;
 	}
 
-	TRY(name_check("test", pair.label[NAME], diag));
+	AUTO_FREE char *name = text_copy(pair.label[NAME]);
+	AUTO_FREE char *key = text_copy(pair.label[KEY]);
+	TRY(name_check("test", text_trim(name), diag));
 	AUTO_FREE char *test = source_prefix_test(source, pair.label[NAME]);
 	const char *phase =
 		text_after_prefix(pair.label[STAGE], "compile") ? PHASE_COMPILE : source_phase(source);
-	return source_give_value(source, source_piece(source, test), phase, pair.label[KEY], unit, pair.value,
+	return source_give_value(source, source_piece(source, test), phase, text_trim(key), unit, pair.value,
 				 diag);
 }
 

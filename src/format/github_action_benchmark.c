@@ -1,6 +1,6 @@
 /* github_action_benchmark.c: imports the custom JSON that github-action-benchmark takes, a list of names,
  * units and values, and the history of such lists that it keeps in data.js. Each name is a test. */
-#include "format/importer.h"
+#include "format/benchmarks.h"
 #include "input/json.h"
 #include "util/text.h"
 
@@ -15,32 +15,32 @@ static bool recognise(const char *head)
 	       (json_opens_with(head, "{") && json_mentions_key(head, "benches"));
 }
 
-static int give_bench(const struct source *source, const json_t *bench, struct run piece, struct diag *diag)
+static int add_bench(struct benchmarks *benchmarks, const json_t *bench, struct diag *diag)
 {
 	const char *name;
 	quantity value;
 	TRY(json_need_text(bench, "name", &name, diag));
 	TRY(json_need_number(bench, "value", &value, diag));
 
-	AUTO_FREE char *test = source_prefix_test(source, name);
 	AUTO_FREE char *padded_unit = text_copy(json_text_at(bench, "unit") ?: "");
-	piece.test = test;
 	const char *unit = text_trim(padded_unit);
-	return source_give_value(source, piece, source_phase(source), METRIC_NAME, *unit ? unit : NULL, value,
-				 diag);
+	TRY(benchmarks_begin(benchmarks, name, false, diag));
+	return benchmarks_add(benchmarks, METRIC_NAME, *unit ? unit : NULL, value, diag);
 }
 
+/* A list has one value for each benchmark, so no two of them are repeats. */
 static int give_benches(const struct source *source, const json_t *benches, const struct run *piece,
 			struct diag *diag)
 {
+	AUTO_BENCHMARKS struct benchmarks benchmarks = { .source = source };
 	for (size_t i = 0; i < json_array_size(benches); i++) {
-		int result = give_bench(source, json_array_get(benches, i), *piece, diag);
+		int result = add_bench(&benchmarks, json_array_get(benches, i), diag);
 		if (result < 0) {
 			diag_prefix(diag, "benchmark %zu", i + 1);
 			return result;
 		}
 	}
-	return 0;
+	return benchmarks_give_as(&benchmarks, *piece, diag);
 }
 
 static int give_entry(const struct source *source, const json_t *entry, const char *way, struct diag *diag)

@@ -2,7 +2,7 @@
  * test, and each of its times, rates and counters is a metric. */
 #include <string.h>
 
-#include "format/importer.h"
+#include "format/benchmarks.h"
 #include "input/json.h"
 #include "util/keyset.h"
 #include "util/text.h"
@@ -74,7 +74,24 @@ static bool warn_if_not_run(const struct source *source, const json_t *entry, co
 	return true;
 }
 
-static int give_entry(const struct source *source, const json_t *entry, const char *name, struct diag *diag)
+/* A counter that is named like one of the entry's own fields comes after it, and is marked as a second one.
+ * It keeps that mark only where the first is a result too. */
+static int add_member(struct benchmarks *benchmarks, const json_t *entry, const char *key,
+		      const json_t *value, struct diag *diag)
+{
+	bool is_second = text_ends_with(key, JSON_SECOND_KEY);
+	AUTO_FREE char *plain = text_copy_n(key, strlen(key) - (is_second ? strlen(JSON_SECOND_KEY) : 0));
+	const char *metric = is_second && is_result(plain, json_object_get(entry, plain)) ? key : plain;
+
+	if (is_result(key, value) || json_is_null(value))
+		return benchmarks_add(benchmarks, metric, unit_of(key, entry), json_to_quantity(value), diag);
+	if (is_second || unit_of(key, entry))
+		return diag_fail(diag, -EINVAL, NULL, "\"%.100s\" is %s", plain,
+				 is_second ? "given twice" : "not a number");
+	return 0;
+}
+
+static int add_entry(struct benchmarks *benchmarks, const json_t *entry, struct diag *diag)
 {
 	quantity time;
 	const char *time_unit;
@@ -82,67 +99,78 @@ static int give_entry(const struct source *source, const json_t *entry, const ch
 		TRY(json_need_number(entry, "real_time", &time, diag));
 	if (json_object_get(entry, "time_unit"))
 		TRY(json_need_text(entry, "time_unit", &time_unit, diag));
-	AUTO_FREE char *test = source_prefix_test(source, name);
 
 	const char *key;
 	json_t *value;
-	json_object_foreach((json_t *)entry, key, value) {
-		if (is_result(key, value))
-			TRY(source_give_value(source, source_piece(source, test), source_phase(source), key,
-					      unit_of(key, entry), json_to_quantity(value), diag));
-		else if (json_is_null(value))
-			diag_warn(NULL, "%s: skipped the %.100s of '%.100s', which is not finite",
-				  source->name, key, name);
-		else if (unit_of(key, entry))
-			return diag_fail(diag, -EINVAL, NULL, "\"%s\" is not a number", key);
-	}
+	json_object_foreach((json_t *)entry, key, value)
+		TRY(add_member(benchmarks, entry, key, value, diag));
 	return 0;
 }
 
-/* Gives the entry if no better kind has served its benchmark. served holds their names, by kind. */
-static int consider_entry(const struct source *source, const json_t *entry, enum entry_kind kind,
+/* Whether an iteration repeats an earlier one that has its name and its family. Old releases give no
+ * families, and older ones do not count repetitions either. */
+static bool is_repetition(const struct source *source, const json_t *entry, const char *name)
+{
+	const json_t *index = json_object_get(entry, "repetition_index");
+	if (index)
+		return json_object_get(entry, "family_index") || json_to_quantity(index) > 0;
+	if (source_tells_first(source, TOLD_UNSURE_REPEATS))
+		diag_warn("if they are different benchmarks, rename one",
+			  "%s: results of one name, such as '%.100s', are taken for repetitions",
+			  source->name, name);
+	return true;
+}
+
+/* Adds the entry if no better kind has served its benchmark. served holds their identities, by kind. */
+static int consider_entry(struct benchmarks *benchmarks, const json_t *entry, enum entry_kind kind,
 			  struct keyset *served, struct diag *diag)
 {
 	const char *name;
 	TRY(json_need_text(entry, json_text_at(entry, "run_name") ? "run_name" : "name", &name, diag));
+	AUTO_FREE char *identity =
+		text_printf("%Lg %Lg %s", json_to_quantity(json_object_get(entry, "family_index")),
+			    json_to_quantity(json_object_get(entry, "per_family_instance_index")), name);
 	for (enum entry_kind better = ITERATION; better < kind; better++)
-		if (keyset_find(&served[better], name, NULL))
+		if (keyset_find(&served[better], identity, NULL))
 			return 0;
-	if (warn_if_not_run(source, entry, name))
+	if (warn_if_not_run(benchmarks->source, entry, name))
 		return 0;
-	keyset_add(&served[kind], name, NULL);
-	return give_entry(source, entry, name, diag);
+
+	bool repeats = !keyset_add(&served[kind], identity, NULL) && kind == ITERATION &&
+		       is_repetition(benchmarks->source, entry, name);
+	TRY(benchmarks_begin(benchmarks, name, repeats, diag));
+	return add_entry(benchmarks, entry, diag);
 }
 
-static int give_entries(const struct source *source, const json_t *entries, struct keyset *served,
-			struct diag *diag)
+static int add_entries(struct benchmarks *benchmarks, const json_t *entries, struct keyset *served,
+		       struct diag *diag)
 {
-	size_t n_served = 0;
 	for (enum entry_kind kind = ITERATION; kind < OTHER_AGGREGATE; kind++) {
 		for (size_t i = 0; i < json_array_size(entries); i++) {
 			const json_t *entry = json_array_get(entries, i);
 			int result = kind_of(entry) == kind
-					     ? consider_entry(source, entry, kind, served, diag)
+					     ? consider_entry(benchmarks, entry, kind, served, diag)
 					     : 0;
-			TRY(json_at_item(source->name, "benchmarks", i, result, diag));
+			TRY(json_at_item(benchmarks->source->name, "benchmarks", i, result, diag));
 		}
-		n_served += served[kind].keys.count;
 	}
-	return n_served ? 0 : diag_fail(diag, -ENODATA, NULL, "%s: no benchmark has a result", source->name);
+	return 0;
 }
 
 static int read_source(const struct source *source, struct diag *diag)
 {
 	AUTO_JSON json_t *document = NULL;
+	AUTO_BENCHMARKS struct benchmarks benchmarks = { .source = source };
 	const json_t *entries;
-	TRY(json_read_document(source->in, source->name, NULL, &document, diag));
+	TRY(json_read_document_with_second_keys(source->in, source->name, &document, diag));
 	TRY(json_need_items(document, "benchmarks", source->name, &entries, diag));
+	benchmarks_start_pass(&benchmarks, json_text_at(json_object_get(document, "context"), "executable"));
 
 	struct keyset served[OTHER_AGGREGATE] = { 0 };
-	int result = give_entries(source, entries, served, diag);
+	int result = add_entries(&benchmarks, entries, served, diag);
 	for (size_t i = 0; i < LENGTH(served); i++)
 		keyset_free(&served[i]);
-	return result;
+	return result < 0 ? result : benchmarks_give(&benchmarks, diag);
 }
 
 const struct importer importer_google_benchmark = { recognise, read_source };

@@ -8,6 +8,7 @@
 #include "model/unit.h"
 #include "util/clock.h"
 #include "util/keyset.h"
+#include "util/text.h"
 
 /* Under the names and in the units that `perfward run` uses. */
 static const struct measure {
@@ -54,16 +55,31 @@ static int give_measure(const struct source *source, const struct run *piece, co
 	return 0;
 }
 
-static int give_result(const struct source *source, const json_t *result, bool alone, struct keyset *seen,
+/* hyperfine asks the system for the most memory of any child so far, so only its first command's is its own.
+ */
+static bool is_own(const struct source *source, const struct measure *measure, bool is_first)
+{
+	if (is_first || !text_equal(measure->unit, UNIT_BYTES))
+		return true;
+	if (source_tells_first(source, TOLD_SHARED_MEMORY))
+		diag_warn(
+			"to gate the memory of the others, run hyperfine once for each",
+			"%s: only the first command gets a %s, as hyperfine's includes that of the commands before",
+			source->name, measure->metric);
+	return false;
+}
+
+static int give_result(struct source *source, const json_t *result, bool alone, struct keyset *seen,
 		       struct diag *diag)
 {
 	const char *command;
 	TRY(json_need_text(result, "command", &command, diag));
-	if (!keyset_add(seen, command, NULL))
+	AUTO_FREE char *prefixed = source_prefix_test(source, command);
+	source->origin = alone && source->options.test ? command : NULL;
+	if (!keyset_add(seen, prefixed, NULL))
 		return diag_fail(diag, -EINVAL, "tell them apart with hyperfine's --command-name",
 				 "an earlier result is called '%.100s' too", command);
 
-	AUTO_FREE char *prefixed = source_prefix_test(source, command);
 	struct run piece =
 		source_piece(source, alone && source->options.test ? source->options.test : prefixed);
 	piece.command = command;
@@ -79,7 +95,7 @@ static int give_result(const struct source *source, const json_t *result, bool a
 	TRY(give_measure(source, &piece, &measures[0], times, diag));
 	for (size_t i = 1; i < LENGTH(measures); i++) {
 		const json_t *values = json_object_get(result, measures[i].key);
-		if (values && !json_is_null(values))
+		if (values && !json_is_null(values) && is_own(source, &measures[i], seen->keys.count == 1))
 			TRY(give_measure(source, &piece, &measures[i], values, diag));
 	}
 	return 0;
@@ -89,13 +105,14 @@ static int read_source(const struct source *source, struct diag *diag)
 {
 	AUTO_JSON json_t *document = NULL;
 	AUTO_KEYSET struct keyset seen = { 0 };
+	struct source of_command = *source;
 	const json_t *results;
 
 	TRY(json_read_document(source->in, source->name, NULL, &document, diag));
 	TRY(json_need_items(document, "results", source->name, &results, diag));
 	for (size_t i = 0; i < json_array_size(results); i++) {
-		int result = give_result(source, json_array_get(results, i), json_array_size(results) == 1,
-					 &seen, diag);
+		int result = give_result(&of_command, json_array_get(results, i),
+					 json_array_size(results) == 1, &seen, diag);
 		TRY(json_at_item(source->name, "results", i, result, diag));
 	}
 	return 0;

@@ -60,6 +60,62 @@ int source_read(const struct source *source, const char *format, struct diag *di
 	return diag_fail(diag, -EINVAL, NULL, "there is no format '%s'", format);
 }
 
+bool source_is_wanted_in_folder(const char *path)
+{
+	for (size_t i = 0; i < LENGTH(formats); i++)
+		if (formats[i].importer->in_folder && text_matches(formats[i].importer->in_folder, path))
+			return true;
+	return false;
+}
+
+bool source_tells_first(const struct source *source, enum told warning)
+{
+	bool is_first = !source->group->told[warning];
+	source->group->told[warning] = true;
+	return is_first;
+}
+
+struct giver {
+	const char *file; /* the name of its source, which the address alone tells from any other */
+	const char *origin;
+};
+
+void source_group_free(struct source_group *group)
+{
+	keyset_free(&group->series);
+	keyset_free(&group->origins);
+	array_free(&group->givers);
+}
+
+/* The samples of a series in several files make one run, which is right only if they are repeats. */
+static int check_other_files(const struct source *source, const struct run *piece, const char *metric,
+			     struct diag *diag)
+{
+	struct source_group *group = source->group;
+	AUTO_FREE char *key =
+		text_printf("%s\n%s\n%s\n%s", piece->revision.commit, piece->way, piece->test, metric);
+	struct giver giver = { source->name, source->origin };
+	size_t index;
+	keyset_share(&group->origins, &giver.origin);
+	if (keyset_add(&group->series, key, &index))
+		ARRAY_PUSH(&group->givers, giver);
+
+	const struct giver *first = &group->givers.items[index];
+	if (first->file == giver.file || (giver.origin && first->origin == giver.origin))
+		return 0;
+	if (first->origin && giver.origin)
+		return diag_fail(
+			diag, -EINVAL, "import each file by itself, with its own -n, -w, --env or --commit",
+			"'%.100s' is also in %.200s, and is no repeat of it: this is of '%.250s', and that of '%.250s'",
+			piece->test, first->file, giver.origin, first->origin);
+	if (source_tells_first(source, TOLD_POOLED_FILES))
+		diag_warn(
+			"if they are different tests, import each file by itself, with its own -n",
+			"results of one name in several files are taken for repeats, as '%.100s' is in %.200s and %.200s",
+			piece->test, first->file, giver.file);
+	return 0;
+}
+
 struct run source_piece(const struct source *source, const char *test)
 {
 	return (struct run){
@@ -80,6 +136,7 @@ int source_give(const struct source *source, struct run piece, const char *phase
 {
 	TRY(name_check("metric", reading.metric, diag));
 	AUTO_FREE char *metric = text_printf("%s/%s", phase, reading.metric);
+	TRY(check_other_files(source, &piece, metric, diag));
 	reading.metric = metric;
 	piece.readings = &reading;
 	piece.n_readings = 1;
@@ -118,5 +175,7 @@ int source_name_test(const struct source *source, char **ret, const char **ret_p
 
 char *source_prefix_test(const struct source *source, const char *name)
 {
+	AUTO_FREE char *padded = text_copy(name);
+	name = text_trim(padded);
 	return source->options.test ? text_printf("%s/%s", source->options.test, name) : text_copy(name);
 }

@@ -3,6 +3,7 @@
 #include "format/exporter.h"
 #include "format/row.h"
 #include "input/json.h"
+#include "util/text.h"
 
 struct json_reader {
 	const struct source *source;
@@ -17,6 +18,16 @@ static bool recognise(const char *head)
 	       json_mentions_key(head, "metric") && json_mentions_key(head, "value");
 }
 
+/* As the cells of CSV are. The rows of an export are taken to the letter, as they are quoted there. */
+static void trim_cells(struct sample_row *row, struct arena *arena)
+{
+	if (row->cells[COLUMN_RUN_ID] && *row->cells[COLUMN_RUN_ID] && !row_has_foreign_id(row))
+		return;
+	for (enum column column = 0; column < COLUMN_COUNT; column++)
+		if (row->cells[column])
+			row->cells[column] = text_trim(arena_strdup(arena, row->cells[column]));
+}
+
 static int take_item(void *context, const json_t *item, struct diag *diag)
 {
 	struct json_reader *reader = context;
@@ -24,6 +35,7 @@ static int take_item(void *context, const json_t *item, struct diag *diag)
 	struct sample_row row;
 
 	TRY(row_from_json(item, &arena, &row, diag));
+	trim_cells(&row, &arena);
 	return row_give(&row, reader->source, &reader->style, diag);
 }
 

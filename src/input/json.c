@@ -9,8 +9,15 @@
 
 #include "input/lines.h"
 #include "util/cleanup.h"
+#include "util/keyset.h"
 
 #define JSON_BLANKS " \t\r\n"
+
+/* The keys since the last brace. */
+struct keys_seen {
+	struct keyset keys;
+	ARRAY(char) string; /* the one that is being read */
+};
 
 struct feed {
 	FILE *in;
@@ -20,7 +27,8 @@ struct feed {
 	const char *pending; /* what is still to be fed in place of a NaN */
 	bool in_string, escaped;
 	size_t token_bytes, longest_token;
-	bool may_grow; /* the last byte made its token the longest so far */
+	bool may_grow;          /* the last byte made its token the longest so far */
+	struct keys_seen *seen; /* NULL unless second keys are marked */
 };
 
 static int next_byte(struct feed *feed)
@@ -59,6 +67,21 @@ static bool skip_not_finite(struct feed *feed, int first)
 	return first == '-' && (skip_text(feed, "Infinity") || skip_text(feed, "NaN"));
 }
 
+/* Follows the keys, and returns whether the byte is the quote that ends one for the second time. */
+static bool ends_second_key(struct feed *feed, int byte)
+{
+	struct keys_seen *seen = feed->seen;
+	if (!feed->in_string) {
+		seen->string.count = 0;
+		if (byte == '{' || byte == '}')
+			keyset_free(&seen->keys);
+		return false;
+	}
+	ARRAY_PUSH(&seen->string, (char)byte);
+	return byte == '"' && !feed->escaped && peek_past_blanks(feed) == ':' &&
+	       !keyset_add_bytes(&seen->keys, seen->string.items, seen->string.count, NULL);
+}
+
 static size_t feed_byte(void *buffer, size_t size, void *context)
 {
 	struct feed *feed = context;
@@ -71,9 +94,14 @@ static size_t feed_byte(void *buffer, size_t size, void *context)
 	errno = 0;
 	if (feed->bytes_left == 0 || feed->parts_left == 0)
 		return 0;
-	int byte = *feed->pending ? *feed->pending++ : next_byte(feed);
+	bool is_from_file = !*feed->pending;
+	int byte = is_from_file ? next_byte(feed) : *feed->pending++;
 	if (byte == EOF)
 		return 0;
+	if (feed->seen && is_from_file && ends_second_key(feed, byte)) {
+		feed->pending = JSON_SECOND_KEY "\"";
+		byte = (unsigned char)*feed->pending++;
+	}
 	if (!feed->in_string && skip_not_finite(feed, byte)) {
 		byte = 'n';
 		feed->pending = "ull";
@@ -137,7 +165,8 @@ static int read_value(struct feed *feed, size_t limit, json_t **ret, struct diag
 	return diag_fail(diag, -EINVAL, NULL, "%s JSON: %s", feof(feed->in) ? "cut-off" : "bad", error.text);
 }
 
-int json_read_document(FILE *in, const char *name, const char *prefix, json_t **ret, struct diag *diag)
+static int read_document(FILE *in, const char *name, const char *prefix, struct keys_seen *seen, json_t **ret,
+			 struct diag *diag)
 {
 	/* Its tree can be forty times the size of a document, so the refusal comes before any is built. */
 	struct stat status;
@@ -145,6 +174,7 @@ int json_read_document(FILE *in, const char *name, const char *prefix, json_t **
 		return at_line(name, 1, refuse_large(JSON_DOCUMENT_MAX_BYTES, diag), diag);
 
 	struct feed feed = start_feed(in);
+	feed.seen = seen;
 	if (prefix)
 		skip_text(&feed, prefix);
 
@@ -154,6 +184,20 @@ int json_read_document(FILE *in, const char *name, const char *prefix, json_t **
 	if (result == 0 && peek_past_blanks(&feed) != EOF)
 		result = diag_fail(diag, -EINVAL, NULL, "more text follows the JSON");
 	return at_line(name, feed.line, result, diag);
+}
+
+int json_read_document(FILE *in, const char *name, const char *prefix, json_t **ret, struct diag *diag)
+{
+	return read_document(in, name, prefix, NULL, ret, diag);
+}
+
+int json_read_document_with_second_keys(FILE *in, const char *name, json_t **ret, struct diag *diag)
+{
+	struct keys_seen seen = { 0 };
+	int result = read_document(in, name, NULL, &seen, ret, diag);
+	keyset_free(&seen.keys);
+	array_free(&seen.string);
+	return result;
 }
 
 /* On an error of the sink, the feed's line goes back to the one where the item starts. */
@@ -209,6 +253,15 @@ bool json_opens_with(const char *text, const char *opening)
 			return false;
 	}
 	return true;
+}
+
+bool json_stream_opens_with(FILE *in, const char *opening)
+{
+	struct feed feed = start_feed(in);
+	while (*opening && peek_past_blanks(&feed) == *opening && next_byte(&feed) != EOF)
+		opening++;
+	rewind(in);
+	return !*opening;
 }
 
 bool json_mentions_key(const char *text, const char *key)

@@ -19,6 +19,10 @@ int json_read_text(const char *text, json_t **ret, struct diag *diag);
  * NaN and Infinity, which Python and C++ programs write, are read as null. */
 int json_read_document(FILE *in, const char *name, const char *prefix, json_t **ret, struct diag *diag);
 
+/* The same, but a key that comes again in an object without others inside gets JSON_SECOND_KEY after it. */
+#define JSON_SECOND_KEY " (second)"
+int json_read_document_with_second_keys(FILE *in, const char *name, json_t **ret, struct diag *diag);
+
 struct json_item_sink {
 	int (*take)(void *context, const json_t *item, struct diag *diag);
 	void (*next_array)(void *context); /* may be NULL */
@@ -31,6 +35,9 @@ int json_read_items(FILE *in, const char *name, const struct json_item_sink *sin
 
 /* Whether text starts with the characters of opening, white space aside. */
 bool json_opens_with(const char *text, const char *opening);
+
+/* The same for a stream at its start, where it is left. */
+bool json_stream_opens_with(FILE *in, const char *opening);
 
 /* Whether "key": stands anywhere in text, in any letter case. */
 bool json_mentions_key(const char *text, const char *key);

@@ -2,9 +2,11 @@
  * batch. Commits that rows name are resolved through git on the way. */
 #include "sync/import.h"
 
+#include <fts.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "git/history.h"
 #include "git/resolver.h"
 #include "input/lines.h"
 #include "util/file.h"
@@ -20,6 +22,7 @@ struct input {
 	const char *path; /* NULL for a stream */
 	FILE *copy;       /* of a stream */
 	uint64_t size;
+	time_t found_changed; /* when a file that was found in a folder was last written; else 0 */
 };
 
 struct import {
@@ -27,6 +30,7 @@ struct import {
 	const struct import_options *options;
 	ARRAY(struct input) inputs;
 	struct keyset identities; /* of the inputs that are files */
+	struct source_group group;
 	struct arena arena;
 
 	struct store *store;
@@ -48,6 +52,7 @@ static void import_free(struct import *import)
 	ARRAY_FOREACH(input, &import->inputs)
 		fclosep(&input->copy);
 	keyset_free(&import->identities);
+	source_group_free(&import->group);
 	array_free(&import->inputs);
 	arena_free(&import->arena);
 }
@@ -97,26 +102,79 @@ static bool is_new_file(struct import *import, const struct stat *status)
 	return keyset_add_bytes(&import->identities, identity, sizeof(identity), NULL);
 }
 
+static void add_file(struct import *import, const char *path, const struct stat *status, bool was_found)
+{
+	/* Overlapping globs name a file twice. */
+	if (!is_new_file(import, status))
+		return;
+	struct input input = { path, path, .size = status->st_size,
+			       .found_changed = was_found ? status->st_mtime : 0 };
+	import->bytes_total += input.size;
+	ARRAY_PUSH(&import->inputs, input);
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static int add_folder(struct import *import, const char *folder, struct diag *diag)
+{
+	FTS *walk = MEMORY_CHECK(fts_open((char *const *)WORDS(folder),
+					  FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries));
+	int result = diag_fail(diag, -EISDIR, "name its files; of folders, only Criterion's is read",
+			       "cannot read '%s': it is a folder without results", folder);
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
+			errno = entry->fts_errno;
+			result = diag_errno(diag, NULL, "cannot read '%s'", entry->fts_path);
+			break;
+		}
+		if (entry->fts_info == FTS_F && source_is_wanted_in_folder(entry->fts_path)) {
+			add_file(import, arena_strdup(&import->arena, entry->fts_path), entry->fts_statp,
+				 true);
+			result = 0;
+		}
+	}
+	fts_close(walk);
+	return result;
+}
+
 static int add_input(struct import *import, const char *path, struct diag *diag)
 {
 	struct input input = { .name = input_name(path) };
 	AUTO_FCLOSE FILE *in = NULL;
 	struct stat status;
 
+	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return add_folder(import, path, diag);
 	TRY(open_input(path, &in, diag));
 	if (fstat(fileno(in), &status) < 0 || !S_ISREG(status.st_mode) || strcmp(path, "-") == 0) {
 		ARRAY_PUSH(&import->inputs, input);
 		return copy_stream(import, in, &import->inputs.items[import->inputs.count - 1], diag);
 	}
 
-	/* Overlapping globs name a file twice. */
-	if (!is_new_file(import, &status))
-		return 0;
-	input.path = path;
-	input.size = status.st_size;
-	import->bytes_total += input.size;
-	ARRAY_PUSH(&import->inputs, input);
+	add_file(import, path, &status, false);
 	return 0;
+}
+
+/* A tool leaves the results of a benchmark in its folder when that is no longer run. */
+static void warn_of_old_files(const struct import *import)
+{
+	const struct project *project = import->project;
+	const struct input *oldest = NULL;
+	ARRAY_FOREACH(input, &import->inputs)
+		if (input->found_changed && (!oldest || input->found_changed < oldest->found_changed))
+			oldest = input;
+
+	AUTO_HISTORY struct git_history history = { 0 };
+	struct diag ignored;
+	if (oldest && project->git &&
+	    git_first_parents(project->git, project->revision.commit, 1, &history, &ignored) == 0 &&
+	    history.commits.count > 0 && oldest->found_changed < history.commits.items->time)
+		diag_warn(
+			"remove the folder before each run, or it keeps the results of benchmarks that did not run",
+			"%s is older than the commit that it is stored for", oldest->name);
 }
 
 static int resolve_revision(struct import *import, struct revision *revision, struct diag *diag)
@@ -197,6 +255,7 @@ static int read_input(struct import *import, struct input *input, struct diag *d
 		.options = import->options->source,
 		.revision = import->project->revision,
 		.revision_is_given = import->project->revision_is_given,
+		.group = &import->group,
 		.sink = { take_piece, import },
 		.next_file = next_file,
 	};
@@ -222,6 +281,7 @@ int import_files(struct project *project, const struct import_options *options, 
 	for (; *paths; paths++)
 		TRY(add_input(&import, *paths, diag));
 	TRY(project_revision(project, diag));
+	warn_of_old_files(&import);
 	import.resolver.git = project->git;
 	if (project->revision.tree)
 		import.last_revision = project->revision;

@@ -252,7 +252,7 @@ def test_a_foreign_database_is_refused(place):
 
 def test_unreadable_files_are_named(place):
     assert "cannot read 'absent': No such file" in place.perfward("import", "absent", status=125).stderr
-    assert "cannot read '.': Is a directory" in place.perfward("import", ".", status=125).stderr
+    assert "cannot read '.': it is a folder" in place.perfward("import", ".", status=125).stderr
 
 
 def test_progress_shows_on_a_terminal_only(place):

@@ -79,7 +79,9 @@ static int read_as(const char *format, const char *bytes, size_t size, struct ru
 		   struct diag *diag)
 {
 	AUTO_FCLOSE FILE *in = open_bytes(bytes, size);
+	AUTO(source_group_free) struct source_group group = { 0 };
 	struct source source = { .in = in,
+				 .group = &group,
 				 .name = INPUT_NAME,
 				 .path = INPUT_NAME,
 				 .revision.commit = DEFAULT_LABEL,

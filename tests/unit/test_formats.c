@@ -63,7 +63,9 @@ static int read_bytes(const char *bytes, size_t size, struct seen *ret, struct d
 	AUTO_FCLOSE FILE *in = open_bytes(bytes, size);
 	*ret = (struct seen){ 0 };
 	*diag = (struct diag){ 0 };
+	AUTO(source_group_free) struct source_group group = { 0 };
 	struct source source = {
+		.group = &group,
 		.in = in,
 		.name = "sample",
 		.path = "sample",
