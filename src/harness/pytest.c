@@ -118,10 +118,16 @@ static bool times_benchmarks(struct harness_call *call)
 }
 
 /* A random seed of hashes moves a small case by far more than any window. The first call of a library's
- * function must not pay for its binding either, and the plug-in knows that variable for ours by its value. */
+ * function must not pay for its binding either, and the plug-in knows that variable for ours by its value.
+ * Times are taken with Python's own allocator. */
 static int hook(struct harness_call *call, struct harness_command *command, struct diag *diag)
 {
+	const char *allocator;
+
+	TRY(harness_find_hook(call, "python_heap.so", &allocator, diag));
 	TRY(pytest_add_plugin(call, "perfward_pytest", command, diag));
+	if (call->plan->rehearsal)
+		set_unless_given(call->variables, "PYTHONMALLOC=default", &command->changes);
 	set_unless_given(call->variables, "PYTHONHASHSEED=0", &command->changes);
 	set_unless_given(call->variables, "LD_BIND_NOW=perfward", &command->changes);
 	return 1;

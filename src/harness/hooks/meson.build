@@ -23,9 +23,14 @@ foreach name : hook_scripts
   configure_file(input: name, output: '@PLAINNAME@', copy: true, install_dir: hooks_dir)
 endforeach
 
-# These are preloaded into C++ programs, so they must not need a sanitizer's runtime. An exception may pass through.
+hook_modules = {'python_heap': []}
 foreach name : ['google_benchmark', 'googletest', 'probe']
-  shared_module(name, name + '.c', 'heap.c', 'preload.c', name_prefix: '', gnu_symbol_visibility: 'hidden',
+  hook_modules += {name: ['heap.c', 'preload.c']}
+endforeach
+
+# These are loaded into other programs, so they must not need a sanitizer's runtime. An exception may pass through.
+foreach name, shared_sources : hook_modules
+  shared_module(name, name + '.c', shared_sources, name_prefix: '', gnu_symbol_visibility: 'hidden',
     c_args: c_args + ['-fexceptions', '-fno-sanitize=all'], link_args: ['-fno-sanitize=all', '-Wl,-z,now'],
     dependencies: [cc.find_library('dl', required: false), dependency('threads')],
     override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pgo=off', 'optimization=2'],

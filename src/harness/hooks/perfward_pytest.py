@@ -20,10 +20,11 @@ import os
 import select
 import shlex
 import sys
+import tracemalloc
 import types
 from _thread import get_ident
 from collections.abc import Callable, Generator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial, update_wrapper
 from typing import TYPE_CHECKING, Any
 
@@ -91,11 +92,9 @@ class Counter:
     def choose(self, name: bytes) -> bool:
         """Returns whether the case is wanted."""
         # An exception from a signal's handler, as at a timeout, may have left an answer unread.
-        try:
+        with suppress(OSError, ValueError):
             while self.has_answer()[0] and self.read():
                 pass
-        except (OSError, ValueError):
-            pass
         return not self.say(b"case " + name + b"\n").startswith(b"nak")
 
     def start(self) -> None:
@@ -335,6 +334,19 @@ def take_item(variable: str, item: str, separator: str) -> None:
         del os.environ[variable]
 
 
+def replace_allocator() -> None:
+    """python_heap.c says why. An allocator that the user has chosen stays, as does one that checks or traces,
+    and that of a Python without a GIL."""
+    is_chosen = "PYTHONMALLOC" in os.environ or sys.flags.dev_mode or tracemalloc.is_tracing()
+    if is_chosen or sys.implementation.name != "cpython" or sys.abiflags:
+        return
+    with suppress(ImportError, OSError):
+        import ctypes
+
+        heap, python = ctypes.PyDLL(os.path.join(FOLDER, "python_heap.so")), ctypes.pythonapi
+        heap.perfward_replace_allocator(python.PyMem_GetAllocator, python.PyMem_SetAllocator)
+
+
 def connect() -> Cases | None:
     control, ack, worker_wrapper = (
         os.environ.pop(f"PERFWARD_CASE_{name}", None) for name in ("CTL", "ACK", "WORKER")
@@ -353,6 +365,7 @@ CASES = connect()
 
 # Before any conftest.py, so that a codec of the project's own is still asked after Python's.
 if CASES:
+    replace_allocator()
     CASES.counter.leave_out_first_uses()
     CASES.counter.leave_out_collections()
 
