@@ -135,7 +135,7 @@ static int hook(struct harness_call *call, struct harness_command *command, stru
 
 const struct harness harness_pytest = {
 	.name = "pytest",
-	.slack = 50000,
+	.slack = 20000,
 	.starts_workers = true,
 	.recognise = recognise,
 	.times_benchmarks = times_benchmarks,

@@ -8,7 +8,7 @@ from support import Place, needs, needs_exact
 
 pytestmark = [needs("pytest-3"), needs_exact]
 
-SLACK = 50_000
+SLACK = 20_000
 PYTHON = "/usr/bin/python3"
 PYTEST = ["pytest-3", "-p", "no:cacheprovider", "-p", "no:benchmark"]
 
