@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -23,6 +24,7 @@
 
 enum {
 	PERF_PATIENCE_MS = 60 * 1000,
+	DEATH_NOTICE_MS = 50,
 	OUTPUT_MAX_BYTES = 64 << 20,
 	QUICK_OUTPUT_BYTES = 4096,
 	QUICK_GLANCES = 20,
@@ -136,15 +138,30 @@ static int perf_attach(struct counter *counter, pid_t child, struct diag *diag)
 	return result == -ENOENT ? perf_available(perf->request, diag) ?: result : result;
 }
 
+/* The child that perf has for cases would keep its pipe open after its death. */
+static bool await_event(struct perf *perf, short events, int64_t patience_ns)
+{
+	struct pollfd watched = { .fd = perf->ack_fd, .events = events };
+	int64_t step_ns = perf->lifeline_fd >= 0 ? MIN(patience_ns, DEATH_NOTICE_MS * NS_PER_MS) : patience_ns;
+	struct timespec step = { step_ns / NS_PER_SECOND, step_ns % NS_PER_SECOND };
+
+	for (int64_t waited_ns = 0; waited_ns < patience_ns; waited_ns += step_ns) {
+		if (TEMP_FAILURE_RETRY(ppoll(&watched, 1, &step, NULL)) != 0)
+			return true;
+		if (perf->lifeline_fd >= 0 && !signal_perf(perf, 0))
+			closep(&perf->lifeline_fd);
+	}
+	return false;
+}
+
 /* Reads an ack. Returns 1, or 0 if perf has gone, or -ETIMEDOUT. */
-static int await_ack(const struct perf *perf, struct diag *diag)
+static int await_ack(struct perf *perf, struct diag *diag)
 {
 	char answer[16];
 	ssize_t size;
 
 	do {
-		struct pollfd watched = { .fd = perf->ack_fd, .events = POLLIN };
-		if (TEMP_FAILURE_RETRY(poll(&watched, 1, PERF_PATIENCE_MS)) == 0)
+		if (!await_event(perf, POLLIN, PERF_PATIENCE_MS * NS_PER_MS))
 			return diag_fail(diag, -ETIMEDOUT, "try --counter native", "perf does not answer");
 		size = read(perf->ack_fd, answer, sizeof(answer));
 	} while (size > 0 && !memchr(answer, '\n', size));
@@ -213,12 +230,10 @@ static off_t size_of_file(const struct perf *perf)
  * was off, and the second answer shows that it is whole. */
 static int await_interval(struct perf *perf, struct diag *diag)
 {
-	struct pollfd hangup = { .fd = perf->ack_fd };
-
 	TRY(ask(perf, false, diag));
 	off_t size = size_of_file(perf);
 	for (int64_t waited_ns = 0; size_of_file(perf) == size; waited_ns += GLANCE_NS) {
-		if (ppoll(&hangup, 1, &(struct timespec){ .tv_nsec = GLANCE_NS }, NULL) > 0)
+		if (await_event(perf, 0, GLANCE_NS))
 			return explain_end(perf, diag);
 		if (waited_ns > PERF_PATIENCE_MS * NS_PER_MS)
 			return diag_fail(diag, -ETIMEDOUT, "try --counter native", "perf prints no counts");
@@ -264,14 +279,12 @@ static bool is_perf_itself(pid_t pid)
 
 /* Waits until perf's file is complete. perf takes milliseconds to exit after writing it, so with may_glance
  * we first look at the file itself a few times. */
-static int await_file(const struct perf *perf, bool may_glance, struct diag *diag)
+static int await_file(struct perf *perf, bool may_glance, struct diag *diag)
 {
-	struct pollfd hangup = { .fd = perf->ack_fd };
 	int answered;
 
 	for (int glance = 0; may_glance && glance < QUICK_GLANCES; glance++)
-		if (ppoll(&hangup, 1, &(struct timespec){ .tv_nsec = GLANCE_NS }, NULL) > 0 ||
-		    has_written_all(perf))
+		if (await_event(perf, 0, GLANCE_NS) || has_written_all(perf))
 			return 0;
 	while ((answered = await_ack(perf, diag)) > 0)
 		continue;
