@@ -66,6 +66,14 @@ int main(void)
 )
 
 
+# Has a case of two million instructions in two stretches, and one of three million between them.
+CASES = REGIONS.replace(
+    "PERFWARD_REGION_MEASURE(&region) { spin(500000); }",
+    """PERFWARD_REGION_CASE(&region, "a") { spin(500000); }
+    if (i == 0) PERFWARD_REGION_CASE(&region, "b") { spin(1500000); }""",
+)
+
+
 class Run:
     """One `perfward run`, in a store of its own: what it said, and the values and states by metric."""
 
@@ -178,6 +186,15 @@ def test_only_regions_are_counted(guest, counter):
     guest.become_user(2)
     (count,) = Run(guest, counter, "--region", "--", program).values["instructions:u@region"]
     assert 2_000_000 <= count <= 2_000_000 + 2 * OWN_SHARE
+
+
+@pytest.mark.parametrize("counter", ["perf", "native", "exact"])
+def test_each_case_is_counted(guest, counter):
+    program = guest.compile("cases", CASES)
+    guest.become_user(2)
+    (values,) = (v for name, v in Run(guest, counter, "--cases", program).values.items() if "instr" in name)
+    for count, truth in zip(sorted(values), (2_000_000, 3_000_000), strict=True):
+        assert truth <= count <= truth + 2 * OWN_SHARE
 
 
 @both_counters

@@ -2,14 +2,16 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections import defaultdict
 
 import pytest
 from costly import FLAGS, source_of
+from pairing import CPU, WIDE, install_spin, report_of
 from running import COUNTERS
-from support import needs_exact, needs_perf
+from support import needs, needs_exact, needs_perf
 
 EXACT = ("--counter", "exact")
 COSTS = (*EXACT, "--costs")
@@ -303,3 +305,62 @@ def test_other_threads_do_not_run_on_while_an_answer_is_awaited(run):
     steps = [step for name in "abcdef" for step in (*case(name, "~30000"), "passed", "~20000")]
     cases = run(("--steady", "-r", "4"), "&", *steps)
     assert [len(set(cases.samples(name))) for name in "abcdef"] == [1] * 6
+
+
+# The counters
+
+
+@needs_perf
+def test_a_perf_that_dies_spoils_only_the_cases_after_it(place, run):
+    perf = place.write("perf", f'#!/bin/sh\necho $$ >{place.path}/perf.pid\nexec perf "$@"\n')
+    perf.chmod(0o755)
+    steps = [*case("a", "#100"), *case("b", "$kill -9 $(cat perf.pid)"), "case asked", *case("c")]
+    cases = run(("--counter", "perf", "--perf", perf, "-e", "page-faults"), *steps, timeout=30)
+    values = cases.of("page-faults")
+    assert values.pop("a") == pytest.approx(100, abs=4) and unmeasured(values) == set(values) == {"b", "c"}
+    assert cases.done.stderr.count("perf died") == 1
+
+
+@needs_perf
+@pytest.mark.parametrize("name, before", [("", []), ("open", ["case open", "enable"])])
+def test_perf_counts_up_to_the_end_of_the_command(run, name, before):
+    cases = run(("--counter", "perf", "-e", "page-faults", "-r", "3"), *before, "#3000")
+    assert cases.samples(name, "page-faults") == pytest.approx([3000] * 3, abs=150)
+
+
+@needs("valgrind")
+def test_cachegrind_refuses_cases_and_counts_a_command_without_any(run):
+    cases = run(("--counter", "cachegrind"), *case("a"), "case asked")
+    assert unmeasured(cases.of("instructions:cachegrind")) == set(cases.rows) == {"a"}
+    assert "the cachegrind counter cannot count cases" in cases.done.stderr
+    assert run(("--counter", "cachegrind"), "~100000").of("instructions:cachegrind")[""] > 400_000
+
+
+# Paired timing
+
+NO_EVENTS = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/syscall.h>
+long syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+    return number == SYS_perf_event_open ? (errno = EPERM, -1) : real(number, a, b, c, d, e, f);
+}
+"""
+
+
+@needs_exact
+@pytest.mark.parametrize("may_count", [True, False], ids=["task-clock", "no events"])
+def test_paired_timing_gives_a_case_the_cpu_time_of_its_children(repo, speaker, may_count):
+    install_spin(repo)
+    if not may_count:
+        repo.env["LD_PRELOAD"] = str(repo.compile("../no-events", NO_EVENTS, "-shared", "-fPIC").resolve())
+        repo.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    command = shlex.join([str(speaker), *case("sleeps", "$sleep 0.1"), *case("spins", "$spin $(cat ms)")])
+    repo.commit(files={"perfward.ini": f"[test t]\nrun = {command}\n", "ms": "20"})
+    repo.commit(files={"ms": "90"})
+    report = report_of(repo, "gate", "--paired", "--cases", "--budget", "3", *WIDE, status=1)
+    assert report.verdicts()["t :: spins"] == "increase"
+    assert report.of(CPU, "t :: sleeps")["actual"] < 30e6 < 70e6 < report.of(CPU, "t :: spins")["actual"]
