@@ -339,7 +339,7 @@ static enum harness_outcome outcome(struct harness_call *call, const struct harn
 
 const struct harness harness_go = {
 	.name = "go",
-	.slack = 20000,
+	.slack = 10000,
 	.noise = 250000,
 	.recognise = recognise,
 	.times_benchmarks = times_benchmarks,
