@@ -60,6 +60,10 @@ int benchmarks_begin(struct benchmarks *benchmarks, const char *name, bool repea
 int benchmarks_add(struct benchmarks *benchmarks, const char *metric, const char *unit, quantity value,
 		   struct diag *diag)
 {
+	AUTO_FREE char *padded_metric = text_copy(metric);
+	AUTO_FREE char *padded_unit = text_copy(unit ?: "");
+	metric = text_trim(padded_metric);
+	unit = text_trim(padded_unit);
 	TRY(name_check("metric", metric, diag));
 	if (!isfinite((double)value)) {
 		size_t name = benchmarks->by_identity.items[benchmarks->current].name;
@@ -68,7 +72,7 @@ int benchmarks_add(struct benchmarks *benchmarks, const char *metric, const char
 		return 0;
 	}
 	struct benchmark_sample sample = { number_is_whole(value) ? value : (double)value,
-					   benchmarks->current, metric, unit };
+					   benchmarks->current, metric, *unit ? unit : NULL };
 	keyset_share(&benchmarks->texts, &sample.metric);
 	keyset_share(&benchmarks->texts, &sample.unit);
 	ARRAY_PUSH(&benchmarks->samples, sample);

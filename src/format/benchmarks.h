@@ -27,7 +27,8 @@ void benchmarks_start_pass(struct benchmarks *benchmarks, const char *origin);
 /* Starts a result. If the pass has had one of that name, this is a namesake of it, unless it repeats it. */
 int benchmarks_begin(struct benchmarks *benchmarks, const char *name, bool repeats, struct diag *diag);
 
-/* Adds a sample to that result. unit may be NULL. One that is not finite is left out with a warning. */
+/* Adds a sample to that result. unit may be NULL or blank. One that is not finite is left out with a warning.
+ */
 int benchmarks_add(struct benchmarks *benchmarks, const char *metric, const char *unit, quantity value,
 		   struct diag *diag);
 

@@ -27,6 +27,8 @@ static int add_throughput(struct benchmarks *benchmarks, const char *kind, const
 			  struct diag *diag)
 {
 	static const char *const kinds[] = { "bytes", "elements", "bits" };
+	if (!amount)
+		return 0;
 	for (size_t i = 0; kind && json_is_number(amount) && i < LENGTH(kinds); i++) {
 		if (strncasecmp(kind, kinds[i], strlen(kinds[i])) != 0)
 			continue;
@@ -34,6 +36,8 @@ static int add_throughput(struct benchmarks *benchmarks, const char *kind, const
 		return benchmarks_add(benchmarks, BENCHMARK_THROUGHPUT, unit,
 				      json_to_quantity(amount) * NS_PER_SECOND / ns, diag);
 	}
+	diag_warn(NULL, "%s: skipped a throughput that is not a number of bytes, elements or bits",
+		  benchmarks->source->name);
 	return 0;
 }
 

@@ -21,11 +21,8 @@ static int add_bench(struct benchmarks *benchmarks, const json_t *bench, struct 
 	quantity value;
 	TRY(json_need_text(bench, "name", &name, diag));
 	TRY(json_need_number(bench, "value", &value, diag));
-
-	AUTO_FREE char *padded_unit = text_copy(json_text_at(bench, "unit") ?: "");
-	const char *unit = text_trim(padded_unit);
 	TRY(benchmarks_begin(benchmarks, name, false, diag));
-	return benchmarks_add(benchmarks, METRIC_NAME, *unit ? unit : NULL, value, diag);
+	return benchmarks_add(benchmarks, METRIC_NAME, json_text_at(bench, "unit"), value, diag);
 }
 
 /* A list has one value for each benchmark, so no two of them are repeats. */

@@ -27,7 +27,8 @@ enum jmh_column {
 };
 
 struct jmh_row {
-	const char *benchmark, *mode, *threads;
+	const char *benchmark, *mode;
+	quantity threads;      /* 0 if unknown */
 	const char *secondary; /* NULL for the primary result */
 	const char *unit;
 	quantity score;
@@ -73,13 +74,18 @@ static char *name_test(struct jmh_reader *reader, const struct jmh_row *row)
 	AUTO_TEXT_BUFFER struct text_buffer name = { 0 };
 	FILE *out = text_buffer_open(&name);
 	fprintf(out, "%s (%s", row->benchmark, row->mode);
-	if (row->threads && *row->threads && !text_equal(row->threads, "1"))
-		fprintf(out, ", %s threads", row->threads);
+	if (row->threads > 1)
+		fprintf(out, ", %.0Lf threads", row->threads);
 	string_list_sort(&reader->parameters);
 	ARRAY_FOREACH(parameter, &reader->parameters)
 		fprintf(out, ", %s", *parameter);
 	fputc(')', out);
 	return text_copy(text_buffer_flush(&name));
+}
+
+static bool is_mode(const char *word)
+{
+	return text_matches_any(WORDS("thrpt", "avgt", "sample", "ss"), word);
 }
 
 static bool measures(const char *unit, const char *like)
@@ -92,9 +98,10 @@ static int add_primary(struct jmh_reader *reader, const struct jmh_row *row, con
 {
 	const struct source *source = reader->benchmarks.source;
 	bool is_rate = measures(row->unit, "ops/s");
-	if (!is_rate && !measures(row->unit, "s/op") && !measures(row->unit, "s"))
+	if (!is_rate && !measures(row->unit, "s/op"))
 		return diag_fail(diag, -EINVAL, NULL,
-				 "the unit '%.40s' is neither a time nor a rate of operations", row->unit);
+				 "the unit '%.40s' is neither a time for each operation nor a rate of them",
+				 row->unit);
 	if (row->last_digit > 0 && row->score == 0)
 		return diag_fail(diag, -EINVAL, UNIT_HINT, "the score of '%.100s' is rounded away", test);
 	if (row->score < 100 * row->last_digit && source_tells_first(source, TOLD_FEW_DIGITS))
@@ -126,7 +133,9 @@ static int add_row(struct jmh_reader *reader, struct jmh_row row, struct diag *d
 	row.benchmark = strsep(&secondary, ":");
 	row.secondary = secondary;
 	TRY(name_check("benchmark", row.benchmark, diag));
-	TRY(name_check("mode", row.mode, diag));
+	if (!is_mode(row.mode))
+		return diag_fail(diag, -EINVAL, NULL,
+				 "the mode '%.40s' is none of thrpt, avgt, sample and ss", row.mode);
 	TRY(name_check("unit", row.unit, diag));
 
 	AUTO_FREE char *test = name_test(reader, &row);
@@ -150,12 +159,8 @@ static int read_score(const json_t *result, struct jmh_row *row, struct diag *di
 
 static int take_object(struct jmh_reader *reader, const json_t *object, struct diag *diag)
 {
-	char threads[NUMBER_TEXT_MAX];
-	const json_t *count = json_object_get(object, "threads"),
-		     *arguments = json_object_get(object, "jvmArgs");
-	struct jmh_row row = { .threads = json_is_number(count)
-						  ? number_format(threads, json_to_quantity(count))
-						  : json_string_value(count) };
+	const json_t *arguments = json_object_get(object, "jvmArgs");
+	struct jmh_row row = { 0 };
 	const char *key;
 	json_t *value;
 
@@ -171,6 +176,8 @@ static int take_object(struct jmh_reader *reader, const json_t *object, struct d
 	}
 	TRY(json_need_text(object, "benchmark", &row.benchmark, diag));
 	TRY(json_need_text(object, "mode", &row.mode, diag));
+	if (json_object_get(object, "threads"))
+		TRY(json_need_number(object, "threads", &row.threads, diag));
 	TRY(read_score(json_object_get(object, "primaryMetric"), &row, diag));
 	TRY(add_row(reader, row, diag));
 	json_object_foreach(json_object_get(object, "secondaryMetrics"), row.secondary, value) {
@@ -257,10 +264,10 @@ static int take_csv_row(void *context, const struct fields *cells, bool ended, s
 	for (enum jmh_column column = 0; column < N_COLUMNS; column++)
 		texts[column] =
 			text_trim(arena_strdup(&reader->arena, fields_at(cells, reader->columns[column])));
-	struct jmh_row row = {
-		texts[BENCHMARK], texts[MODE], texts[THREADS], .unit = texts[UNIT], NAN, 1e-6
-	};
+	struct jmh_row row = { texts[BENCHMARK], texts[MODE], .unit = texts[UNIT], NAN, 1e-6 };
 	TRY(refuse_commented_out(row.benchmark, diag));
+	if (*texts[THREADS])
+		TRY(numeral_parse(texts[THREADS], &reader->style, &row.threads, diag));
 	if (!text_equal(texts[SCORE], "NaN"))
 		TRY(numeral_parse(texts[SCORE], &reader->style, &row.score, diag));
 	return add_row(reader, row, diag);
@@ -283,15 +290,16 @@ static int read_csv(struct jmh_reader *reader, const struct source *source, stru
 
 /* The table: Benchmark  (size)  Mode  Cnt  Score  Error  Units. */
 
+/* sbt puts this before each line of a program that it runs. */
+static char *after_log_level(char *text)
+{
+	return (char *)text_after_prefix(text, "[info] ") ?: text;
+}
+
 static bool is_table_header(char *text)
 {
 	return text_after_prefix(text, "Benchmark ") && strstr(text, " Mode ") && strstr(text, " Score ") &&
 	       text_ends_with(text, " Units");
-}
-
-static bool is_mode(const char *word)
-{
-	return text_matches_any(WORDS("thrpt", "avgt", "sample", "ss"), word);
 }
 
 static int split_words(struct fields *words, char *text, struct diag *diag)
@@ -349,6 +357,7 @@ static int take_table_row(struct jmh_reader *reader, size_t mode, struct diag *d
 static int take_table_line(void *context, char *text, const struct lines *lines, struct diag *diag)
 {
 	struct jmh_reader *reader = context;
+	text = after_log_level(text);
 	if (is_table_header(text)) {
 		start_pass(reader, NULL);
 		return split_words(&reader->header, text, diag);
@@ -366,7 +375,7 @@ static int take_table_line(void *context, char *text, const struct lines *lines,
 
 static bool is_header(char *text)
 {
-	return is_table_header(text) || header_separator(text);
+	return is_table_header(after_log_level(text)) || header_separator(text);
 }
 
 static bool recognise(const char *head)

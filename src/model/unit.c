@@ -159,6 +159,10 @@ static struct unit read_unit(const char *text)
 		unit.amount.factor *= BIT;
 		unit.amount.is_bits = true;
 	}
+
+	/* And MS/s is of samples, where ms/s is a share of the time. */
+	if (unit.per.dimension == TIME && text_after_prefix(text, "MS/"))
+		unit.amount = (struct term){ text, strlen("MS"), OTHER, 1 };
 	return unit;
 }
 

@@ -202,6 +202,15 @@ JMH_CSV = '"Benchmark","Mode","Threads","Samples","Score","Score Error (99.9%)",
 JMH_TABLE = "Benchmark  (n)  Mode  Cnt  Score  Error  Units\n"
 
 
+def test_an_old_jmh_table_under_sbt(place):
+    lines = [JMH_TABLE, "a.b  1  avgt  3  1,500 ± 0,1  ns/op\n", "a.b:·gc.count  1  avgt  3  ≈ 0  counts\n"]
+    load(place, "".join("[info] " + line for line in lines))
+    assert found(place) == {
+        ("a.b (avgt, n=1)", "time"): ([1.5], "ns/op"),
+        ("a.b (avgt, n=1)", "gc.count"): ([0], "counts"),
+    }
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -217,6 +226,7 @@ JMH_TABLE = "Benchmark  (n)  Mode  Cnt  Score  Error  Units\n"
         ('{"Time":"","Action":"start","Package":"p"}\n{"Time":"20', "2: bad JSON"),
         (JMH_CSV + '"a.b","avgt",1,3,1,500000,0,100000,"us/op"\n', "2: the row has 9 cells"),
         (JMH_CSV + '"a.b","avgt",1,3,0.000000,NaN,"s/op"\n', "2: the score of 'a.b .avgt.' is rounded away"),
+        (JMH_CSV + '"a.b","fast",1,3,1.5,NaN,"s/op"\n', "2: the mode 'fast' is none of"),
         (JMH_TABLE + "a.b  1  avgt  3  ≈ 10⁻⁸  s/op\n", "2: the score .* is rounded away"),
         (JMH_TABLE + "a.b  two words  avgt  3  1.000  s/op\n", "2: the words before the mode"),
         (JMH_TABLE + "a.b  1  avgt  3  1.000 ± 0.1  us/", "2: the unit 'us/' is neither"),

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import PERFWARD
 
 
 def give(repo, message="Change", **values):
@@ -30,7 +31,17 @@ def test_either_sign_fails_a_rate_that_falls(repo, window):
 
 
 def test_one_window_serves_every_unit(repo):
-    rates = ["MB/s", "ops/ms", "items per second", "Melem/s", "fps", "Mbps", "req/s/core", "bytes/cycle"]
+    rates = [
+        "MB/s",
+        "ops/ms",
+        "items per second",
+        "Melem/s",
+        "fps",
+        "Mbps",
+        "req/s/core",
+        "bytes/cycle",
+        "MS/s",
+    ]
     costs = ["ns/op", "ms", "allocs/op", "errors/s", "cache misses/s", "ms/s", "ops"]
     repo_units = {f"t{i}": unit for i, unit in enumerate(rates + costs)}
     give(repo, **{test: f"2 {unit}" for test, unit in repo_units.items()})
@@ -116,3 +127,11 @@ def test_a_statistic_named_like_a_rate_is_one(repo):
             "run", "-n", "t", "--counter", "native", "--stat", f"rows_per_second={value}", "--", "true"
         )
     repo.check("--window", "rows_per_second=+10%", status=1)
+
+
+def test_gate_judges_a_rate_that_its_command_imports(repo):
+    for value, status in ((1000, 0), (500, 1)):
+        repo.commit(files={"rate.json": json.dumps([{"name": "t", "unit": "ops/s", "value": value}])})
+        done = repo.perfward("gate", "--window", "+10%", "--", PERFWARD, "import", "rate.json", status=status)
+    assert "decreased by 50.00%" in done.stdout
+    assert "improved" not in done.stdout
