@@ -37,6 +37,14 @@ static const char *const tool_paths[] = { ".*/*",           "*/.*/*",           
 static const char *const package_paths[] = { "*venv/*",  "*node_modules/*", "*.deps/*", "*vcpkg_installed/*",
 					     ".conda/*", ".pixi/*",         ".tox/*",   NULL };
 
+/* Caches that move no count: the names that pytest only adds to, and for a case also bytecode, since its
+ * imports are left out. */
+static bool is_idle_cache(const char *relative, bool is_of_cases)
+{
+	return text_ends_with(relative, ".pytest_cache/v/cache/nodeids") ||
+	       (is_of_cases && text_matches("*__pycache__/*.pyc", relative));
+}
+
 struct file_sorter {
 	const struct plan *plan;
 	const char *root;
@@ -147,6 +155,7 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 		conditions_add(sorter->entries, sorter->arena, "built by",
 			       identity_of_makers(path, sorter->arena));
 	else if (relative && sorter->plan->leftovers && use != FILE_FRESH &&
+		 !is_idle_cache(relative, sorter->plan->cases) &&
 		 !is_product(sorter, path, relative, status) && is_left_over(sorter, relative) &&
 		 is_first_use(sorter, status))
 		string_list_add(&sorter->inputs, arena_strdup(sorter->arena, relative));
