@@ -104,11 +104,15 @@ static Int resolve(Int directory, const HChar *name, UWord flags, HChar ret[VKI_
 		       : 0;
 }
 
-/* A worker's wrapper counts for itself, and must be free to start Valgrind. */
+/* A worker's wrapper must be free to start Valgrind. It counts for itself, and so leaves no gap. */
 static Bool is_workers_wrapper(const HChar *const *argv)
 {
-	return argv && argv[0] && argv[1] && argv[2] && VG_(strcmp)(argv[1], "wrap") == 0 &&
-	       VG_(strcmp)(argv[2], "--worker") == 0;
+	static const HChar *const words[] = { "wrap", "--worker", "--gate", NULL };
+
+	for (Int i = 0; words[i]; i++)
+		if (!argv || !argv[i] || !argv[i + 1] || VG_(strcmp)(argv[i + 1], words[i]) != 0)
+			return False;
+	return True;
 }
 
 Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord flags)
@@ -127,11 +131,14 @@ Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord 
 		return r;
 	if (tracer_expected)
 		program.gap = GAP_TRACED;
-	if (is_workers_wrapper(raw_pointer(argv)))
-		program.gap = GAP_VALGRIND;
 
 	adopt_program_state(tid, &saved);
-	r = handoff_exec(&slot_handoff, &program, resolved, raw_pointer(argv), raw_pointer(envp));
+	if (is_workers_wrapper(raw_pointer(argv))) {
+		RAW(close, program.fd);
+		r = RAW(execve, resolved, argv, envp);
+	} else {
+		r = handoff_exec(&slot_handoff, &program, resolved, raw_pointer(argv), raw_pointer(envp));
+	}
 	restore_state(&saved);
 	return r;
 }
