@@ -75,6 +75,11 @@ static void redirect_imports(struct driver_call *call)
 		const char *copy = checkout_path(call->checkout, folder);
 		if (copy != folder && access(copy, F_OK) == 0)
 			moved = arena_printf(&call->arena, "%s:%s", moved, copy);
+		if (*folder == '!' && text_below_folder(folder + 1, call->checkout->project->root))
+			diag_warn(
+				"install it with 'pip install -e', or give --build the command that installs it",
+				"'%s' is installed as a copy, so every commit's tests may run that same code",
+				folder + 1);
 	}
 	if (*moved)
 		variables_change(
@@ -105,9 +110,9 @@ static int wire(struct driver_call *call, struct diag *diag)
 const struct driver driver_pytest = {
 	.name = "pytest",
 	.independent = true,
-	.own_variables = (const char *const[]){ "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE", "VIRTUAL_ENV",
-						"PYENV_VERSION", "PYTEST_ADDOPTS", "PYTEST_PLUGINS",
-						"PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
+	.own_variables = (const char *const[]){ "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE",
+						"VIRTUAL_ENV", "PYENV_VERSION", "PYTEST_ADDOPTS",
+						"PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
 	.recognise = recognise,
 	.wire = wire,
 };

@@ -100,6 +100,18 @@ def test_one(): use()
 def test_two(): use()
 """
 
+HEAP = """
+import pytest
+from shop import work
+kept = []
+
+@pytest.fixture(params=range(20))
+def numbers():
+    kept.extend(range(1000, 1777))
+
+def test_loop(numbers): work(20_000)
+"""
+
 BENCHMARKS = """
 import pytest
 from shop import work
@@ -187,6 +199,14 @@ def test_first_uses_are_left_out(place):
     assert abs(one - two) < SLACK
 
 
+def test_the_state_of_the_heap_moves_no_count(shop):
+    shop.write("test_heap.py", HEAP)
+    measure(shop, "--", *PYTEST, "test_heap.py")
+    counts = [run["value"] for run in runs_of(shop).values()]
+    assert len(counts) == 20
+    assert max(counts) - min(counts) < SLACK
+
+
 def test_a_test_that_is_run_again_counts_once(shop):
     again = "def pytest_runtest_protocol(item):\n    runtestprotocol(item, log=False)\n"
     shop.write("conftest.py", f"from _pytest.runner import runtestprotocol\n{again}")
@@ -206,6 +226,16 @@ def test_more_work_fails_the_case_that_does_it_even_in_an_editable_install(repo)
         "pytest :: test_shop.py::test_sort": "increase",
         "pytest :: test_shop.py::test_other": "unchanged",
     }
+
+
+def test_a_project_that_is_installed_as_a_copy_draws_a_warning(shop):
+    origin = {"url": shop.path.as_uri(), "dir_info": {}}
+    shop.write("../packages/shop-1.dist-info/direct_url.json", json.dumps(origin))
+    shop.write("../packages/shop-1.dist-info/METADATA", "Name: shop\n")
+    shop.commit()
+    words = ["--counter", "native", "-e", "page-faults", "--against", "HEAD~", "--", *PYTEST]
+    done = shop.perfward("gate", *words, env={"PYTHONPATH": str(shop.sandbox / "packages")})
+    assert "is installed as a copy" in done.stderr
 
 
 def test_without_cases_the_suite_is_one_test_that_leaves_no_bytecode(shop):
@@ -242,6 +272,13 @@ def test_workers_give_each_case_its_own_count(shop):
     shop.commit("Use workers", {"pytest.ini": "[pytest]\naddopts = -n 2\n"})
     assert list(gate(shop, *words).values()) == ["unchanged"] * 2
     assert len({row["command"] for row in shop.samples()}) == 1
+
+
+@pytest.mark.slow
+def test_a_failure_in_a_worker_adds_nothing_to_the_output(shop):
+    shop.write("test_bad.py", "def test_bad(): assert False\n")
+    assert measure(shop, "--", *PYTEST, "-n1", "test_bad.py", status=1).stderr == ""
+    assert [run["failed"] for run in runs_of(shop).values()] == [True]
 
 
 def test_the_repeats_of_workers_are_samples_of_one_run(shop):

@@ -98,8 +98,10 @@ class Counter:
         return not self.say(b"case " + name + b"\n").startswith(b"nak")
 
     def start(self) -> None:
-        self.thread = get_ident()
-        self.say(b"enable\n")
+        """The order matters here and in stop(), since a collection can come between any two steps."""
+        if self.thread is None:
+            self.say(b"enable\n")
+            self.thread = get_ident()
 
     def stop(self) -> bool:
         """Returns whether this thread was counting."""
@@ -259,7 +261,9 @@ class Cases:
         self.counter.say(self.outcome.encode() + b"\n")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """A test that is run again after a failure starts again from its set-up."""
+        """A test that is run again after a failure starts again from its set-up. A subtest has a context."""
+        if report.skipped and hasattr(report, "context"):
+            return
         if report.when == "setup" or (self.outcome != "failed" and not report.passed):
             self.outcome = report.outcome
 

@@ -1,11 +1,12 @@
 /* python_heap.c: an allocator for Python's small objects, whose cost does not depend on what was allocated
- * before. Python's own moves a pool between lists whenever it runs full or empty, so the same loop costs up to
- * a quarter more if its one temporary object happens to be the last of a pool. That would let any change fail
- * any case. pytest's plug-in loads this one in its place.
+ * before. Python's own moves a pool between lists whenever it runs full or empty, so the same loop costs up
+ * to a quarter more if its one temporary object happens to be the last of a pool. That would let any change
+ * fail any case. pytest's plug-in loads this one in its place.
  *
- * Each size has a stretch of addresses and a list of free blocks. A free block holds the distance from its own
- * end to the next, so memory that is still zero is such a list already, and a new block costs what a used one
- * does. Larger blocks, older ones, and those of a size whose stretch is full are the previous allocator's. */
+ * Each size has a stretch of addresses and a list of free blocks. A free block holds the distance from its
+ * own end to the next, so memory that is still zero is such a list already, and a new block costs what a used
+ * one does. Larger blocks, older ones, and those of a size whose stretch is full are the previous
+ * allocator's. */
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -86,7 +87,8 @@ static void *allocate_zeroed(void *context, size_t count, size_t size)
 {
 	const struct allocator *previous = context;
 	void *block = take(count * size);
-	return block ? memset(block, 0, count * size) : previous->allocate_zeroed(previous->context, count, size);
+	return block ? memset(block, 0, count * size)
+		     : previous->allocate_zeroed(previous->context, count, size);
 }
 
 static void release(void *context, void *block)
@@ -132,13 +134,15 @@ void perfward_replace_allocator(allocator_access *get, allocator_access *set)
 {
 	static struct allocator previous[DOMAIN_OBJECTS + 1];
 
-	heap = mmap(NULL, HEAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	heap = mmap(NULL, HEAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+		    0);
 	if (heap == MAP_FAILED)
 		return;
 	for (size_t i = 0; i < N_SIZES; i++)
 		first_free[i] = heap + i * STRETCH_BYTES;
 	for (int domain = DOMAIN_BUFFERS; domain <= DOMAIN_OBJECTS; domain++) {
 		get(domain, &previous[domain]);
-		set(domain, &(struct allocator){ &previous[domain], allocate, allocate_zeroed, resize, release });
+		set(domain,
+		    &(struct allocator){ &previous[domain], allocate, allocate_zeroed, resize, release });
 	}
 }
