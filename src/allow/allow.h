@@ -109,6 +109,7 @@ struct allow_wish {
 	struct series series;
 	double change;
 	bool is_drift;
+	bool is_rate;
 	const char *owner; /* of a case, its test; else NULL */
 };
 

@@ -92,12 +92,27 @@ static const char *name_in_block(const struct allow_wish *wishes, size_t count, 
 	return count > MOST_CASES_NAMED && has_sibling ? owner : wishes[i].series.test;
 }
 
+static double with_room(double change)
+{
+	return ceil(change * 100 * CEILING_FACTOR) + CEILING_EXTRA_PERCENT;
+}
+
+/* In percent. A rate cannot fall by more than all of it, so a quarter more than a large fall would allow any.
+ * Its room is given to the time that the work takes. */
+static double ceiling_of(const struct allow_wish *wish)
+{
+	double size = fabs(wish->change);
+	if (!wish->is_rate || wish->change > 0 || size >= 1)
+		return with_room(size);
+	double slower = with_room(size / (1 - size));
+	return ceil(100 * slower / (100 + slower));
+}
+
 static void write_block(FILE *out, const struct allow_wish *wishes, size_t count)
 {
-	double largest = 0;
+	double percent = 0;
 	for (size_t i = 0; i < count; i++)
-		largest = fmax(largest, fabs(wishes[i].change));
-	double percent = ceil(largest * 100 * CEILING_FACTOR) + CEILING_EXTRA_PERCENT;
+		percent = fmax(percent, ceiling_of(&wishes[i]));
 	char ceiling[24];
 	bool has_ceiling = isfinite(percent) &&
 			   snprintf(ceiling, sizeof(ceiling), "%.0f%%", percent) < (int)sizeof(ceiling);

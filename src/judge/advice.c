@@ -53,6 +53,7 @@ static void advise_allowance(struct judging *judging)
 		*wish = (struct allow_wish){ .series = result->series,
 					     .change = change_of(result),
 					     .is_drift = result->drift,
+					     .is_rate = result->higher_is_better,
 					     .owner = result->owner };
 		wish->series.way = several_ways ? wish->series.way : NULL;
 		wish->series.env = several_envs ? wish->series.env : NULL;

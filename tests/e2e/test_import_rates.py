@@ -84,7 +84,7 @@ def test_reports_put_the_fall_first_and_its_allowance_passes(repo):
         text = repo.perfward("check", "--window", "10%", "--format", form, status=1).stdout
         assert text.index("fell") < text.index("rose"), form
     report = repo.check("--window", "+10%", status=1)
-    assert report["allowance"].startswith("Metric Decrease")
+    assert report["allowance"].startswith("Metric Decrease 'runtime/value' (up_to='56%')")
     allowance = repo.write("allow.txt", report["allowance"])
     assert repo.check("--window", "+10%", "--allow-file", allowance)["pass"]
     repo.perfward("compare", "--window", "+10%", "HEAD~", "HEAD", "fell", status=1)
