@@ -129,11 +129,21 @@ function list(job) {
 }
 
 // The first use of these loads and compiles parts of Node, which costs more than most cases do.
-function warmUp() {
+async function warmUp() {
   const assert = require('node:assert');
+  const sample = () => ({ list: [1, 'a', Buffer.from('b')], map: new Map([[1, {}]]), set: new Set('c') });
   for (const check of ['equal', 'strictEqual', 'deepEqual', 'deepStrictEqual']) assert[check]('a', 'a');
-  assert.deepStrictEqual({ list: [1, 'a'] }, { list: [1, 'a'] });
+  for (const check of ['deepEqual', 'deepStrictEqual']) assert[check](sample(), sample());
   assert.throws(() => assert.ok(false, 'failed'), { message: 'failed' });
+  console.log('%s', new Error().stack, sample());
+  await Promise.all([new Promise((resolve) => setTimeout(resolve, 1)), fs.promises.readFile(__filename)]);
+}
+
+// V8 keeps the names of properties in one table, and a case would pay for its growth if what was loaded before
+// had all but filled it. These put the next growth far off.
+const names = { __proto__: null };
+function widenTableOfNames() {
+  for (let i = 0; i < 70000; i++) names[`\0${i}`] = 0;
 }
 
 // Calls a test's function as Node would. Gives a promise, unless the function has ended by then.
@@ -151,16 +161,25 @@ async function settle() {
     gc();
     await new Promise(setImmediate);
   }
+  // malloc puts off merging and sorting what was freed until a large block is asked for.
+  for (let turn = 0; turn < 8; turn++) Buffer.allocUnsafeSlow(32 * 1024);
 }
 
 function measure({ path }) {
   const say = connect();
   let hasBegun = false;
+  let hasEnded = false;
   let ending;
 
   const choose = () => {
     hasBegun = true;
     say('case it\n');
+  };
+  const end = (outcome) => {
+    if (!hasBegun || hasEnded) return;
+    say('disable\n');
+    say(`${outcome}\n`);
+    hasEnded = true;
   };
   const count = async (body, context) => {
     say('enable\n');
@@ -172,7 +191,11 @@ function measure({ path }) {
     }
   };
   // Until the case is chosen nothing is counted, so the hook's own first uses can be made before.
-  const runCase = async (body, context) => {
+  const runCase = async (test, body, context) => {
+    await warmth;
+    // The case's own t.assert must not be read before the case has made its plan.
+    void test.getRunArgs().ctx.assert;
+    setFlagsFromString('--lazy');
     await settle();
     for (const blank of [() => {}, async () => {}, (_, done) => setImmediate(done)]) await count(blank);
     choose();
@@ -187,7 +210,6 @@ function measure({ path }) {
 
   // Node 18 would refuse this option on its command line.
   if (parseInt(process.versions.node, 10) >= 20) setFlagsFromString('--no-maglev');
-  warmUp();
   say('case\n');
   process.on('exit', () => {
     if (hasBegun) return say('disable\n');
@@ -200,24 +222,27 @@ function measure({ path }) {
   }
 
   // Else a function's compilation would be counted for each case that calls it.
-  require('node:test');
   setFlagsFromString('--no-lazy');
+  widenTableOfNames();
+  const warmth = warmUp();
   whenRootIsMade((prototype) =>
     watch(prototype, {
       admits(parent, depth, name, number) {
         // Reports would be written while an asynchronous case waits.
         if (depth === 0) silence(parent.reporter);
+        // A case ends at its first subtest, or else it would pay for each new one.
+        if (depth === path.length) end('passed');
         return path[depth]?.[0] === name && path[depth][1] === number;
       },
       made(test, own) {
         const body = test.fn;
         test.timeout = null;
-        test.fn = (context) => (own.length < path.length ? enclose(body, context) : (ending = runCase(body, context)));
+        if (own.length < path.length) test.fn = (context) => enclose(body, context);
+        else test.fn = (context) => (ending = runCase(test, body, context));
       },
       ended(test, own) {
-        if (own.length < path.length || !hasBegun) return;
-        say('disable\n');
-        say(hasNoSeries(test) ? 'skipped\n' : test.passed && !test.error ? 'passed\n' : 'failed\n');
+        const hasPassed = test.passed && !test.error;
+        if (own.length === path.length) end(hasNoSeries(test) ? 'skipped' : hasPassed ? 'passed' : 'failed');
       },
     }),
   );
