@@ -35,7 +35,8 @@ struct destinations {
 	bool is_for_gate_alone;
 };
 
-/* The run is stored at once even under a gate, since the script that called us may read the store. */
+/* The run is stored at once even under a gate, since the script that called us may read the store.
+ * The cases of one process come in a row, and share a transaction. */
 static int deliver(void *context, const struct run *run, struct diag *diag)
 {
 	struct destinations *to = context;
@@ -43,7 +44,7 @@ static int deliver(void *context, const struct run *run, struct diag *diag)
 	if (is_spooled && to->is_for_gate_alone)
 		return 0;
 	TRY(recording_take(to->recording, run, diag));
-	return recording_flush(to->recording, diag);
+	return conditions_have(run->machine.conditions, TAG_COMPANY) ? 0 : recording_flush(to->recording, diag);
 }
 
 static int judge(struct project *project, const struct arguments *arguments,
@@ -102,6 +103,10 @@ static int measure(struct arguments *arguments, struct project *project, const s
 
 	struct cases_report report = { 0 };
 	int result = workers_measure(&request, &end, &report, diag);
+	if (result >= 0)
+		result = recording_flush(&recording, diag);
+	else
+		recording_flush(&recording, &(struct diag){ 0 });
 	if (*report.warning.cause)
 		diag_warn(*report.warning.hint ? report.warning.hint : NULL, "%s", report.warning.cause);
 	if (!end.ended)
