@@ -189,7 +189,7 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 			 struct diag *diag)
 {
 	quantity enough = fmax(ENOUGH_WORK, WORK_FOR_NOISE * apart->splitting->harness->noise);
-	unsigned times = 1;
+	unsigned times = 1, most = apart->splitting->harness->most_iterations ?: ITERATIONS_MAX;
 
 	for (;; times *= ITERATIONS_STEP) {
 		struct trial fewer = { trial->name, .arena = trial->arena };
@@ -200,7 +200,7 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 		if (!is_good(trial) || apart->is_interrupted)
 			return 0;
 		run_subtract(&trial->run, trial->is_reported ? NULL : &fewer.run, times, trial->arena);
-		if (work_of(&trial->run) * times >= enough || times >= ITERATIONS_MAX)
+		if (work_of(&trial->run) * times >= enough || times >= most)
 			break;
 	}
 
@@ -215,9 +215,11 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 /* A case that passes only among the others must not fail a suite that passes. */
 static void excuse(struct apart *apart, struct trial *trial)
 {
-	const char *why = apart->splitting->harness->runs_again ? "the case fails when it runs again"
-			  : trial->run.failed                   ? "the case fails when it runs alone"
-								: "the case cannot be run alone";
+	const char *told = trial->run.failed ? NULL : apart->splitting->call.why_missed;
+	const char *why = told                                    ? told
+			  : apart->splitting->harness->runs_again ? "the case fails when it runs again"
+			  : trial->run.failed                     ? "the case fails when it runs alone"
+								  : "the case cannot be run alone";
 	struct reading *readings = (struct reading *)trial->run.readings;
 
 	for (size_t i = 0; i < trial->run.n_readings; i++)
@@ -226,7 +228,8 @@ static void excuse(struct apart *apart, struct trial *trial)
 	trial->run.failed = false;
 	if (apart->n_unfit++ == 0)
 		diag_set(&apart->splitting->report->warning,
-			 "make it independent of the other cases, or set 'cases = no' for its test",
+			 told ? NULL
+			      : "make it independent of the other cases, or set 'cases = no' for its test",
 			 "'%s' is not measured, because %s", trial->name, why);
 }
 

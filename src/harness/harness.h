@@ -30,9 +30,10 @@ struct harness_call {
 	const char
 		*program; /* the absolute path of the command's first word; NULL if there is no such file */
 	const char *const
-		*variables;  /* as the test is to get them; not yet set when it is being recognised */
-	const char *scratch; /* a private folder, or NULL until harness_scratch() has made it */
-	void *state;         /* the harness's own, in the arena */
+		*variables;     /* as the test is to get them; not yet set when it is being recognised */
+	const char *scratch;    /* a private folder, or NULL until harness_scratch() has made it */
+	void *state;            /* the harness's own, in the arena */
+	const char *why_missed; /* outcome() may set it, to explain HARNESS_MISSED to the user */
 	ARRAY(struct harness_case) cases;
 	struct program_text *text; /* see harness/program.h */
 	struct arena arena;
@@ -60,6 +61,9 @@ struct harness {
 	/* The instructions by which its runtime's seeds and threads can move a count, unless --steady holds
 	 * them still. It adds to the slack, and a benchmark gets enough iterations to outweigh it. */
 	unsigned noise;
+
+	/* The most iterations that a benchmark is worth; 0 leaves that to the caller. */
+	unsigned most_iterations;
 
 	/* The command of hook() cannot stand for the test. As for cases that are apart, the test then runs
 	 * plainly first, and nobody sees that command's output. */
