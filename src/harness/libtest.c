@@ -13,7 +13,7 @@
  * binary. */
 static bool recognise(struct harness_call *call)
 {
-	if (rust_has_word(call, "--list") || rust_has_word(call, "--help") || rust_has_word(call, "-h"))
+	if (rust_is_only_asked(call))
 		return false;
 	return program_mentions(call, ".dynstr", "4test16test_main_static") ||
 	       program_mentions(call, ".dynstr", "4test22test_main_static_abort") ||

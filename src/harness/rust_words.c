@@ -14,6 +14,11 @@ bool rust_has_word(const struct harness_call *call, const char *word)
 	return false;
 }
 
+bool rust_is_only_asked(const struct harness_call *call)
+{
+	return rust_has_word(call, "--list") || rust_has_word(call, "--help") || rust_has_word(call, "-h");
+}
+
 void rust_copy_words(struct harness_call *call, const char *const *left_out, string_list *ret)
 {
 	for (const char *const *word = call->command + 1; *word; word++) {

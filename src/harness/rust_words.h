@@ -7,6 +7,9 @@
 /* Whether one of the command's arguments is this word. */
 bool rust_has_word(const struct harness_call *call, const char *word);
 
+/* Whether the command asks for a list or for help, and so runs nothing. */
+bool rust_is_only_asked(const struct harness_call *call);
+
 /* Adds the command's arguments, less those that match a pattern. One that ends in "=*" stands for an option
  * that may also have its value in the next word. */
 void rust_copy_words(struct harness_call *call, const char *const *left_out, string_list *ret);

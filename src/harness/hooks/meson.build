@@ -24,7 +24,7 @@ foreach name : hook_scripts
 endforeach
 
 hook_modules = {'python_heap': []}
-foreach name : ['google_benchmark', 'googletest', 'probe']
+foreach name : ['criterion', 'google_benchmark', 'googletest', 'probe']
   hook_modules += {name: ['heap.c', 'preload.c']}
 endforeach
 

@@ -1,6 +1,6 @@
-/* preload.h: what the hooks for C++ programs have in common. Each is a shared library that LD_PRELOAD puts
- * into a test, where it stands in for a few functions of the C library. It links nothing else of perfward's.
- * harness/cxx.c is the side that loads it. */
+/* preload.h: what the hooks for C++ and Rust programs have in common. Each is a shared library that
+ * LD_PRELOAD puts into a test, where it stands in for a few functions of the C library. It links nothing else
+ * of perfward's. harness/cxx.c is the side that loads it. */
 #pragma once
 
 #include <dlfcn.h>
