@@ -166,7 +166,7 @@ static int ask_for_list(struct harness_call *call, struct diag *diag)
 	return 0;
 }
 
-/* Without a list, all cases run, and the hook asks which of them to count. */
+/* Without a list, all cases run, and only the wanted ones are counted. */
 static int list(struct harness_call *call, struct diag *diag)
 {
 	struct googletest *state;

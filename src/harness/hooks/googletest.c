@@ -34,7 +34,7 @@ struct unpassed {
 
 static char suite[NAME_BYTES], full_name[2 * NAME_BYTES];
 static struct unpassed *unpassed, *unpassed_before_suite;
-static bool is_wanted, has_message;
+static bool has_message;
 
 static struct {
 	uintptr_t start, size;
@@ -43,17 +43,16 @@ static size_t n_segments;
 
 /* These three belong together, and any thread may meet a first use. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_in_case;
-static unsigned n_first_uses;
+static int n_cases, n_first_uses; /* that are under way */
 
-static void change(int in_case, int first_uses)
+static void change(int cases, int first_uses)
 {
 	pthread_mutex_lock(&lock);
 
-	bool was_on = is_in_case && n_first_uses == 0;
-	is_in_case += in_case;
+	bool was_on = n_cases > 0 && n_first_uses == 0;
+	n_cases += cases;
 	n_first_uses += first_uses;
-	if (was_on != (is_in_case && n_first_uses == 0))
+	if (was_on != (n_cases > 0 && n_first_uses == 0))
 		channel_count(!was_on);
 	pthread_mutex_unlock(&lock);
 }
@@ -140,20 +139,15 @@ static void start_case(const char *name, int length)
 {
 	snprintf(full_name, sizeof(full_name), "%s.%.*s", suite, length, name);
 	has_message = false;
-	is_wanted = channel_choose(full_name);
-	if (!is_wanted)
-		return;
 	heap_level();
+	channel_choose(full_name);
 	change(+1, 0);
 }
 
 /* Under --gtest_repeat, one failure is enough. A failure always has a message. */
 static void end_case(bool has_passed)
 {
-	if (!is_wanted)
-		return;
 	change(-1, 0);
-	is_wanted = false;
 	for (const struct unpassed *earlier = unpassed; earlier; earlier = earlier->next)
 		if (strcmp(earlier->name, full_name) == 0)
 			return;
@@ -174,8 +168,8 @@ static void end_suite(bool has_passed)
 	while (has_passed && unpassed != unpassed_before_suite) {
 		struct unpassed *item = unpassed;
 		unpassed = item->next;
-		if (channel_choose(item->name))
-			channel_describe("skipped\n");
+		channel_choose(item->name);
+		channel_describe("skipped\n");
 		free(item);
 	}
 	unpassed_before_suite = unpassed;

@@ -1,7 +1,7 @@
-/* heap.c: gives each case the same heap to start from. What malloc() costs depends on the free blocks that
+/* heap.c: gives each case the same heap to start from. What malloc() costs depends on the free chunks that
  * earlier cases have left, and one call may have to tidy up a million of them. So before each case the hook
- * takes every free block for itself, as a plug, and the case is served from fresh memory at a page's start.
- * This is about glibc's main arena. Any other allocator is left alone. */
+ * takes the free chunks for itself, as plugs, and fills the thread's cache. The case is then served from that
+ * cache and from fresh memory. This is about glibc's main arena, and any other allocator is left alone. */
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -20,52 +20,63 @@ enum {
 	CHUNK_STEP = 16,
 	SMALLEST_CHUNK = 32,
 	LARGEST_CACHED_CHUNK = 1040,
-	PAGE = 4096,
+	CACHED_OF_A_SIZE = 7,
 	/* glibc raises its threshold for mmap() up to this as it sees large blocks being freed. */
 	MMAP_THRESHOLD = 32 << 20,
-	/* With more plugs than this, taking them anew for each case would be slow, and they stay. */
-	MOST_PLUGS = 2000,
+	/* Less than these cannot move a count by much, and is not worth the time. */
+	TOLERATED_HOLE_BYTES = 1024,
+	TOLERATED_FRESH_BYTES = 512 << 10,
+	SPARE_PLUG_BYTES = 4 << 20,
 };
 
-struct plug {
-	struct plug *next;
+/* Blocks that the hook holds are linked through their first bytes. */
+struct block {
+	struct block *next;
 };
 
-static struct plug *plugs;
-static size_t n_plugs;
+static struct block *plugs;
+static size_t plug_bytes;
 
-static uintptr_t add_plug(size_t chunk_size)
+static bool take(struct block **list, size_t chunk_size)
 {
-	struct plug *plug = __libc_malloc(chunk_size - HEADER);
+	struct block *block = __libc_malloc(chunk_size - HEADER);
 
-	if (plug) {
-		plug->next = plugs;
-		plugs = plug;
-		n_plugs++;
+	if (block) {
+		block->next = *list;
+		*list = block;
 	}
-	return (uintptr_t)plug;
+	return block;
 }
 
-static void remove_plug(void)
+static void give_back(struct block **list)
 {
-	struct plug *plug = plugs;
+	struct block *block = *list;
 
-	plugs = plug->next;
-	n_plugs--;
-	__libc_free(plug);
+	*list = block->next;
+	__libc_free(block);
 }
 
-/* Takes chunks of one size until one comes from fresh memory, which starts at top. A small one stays, as it
- * would otherwise go to the thread's cache. */
-static void plug_holes(size_t chunk_size, uintptr_t bottom, uintptr_t top)
+/* For each size, takes chunks until one comes from the fresh memory at the heap's top. A small one is kept
+ * even then, as it would go to the cache. */
+static void plug_holes(const struct mallinfo2 *heap)
 {
-	uintptr_t plug;
+	uintptr_t bottom = (uintptr_t)sbrk(0) - heap->arena;
+	size_t left = heap->fordblks - heap->keepcost;
 
-	do
-		plug = add_plug(chunk_size);
-	while (plug >= bottom && plug < top);
-	if (plug && chunk_size > LARGEST_CACHED_CHUNK)
-		remove_plug();
+	for (size_t size = MMAP_THRESHOLD / 2; size >= SMALLEST_CHUNK;
+	     size = size > 2 * (size_t)LARGEST_CACHED_CHUNK ? size / 2
+		    : size > LARGEST_CACHED_CHUNK           ? LARGEST_CACHED_CHUNK
+							    : size - CHUNK_STEP)
+		while (size <= left && take(&plugs, size)) {
+			bool is_fresh = (uintptr_t)plugs - bottom >= heap->arena - heap->keepcost;
+			if (is_fresh && size > LARGEST_CACHED_CHUNK)
+				give_back(&plugs);
+			else
+				plug_bytes += size;
+			if (is_fresh)
+				break;
+			left -= size;
+		}
 }
 
 static void fix_thresholds(void)
@@ -80,30 +91,35 @@ static void fix_thresholds(void)
 	is_done = true;
 }
 
+/* The plugs are given back whenever they have doubled, so that they do not use up the memory. */
 void heap_level(void)
 {
+	static size_t most_plug_bytes = SPARE_PLUG_BYTES;
+	bool starts_over = plug_bytes > most_plug_bytes;
+	struct block *cached = NULL;
+
 	fix_thresholds();
-	if (n_plugs > MOST_PLUGS) {
-		plugs = NULL;
-		n_plugs = 0;
-	}
-	while (plugs)
-		remove_plug();
-	malloc_trim(0);
+	while (starts_over && plugs)
+		give_back(&plugs);
+	plug_bytes = starts_over ? 0 : plug_bytes;
+	for (size_t size = SMALLEST_CHUNK; size <= LARGEST_CACHED_CHUNK; size += CHUNK_STEP)
+		for (int i = 0; i < CACHED_OF_A_SIZE; i++)
+			take(&cached, size);
+
+	/* A large request makes glibc join the small free chunks. */
+	__libc_free(__libc_malloc(2 * (size_t)LARGEST_CACHED_CHUNK));
 
 	struct mallinfo2 heap = mallinfo2();
-	uintptr_t end = (uintptr_t)sbrk(0), bottom = end - heap.arena, top = end - heap.keepcost;
-	if (heap.arena == 0 || heap.arena > end)
-		return;
-	for (size_t size = MMAP_THRESHOLD / 2; size > LARGEST_CACHED_CHUNK; size /= 2)
-		if (size <= heap.fordblks - heap.keepcost)
-			plug_holes(size, bottom, top);
-	for (size_t size = LARGEST_CACHED_CHUNK; size >= SMALLEST_CHUNK; size -= CHUNK_STEP)
-		plug_holes(size, bottom, top);
-
-	/* The string functions take other ways near the end of a page. */
-	uintptr_t next = add_plug(PAGE);
-	add_plug(2 * (size_t)PAGE - next % PAGE);
+	if (heap.keepcost > TOLERATED_FRESH_BYTES) {
+		malloc_trim(0);
+		heap = mallinfo2();
+	}
+	if (heap.fordblks - heap.keepcost > TOLERATED_HOLE_BYTES)
+		plug_holes(&heap);
+	if (starts_over)
+		most_plug_bytes = 2 * plug_bytes + SPARE_PLUG_BYTES;
+	while (cached)
+		give_back(&cached);
 }
 
 #else

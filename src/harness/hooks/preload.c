@@ -28,7 +28,7 @@ struct pipe_end {
 
 static struct pipe_end control = { .fd = -1 }, ack = { .fd = -1 };
 static bool is_silent;
-static unsigned n_due; /* answers that have not been read */
+static size_t due_bytes; /* of answers that have not been read */
 
 static void take_variable(const char *name, char value[VALUE_MAX])
 {
@@ -60,61 +60,60 @@ const char *preload_begin(void)
 	return setting;
 }
 
-/* A pipe that is open for reading too can never raise SIGPIPE. */
-static bool open_end(struct pipe_end *end)
+/* This does not wait for the other side, but reads and writes will. */
+static bool open_end(struct pipe_end *end, int mode)
 {
-	int fd = open(end->path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(end->path, mode | O_CLOEXEC | O_NONBLOCK);
 
 	end->fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, HIGH_FD);
 	if (end->fd < 0)
 		end->fd = fd;
 	else
 		close(fd);
-	return end->fd >= 0;
+	return end->fd >= 0 && fcntl(end->fd, F_SETFL, 0) == 0;
 }
 
-/* The pipes are opened again if a case has closed all descriptors. */
-static void send_line(const char *line, size_t size)
+/* The pipes are opened at the first line, and again if a case has closed all descriptors. One that is open for
+ * reading too can never raise SIGPIPE. */
+static bool send_line(const char *line, size_t size)
 {
-	if (is_silent)
-		return;
-	if (syscall(SYS_write, control.fd, line, size) < 0)
-		is_silent = errno != EBADF || !open_end(&control) || !open_end(&ack) ||
-			    syscall(SYS_write, control.fd, line, size) < 0;
-	n_due++;
+	return syscall(SYS_write, control.fd, line, size) >= 0 ||
+	       (errno == EBADF && open_end(&control, O_RDWR) && open_end(&ack, O_RDONLY) &&
+		syscall(SYS_write, control.fd, line, size) >= 0);
 }
 
-/* Returns whether the last answer was a yes. */
+/* Who has answered once will answer again, or close the pipe. */
 static bool await_answers(void)
 {
+	static bool has_answered;
 	char answers[MOST_DUE * ANSWER_BYTES];
-	size_t wanted = (size_t)n_due * ANSWER_BYTES;
 
-	n_due = 0;
-	for (size_t size = 0; size < wanted && !is_silent;) {
-		int ready = poll(&(struct pollfd){ ack.fd, POLLIN, 0 }, 1, PATIENCE_MS);
-		ssize_t more = ready > 0 ? read(ack.fd, answers + size, wanted - size) : ready;
-		if (more > 0)
-			size += more;
-		else
-			is_silent = more == 0 || errno != EINTR;
+	if (!has_answered && poll(&(struct pollfd){ ack.fd, POLLIN, 0 }, 1, PATIENCE_MS) == 0)
+		return false;
+	has_answered = true;
+	while (due_bytes > 0) {
+		ssize_t size = read(ack.fd, answers, due_bytes);
+		if (size == 0 || (size < 0 && errno != EINTR))
+			return false;
+		due_bytes -= size > 0 ? size : 0;
 	}
-	return !is_silent && wanted > 0 && answers[wanted - ANSWER_BYTES] == 'a';
+	return true;
 }
 
-static bool exchange(const char *line, size_t size, bool waits)
+static void tell(const char *line, size_t size, bool waits)
 {
 	int saved_errno = errno;
 
-	if (size > 0)
-		send_line(line, size);
-
-	bool is_yes = (waits || n_due == MOST_DUE) && await_answers();
+	if (!is_silent && size > 0) {
+		is_silent = !send_line(line, size);
+		due_bytes += ANSWER_BYTES;
+	}
+	if (!is_silent && due_bytes > 0 && (waits || due_bytes == (size_t)MOST_DUE * ANSWER_BYTES))
+		is_silent = !await_answers();
 	errno = saved_errno;
-	return is_yes;
 }
 
-bool channel_choose(const char *name)
+void channel_choose(const char *name)
 {
 	char line[PIPE_BUF];
 	char *end = stpcpy(line, *name ? "case " : "case");
@@ -125,22 +124,22 @@ bool channel_choose(const char *name)
 		*end++ = (char)(*name == '\n' ? 'n' : *name);
 	}
 	*end++ = '\n';
-	return exchange(line, end - line, true);
+	tell(line, end - line, false);
 }
 
 void channel_count(bool on)
 {
-	exchange(on ? "enable\n" : "disable\n", on ? strlen("enable\n") : strlen("disable\n"), true);
+	tell(on ? "enable\n" : "disable\n", on ? strlen("enable\n") : strlen("disable\n"), true);
 }
 
 void channel_describe(const char *line)
 {
-	exchange(line, strlen(line), false);
+	tell(line, strlen(line), false);
 }
 
 void channel_finish(void)
 {
-	exchange(NULL, 0, true);
+	tell(NULL, 0, true);
 }
 
 void preload_print(const char *line)

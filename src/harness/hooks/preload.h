@@ -25,8 +25,8 @@ const char *preload_begin(void);
 /* The protocol of docs/regions.md. All of these do nothing in a forked child, or once nobody answers, and all
  * leave errno alone. Only one thread at a time may call them. */
 
-/* Returns whether the case is wanted. "" chooses none. */
-bool channel_choose(const char *name);
+/* "" chooses none. It does not wait for the answer, since perfward counts nothing for a case that it refuses. */
+void channel_choose(const char *name);
 
 /* Returns when counting is on, or off. */
 void channel_count(bool on);
