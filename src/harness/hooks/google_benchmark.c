@@ -17,6 +17,10 @@
 
 #include "preload.h"
 
+KEEP_REAL(clock_gettime)
+KEEP_REAL(lround)
+KEEP_REAL(llround)
+
 enum {
 	GROWTH = 10,
 	/* Each pause waits for perfward twice. */

@@ -19,6 +19,17 @@
 
 #define HOST "perfward.invalid"
 
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+int __cxa_guard_acquire(void *guard);
+void __cxa_guard_release(void *guard);
+void __cxa_guard_abort(void *guard);
+
+#define STAND_INS(X) \
+	X(__cxa_guard_acquire) X(__cxa_guard_release) X(__cxa_guard_abort) X(pthread_once) X(write) X(getenv) \
+	X(getaddrinfo) X(freeaddrinfo) X(socket) X(connect)
+STAND_INS(KEEP_REAL)
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 enum {
 	NO_FAMILY = INT_MAX,
 	NO_FD = INT_MAX,
@@ -74,18 +85,18 @@ static int note_segments(struct dl_phdr_info *object, size_t size, void *context
 	return 0;
 }
 
+/* Looking for a function is a first use too. */
+#define FIND_REAL(name) (void)REAL(name);
+
 __attribute__((constructor)) static void begin(void)
 {
+	STAND_INS(FIND_REAL)
 	preload_begin();
 	pthread_atfork(NULL, NULL, renew_lock);
 	dl_iterate_phdr(note_segments, NULL);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-int __cxa_guard_acquire(void *guard);
-void __cxa_guard_release(void *guard);
-void __cxa_guard_abort(void *guard);
-
 STAND_IN int __cxa_guard_acquire(void *guard)
 {
 	change(0, +1);

@@ -11,12 +11,14 @@
 /* Marks a function that takes the place of the library's. */
 #define STAND_IN __attribute__((visibility("default")))
 
-/* The function whose place was taken. A stand-in can be called before any constructor has run. */
-#define REAL(name)                                                            \
-	(__extension__({                                                      \
-		static __typeof__(name) *real;                                \
-		real ?: (real = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)); \
-	}))
+/* REAL() is the function whose place was taken, and KEEP_REAL() declares where it is kept. It is looked up when
+ * it is first needed, since a stand-in can be called before any constructor has run. */
+#define KEEP_REAL(name) static __typeof__(name) *real_##name;
+#define REAL(name) ({ \
+	if (!real_##name) \
+		real_##name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
+	real_##name; \
+})
 
 /* Takes the hook and the channel out of the variables, so that the test and its children see their own. It
  * returns the hook's setting, or "". A hook's constructor must call it. */

@@ -8,6 +8,10 @@
 
 #include "preload.h"
 
+KEEP_REAL(strstr)
+KEEP_REAL(strlen)
+KEEP_REAL(sigaction)
+
 static bool awaits_catch2, awaits_doctest, has_read_command;
 
 __attribute__((constructor)) static void begin(void)
