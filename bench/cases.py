@@ -2,6 +2,7 @@
 Arguments pick harnesses by name."""
 
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,9 +18,18 @@ def write_pytest_suite(folder: Path) -> list[str]:
     return ["pytest-3", "-q", "-p", "no:cacheprovider"]
 
 
+def write_googletest_suite(folder: Path) -> list[str]:
+    head = "#include <gtest/gtest.h>\nint sum(int n) { return n > 1 ? n - 1 + sum(n - 1) : 0; }\n"
+    tests = (f"TEST(Small, Case{n}) {{ EXPECT_EQ(sum({n}), {sum(range(n))}); }}\n" for n in range(CASES))
+    (folder / "small.cc").write_text(head + "".join(tests))
+    subprocess.run(["c++", "small.cc", "-o", "small", "-lgtest_main", "-lgtest"], cwd=folder, check=True)
+    return ["./small"]
+
+
 # Each has the program that it needs, and a function that makes the suite in a folder and gives its command.
 HARNESSES: dict[str, tuple[str, Callable[[Path], list[str]]]] = {
     "pytest": ("pytest-3", write_pytest_suite),
+    "googletest": ("c++", write_googletest_suite),
 }
 
 

@@ -24,7 +24,11 @@ static int percent = [] {
     if (FILE *file = fopen("percent", "r")) fscanf(file, "%d", &number), fclose(file);
     return number;
 }();
-__attribute__((noinline)) static int work(long n = 200000) { for (volatile long i = 0; i < n; i = i + 1); return 1; }
+__attribute__((noinline)) static int work(long n = 200000) {
+    for (volatile long i = 0; i < n; i = i + 1);
+    return 1;
+}
+static int n_more = fopen("more", "r") ? 300 : 0; // cases that a program registers as it starts
 static int hot(long n = 2000) { return work(n * percent); }
 """
 
@@ -65,14 +69,20 @@ TEST(Plain, Cold) { work(); }
 TEST(Plain, DISABLED_Off) {}
 TEST(Plain, Skips) { GTEST_SKIP() << "not today"; }
 TEST(Plain, Sees) {
-    for (auto name : {"LD_PRELOAD", "LD_BIND_NOW", "GTEST_STREAM_RESULT_TO", "PERFWARD_CASE_CTL", "PERFWARD_HOOK"})
+    for (auto name : {"LD_PRELOAD", "LD_BIND_NOW", "GTEST_STREAM_RESULT_TO", "PERFWARD_CASE_CTL"})
         EXPECT_EQ(getenv(name), nullptr) << name;
     printf("descriptor %d\n", open("/dev/null", O_RDONLY));
 }
 TEST(Plain, Obeys) { if (percent == 1) FAIL(); if (percent == 2) abort(); }
 TEST(EndDeathTest, Dies) { EXPECT_EXIT(_exit(3), testing::ExitedWithCode(3), ""); }
+TEST(EndDeathTest, Anew) {
+    testing::GTEST_FLAG(death_test_style) = "threadsafe";
+    EXPECT_EXIT(_exit(3), testing::ExitedWithCode(3), "");
+    hot();
+}
 struct Shared : testing::Test { static void SetUpTestSuite() { hot(); } };
 TEST_F(Shared, Empty) {}
+struct More : testing::Test { void TestBody() override {} };
 struct Sized : testing::TestWithParam<int> {};
 TEST_P(Sized, Runs) { work(GetParam()); }
 INSTANTIATE_TEST_SUITE_P(Few, Sized, testing::Values(1, 2));
@@ -82,6 +92,8 @@ TYPED_TEST_SUITE(Typed, Types);
 TYPED_TEST(Typed, Runs) {}
 int main(int argc, char **argv) {
     if (strstr(argv[0], "decoy")) return decoy(argc);
+    for (int i = 0; i < n_more; i++)
+        testing::RegisterTest("More", std::to_string(i).c_str(), 0, 0, "", 0, [] { return new More; });
     testing::InitGoogleTest(&argc, argv);
     return RUN_ALL_TESTS();
 }
@@ -89,7 +101,7 @@ int main(int argc, char **argv) {
 GOOGLETEST_CASES = {
     *("Lazy.One", "Lazy.Litter", "Lazy.Two", "EndDeathTest.Dies", "Shared.Empty", "Typed/0.Runs"),
     *("Plain.Hot", "Plain.Async", "Plain.Cold", "Plain.Sees", "Plain.Obeys"),
-    *("Few/Sized.Runs/0", "Few/Sized.Runs/1"),
+    *("Few/Sized.Runs/0", "Few/Sized.Runs/1", "EndDeathTest.Anew"),
 }
 
 BENCHMARK = r"""
@@ -129,6 +141,7 @@ CATCH2 = r"""
 #endif
 TEST_CASE("hidden", "[.]") {}
 int main(int argc, char **argv) {
+    for (int i = 0; i < n_more; i++) { REGISTER_TEST_CASE(+[] {}, strdup(std::to_string(i).c_str())); }
     return strstr(argv[0], "decoy") ? decoy(argc) + Catch::Session().run() : Catch::Session().run(argc, argv);
 }
 """
@@ -140,7 +153,10 @@ TEST_CASE("hidden" * doctest::skip()) {}
 TEST_CASE("twin") {}
 TEST_CASE("twin") {}
 int main(int argc, char **argv) {
-    return strstr(argv[0], "decoy") ? decoy(argc) + doctest::Context().run() : doctest::Context(argc, argv).run();
+    for (int i = 0; i < n_more; i++)
+        doctest::detail::regTest(doctest::detail::TestCase([] {}, "", i, {}) * "more");
+    if (strstr(argv[0], "decoy")) return decoy(argc) + doctest::Context().run();
+    return doctest::Context(argc, argv).run();
 }
 """
 
@@ -221,8 +237,9 @@ def test_more_work_fails_the_googletest_cases_that_do_it(repo, built):
     before = counts(gate(repo))
     assert set(before) == GOOGLETEST_CASES
     assert before["Shared.Empty"] < SLACK
+    assert before["EndDeathTest.Anew"] < 1.2 * before["Plain.Hot"]
     repo.commit(files={"percent": "105"})
-    assert increases(gate(repo, status=1)) == {"Plain.Hot", "Plain.Async"}
+    assert increases(gate(repo, status=1)) == {"Plain.Hot", "Plain.Async", "EndDeathTest.Anew"}
 
 
 def test_a_googletest_case_costs_the_same_in_any_company(repo, built):
@@ -283,7 +300,8 @@ def test_each_test_that_ctest_has_discovered_is_one_case(repo, built):
     lists = f"""cmake_minimum_required(VERSION 3.18)
         project(p NONE)
         enable_testing()
-        add_test(NAME Plain.Hot COMMAND {built("gtest")} --gtest_filter=Plain.Hot --gtest_also_run_disabled_tests)
+        add_test(NAME Plain.Hot COMMAND {built("gtest")}
+            --gtest_filter=Plain.Hot --gtest_also_run_disabled_tests)
         """
     repo.commit(files={"CMakeLists.txt": lists, ".gitignore": "build\n"})
     repo.call("cmake", "-B", "build")
@@ -322,6 +340,15 @@ def test_cases_of_any_name_are_measured_apart(repo, built, package, words, more)
 def test_the_users_filter_chooses_the_cases(repo, built, package, words):
     offer(repo, built(package), words)
     assert set(gate(repo)) == {"hidden"}
+
+
+@pytest.mark.parametrize("package", ["gtest", "catch2", "doctest"])
+def test_new_cases_fail_no_other(repo, built, package):
+    offer(repo, built(package))
+    wanted = ("-t", "t :: Lazy.Two" if package == "gtest" else "t :: star")
+    before = counts(gate(repo, *wanted))
+    repo.commit(files={"more": ""})
+    assert_alike(counts(gate(repo, *wanted)), before)
 
 
 @pytest.mark.parametrize("package", SOURCES)

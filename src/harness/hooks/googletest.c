@@ -9,10 +9,15 @@
 #include <link.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "preload.h"
@@ -26,7 +31,7 @@ void __cxa_guard_abort(void *guard);
 
 #define STAND_INS(X) \
 	X(__cxa_guard_acquire) X(__cxa_guard_release) X(__cxa_guard_abort) X(pthread_once) X(write) X(getenv) \
-	X(getaddrinfo) X(freeaddrinfo) X(socket) X(connect)
+	X(getaddrinfo) X(freeaddrinfo) X(socket) X(connect) X(clone) X(waitpid)
 STAND_INS(KEEP_REAL)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -46,6 +51,7 @@ struct unpassed {
 static char suite[NAME_BYTES], full_name[2 * NAME_BYTES];
 static struct unpassed *unpassed, *unpassed_before_suite;
 static bool has_message;
+static pid_t dying_pid;
 
 static struct {
 	uintptr_t start, size;
@@ -62,7 +68,8 @@ static void change(int cases, int first_uses)
 
 	bool was_on = n_cases > 0 && n_first_uses == 0;
 	n_cases += cases;
-	n_first_uses += first_uses;
+	/* A first use that is still under way when a case begins must not hide that case. */
+	n_first_uses = cases > 0 ? 0 : MAX(0, n_first_uses + first_uses);
 	if (was_on != (n_cases > 0 && n_first_uses == 0))
 		channel_count(!was_on);
 	pthread_mutex_unlock(&lock);
@@ -146,12 +153,43 @@ STAND_IN int pthread_once(pthread_once_t *flag, void (*routine)(void))
 	return REAL(pthread_once)(flag, routine);
 }
 
+/* A death test of the style "threadsafe" starts the program anew, which registers every case. That child is
+ * left out, or each new case would add to the test. GoogleTest ignores SIGPROF while it makes one. */
+STAND_IN int clone(int (*routine)(void *), void *stack, int flags, void *argument, ...)
+{
+	struct sigaction profiling;
+	bool is_death_test = flags == SIGCHLD && sigaction(SIGPROF, NULL, &profiling) == 0 &&
+			     profiling.sa_handler == SIG_IGN;
+	va_list more;
+
+	va_start(more, argument);
+	void *parent_tid = va_arg(more, void *), *tls = va_arg(more, void *), *child_tid = va_arg(more, void *);
+	va_end(more);
+	if (is_death_test)
+		change(0, +1);
+
+	int pid = REAL(clone)(routine, stack, flags, argument, parent_tid, tls, child_tid);
+	dying_pid = is_death_test ? pid : dying_pid;
+	return pid;
+}
+
+STAND_IN pid_t waitpid(pid_t pid, int *status, int options)
+{
+	pid_t ended = REAL(waitpid)(pid, status, options);
+
+	if (ended > 0 && ended == dying_pid) {
+		dying_pid = 0;
+		change(0, -1);
+	}
+	return ended;
+}
+
 static void start_case(const char *name, int length)
 {
 	snprintf(full_name, sizeof(full_name), "%s.%.*s", suite, length, name);
 	has_message = false;
-	heap_level();
 	channel_choose(full_name);
+	heap_level();
 	change(+1, 0);
 }
 

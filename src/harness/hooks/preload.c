@@ -129,6 +129,7 @@ void channel_choose(const char *name)
 
 void channel_count(bool on)
 {
+	channel_finish();
 	tell(on ? "enable\n" : "disable\n", on ? strlen("enable\n") : strlen("disable\n"), true);
 }
 
