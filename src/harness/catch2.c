@@ -216,7 +216,7 @@ static int isolate(struct harness_call *call, const struct harness_case *item, u
 	if (times > 0)
 		add_filter(call, item->detail, command);
 	else
-		string_list_add(&command->words, "perfward's blank");
+		string_list_add(&command->words, "\"\x7f\""); /* no case has this name */
 	cxx_bind_now(call, &state->linking, command);
 	return 0;
 }

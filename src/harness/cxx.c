@@ -106,7 +106,8 @@ int cxx_preload(struct harness_call *call, const char *hook, const char *setting
 		return diag_fail(diag, -EINVAL, "install perfward in a folder without blanks and colons",
 				 "LD_PRELOAD cannot name '%s'", path);
 	harness_prepend(call, command, "LD_PRELOAD", path, ':');
-	words_add(&command->changes, &call->arena, HOOK_SETTING "=%s", setting);
+	words_add(&command->changes, &call->arena, HOOK_SETTING "=%s/%s", basename(call->command[0]),
+		  setting);
 	return 0;
 }
 

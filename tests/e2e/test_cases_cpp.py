@@ -351,6 +351,16 @@ def test_new_cases_fail_no_other(repo, built, package):
     assert_alike(counts(gate(repo, *wanted)), before)
 
 
+@needs("valgrind")
+@pytest.mark.parametrize(("package", "case"), [("gtest", "Plain.Hot"), ("benchmark", "Loop/400")])
+def test_the_hook_gets_past_the_profiler_of_explain(repo, built, package, case):
+    repo.commit(files={"perfward.ini": f"[test t]\nrun = {built(package)} --benchmark_min_time=0.001\n"})
+    gate(repo, "-t", f"t :: {case}")
+    repo.commit(files={"percent": "200"})
+    gate(repo, "-t", f"t :: {case}", status=1)
+    assert re.search(r"^ *\+[\d,]{9,} .*\(total\)", repo.perfward("explain", f"t :: {case}").stdout, re.M)
+
+
 @pytest.mark.parametrize("package", SOURCES)
 def test_a_program_that_only_contains_a_harness_gets_no_flag(repo, built, package):
     offer(repo, built(package), name="decoy")

@@ -1,7 +1,8 @@
 /* contract.h: the words that perfward and its preloaded hooks must agree on. */
 #pragma once
 
-/* The variable that tells a hook what to do. */
+/* The variable that tells a hook what to do, as "PROGRAM/SETTING". The program is named without its folder.
+ */
 #define HOOK_SETTING "PERFWARD_HOOK"
 
 /* The value of an LD_BIND_NOW that is not the user's. */

@@ -63,6 +63,8 @@ __attribute__((constructor)) static void begin(void)
 	char *next = (char *)preload_begin();
 	long long *fields[] = { &times, &n_threads, &n_fixed, &holds_clock };
 
+	if (!next)
+		return;
 	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
 		*fields[i] = strtoll(next, &next, 10);
 
@@ -109,7 +111,8 @@ STAND_IN int clock_gettime(clockid_t clock, struct timespec *ret)
 {
 	static int n_strays;
 	const void *code = __builtin_return_address(0);
-	bool is_cpu_time = clock == CLOCK_THREAD_CPUTIME_ID || clock == CLOCK_PROCESS_CPUTIME_ID;
+	bool is_cpu_time =
+		times > 0 && (clock == CLOCK_THREAD_CPUTIME_ID || clock == CLOCK_PROCESS_CPUTIME_ID);
 	bool is_edge = is_cpu_time && follows_real_time && is_near_timer(code);
 
 	follows_real_time = clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME;
@@ -129,12 +132,12 @@ STAND_IN int clock_gettime(clockid_t clock, struct timespec *ret)
 /* Returns the iterations of the next round, or 0 if the call is none of the harness's. */
 static long long end_round(double number, const void *code)
 {
-	if (n_fixed || n_running > 0 || n_stretches == 0 || (rounding_code ?: code) != code ||
-	    !(number >= GROWTH && number < 1e15) || (double)((long long)number / GROWTH * GROWTH) != number)
-		return 0;
-
 	/* KeepRunningBatch() rounds the iterations up to whole batches. */
-	long long n_done = (long long)number / GROWTH;
+	long long n_done = number >= GROWTH && number < 1e15 ? (long long)number / GROWTH : 0;
+
+	if (n_fixed || n_running > 0 || n_stretches == 0 || (rounding_code ?: code) != code || n_done == 0 ||
+	    (double)(n_done * GROWTH) != number)
+		return 0;
 	if (is_counted) {
 		if (n_done >= n_wanted && n_done < n_wanted + n_first)
 			report(n_done);

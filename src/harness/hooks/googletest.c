@@ -24,16 +24,16 @@
 
 #define HOST "perfward.invalid"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 int __cxa_guard_acquire(void *guard);
 void __cxa_guard_release(void *guard);
 void __cxa_guard_abort(void *guard);
 
+/* clang-format off */
 #define STAND_INS(X) \
-	X(__cxa_guard_acquire) X(__cxa_guard_release) X(__cxa_guard_abort) X(pthread_once) X(write) X(getenv) \
-	X(getaddrinfo) X(freeaddrinfo) X(socket) X(connect) X(clone) X(waitpid)
+	X(__cxa_guard_acquire) X(__cxa_guard_release) X(__cxa_guard_abort) X(pthread_once) X(clone) X(waitpid) \
+	X(write) X(getenv) X(getaddrinfo) X(freeaddrinfo) X(socket) X(connect)
+/* clang-format on */
 STAND_INS(KEEP_REAL)
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 enum {
 	NO_FAMILY = INT_MAX,
@@ -103,7 +103,6 @@ __attribute__((constructor)) static void begin(void)
 	dl_iterate_phdr(note_segments, NULL);
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 STAND_IN int __cxa_guard_acquire(void *guard)
 {
 	change(0, +1);
@@ -125,7 +124,6 @@ STAND_IN void __cxa_guard_abort(void *guard)
 	REAL(__cxa_guard_abort)(guard);
 	change(0, -1);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static bool is_static(const void *address)
 {
@@ -163,7 +161,8 @@ STAND_IN int clone(int (*routine)(void *), void *stack, int flags, void *argumen
 	va_list more;
 
 	va_start(more, argument);
-	void *parent_tid = va_arg(more, void *), *tls = va_arg(more, void *), *child_tid = va_arg(more, void *);
+	void *parent_tid = va_arg(more, void *), *tls = va_arg(more, void *),
+	     *child_tid = va_arg(more, void *);
 	va_end(more);
 	if (is_death_test)
 		change(0, +1);
@@ -296,7 +295,7 @@ STAND_IN int socket(int family, int type, int protocol)
 }
 
 #ifndef __GLIBC__
-#define __CONST_SOCKADDR_ARG const struct sockaddr * /* NOLINT(bugprone-reserved-identifier) */
+#define __CONST_SOCKADDR_ARG const struct sockaddr *
 #endif
 
 STAND_IN int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)

@@ -12,8 +12,8 @@
 #if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 33
 
 /* These are glibc's own, also in a program that has replaced malloc(). */
-void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
-void __libc_free(void *block);    /* NOLINT(bugprone-reserved-identifier) */
+void *__libc_malloc(size_t size);
+void __libc_free(void *block);
 
 enum {
 	HEADER = sizeof(size_t), /* a chunk is a block with its header */

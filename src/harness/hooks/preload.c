@@ -18,7 +18,7 @@ enum {
 	MOST_DUE = 8,
 	HIGH_FD = 250,
 	PATIENCE_MS = 20 * 1000,
-	VALUE_MAX = 256,
+	VALUE_MAX = 512,
 };
 
 struct pipe_end {
@@ -41,23 +41,39 @@ static void fall_silent(void)
 	is_silent = true;
 }
 
+/* Valgrind puts libraries of its own before ours. */
+static void leave_preloads(void)
+{
+	char *libraries = getenv("LD_PRELOAD");
+	Dl_info self;
+	char *own = libraries && dladdr(&control, &self) ? strstr(libraries, self.dli_fname) : NULL;
+
+	if (!own)
+		return;
+
+	const char *rest = own + strlen(self.dli_fname);
+	if (*rest || own > libraries)
+		memmove(*rest ? own : own - 1, *rest ? rest + 1 : rest, *rest ? strlen(rest) : 1);
+	else
+		unsetenv("LD_PRELOAD");
+}
+
 const char *preload_begin(void)
 {
 	static char setting[VALUE_MAX];
-	char *libraries = getenv("LD_PRELOAD");
-	const char *others = libraries ? strchr(libraries, ':') : NULL;
+	const char *addressee = getenv(HOOK_SETTING) ?: "";
+	size_t length = strlen(program_invocation_short_name);
 
-	if (others)
-		memmove(libraries, others + 1, strlen(others));
-	else
-		unsetenv("LD_PRELOAD");
+	if (strncmp(addressee, program_invocation_short_name, length) != 0 || addressee[length] != '/')
+		return NULL;
+	leave_preloads();
 	if (strcmp(getenv("LD_BIND_NOW") ?: "", HOOK_BINDS_NOW) == 0)
 		unsetenv("LD_BIND_NOW");
 	take_variable("PERFWARD_CASE_CTL", control.path);
 	take_variable("PERFWARD_CASE_ACK", ack.path);
 	take_variable(HOOK_SETTING, setting);
 	pthread_atfork(NULL, NULL, fall_silent);
-	return setting;
+	return setting + length + 1;
 }
 
 /* This does not wait for the other side, but reads and writes will. */
@@ -73,8 +89,8 @@ static bool open_end(struct pipe_end *end, int mode)
 	return end->fd >= 0 && fcntl(end->fd, F_SETFL, 0) == 0;
 }
 
-/* The pipes are opened at the first line, and again if a case has closed all descriptors. One that is open for
- * reading too can never raise SIGPIPE. */
+/* The pipes are opened at the first line, and again if a case has closed all descriptors. One that is open
+ * for reading too can never raise SIGPIPE. */
 static bool send_line(const char *line, size_t size)
 {
 	return syscall(SYS_write, control.fd, line, size) >= 0 ||

@@ -11,23 +11,26 @@
 /* Marks a function that takes the place of the library's. */
 #define STAND_IN __attribute__((visibility("default")))
 
-/* REAL() is the function whose place was taken, and KEEP_REAL() declares where it is kept. It is looked up when
- * it is first needed, since a stand-in can be called before any constructor has run. */
+/* REAL() is the function whose place was taken, and KEEP_REAL() declares where it is kept. It is looked up
+ * when it is first needed, since a stand-in can be called before any constructor has run. */
 #define KEEP_REAL(name) static __typeof__(name) *real_##name;
-#define REAL(name) ({ \
-	if (!real_##name) \
-		real_##name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
-	real_##name; \
-})
+#define REAL(name)                                                                 \
+	({                                                                         \
+		if (!real_##name)                                                  \
+			real_##name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
+		real_##name;                                                       \
+	})
 
 /* Takes the hook and the channel out of the variables, so that the test and its children see their own. It
- * returns the hook's setting, or "". A hook's constructor must call it. */
+ * returns the hook's setting. In a program that only starts the test, such as a profiler, it changes nothing
+ * and returns NULL. A hook's constructor must call it. */
 const char *preload_begin(void);
 
 /* The protocol of docs/regions.md. All of these do nothing in a forked child, or once nobody answers, and all
  * leave errno alone. Only one thread at a time may call them. */
 
-/* "" chooses none. It does not wait for the answer, since perfward counts nothing for a case that it refuses. */
+/* "" chooses none. It does not wait for the answer, since perfward counts nothing for a case that it refuses.
+ */
 void channel_choose(const char *name);
 
 /* Returns when counting is on, or off. */

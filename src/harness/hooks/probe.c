@@ -16,7 +16,7 @@ static bool awaits_catch2, awaits_doctest, has_read_command;
 
 __attribute__((constructor)) static void begin(void)
 {
-	const char *setting = preload_begin();
+	const char *setting = preload_begin() ?: "";
 
 	awaits_catch2 = strcmp(setting, PROBE_CATCH2) == 0;
 	awaits_doctest = strcmp(setting, PROBE_DOCTEST) == 0;
