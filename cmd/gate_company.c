@@ -1,8 +1,8 @@
-/* gate_company.c: the rematch of the cases that may have moved only because of the others in their process,
- * as judge/company.c finds them. Both sides measure them again in a company that both can give them: first
- * all of them together, then, if one needs others in order to pass, among all the cases that both sides have,
- * and last each alone. These runs are stored aside, so that check finds the same verdict and no history has
- * them. */
+/* gate_company.c: the rematch of the cases that may have moved only because of the others in their process, as
+ * judge/company.c finds them. Both sides measure them again in a company that both can give them. First they all
+ * run together. One that needs others, to pass or to rise, then runs among all the cases that both sides have.
+ * Any that still lacks a match runs alone. These runs are stored aside, so that check finds the same verdict and
+ * no history has them. */
 #include "gate.h"
 #include "git/ancestors.h"
 #include "plan/selection.h"
@@ -10,7 +10,7 @@
 #include "util/text.h"
 
 enum {
-	MOST_ROUNDS_ALONE = 30 /* each takes one case of every test */
+	MOST_ROUNDS_ALONE = 20 /* each takes one case of every test */
 };
 
 struct rematching {
@@ -54,7 +54,7 @@ static const char *key_of(struct rematching *rematching, const char *test, const
 
 static bool wants_rematch(const struct result *result)
 {
-	return result->company_doubt == COMPANY_DIFFERS || result->company_doubt == COMPANY_SHIFTED;
+	return result->company_doubt == COMPANY_DIFFERS || (result->company_doubt == COMPANY_SHIFTED && !result->pass);
 }
 
 static bool is_in_hand(const struct rematching *rematching, const struct result *result)
@@ -64,21 +64,22 @@ static bool is_in_hand(const struct rematching *rematching, const struct result 
 }
 
 /* A company is known by the names of its cases, so one that has a new name can only be matched alone. */
-static bool can_have_company(const struct result *result)
+static bool can_have_company(const struct rematching *rematching, const struct result *result)
 {
 	const char *former = result->former_name, *test = result->series.test;
-	return !former || text_equal(former + test_next_name(former, 0), test + test_next_name(test, 0));
+	return is_in_hand(rematching, result) &&
+	       (!former || text_equal(former + test_next_name(former, 0), test + test_next_name(test, 0)));
 }
 
-static void add_case(struct round *round, const struct result *result)
+static void add_case(struct round *round, const struct result *result, bool is_wanted)
 {
 	const char *keys[] = { [SIDE_BEFORE] = key_of(round->rematching, result->former_name, result),
 			       [SIDE_AFTER] = key_of(round->rematching, NULL, result) };
 
-	round->n_wanted += wants_rematch(result) && !keyset_find(&round->wanted, keys[SIDE_AFTER], NULL);
+	round->n_wanted += is_wanted && !keyset_find(&round->wanted, keys[SIDE_AFTER], NULL);
 	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 		keyset_add(&round->running[side], keys[side], NULL);
-		if (wants_rematch(result))
+		if (is_wanted)
 			keyset_add(&round->wanted, keys[side], NULL);
 	}
 }
@@ -155,23 +156,35 @@ static int play(struct round *round, const char *how, struct diag *diag)
 }
 
 /* A cost that has shifted within one company would shift again, so such a case waits to be measured alone. */
-static int play_together(struct rematching *rematching, bool with_all, struct diag *diag)
+static int play_together(struct rematching *rematching, struct diag *diag)
+{
+	AUTO(round_free) struct round round = { .rematching = rematching };
+
+	ARRAY_FOREACH(result, &rematching->judgement->results)
+		if (can_have_company(rematching, result) && result->company_doubt == COMPANY_DIFFERS)
+			add_case(&round, result, true);
+	return play(&round, "without the others", diag);
+}
+
+static int play_among_all(struct rematching *rematching, struct diag *diag)
 {
 	AUTO(round_free) struct round round = { .rematching = rematching };
 	AUTO_KEYSET struct keyset owners = { 0 };
 
 	ARRAY_FOREACH(result, &rematching->judgement->results) {
-		if (!is_in_hand(rematching, result) || !can_have_company(result) ||
-		    result->company_doubt != COMPANY_DIFFERS)
+		bool needs_others = result->company_doubt == COMPANY_REMATCHED
+					    ? result->rise_needs_others
+					    : result->company_doubt == COMPANY_DIFFERS && rematching->has_failed;
+		if (!needs_others || !can_have_company(rematching, result))
 			continue;
-		add_case(&round, result);
+		add_case(&round, result, true);
 		keyset_add(&owners, key_of(rematching, result->owner, result), NULL);
 	}
 	ARRAY_FOREACH(result, &rematching->judgement->results)
-		if (with_all && is_in_hand(rematching, result) && can_have_company(result) &&
+		if (can_have_company(rematching, result) &&
 		    keyset_find(&owners, key_of(rematching, result->owner, result), NULL))
-			add_case(&round, result);
-	return play(&round, with_all ? "among the cases that both sides have" : "without the others", diag);
+			add_case(&round, result, false);
+	return play(&round, "among all that both sides have", diag);
 }
 
 /* Returns 1, or 0 if no case is left. Those that fail come first, as the rounds may not reach them all. */
@@ -190,7 +203,7 @@ static int play_alone(struct rematching *rematching, struct diag *diag)
 			    !keyset_add(&owners, key_of(rematching, result->owner, result), NULL))
 				continue;
 			keyset_add(&rematching->tried_alone, key, NULL);
-			add_case(&round, result);
+			add_case(&round, result, true);
 		}
 	}
 	TRY(play(&round, "alone", diag));
@@ -213,9 +226,8 @@ static int open_sides(struct rematching *rematching, struct diag *diag)
 static int play_rounds(struct rematching *rematching, struct diag *diag)
 {
 	TRY(open_sides(rematching, diag));
-	TRY(play_together(rematching, false, diag));
-	if (rematching->has_failed)
-		TRY(play_together(rematching, true, diag));
+	TRY(play_together(rematching, diag));
+	TRY(play_among_all(rematching, diag));
 
 	int has_played = 1;
 	for (int i = 0; i < MOST_ROUNDS_ALONE && has_played && !rematching->is_over; i++)
@@ -239,7 +251,8 @@ int gate_rematch(struct gate *gate, struct judgement *judgement, int n_retries, 
 		struct rematching rematching = { gate, judgement, commits.keys.items[i].bytes,
 						 lenders.items[i], .n_retries = n_retries };
 		int result = play_rounds(&rematching, diag);
-		if (result == -EINTR || judgement->results.count == 0)
+		bool has_lost_judgement = judgement->results.count == 0;
+		if (result == -EINTR || has_lost_judgement)
 			return result;
 		if (result < 0)
 			judgement_warn(

@@ -12,11 +12,11 @@ static json_t *commit_json(const struct history *history, size_t at)
 static json_t *step_json(const struct history *history, const struct history_step *step)
 {
 	return json_merged(commit_json(history, step->at),
-			   json_pack("{so so so so so}", "before", json_of_quantity(step->before), "after",
+			   json_pack("{so so so so so sb}", "before", json_of_quantity(step->before), "after",
 				     json_of_quantity(step->after), "percent",
 				     json_of_quantity(100 * step_fraction(step)), "allowed_by",
 				     json_of_text(step->allowed_by), "environment",
-				     json_of_text(step->environment)));
+				     json_of_text(step->environment), "other_company", step->other_company));
 }
 
 static json_t *steps_json(const struct history *history, const struct history_step *steps, size_t count)

@@ -92,7 +92,16 @@ static void doubt_company(struct judging *judging, struct judged_series *series,
 	else if (!outcome.pass && outcome.verdict == VERDICT_INCREASE &&
 		 comparison->actual.value - outcome.bounds.upper <= *fall_beside(falls, comparison))
 		series->company_doubt = COMPANY_SHIFTED;
-	if (series->company_doubt != COMPANY_NO_DOUBT && comparison->baseline.rematch)
+	if (series->company_doubt == COMPANY_NO_DOUBT || !comparison->baseline.rematch)
+		return;
+
+	/* A case pays for a first use all the more among fewer others. A rise that goes away there is of another
+	 * kind: it takes what some other case leaves behind. */
+	series->rise_needs_others =
+		outcome.verdict == VERDICT_INCREASE && comparison->baseline.rematch->actual.value <= outcome.bounds.upper;
+	if (series->rise_needs_others && series->company_doubt == COMPANY_SHIFTED)
+		series->company_doubt = COMPANY_NO_DOUBT;
+	else
 		take_rematch(judging, series);
 }
 
@@ -119,7 +128,7 @@ static size_t count_cases(const struct judgement *judgement, enum company_doubt 
 	size_t count = 0;
 
 	ARRAY_FOREACH(result, &judgement->results) {
-		if (result->company_doubt != doubt)
+		if (result->company_doubt != doubt || (doubt == COMPANY_SHIFTED && result->pass))
 			continue;
 		count += !last || !text_equal(last->series.test, result->series.test);
 		last = result;

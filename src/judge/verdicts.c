@@ -100,6 +100,7 @@ static struct result result_of(const struct judging *judging, const struct judge
 		result.company = conditions_get(conditions_text(comparison->actual.from.conditions),
 						TAG_COMPANY, arena);
 		result.company_doubt = series->company_doubt;
+		result.rise_needs_others = series->rise_needs_others;
 	}
 	return result;
 }

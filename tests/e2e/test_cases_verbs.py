@@ -9,7 +9,8 @@ from support import needs, needs_exact
 pytestmark = needs_exact
 
 # Each line of the file "cases" is ROUNDS TRAITS NAME. A case with the trait l uses a table that the first such
-# case fills, one with n fails unless some case ran before it, and one with b is a benchmark.
+# case fills. If no case ran before it, one with n fails, and one with s does half its rounds. One with b or B is a
+# benchmark.
 PROGRAM = r"""
 #include <fcntl.h>
 #include <stdio.h>
@@ -51,7 +52,7 @@ int main(void)
 		if (fills)
 			fill_table();
 		for (int i = 0; i < times; i++)
-			work(rounds);
+			work(strchr(traits, 's') && n_run == 0 ? rounds / 2 : rounds);
 		say("disable", "");
 		if (times > 1)
 			say("iterations ", times > 10000 ? "100000" : "10000");
@@ -209,7 +210,14 @@ def test_a_case_that_fails_alone_is_compared_among_the_shared_cases(suite):
     suite.start(["10 l first", "20000 - a", "20000 ln b"])
     suite.commit(["20000 - a", "20000 ln b"])
     assert suite.gate().verdicts["t :: b"] == "unchanged"
-    assert not [row for row in suite.repo.samples() if row.get("failed")]
+    assert not suite.check().failed
+
+
+@pytest.mark.parametrize("first", [["20000 - a", "10 l new"], ["20000 - a"]], ids=["new case", "fall"])
+def test_a_rise_that_shows_only_among_other_cases_fails(suite, first):
+    suite.start(["20000 - a" if len(first) > 1 else "90000 - a", "20000 - b"])
+    suite.commit([*first, "40000 s b"])
+    assert suite.gate(status=1).failed == ["t :: b"]
 
 
 def test_a_rematch_keeps_the_runs_that_the_base_borrows(suite):
@@ -317,6 +325,16 @@ def test_bisect_passes_over_a_step_of_the_company_and_keeps_the_values(suite):
     assert found["commit"] == culprit
     series = json.loads(suite.repo.perfward("log", "t :: b", "--format", "json").stdout)["series"]
     assert series[0]["values"][-1] == value
+
+
+def test_paired_timing_is_by_case(suite):
+    suite.commit(["10 l first", "3000000 l a", "3000000 - b"])
+    suite.commit(["3000000 l a", "15000000 - b", "3000000 - new"])
+    report = suite.gate(
+        "--against", "HEAD~", "--paired", "--budget", "5", "--window", "*paired=+60%", status=1
+    )
+    times = {r["test"]: r for r in report.document["results"] if "cpu-time" in r["metric"]}
+    assert {test: result["pass"] for test, result in times.items()} == {"t :: a": True, "t :: b": False}
 
 
 def test_a_thousand_failing_cases_give_a_short_report_and_allowance(suite):
