@@ -1,8 +1,8 @@
-/* gate_company.c: the rematch of the cases that may have moved only because of the others in their process, as
- * judge/company.c finds them. Both sides measure them again in a company that both can give them. First they all
- * run together. One that needs others, to pass or to rise, then runs among all the cases that both sides have.
- * Any that still lacks a match runs alone. These runs are stored aside, so that check finds the same verdict and
- * no history has them. */
+/* gate_company.c: the rematch of the cases that may have moved only because of the others in their process,
+ * as judge/company.c finds them. Both sides measure them again in a company that both can give them. First
+ * they all run together. One that needs others, to pass or to rise, then runs among all the cases that both
+ * sides have. Any that still lacks a match runs alone. These runs are stored aside, so that check finds the
+ * same verdict and no history has them. */
 #include "gate.h"
 #include "git/ancestors.h"
 #include "plan/selection.h"
@@ -54,7 +54,8 @@ static const char *key_of(struct rematching *rematching, const char *test, const
 
 static bool wants_rematch(const struct result *result)
 {
-	return result->company_doubt == COMPANY_DIFFERS || (result->company_doubt == COMPANY_SHIFTED && !result->pass);
+	return result->company_doubt == COMPANY_DIFFERS ||
+	       (result->company_doubt == COMPANY_SHIFTED && !result->pass);
 }
 
 static bool is_in_hand(const struct rematching *rematching, const struct result *result)
@@ -172,9 +173,10 @@ static int play_among_all(struct rematching *rematching, struct diag *diag)
 	AUTO_KEYSET struct keyset owners = { 0 };
 
 	ARRAY_FOREACH(result, &rematching->judgement->results) {
-		bool needs_others = result->company_doubt == COMPANY_REMATCHED
-					    ? result->rise_needs_others
-					    : result->company_doubt == COMPANY_DIFFERS && rematching->has_failed;
+		bool needs_others =
+			result->company_doubt == COMPANY_REMATCHED
+				? result->rise_needs_others
+				: result->company_doubt == COMPANY_DIFFERS && rematching->has_failed;
 		if (!needs_others || !can_have_company(rematching, result))
 			continue;
 		add_case(&round, result, true);

@@ -141,11 +141,6 @@ static const char *find_owner(struct rerunner *rerunner)
 	return (is_case ? case_owner(test, &rerunner->arena) : NULL) ?: test;
 }
 
-static bool is_of_case(const struct rerunner *rerunner)
-{
-	return rerunner->owner != rerunner->chosen.series.test;
-}
-
 static int read_store(struct rerunner *rerunner, struct diag *diag)
 {
 	struct chosen_test *chosen = &rerunner->chosen;
@@ -156,6 +151,7 @@ static int read_store(struct rerunner *rerunner, struct diag *diag)
 	TRY(store_open(rerunner->project.store_path, STORE_READ, &store, diag));
 	TRY(find_recorded(store, &choice, diag));
 	rerunner->owner = find_owner(rerunner);
+	chosen->is_case = rerunner->owner != series->test;
 	const struct config_test *defined = config_find_test(&rerunner->config, rerunner->owner);
 	series->env = series->env ?: rerunner->recorded.env;
 	series->way = series->way ?: rerunner->recorded.way;
@@ -301,8 +297,8 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 static const char *name_at(const struct rerunner *rerunner, const struct rerun *rerun)
 {
 	const struct chosen_test *chosen = &rerunner->chosen;
-	bool has_former_name = chosen->former_name && is_of_case(rerunner) && rerun->profiler && rerun->at &&
-			       text_equal(rerun->at->commit, chosen->baseline);
+	bool has_former_name = chosen->former_name && rerunner->chosen.is_case && rerun->profiler &&
+			       rerun->at && text_equal(rerun->at->commit, chosen->baseline);
 	return has_former_name ? chosen->former_name : chosen->series.test;
 }
 
@@ -338,6 +334,7 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);
 		plan->profiled_test = name_at(rerunner, rerun);
+		plan->listener = rerun->listener;
 		plan->profiled_phase = chosen_test_phase(&rerunner->chosen);
 		TRY(suite_measure(&checkout, plan, &context, &result, diag));
 		return result.failed;
@@ -364,8 +361,8 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 
 	/* Whatever the recipe says, a case needs --cases, and a test as a whole can be measured only without.
 	 */
-	if (is_of_case(rerunner) || rerunner->has_cases)
-		TRY(plan_set(&plan, "cases", is_of_case(rerunner) ? "1" : "0", diag));
+	if (rerunner->chosen.is_case || rerunner->has_cases)
+		TRY(plan_set(&plan, "cases", rerunner->chosen.is_case ? "1" : "0", diag));
 	plan_inherit(&plan, &rerunner->asked, PLAN_ANY);
 	string_list_add(&plan.ways, series->way);
 	string_list_add(&plan.only, selection_key(name_at(rerunner, rerun), series->way, &rerunner->arena));

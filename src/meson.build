@@ -44,7 +44,7 @@ rooms = {
     'pytest',
   ],
   'explain': [
-    'cachegrind', 'callgrind', 'changes', 'costs', 'explain', 'output', 'perf',
+    'cachegrind', 'callgrind', 'changes', 'costs', 'dumps', 'explain', 'output', 'perf',
   ],
   'flame': [
     'flame', 'stacks',

@@ -192,6 +192,13 @@ static int find_ids(struct value_scan *scan, struct diag *diag)
 	return 0;
 }
 
+/* bisect leaves commits at which a case has only run aside. */
+static bool is_part_of_history(const struct stored_run *run, const struct conditions *under)
+{
+	return !conditions_include(under, TAG_COMPANY) || conditions_share_company(run->conditions, under) ||
+	       !conditions_include(run->conditions, TAG_ASIDE);
+}
+
 static int visit_test(void *context, const struct test_runs *runs, struct diag *diag)
 {
 	(void)diag;
@@ -211,7 +218,7 @@ static int visit_test(void *context, const struct test_runs *runs, struct diag *
 		struct value value =
 			value_of(&scan->readings, test_readings_find(&scan->readings, item->series.metric),
 				 &item->form, item->under);
-		if (value.run)
+		if (value.run && is_part_of_history(value.run, item->under))
 			scan->visit(scan->context, item - scan->series->items, scan->commit, &value);
 	}
 	return 0;

@@ -2,14 +2,10 @@
  *
  * A child inherits its parent's counts, and exec drops them. So callgrind is told to dump and zero them
  * before either, as PID.1, PID.2… After an exec it numbers from 1 again, so a helper moves each dump out of
- * the way. */
-#include <fcntl.h>
-#include <limits.h>
-#include <poll.h>
+ * the way, as dumps.h describes. */
 #include <string.h>
-#include <sys/inotify.h>
 
-#include "explain/costs.h"
+#include "explain/dumps.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -23,53 +19,6 @@ static const char *const fixed_options[] = {
 
 #define STACKS_OPTION "--separate-callers=32"
 
-static _Noreturn void move_dumps(const char *folder, int watch, int until)
-{
-	char events[4 * (sizeof(struct inotify_event) + NAME_MAX + 1)]
-		__attribute__((aligned(__alignof__(struct inotify_event))));
-	struct pollfd waited[] = { { watch, POLLIN }, { until, POLLIN } };
-	size_t n_moved = 0;
-
-	if (chdir(folder) < 0)
-		_exit(1);
-	while (!waited[1].revents) {
-		if (poll(waited, LENGTH(waited), -1) <= 0 || !waited[0].revents)
-			continue;
-		ssize_t size = read(watch, events, sizeof(events));
-		for (ssize_t at = 0; at < size;) {
-			const struct inotify_event *event = (const void *)(events + at);
-			char name[32];
-			snprintf(name, sizeof(name), "part%zu", n_moved++);
-			if (event->len > 0 && strchr(event->name, '.'))
-				rename(event->name, name);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
-	}
-	_exit(0);
-}
-
-static int start_helper(struct profiling *profiling, struct diag *diag)
-{
-	int ends[2];
-	AUTO_CLOSE int watch = inotify_init1(IN_CLOEXEC);
-	if (watch < 0 || inotify_add_watch(watch, profiling->folder, IN_CLOSE_WRITE) < 0 ||
-	    pipe2(ends, O_CLOEXEC) < 0)
-		return diag_errno(diag, NULL, "cannot watch '%s'", profiling->folder);
-
-	AUTO_CLOSE int until = ends[0];
-	AUTO_CLOSE int ours = ends[1];
-	pid_t helper = fork();
-	if (helper < 0)
-		return diag_errno(diag, NULL, "cannot start a process");
-	if (helper == 0) {
-		close(ours);
-		move_dumps(profiling->folder, watch, until);
-	}
-	profiling->helper = helper;
-	profiling->helper_fd = take_fd(&ours);
-	return 0;
-}
-
 static int callgrind_prepare(struct profiling *profiling, const char *program, bool wants_stacks,
 			     struct diag *diag)
 {
@@ -79,8 +28,9 @@ static int callgrind_prepare(struct profiling *profiling, const char *program, b
 	string_list_extend(&profiling->prefix, fixed_options);
 	if (wants_stacks)
 		string_list_add(&profiling->prefix, STACKS_OPTION);
+	TRY(dumps_start_helper(profiling, program, diag));
 	string_list_extend(&profiling->prefix, WORDS(file, "--"));
-	return start_helper(profiling, diag);
+	return 0;
 }
 
 /* The function whose lines are being read. */
@@ -173,13 +123,15 @@ static bool read_dump(struct dump_reader *reader, char *text)
 static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
 {
 	profiling_end_helper(profiling);
+	costs->is_of_case_alone = dumps_are_sorted(profiling);
 	AUTO_CLOSEDIR DIR *folder = opendir(profiling->folder);
 	if (!folder)
 		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", profiling->folder);
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
 		AUTO_FREE char *text = NULL;
-		if (*entry->d_name == '.')
+		if (*entry->d_name == '.' ||
+		    (costs->is_of_case_alone && text_after_prefix(entry->d_name, DUMP_OUTSIDE)))
 			continue;
 		TRY(costs_read_text(profiling->folder, entry->d_name, &text, diag));
 		struct dump_reader reader = { .costs = costs, .object = "unknown", .file = "" };

@@ -19,7 +19,8 @@ struct costs {
 	struct keyset keys;
 	struct stacks stacks;
 	quantity total;
-	size_t n_lost; /* processes that left no profile */
+	bool is_of_case_alone; /* they leave out the rest of the case's process */
+	size_t n_lost;         /* processes that left no profile */
 };
 
 /* object is a path. name is as a profiler spells it, and is changed by costs_tidy_name(). */
@@ -38,8 +39,10 @@ void costs_free(struct costs *costs);
 
 /* One run under a profiler. Start from a zeroed one. */
 struct profiling {
-	char *folder;       /* private */
-	string_list prefix; /* the words that go before the command */
+	char *folder;         /* private */
+	string_list prefix;   /* the words that go before the command */
+	bool is_of_case;      /* set by the caller */
+	const char *listener; /* as in model/listener.h; NULL if the profiler has none */
 	const char *unit;
 	int helper;    /* the id of a process that serves the run, or 0 */
 	int helper_fd; /* closing it ends the helper */

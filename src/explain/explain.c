@@ -71,7 +71,8 @@ static int profile_side(struct explainer *explainer, int side, struct diag *diag
 {
 	struct explanation *explanation = &explainer->explanation;
 	struct costs *costs = &explanation->sides[side];
-	AUTO(profiling_free) struct profiling profiling = { 0 };
+	AUTO(profiling_free)
+	struct profiling profiling = { .is_of_case = explainer->chosen && explainer->chosen->is_case };
 
 	fputs("Profiling ", stderr);
 	text_write_safe(stderr, explanation->labels[side]);
@@ -81,7 +82,9 @@ static int profile_side(struct explainer *explainer, int side, struct diag *diag
 	TRY(explanation->profiler->prepare(&profiling, explainer->program, costs->wants_stacks, diag));
 	explanation->unit = profiling.unit;
 
-	struct rerun rerun = { .at = explainer->revisions[side], .profiler = profiling.prefix.items };
+	struct rerun rerun = { .at = explainer->revisions[side],
+			       .profiler = profiling.prefix.items,
+			       .listener = profiling.listener };
 	TRY(explainer->chosen ? explainer->chosen->rerun(explainer->chosen->context, &rerun, diag)
 			      : run_command(explanation->labels[side], &profiling, diag));
 	TRY(explanation->profiler->read(&profiling, costs, diag));
@@ -123,6 +126,13 @@ static int explain(struct explainer *explainer, struct diag *diag)
 				    explainer->explanation.labels[side]);
 		TRY(result);
 	}
+	const struct costs *sides = explainer->explanation.sides;
+	if (explainer->chosen && explainer->chosen->is_case &&
+	    !(sides[BEFORE].is_of_case_alone && sides[AFTER].is_of_case_alone))
+		diag_warn(NULL, "the figures %sinclude the start-up of the case's process",
+			  sides[BEFORE].is_of_case_alone || sides[AFTER].is_of_case_alone
+				  ? "of only one side "
+				  : "");
 	explanation_compare(&explainer->explanation, options->top ?: DEFAULT_TOP);
 	if (options->flame)
 		TRY(write_flame(&explainer->explanation, &flame, diag));

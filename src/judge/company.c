@@ -95,10 +95,10 @@ static void doubt_company(struct judging *judging, struct judged_series *series,
 	if (series->company_doubt == COMPANY_NO_DOUBT || !comparison->baseline.rematch)
 		return;
 
-	/* A case pays for a first use all the more among fewer others. A rise that goes away there is of another
-	 * kind: it takes what some other case leaves behind. */
-	series->rise_needs_others =
-		outcome.verdict == VERDICT_INCREASE && comparison->baseline.rematch->actual.value <= outcome.bounds.upper;
+	/* A case pays for a first use all the more among fewer others. A rise that goes away there is of
+	 * another kind: it takes what some other case leaves behind. */
+	series->rise_needs_others = outcome.verdict == VERDICT_INCREASE &&
+				    comparison->baseline.rematch->actual.value <= outcome.bounds.upper;
 	if (series->rise_needs_others && series->company_doubt == COMPANY_SHIFTED)
 		series->company_doubt = COMPANY_NO_DOUBT;
 	else

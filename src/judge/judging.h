@@ -18,7 +18,7 @@ struct judged_series {
 	struct spread actual_spread, baseline_spread; /* of all the runs of each side's code */
 	enum company_doubt company_doubt;
 	bool rise_needs_others; /* as in struct result */
-	struct result *result; /* in the judgement; NULL until the windows are applied */
+	struct result *result;  /* in the judgement; NULL until the windows are applied */
 };
 
 struct judging {

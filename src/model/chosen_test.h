@@ -32,6 +32,7 @@ struct rerun {
 	bool joins_value; /* the runs are attempts of one that was not measured aside */
 
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
+	const char *listener;        /* of that profiler, as in model/listener.h; may be NULL */
 	struct paired_rerun
 		*paired; /* set if the metric is a paired one, and then nothing is stored either */
 };
@@ -40,6 +41,7 @@ struct chosen_test {
 	struct scope scope;   /* of the project whose runs count */
 	struct series series; /* the env is NULL if nothing names one; the metric is NULL */
 	bool compile;
+	bool is_case;
 	bool has_company; /* it is a case that shares its process in its suite, and it runs again alone */
 
 	/* What check says of the revision checked out. Each is NULL if there is none. */

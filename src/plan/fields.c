@@ -140,6 +140,7 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(profiler), UNCOUNTED },
 	{ INTERNAL(profiled_test), UNCOUNTED },
 	{ INTERNAL(profiled_phase), UNCOUNTED },
+	{ INTERNAL(listener), UNCOUNTED },
 	{ INTERNAL(rehearsal), UNCOUNTED },
 	{ INTERNAL(has_setup), UNCOUNTED },
 	{ INTERNAL(preparations) },

@@ -84,6 +84,7 @@ struct plan {
 	/* For explain: nothing is counted, and one test's command in one phase starts under these words. */
 	string_list profiler;
 	const char *profiled_test, *profiled_phase;
+	const char *listener; /* as in model/listener.h; may be NULL */
 
 	/* What gate tells its wrappers about itself. */
 	const char *driver_name;    /* of the driver that starts the wrapper; NULL if gate does */

@@ -8,6 +8,7 @@
 #include "run/repeat.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 enum {
 	DEFAULT_TIMEOUT_SCALE = 10
@@ -20,6 +21,7 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 		.events = events,
 		.regions = plan->region,
 		.cases = plan->cases,
+		.listener = text_equal(plan->profiled_test, plan->name) ? plan->listener : NULL,
 		.perf = plan->perf,
 		.started_ns = plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
 					       : clock_read_ns(CLOCK_REALTIME),

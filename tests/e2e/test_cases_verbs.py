@@ -1,6 +1,7 @@
 """Judging, explain and bisect by case, on a program that names its cases by the protocol itself."""
 
 import json
+import platform
 import subprocess
 
 import pytest
@@ -116,6 +117,12 @@ class Report:
         self.verdicts = {test: result["verdict"] for test, result in self.results.items()}
         self.failed = sorted(test for test, result in self.results.items() if not result["pass"])
         self.notices = {notice["kind"]: notice["text"] for notice in document["notices"]}
+
+
+def import_again(repo, *rows):
+    """Stores exported rows for HEAD."""
+    moved = [row | {"commit": repo.head(), "tree": repo.git("rev-parse", "HEAD^{tree}")} for row in rows]
+    repo.perfward("import", repo.write("../rows.json", json.dumps(moved)))
 
 
 @pytest.fixture
@@ -302,10 +309,12 @@ def test_a_case_is_compared_with_another_only_if_it_is_declared_renamed(suite):
 def test_explain_profiles_one_case_on_both_sides(suite):
     suite.start(["20000 l first", *THREE])
     suite.commit(["20000 - a", "220000 l b", "20000 - c d"])
-    suite.gate(status=1)
+    counted = suite.gate(status=1).results["t :: b"]
     explanation = json.loads(suite.repo.perfward("explain", "--format", "json", "b").stdout)
     assert explanation["test"] == "t :: b"
     assert [row["function"] for row in explanation["functions"] if abs(row["change"]) > 1e5] == ["work"]
+    if platform.machine() == "x86_64":
+        assert explanation["after"] == pytest.approx(counted["actual"], abs=1000)
 
 
 def test_bisect_passes_over_a_step_of_the_company_and_keeps_the_values(suite):
@@ -325,6 +334,7 @@ def test_bisect_passes_over_a_step_of_the_company_and_keeps_the_values(suite):
     assert found["commit"] == culprit
     series = json.loads(suite.repo.perfward("log", "t :: b", "--format", "json").stdout)["series"]
     assert series[0]["values"][-1] == value
+    assert series[0]["values"][-2] is None
 
 
 def test_paired_timing_is_by_case(suite):
@@ -345,6 +355,34 @@ def test_a_thousand_failing_cases_give_a_short_report_and_allowance(suite):
     suite.repo.perfward("accept", "--amend")
     assert suite.repo.git("log", "-1", "--format=%b").splitlines()[1:] == ["    t"]
     assert not suite.check().failed
+
+
+@pytest.mark.parametrize(
+    ("tags", "window", "notice"),
+    [
+        ("#case=x|#slack=50000", "+1%,floor=50000", None),
+        ("#case=x|#slack=500", "+1%,floor=10000", None),
+        ("#benchmarks=x", "+1%,floor=10000", "whole-benchmarks"),
+    ],
+)
+def test_the_tags_of_a_harness_reach_the_judgement(suite, tags, window, notice):
+    suite.start(["20000 - a"])
+    [row] = suite.repo.samples()
+    suite.repo.commit()
+    import_again(suite.repo, row | {"conditions": tags})
+    report = suite.check()
+    assert report.results["t :: a"]["window"] == window
+    assert notice in report.notices if notice else "whole-benchmarks" not in report.notices
+
+
+def test_a_case_that_its_harness_could_not_measure_is_named(suite):
+    suite.start(["20000 - a", "20000 - b"])
+    good, bad = suite.repo.samples()
+    suite.repo.commit()
+    import_again(suite.repo, good, bad | {"value": None, "state": "unavailable", "why": "it fails alone"})
+    notices = suite.check().notices
+    assert f"(it fails alone): '{bad['test']}'" in notices["case-not-measured"]
+    assert "event-unavailable" not in notices
 
 
 def test_doctor_measures_a_command_as_a_whole(suite):
