@@ -107,10 +107,11 @@ static int wire(struct driver_call *call, struct diag *diag)
 	return 0;
 }
 
+/* Python finds its own virtual environment through PATH. */
 const struct driver driver_pytest = {
 	.name = "pytest",
 	.independent = true,
-	.own_variables = (const char *const[]){ "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE",
+	.own_variables = (const char *const[]){ "PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE",
 						"VIRTUAL_ENV", "PYENV_VERSION", "PYTEST_ADDOPTS",
 						"PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
 	.recognise = recognise,

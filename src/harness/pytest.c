@@ -130,6 +130,10 @@ static int hook(struct harness_call *call, struct harness_command *command, stru
 		set_unless_given(call->variables, "PYTHONMALLOC=default", &command->changes);
 	set_unless_given(call->variables, "PYTHONHASHSEED=0", &command->changes);
 	set_unless_given(call->variables, "LD_BIND_NOW=perfward", &command->changes);
+
+	/* An interpreter that is started by its bare name looks for itself in PATH, which may be cleaned. */
+	if (!strchr(*call->command, '/') && text_equal(command->words.items[0], *call->command))
+		command->words.items[0] = call->program;
 	return 1;
 }
 

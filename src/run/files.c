@@ -172,6 +172,13 @@ static void add_fresh_outside(struct file_sorter *sorter, enum file_use use, con
 				  clock_timespec_ns(status->st_ctim) < sorter->run_started_ns;
 }
 
+/* A virtual environment of Python's may have any name. */
+static bool is_of_tool(const char *root, const char *relative)
+{
+	AUTO_FREE char *mark = text_printf("%s/%.*s/pyvenv.cfg", root, (int)strcspn(relative, "/"), relative);
+	return text_matches_any(tool_paths, relative) || access(mark, F_OK) == 0;
+}
+
 static void sort_file(struct file_sorter *sorter, enum file_use use, const char *path)
 {
 	struct stat status;
@@ -185,7 +192,7 @@ static void sort_file(struct file_sorter *sorter, enum file_use use, const char 
 	if ((sorter->root && text_below_folder(resolved, sorter->root)) ||
 	    is_in_build_folder(sorter, resolved))
 		add_inside(sorter, use, resolved, &status);
-	else if (of_user && use != FILE_FOUND && !text_matches_any(tool_paths, of_user))
+	else if (of_user && use != FILE_FOUND && !is_of_tool(users_root, of_user))
 		sorter->strayed = sorter->strayed ?: arena_strdup(sorter->arena, of_user);
 	else if (is_fresh(sorter, &status))
 		add_fresh_outside(sorter, use, resolved, &status);

@@ -118,7 +118,7 @@ static Bool is_workers_wrapper(const HChar *const *argv)
 Int exec_at(ThreadId tid, Int directory, Addr path, Addr argv, Addr envp, UWord flags)
 {
 	HChar resolved[VKI_PATH_MAX];
-	struct program program;
+	struct program program = { .fd = -1 };
 	struct kernel_state saved;
 
 	if (!client_has_string(path) || !is_string_list(argv) || !is_string_list(envp))

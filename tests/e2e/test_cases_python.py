@@ -215,17 +215,25 @@ def test_a_test_that_is_run_again_counts_once(shop):
 
 
 def test_more_work_fails_the_case_that_does_it_even_in_an_editable_install(repo):
-    repo.commit("Add", {"src/shop.py": LIBRARY % 20_000, "test_shop.py": TESTS, ".gitignore": ".venv\n"})
-    repo.call(PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", ".venv")
-    (packages,) = repo.path.glob(".venv/lib/*/site-packages")
+    repo.commit("Add", {"src/shop.py": LIBRARY % 20_000, "test_shop.py": TESTS, ".gitignore": "env\n"})
+    repo.call(PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", "env")
+    (packages,) = repo.path.glob("env/lib/*/site-packages")
     (packages / "shop.pth").write_text(f"{repo.path}/src\n")
     repo.commit("Sort more slowly", {"src/shop.py": LIBRARY % 21_000})
 
-    command = [".venv/bin/python", "-Wdefault", "-m", "pytest", *PYTEST[1:]]
+    command = ["env/bin/python", "-Wdefault", "-m", "pytest", *PYTEST[1:]]
     assert gate(repo, "--cases", "--steady", "--against", "HEAD~", "--", *command, status=1) == {
         "pytest :: test_shop.py::test_sort": "increase",
         "pytest :: test_shop.py::test_other": "unchanged",
     }
+
+
+@pytest.mark.parametrize("verb", [["gate", "--measure-base", "never"], ["run", "--cases"]])
+def test_clean_variables_keep_the_virtual_environment(repo, verb):
+    repo.commit("Add", {"test_env.py": "import sys\ndef test_env(): assert sys.prefix.endswith('/env')\n"})
+    repo.call(PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", "../env")
+    repo.env["PATH"] = f"{repo.sandbox}/env/bin:{repo.env['PATH']}"
+    repo.perfward(*verb, "--counter", "native", "-e", "page-faults", "--clean-env", "--", "python3", "-mpytest")
 
 
 def test_a_project_that_is_installed_as_a_copy_draws_a_warning(shop):

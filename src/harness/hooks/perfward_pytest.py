@@ -320,7 +320,7 @@ class Cases:
                 spec.python = f"{self.worker_wrapper} {spec.python or shlex.quote(sys.executable)}"
 
     def pytest_plugin_registered(self, plugin: Any) -> None:
-        """In a worker, a thread takes in the controller's messages. They can wait until the test has ended."""
+        """In a worker, a thread takes in the controller's messages. They wait for the test's end."""
         if type(plugin).__name__ == "WorkerInteractor":
             self.holding_messages = getattr(plugin.channel.gateway, "_receivelock", self.holding_messages)
 
