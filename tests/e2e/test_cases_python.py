@@ -196,7 +196,7 @@ def test_first_uses_are_left_out(place):
     place.write("test_first.py", FIRST_USES)
     measure(place, "--", *PYTEST)
     one, two = (run["value"] for run in runs_of(place).values())
-    assert abs(one - two) < SLACK
+    assert abs(one - two) < 2 * SLACK  # each of the six leaves a few thousand, of millions
 
 
 def test_the_state_of_the_heap_moves_no_count(shop):

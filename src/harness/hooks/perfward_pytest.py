@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 ANSWER_BYTES = 5
 NAME_MAX_BYTES = 1000
+QUESTIONS_AT_ONCE = 500  # whose answers fit into the smallest pipe
 ITERATIONS = 10  # in each round of a benchmark, and before the first
 
 # The functions that fill a cache of the interpreter or its library: the module, the function, and how many of
@@ -72,11 +73,13 @@ class Counter:
     """Our end of the two pipes. Once nobody answers, it goes on as if every case were wanted."""
 
     def __init__(self, control: str, ack: str) -> None:
-        self.ack = os.open(ack, os.O_RDONLY | os.O_NONBLOCK)
-        os.set_blocking(self.ack, True)
-        self.write: Callable[[bytes], int] = partial(os.write, os.open(control, os.O_WRONLY | os.O_NONBLOCK))
-        self.read: Callable[[], bytes] = partial(os.read, self.ack, ANSWER_BYTES)
-        self.has_answer = partial(select.select, [self.ack], [], [], 0)
+        # Opening must not wait for a perfward that is gone.
+        reader, writer = os.open(ack, os.O_RDONLY | os.O_NONBLOCK), os.open(control, os.O_WRONLY | os.O_NONBLOCK)
+        os.set_blocking(reader, True)
+        os.set_blocking(writer, True)
+        self.write: Callable[[bytes], int] = partial(os.write, writer)
+        self.read: Callable[[], bytes] = partial(os.read, reader, ANSWER_BYTES)
+        self.has_answer = partial(select.select, [reader], [], [], 0)
         self.thread: int | None = None  # that has switched counting on, and alone may switch it off
         self.used: set[int] = set()  # hashes of what the case has looked up
         os.register_at_fork(after_in_child=partial(setattr, self, "thread", None))
@@ -89,13 +92,18 @@ class Counter:
             self.write, self.read = len, bytes
             return b""
 
-    def choose(self, name: bytes) -> bool:
-        """Returns whether the case is wanted."""
-        # An exception from a signal's handler, as at a timeout, may have left an answer unread.
+    def ask(self, lines: list[bytes]) -> list[bool]:
+        """Says all lines before it waits, as each wait costs a turn on a busy machine. Returns for each
+        whether it was taken."""
+        answers = b""
         with suppress(OSError, ValueError):
+            # An exception from a signal's handler, as at a timeout, may have left an answer unread.
             while self.has_answer()[0] and self.read():
                 pass
-        return not self.say(b"case " + name + b"\n").startswith(b"nak")
+            for line in lines:
+                self.write(line + b"\n")
+            answers = b"".join(self.read() for _ in lines)
+        return [not answers.startswith(b"nak", n * ANSWER_BYTES) for n in range(len(lines))]
 
     def start(self) -> None:
         """The order matters here and in stop(), since a collection can come between any two steps."""
@@ -227,6 +235,7 @@ class Cases:
         self.names: dict[pytest.Item, bytes] = {}
         self.has_deselected = False
         self.outcome = ""  # of the test that is running
+        self.has_called = False
         self.holding_messages: Any = nullcontext()
         self.clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
@@ -234,12 +243,16 @@ class Cases:
         """Later, xdist adds a test's group to its node id."""
         self.names[item] = name_of(item)
 
-    def choose(self, item: pytest.Item) -> bool:
-        return self.counter.choose(self.names.get(item) or name_of(item))
+    def choice_of(self, item: pytest.Item) -> bytes:
+        return b"case " + (self.names.get(item) or name_of(item))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        unwanted = dict.fromkeys(item for item in items if not self.choose(item))
+        unwanted: dict[pytest.Item, None] = {}
+        for first in range(0, len(items), QUESTIONS_AT_ONCE):
+            some = items[first : first + QUESTIONS_AT_ONCE]
+            answers = self.counter.ask([self.choice_of(item) for item in some])
+            unwanted.update((item, None) for n, item in enumerate(some) if not answers[n])
         if unwanted:
             self.has_deselected = True
             getattr(config, "workeroutput", {})["perfward_has_deselected"] = True
@@ -253,17 +266,17 @@ class Cases:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self.outcome = "failed"
-        self.choose(item)
-        self.counter.say(b"failed\n")  # in case the process dies
+        self.counter.ask([self.choice_of(item), b"discard", b"failed"])  # in case the process dies
+        self.has_called = False
         with self.holding_messages:
             yield
-        self.choose(item)
         self.counter.say(self.outcome.encode() + b"\n")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """A test that is run again after a failure starts again from its set-up. A subtest has a context."""
         if report.skipped and hasattr(report, "context"):
             return
+        self.has_called |= report.when == "call"  # perhaps in a forked process
         if report.when == "setup" or (self.outcome != "failed" and not report.passed):
             self.outcome = report.outcome
 
@@ -274,7 +287,9 @@ class Cases:
             fix_iterations(benchmark, self.counter)
 
         # Of a test that is run several times, the last counts.
-        self.counter.say(b"discard\n")
+        if self.has_called:
+            self.counter.say(b"discard\n")
+        self.has_called = True
         self.counter.used.clear()
         self.clear_type_cache()
         if type(item).runtest is not pytest.Function.runtest:
