@@ -20,6 +20,9 @@
 
 #include "preload.h"
 
+KEEP_REAL(clock_gettime)
+KEEP_REAL(write)
+
 enum {
 	NS_PER_S = 1000 * 1000 * 1000,
 	MOST_FRAMES = 128,
@@ -51,7 +54,7 @@ static intptr_t opening_stack, start_depth, stop_depth, closing_depth;
 
 __attribute__((constructor)) static void begin(void)
 {
-	shift_ns = strtoull(preload_begin(), NULL, 10);
+	shift_ns = strtoull(preload_begin() ?: "", NULL, 10);
 }
 
 static bool holds(const void *bytes, size_t size, const char *text)
@@ -65,7 +68,7 @@ STAND_IN ssize_t write(int fd, const void *buf, size_t n)
 {
 	ssize_t result = REAL(write)(fd, buf, n);
 
-	if (stage == COUNTING || fd > STDERR_FILENO)
+	if (shift_ns == 0 || stage == COUNTING || fd > STDERR_FILENO)
 		return result;
 	if (holds(buf, n, ": Profiling for ") || holds(buf, n, ": Warming up for ")) {
 		/* A second benchmark of the same name would run for centuries. */
