@@ -1,4 +1,4 @@
-"""JUnit's console launcher as a driver, and its cases. A JVM is slow under Valgrind, so each test asks much."""
+"""JUnit's console launcher as a driver, and its cases. A JVM starts slowly, so each test asks much."""
 
 import json
 import os

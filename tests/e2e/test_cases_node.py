@@ -106,7 +106,8 @@ def test_output_status_and_reports_are_those_of_a_plain_run(repo, words):
 
 
 def test_case_that_needs_another_is_named_and_fails_nothing(repo):
-    needy = "test('two', () => { if (!globalThis.isReady) throw 'no'; });"
+    needy = "test('two', () => { clearInterval(timer); if (!globalThis.isReady) throw 'no'; });"
+    needy += "const timer = setInterval(() => {}, 100);"
     repo.commit("Add tests", {"test/a.js": SMALL % "globalThis.isReady = true;" + needy})
     done, results = gate(repo, "--cases", "--", "node", "--test")
     assert results.keys() == {"a.js > one"}

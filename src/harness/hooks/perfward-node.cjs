@@ -17,10 +17,15 @@ const { setFlagsFromString } = require('node:v8');
 
 const JOB = 'PERFWARD_NODE_JOB';
 
+// A case that runs alone is slow, but may also wait for another in vain. And once it has ended, what another
+// would have closed may keep the process alive.
+const TIMEOUT_MS = 10 * 60 * 1000;
+const CLEAN_UP_MS = 2000;
+
 // A test may mock any of these.
 const { appendFileSync, openSync, readSync, writeSync } = fs;
 const { stringify } = JSON;
-const { setImmediate } = require('node:timers');
+const { setImmediate, setTimeout } = require('node:timers');
 const { gc } = globalThis;
 
 function takeVariable(name) {
@@ -64,7 +69,8 @@ function nameOf([name, options, fn]) {
   return [name, options, fn].find((word) => typeof word === 'function')?.name || '<anonymous>';
 }
 
-// Asks the watcher whether each test or suite is to be made, and shows it each test that is made or has ended.
+// Asks the watcher whether each test or suite is to be made, and shows it each that is made, and each test
+// that has ended.
 function watch(prototype, watcher) {
   const { createSubtest, postRun } = prototype;
   const places = new WeakMap();
@@ -88,7 +94,7 @@ function watch(prototype, watcher) {
     try {
       const made = createSubtest.call(this, Factory, ...words);
       places.set(made, place);
-      if (isTest(made)) watcher.made(made, place.path);
+      watcher.made(made, place.path, isTest(made));
       return made;
     } finally {
       underway = outer;
@@ -180,6 +186,7 @@ function measure({ path }) {
     say('disable\n');
     say(`${outcome}\n`);
     hasEnded = true;
+    setTimeout(() => process.exit(), CLEAN_UP_MS).unref();
   };
   const count = async (body, context) => {
     say('enable\n');
@@ -234,9 +241,10 @@ function measure({ path }) {
         if (depth === path.length) end('passed');
         return path[depth]?.[0] === name && path[depth][1] === number;
       },
-      made(test, own) {
+      made(test, own, isTest) {
         const body = test.fn;
-        test.timeout = null;
+        test.timeout = TIMEOUT_MS;
+        if (!isTest) return;
         if (own.length < path.length) test.fn = (context) => enclose(body, context);
         else test.fn = (context) => (ending = runCase(test, body, context));
       },
