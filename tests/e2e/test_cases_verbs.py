@@ -9,9 +9,9 @@ from support import needs, needs_exact
 
 pytestmark = needs_exact
 
-# Each line of the file "cases" is ROUNDS TRAITS NAME. A case with the trait l uses a table that the first such
-# case fills. If no case ran before it, one with n fails, and one with s does half its rounds. One with b or B is a
-# benchmark.
+# Each line of the file "cases" is ROUNDS TRAITS NAME. A case with the trait l uses a table that the first
+# such case fills. If no case ran before it, one with n fails, and one with s does half its rounds. One with b
+# or B is a benchmark.
 PROGRAM = r"""
 #include <fcntl.h>
 #include <stdio.h>
