@@ -87,6 +87,8 @@ class Case:
             name = text.encode(errors="surrogatepass")
         self._line = (b"case " + name)[:_LINE_BYTES] + b"\n"
         self._outer, region._case = region._case, self
+        if not self._outer:
+            region._say(b"claim\n")
         region._say(self._line)
         region.start()
         return region

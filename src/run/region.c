@@ -142,7 +142,8 @@ static char *unescape(char *name)
 static void announce_case(const struct regions *regions)
 {
 	if (regions->counter && regions->counter->kind->choose)
-		regions->counter->kind->choose(regions->counter, case_tallies_number(regions->cases, regions->current));
+		regions->counter->kind->choose(regions->counter,
+					       case_tallies_number(regions->cases, regions->current));
 }
 
 /* Returns whether the case is wanted. */
@@ -153,6 +154,7 @@ static bool choose_case(struct regions *regions, char *name)
 	if (!cases->has_begun)
 		begin_cases(regions);
 	regions->has_cut_case |= regions->since_ns && regions->current != &cases->unnamed;
+	regions->is_claimed &= *name != '\0';
 	split(regions);
 	if (*name || regions->is_line_damaged)
 		regions->current = case_tallies_choose(cases, unescape(name), !regions->is_line_damaged);
@@ -162,8 +164,8 @@ static bool choose_case(struct regions *regions, char *name)
 	return (!*name && !regions->is_line_damaged) || regions->current != &cases->unwanted;
 }
 
-/* A pipe does not tell who has written to it. But of two who take turns at it, sooner or later one finds
- * counting on already, or finds that the other has ended its case. */
+/* A pipe does not tell who has written to it. But of two who take turns at it without a claim, sooner or
+ * later one finds counting on already, or finds that the other has ended its case. */
 static void obey_switch(struct regions *regions, bool on)
 {
 	bool is_on = regions->since_ns != 0;
@@ -188,7 +190,8 @@ static void describe_case(struct case_tally *tally, const char *line)
 			tally->outcome = i;
 }
 
-/* Forgets what the current case has counted so far. With a new number, it loses its blocks of the heap too. */
+/* Forgets what the current case has counted so far. With a new number, it loses its blocks of the heap too.
+ */
 static void discard(struct regions *regions)
 {
 	if (regions->current == &regions->cases->unnamed)
@@ -196,6 +199,12 @@ static void discard(struct regions *regions)
 	split(regions);
 	*regions->current = (struct case_tally){ .outcome = regions->current->outcome };
 	announce_case(regions);
+}
+
+static void claim(struct regions *regions)
+{
+	regions->cases->has_clash |= regions->is_claimed;
+	regions->is_claimed = true;
 }
 
 static const char *answer_line(struct regions *regions)
@@ -210,6 +219,8 @@ static const char *answer_line(struct regions *regions)
 		return NULL;
 	if (regions->current && (text_equal(word, "enable") || text_equal(word, "disable")))
 		obey_switch(regions, text_equal(word, "enable"));
+	else if (regions->request->cases && text_equal(word, "claim"))
+		claim(regions);
 	else if (regions->current && text_equal(word, "discard"))
 		discard(regions);
 	else if (regions->current && !regions->is_line_damaged)

@@ -39,6 +39,7 @@ struct regions {
 	int64_t since_ns; /* 0 outside a region */
 	int64_t cpu_since_ns;
 
+	bool is_claimed;   /* someone has said "claim", and not yet chosen no case */
 	bool has_cut_case; /* a case was chosen while another was being counted */
 
 	char line[REGION_LINE_MAX];

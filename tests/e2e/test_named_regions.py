@@ -254,8 +254,9 @@ def test_a_case_that_a_repeat_lacks_is_unmeasured(run):
         ["case a", "case b", "enable", "enable", "disable", "disable"],
         ["case a", "enable", *case("b"), "disable"],
         ["case b", "enable\ndisable"],
+        ["claim", "claim", "case a", *case("b"), "case", "enable", "disable"],
     ],
-    ids=["both enable", "one cuts the other", "nobody waits"],
+    ids=["both enable", "one cuts the other", "nobody waits", "both claim"],
 )
 def test_two_who_speak_at_once_get_no_counts(run, steps):
     cases = run(NATIVE, *case("first"), *steps)

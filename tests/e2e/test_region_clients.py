@@ -417,6 +417,17 @@ def test_two_processes_with_cases_at_once_get_no_counts(client, place):
     assert "at once" in done.stderr and not stored(place)
 
 
+def test_a_case_claims_the_channel_and_gives_it_back(client, place):
+    channel = Channel(place, "fifo")
+    channel.env = {"PERFWARD_CASE_CTL": "control", "PERFWARD_CASE_ACK": "ack"}
+    child = channel.start(*client, "M[a4[b]F]M")
+    inner = ["disable", "case b", "enable", "disable", "case a", "enable"]
+    lines = ["claim", "case a", "enable", *inner, "disable", "iterations 4", "failed", "case"]
+    assert [channel.answer().decode() for _ in lines] == [f"{line}\n" for line in lines]
+    assert finish(child) == ([], [])
+    channel.close()
+
+
 @needs_perf
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_clients_of_the_first_release_work_as_before(place, language):

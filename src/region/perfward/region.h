@@ -67,7 +67,7 @@ struct perfward_region {
 	int ack; /* -1 if the other side sends none */
 	bool enabled;
 	bool active;
-	bool reads_too; /* control is open for reading as well, so that a write can never raise SIGPIPE */
+	bool reads_too;    /* control is open for reading as well, so that a write can never raise SIGPIPE */
 	bool awaits_cases; /* there is a channel for cases, which the first of them opens */
 	bool knows_cases;  /* that is the one in use */
 	bool only_cases;   /* nobody has asked for the regions without a name */
@@ -215,7 +215,8 @@ static inline bool perfward_region_connect_(struct perfward_region *region)
 		return false;
 
 	/* A program in between may have closed the descriptors, as Python's subprocess does. */
-	const char *fault = has_numbers ? perfward_region_try_(region, "PERF_CTL_FD", "PERF_ACK_FD", true) : "";
+	const char *fault =
+		has_numbers ? perfward_region_try_(region, "PERF_CTL_FD", "PERF_ACK_FD", true) : "";
 	if (has_paths && (*fault || !has_numbers)) {
 		perfward_region_release_(region);
 		fault = perfward_region_try_(region, "PERF_CTL_FIFO", "PERF_ACK_FIFO", false);
@@ -423,7 +424,8 @@ struct perfward_region_case_scope_ {
 
 /* line must last until the case is left. */
 PERFWARD_REGION_EDGE_ struct perfward_region_case_scope_
-perfward_region_enter_case_(struct perfward_region *region, const char *name, char line[PERFWARD_REGION_LINE_])
+perfward_region_enter_case_(struct perfward_region *region, const char *name,
+			    char line[PERFWARD_REGION_LINE_])
 {
 	struct perfward_region_case_scope_ scope = { { region, false, true }, false, false, region->current };
 	int saved_errno = errno;
@@ -435,6 +437,8 @@ perfward_region_enter_case_(struct perfward_region *region, const char *name, ch
 	if (scope.is_named) {
 		struct perfward_region_case_ inner = { line, 0, PERFWARD_UNTOLD };
 
+		if (!region->current.line)
+			perfward_region_say_(region, "claim\n");
 		region->current = inner;
 		perfward_region_spell_(line, name);
 		perfward_region_say_(region, line);
@@ -464,11 +468,11 @@ static inline void perfward_region_leave_case_(const struct perfward_region_case
  * name add up. A case inside another, or inside a region, takes its work away from that one. */
 #define PERFWARD_REGION_CASE(region, name) PERFWARD_REGION_NUMBERED_CASE_(region, name, __LINE__)
 #define PERFWARD_REGION_NUMBERED_CASE_(region, name, line) PERFWARD_REGION_CASE_SCOPE_(region, name, line)
-#define PERFWARD_REGION_CASE_SCOPE_(region, name, line) \
-	for (char perfward_line_##line[PERFWARD_REGION_LINE_], perfward_once_##line = 1; perfward_once_##line; \
-	     perfward_once_##line = 0) \
-		for (struct perfward_region_case_scope_ perfward_case_##line \
-		     __attribute__((cleanup(perfward_region_leave_case_))) = \
+#define PERFWARD_REGION_CASE_SCOPE_(region, name, line)                                       \
+	for (char perfward_line_##line[PERFWARD_REGION_LINE_], perfward_once_##line = 1;      \
+	     perfward_once_##line; perfward_once_##line = 0)                                  \
+		for (struct perfward_region_case_scope_ perfward_case_##line                  \
+		     __attribute__((cleanup(perfward_region_leave_case_))) =                  \
 			     perfward_region_enter_case_(region, name, perfward_line_##line); \
 		     perfward_case_##line.plain.pending; perfward_case_##line.plain.pending = false)
 
@@ -545,14 +549,14 @@ class Region
 		bool started_;
 	};
 
-	/* The same for the case of that name. If an exception leaves it, it has failed, unless it has said how it
-	 * fared. */
+	/* The same for the case of that name. If an exception leaves it, it has failed, unless it has said
+	 * how it fared. */
 	class Case
 	{
 	      public:
 		Case(Region &region, const char *name)
-			: n_exceptions_(count_exceptions()),
-			  scope_(perfward_region_enter_case_(&region.region_, name, line_))
+		    : n_exceptions_(count_exceptions()),
+		      scope_(perfward_region_enter_case_(&region.region_, name, line_))
 		{
 		}
 		~Case()
@@ -561,7 +565,8 @@ class Region
 
 			if (scope_.is_named) {
 				perfward_region_stop(region);
-				if (region->current.outcome == PERFWARD_UNTOLD && count_exceptions() > n_exceptions_)
+				if (region->current.outcome == PERFWARD_UNTOLD &&
+				    count_exceptions() > n_exceptions_)
 					region->current.outcome = PERFWARD_FAILED;
 			}
 			perfward_region_leave_case_(&scope_);
