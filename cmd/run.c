@@ -44,7 +44,8 @@ static int deliver(void *context, const struct run *run, struct diag *diag)
 	if (is_spooled && to->is_for_gate_alone)
 		return 0;
 	TRY(recording_take(to->recording, run, diag));
-	return conditions_have(run->machine.conditions, TAG_COMPANY) ? 0 : recording_flush(to->recording, diag);
+	return conditions_have(run->machine.conditions, TAG_COMPANY) ? 0
+								     : recording_flush(to->recording, diag);
 }
 
 static int judge(struct project *project, const struct arguments *arguments,

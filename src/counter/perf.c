@@ -142,7 +142,8 @@ static int perf_attach(struct counter *counter, pid_t child, struct diag *diag)
 static bool await_event(struct perf *perf, short events, int64_t patience_ns)
 {
 	struct pollfd watched = { .fd = perf->ack_fd, .events = events };
-	int64_t step_ns = perf->lifeline_fd >= 0 ? MIN(patience_ns, DEATH_NOTICE_MS * NS_PER_MS) : patience_ns;
+	int64_t step_ns =
+		perf->lifeline_fd >= 0 ? MIN(patience_ns, DEATH_NOTICE_MS * NS_PER_MS) : patience_ns;
 	struct timespec step = { step_ns / NS_PER_SECOND, step_ns % NS_PER_SECOND };
 
 	for (int64_t waited_ns = 0; waited_ns < patience_ns; waited_ns += step_ns) {

@@ -24,7 +24,7 @@ struct case_tally {
 	int64_t wall_ns, cpu_ns;
 	quantity iterations; /* 0 unless it is a benchmark */
 	enum case_outcome outcome;
-	unsigned number; /* by which the counter knows it; 0 until it needs one */
+	unsigned number;   /* by which the counter knows it; 0 until it needs one */
 	bool is_lost;      /* some stretch of it had no counter, so its counts mean nothing */
 	bool is_left_open; /* counting was on for it when the command ended */
 };
@@ -43,7 +43,7 @@ struct case_tallies {
 	struct case_tally unwanted;     /* all else, whose counts are dropped */
 	uint64_t company;               /* a hash of the names, in the order in which they were counted */
 	unsigned n_numbers;
-	struct diag refusal;            /* why the first name that was refused gets no run; else empty */
+	struct diag refusal; /* why the first name that was refused gets no run; else empty */
 	struct arena arena;
 };
 

@@ -198,6 +198,17 @@ def test_each_case_is_counted(guest, counter):
 
 
 @both_counters
+def test_a_multiplexed_case_does_not_pass_for_counted(guest, counter):
+    program = guest.compile("cases", CASES.replace("spin(1500000)", "spin(50000000)"))
+    guest.perfward("run", "--cases", "--counter", counter, "-e", ",".join(CROWD), program)
+    rows = [row for row in guest.samples() if row["metric"].removeprefix("runtime/") in CROWD]
+    assert "scaled" in {row["state"] for row in rows}
+    for row in rows:
+        truth = 2_000_000 if row["test"].endswith("a") else 100_000_000
+        assert row["state"] == "scaled" or truth <= row["value"] <= truth + 2 * OWN_SHARE
+
+
+@both_counters
 def test_a_group_that_is_too_large_is_called_so(guest, counter):
     run = Run(guest, counter, "-e", f"{{{','.join(CROWD)}}}", "--", loop(guest, "loop", LENGTH))
     assert "its group needs more counters at once than the CPU has free" in run.said

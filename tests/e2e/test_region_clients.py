@@ -18,8 +18,8 @@ STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror
 PATIENT = "-DPERFWARD_REGION_TIMEOUT_MS=600000"
 
 # Each client takes a script of letters: Start, sTop, Resume, Measure and Close; "w" touches 1,000 new pages,
-# "?" prints enabled and active, and "." prints a line and waits for one. "[" opens a case that lasts up to its
-# "]", and is called by the variable that the next letter names. Inside it, "4" is for iterations, "F" for
+# "?" prints enabled and active, and "." prints a line and waits for one. "[" opens a case that lasts up to
+# its "]", and is called by the variable that the next letter names. Inside it, "4" is for iterations, "F" for
 # failing, "K" for skipping and "X" for an exception.
 C_CLIENT = r"""
 #define PERFWARD_REGION_TIMEOUT_MS (getenv("IMPATIENT") ? 150 : 600000)
@@ -36,7 +36,7 @@ static perfward::Region region;
 #define CALL(name) region.name()
 #define TELL(name, what) region.name(what)
 #define MEASURE(body) region.measure([&] { body; })
-#define CASE(name, body) try { region.measure(name, [&] { body; }); } catch (const char *at) { step = at + 1; }
+#define CASE(name, body) try { region.measure(name, [&] { body; }); } catch (const char *s) { step = s + 1; }
 #define THROW(at) throw at
 #else
 static struct perfward_region region;
