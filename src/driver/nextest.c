@@ -45,7 +45,7 @@ static bool config_sets_own_runner(const char *folder)
 }
 
 /* Whether the user has made `perfward run` the runner, in any of the places where cargo looks. */
-static bool is_wired_by_hand(struct driver_call *call)
+static bool has_own_runner(struct driver_call *call)
 {
 	const char *home =
 		driver_variable(call, "CARGO_HOME")
@@ -66,7 +66,9 @@ static bool is_wired_by_hand(struct driver_call *call)
 static int nextest_recognise(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
-	return find_subcommand(call) > 0 && !is_wired_by_hand(call);
+	return find_subcommand(call) > 0 && !has_own_runner(call) &&
+	       !driver_is_wired_by_hand(call, WORDS("*.rs", "*nextest.toml")) &&
+	       !driver_files_match(call, "Command::new\\([^)]*(perfward|PERFWARD)", WORDS("*.rs"));
 }
 
 static void nextest_describe(struct driver_call *call, struct build_facts *ret)

@@ -85,7 +85,7 @@ static enum harness_outcome outcome(struct harness_call *call, const struct harn
 
 const struct harness harness_libtest = {
 	.name = "libtest",
-	.slack = 10000,
+	.slack = 10 * 1000,
 	.recognise = recognise,
 	.times_benchmarks = times_benchmarks,
 	.list = list,

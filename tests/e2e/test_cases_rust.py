@@ -74,6 +74,16 @@ def test_a_runner_in_cargo_s_configuration_keeps_its_own_options(crate):
 
 
 @needs_nextest
+def test_tests_that_call_perfward_run_themselves_get_no_wrapper(crate):
+    command = 'Command::new("perfward").args(["run", "--", "sh", "-c", "echo cost=7 > $PERFWARD_STATS"])'
+    tests = f"#[test] fn a() {{ std::process::{command}.status().unwrap(); }}\n#[test] fn b() {{}}\n"
+    crate.commit(files={"src/lib.rs": tests})
+    report = crate.sandbox / "report.json"
+    assert gate(crate, "--measure-base", "never", "--", *NEXTEST)["p a"]["actual"] == 7
+    assert {result["test"] for result in json.loads(report.read_text())["results"]} == {"p a"}
+
+
+@needs_nextest
 def test_a_try_that_nextest_repeats_is_no_failure(crate):
     flaky = 'assert!(std::fs::create_dir("target/tried").is_err());'
     crate.commit(files={"src/lib.rs": costing("a", 100, flaky)})
