@@ -111,9 +111,10 @@ static int wire(struct driver_call *call, struct diag *diag)
 const struct driver driver_pytest = {
 	.name = "pytest",
 	.independent = true,
-	.own_variables = (const char *const[]){ "PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE",
-						"VIRTUAL_ENV", "PYENV_VERSION", "PYTEST_ADDOPTS",
-						"PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
+	.own_variables =
+		(const char *const[]){ "PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONMALLOC", "PYTHONUSERBASE",
+				       "VIRTUAL_ENV", "PYENV_VERSION", "PYTEST_ADDOPTS", "PYTEST_PLUGINS",
+				       "PYTEST_DISABLE_PLUGIN_AUTOLOAD", NULL },
 	.recognise = recognise,
 	.wire = wire,
 };

@@ -233,7 +233,9 @@ def test_clean_variables_keep_the_virtual_environment(repo, verb):
     repo.commit("Add", {"test_env.py": "import sys\ndef test_env(): assert sys.prefix.endswith('/env')\n"})
     repo.call(PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", "../env")
     repo.env["PATH"] = f"{repo.sandbox}/env/bin:{repo.env['PATH']}"
-    repo.perfward(*verb, "--counter", "native", "-e", "page-faults", "--clean-env", "--", "python3", "-mpytest")
+    repo.perfward(
+        *verb, "--counter", "native", "-e", "page-faults", "--clean-env", "--", "python3", "-mpytest"
+    )
 
 
 def test_a_project_that_is_installed_as_a_copy_draws_a_warning(shop):

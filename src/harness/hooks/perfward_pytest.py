@@ -74,7 +74,10 @@ class Counter:
 
     def __init__(self, control: str, ack: str) -> None:
         # Opening must not wait for a perfward that is gone.
-        reader, writer = os.open(ack, os.O_RDONLY | os.O_NONBLOCK), os.open(control, os.O_WRONLY | os.O_NONBLOCK)
+        reader, writer = (
+            os.open(ack, os.O_RDONLY | os.O_NONBLOCK),
+            os.open(control, os.O_WRONLY | os.O_NONBLOCK),
+        )
         os.set_blocking(reader, True)
         os.set_blocking(writer, True)
         self.write: Callable[[bytes], int] = partial(os.write, writer)
@@ -125,6 +128,8 @@ class Counter:
         used, start, stop, hash_of, unhashable = self.used, self.start, self.stop, hash, TypeError
 
         def stand_in(*arguments: Any, **options: Any) -> Any:
+            if self.thread is None:
+                return function(*arguments, **options)
             try:
                 key = hash_of((module, arguments[:n_keys]))
             except unhashable:
