@@ -135,8 +135,8 @@ static long long end_round(double number, const void *code)
 	/* KeepRunningBatch() rounds the iterations up to whole batches. */
 	long long n_done = number >= GROWTH && number < 1e15 ? (long long)number / GROWTH : 0;
 
-	if (n_fixed || n_running > 0 || n_stretches == 0 || !is_near_timer(code) || (rounding_code ?: code) != code || n_done == 0 ||
-	    (double)(n_done * GROWTH) != number)
+	if (n_fixed || n_running > 0 || n_stretches == 0 || !is_near_timer(code) ||
+	    (rounding_code ?: code) != code || n_done == 0 || (double)(n_done * GROWTH) != number)
 		return 0;
 	if (is_counted) {
 		if (n_done >= n_wanted && n_done < n_wanted + n_first)
