@@ -135,16 +135,23 @@ bool conditions_are_steady(const char *text, const char **ret_except, struct are
 	return *ret_except || text_equal(value, "yes");
 }
 
+/* A tag that was given twice holds a list. That is so of the iterations when a hook has divided a count, and
+ * the caller of its harness has divided it again, so the numbers multiply. */
 static quantity find_number(const char *text, const char *name)
 {
-	char digits[NUMBER_TEXT_MAX];
+	char list[4 * NUMBER_TEXT_MAX], *rest = list;
 	struct entry entry;
-	quantity number;
+	quantity product = 1, number;
 
 	if (!find_entry(text, name, &entry))
 		return 0;
-	snprintf(digits, sizeof(digits), "%.*s", (int)entry.value_size, entry.value);
-	return number_parse(digits, &number) == 0 && number > 0 ? number : 0;
+	snprintf(list, sizeof(list), "%.*s", (int)entry.value_size, entry.value);
+	while (rest) {
+		if (number_parse(text_trim(strsep(&rest, ",")), &number) < 0 || !(number > 0))
+			return 0;
+		product *= number;
+	}
+	return product;
 }
 
 struct case_scale conditions_scale(const char *text)
