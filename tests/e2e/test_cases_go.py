@@ -212,7 +212,7 @@ def test_more_work_fails_its_cases_and_new_cases_fail_none(module):
     work_more(module)
     new = "".join(f"func TestWork{i}(*testing.T) {{}}\n" for i in range(300))
     module.commit("Add cases", {"a/util/a_test.go": f'package util\nimport "testing"\n{new}'})
-    words = ["--cases", "--steady", "--against", "HEAD~2", "--test", "*[a-z]"]
+    words = ["--cases", "--steady", "--against", "HEAD~2", "--test", "* :: *[a-z]"]
     _, results = gate(module, *words, "--", "go", "test", "-run", "Work|Example", "./a/...", status=1)
     assert cases(results) == {"TestWork", "TestWorkless", "Example"}
     assert cases(failed(results)) == {"TestWork"}
