@@ -86,7 +86,7 @@ static void describe_channel(const struct counter_request *request, struct ledge
 	channel->control_inode = control.st_ino;
 	channel->ack_inode = ack.st_ino;
 	channel->knows_cases = request->cases;
-	channel->is_obeyed = request->regions;
+	channel->knows_regions = request->regions;
 }
 
 static int exact_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
@@ -173,12 +173,13 @@ static int exact_toggle(struct counter *counter, bool on, struct diag *diag)
 {
 	struct exact *exact = (struct exact *)counter;
 	struct ledger_mark *mark = &exact->handoff.ledger->channel.marks[on];
+	bool is_marked = __atomic_exchange_n(&mark->fresh, 0, __ATOMIC_SEQ_CST);
 
-	/* A process that has left a mark has told the others itself. */
-	if (__atomic_exchange_n(&mark->fresh, 0, __ATOMIC_SEQ_CST))
-		return switch_to(exact, on, mark, diag);
-	costs_switch(&exact->handoff.ledger->costs, on);
-	return switch_to(exact, on, NULL, diag);
+	/* A process that has left a mark has told the others itself. But if it has not waited for the answers
+	 * to its earlier lines, we may have switched off again since. */
+	if (!is_marked || (on && exact->has_split))
+		costs_switch(&exact->handoff.ledger->costs, on);
+	return switch_to(exact, on, is_marked ? mark : NULL, diag);
 }
 
 static void exact_choose(struct counter *counter, unsigned case_number)
@@ -186,7 +187,6 @@ static void exact_choose(struct counter *counter, unsigned case_number)
 	struct exact *exact = (struct exact *)counter;
 
 	exact->has_split = true;
-	exact->handoff.ledger->channel.is_obeyed = true;
 	exact->handoff.ledger->costs.case_number = case_number;
 }
 

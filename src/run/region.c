@@ -3,8 +3,8 @@
 #include "run/region.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "util/cleanup.h"
@@ -229,6 +229,16 @@ static const char *answer_line(struct regions *regions)
 	return ACK;
 }
 
+/* The write fails only if acks go unread. */
+static void send_answers(struct regions *regions)
+{
+	size_t size = regions->answers_size;
+
+	regions->answers_size = 0;
+	if (size > 0 && write(regions->channel->ack[1], regions->answers, size) < 0)
+		return;
+}
+
 static void obey(struct regions *regions)
 {
 	const char *answer = answer_line(regions);
@@ -236,9 +246,12 @@ static void obey(struct regions *regions)
 	regions->length = 0;
 	regions->line[0] = '\0';
 	regions->is_line_damaged = false;
-	/* The write fails only if acks go unread. */
-	if (answer && write(regions->channel->ack[1], answer, sizeof(ACK)) < 0)
+	if (!answer)
 		return;
+	if (regions->answers_size + sizeof(ACK) > sizeof(regions->answers))
+		send_answers(regions);
+	memcpy(regions->answers + regions->answers_size, answer, sizeof(ACK));
+	regions->answers_size += sizeof(ACK);
 }
 
 /* For perf a NUL ends a word too. To end a name there would make one case of two. */
@@ -273,6 +286,7 @@ void regions_serve(void *context)
 	/* perf also takes a word without its newline. */
 	if (text_equal(regions->line, "enable") || text_equal(regions->line, "disable"))
 		obey(regions);
+	send_answers(regions);
 }
 
 void regions_end(struct regions *regions)

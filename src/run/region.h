@@ -3,6 +3,8 @@
  * knows the words that name a case, which docs/regions.md describes. */
 #pragma once
 
+#include <limits.h>
+
 #include "run/case_tallies.h"
 #include "run/cpu_clock.h"
 
@@ -44,6 +46,8 @@ struct regions {
 
 	char line[REGION_LINE_MAX];
 	size_t length;
+	char answers[PIPE_BUF]; /* to the lines of one read, which go out together */
+	size_t answers_size;
 	bool is_line_damaged; /* it has lost its end, or a NUL */
 };
 

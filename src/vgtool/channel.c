@@ -32,22 +32,34 @@ static void leave_mark(struct ledger *ledger, Bool on)
 
 static void before_line(ThreadId tid, struct ledger *ledger, Addr text, SizeT length)
 {
-	const struct ledger_channel *channel = &ledger->channel;
+	struct ledger_channel *channel = &ledger->channel;
 	Bool enables = starts_with_word(text, length, "enable");
-	Bool disables = starts_with_word(text, length, "disable") ||
-			(channel->knows_cases && starts_with_word(text, length, "case"));
+	Bool switches = enables || starts_with_word(text, length, "disable");
+	Bool chooses = channel->knows_cases && starts_with_word(text, length, "case");
 
-	if (channel->is_obeyed && (enables || disables))
+	channel->has_cases |= chooses;
+	if ((channel->knows_regions || channel->has_cases) && (switches || chooses))
 		leave_mark(ledger, enables);
-	steady_await_answer(tid, enables && ledger->costs.case_number);
+	if (switches)
+		steady_await_answer(tid, enables && channel->has_cases);
 }
 
-static Bool polls_for_answer(const struct ledger_channel *channel, const UWord *args)
+static Bool listens_for_answer(const struct ledger_channel *channel, UInt number, const UWord *args)
 {
 	const struct vki_pollfd *watched = raw_pointer(args[0]);
 
-	return (UInt)args[1] == 1 && client_can_read(args[0], sizeof(*watched)) &&
-	       is_pipe(channel, watched->fd, channel->ack_inode);
+	switch (number) {
+	case SYS_read:
+		return is_pipe(channel, args[0], channel->ack_inode);
+#ifdef SYS_poll
+	case SYS_poll:
+#endif
+	case SYS_ppoll:
+		return (UInt)args[1] == 1 && client_can_read(args[0], sizeof(*watched)) &&
+		       is_pipe(channel, watched->fd, channel->ack_inode);
+	default:
+		return False;
+	}
 }
 
 Bool channel_before_call(ThreadId tid, UInt number, const UWord *args)
@@ -57,22 +69,12 @@ Bool channel_before_call(ThreadId tid, UInt number, const UWord *args)
 	if (!ledger || !ledger->channel.control_inode)
 		return False;
 
-	/* Only the count of system calls needs to know of the answers. */
-	const struct ledger_channel *channel = &ledger->channel;
-	switch (number) {
-	case SYS_write:
-		if (!is_pipe(channel, args[0], channel->control_inode))
-			return False;
+	if (number == SYS_write && is_pipe(&ledger->channel, args[0], ledger->channel.control_inode)) {
 		before_line(tid, ledger, args[1], args[2]);
 		return True;
-	case SYS_read:
-		return costs_ledger && is_pipe(channel, args[0], channel->ack_inode);
-#ifdef SYS_poll
-	case SYS_poll:
-#endif
-	case SYS_ppoll:
-		return costs_ledger && polls_for_answer(channel, args);
-	default:
-		return False;
 	}
+	if (!(costs_ledger || steady_parts) || !listens_for_answer(&ledger->channel, number, args))
+		return False;
+	steady_await_answer(tid, False);
+	return True;
 }

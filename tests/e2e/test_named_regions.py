@@ -23,7 +23,7 @@ SPEAKER = r"""
 #include <stdio.h>
 static int control, ack;
 static void *blocks[100];
-static int n_blocks;
+static int n_blocks, n_unread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static volatile long shared;
 
@@ -33,6 +33,7 @@ static void say(const char *line)
     size_t size = stpcpy(stpcpy(text, line), "\n") - text;
     for (char *nul = text; (nul = memchr(nul, '\1', text + size - nul));) *nul = 0;
     CHECK(write(control, text, size) == size && read(ack, answer, 5) == 5);
+    for (; n_unread; n_unread--) read(ack, answer, 5);
     if (*answer == 'n') write(1, "nak ", 4);
 }
 static void spin(long n) { for (volatile long i = 0; i < n; i++); }
@@ -56,6 +57,7 @@ int main(int argc, char **argv)
         case '#': while (n--) *(char *)mmap(0, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0) = 1; break;
         case '^': while (n--) getppid(); break;
         case '$': system(*step + 1); break;
+        case '<': dprintf(control, "%s\n", *step + 1), n_unread++; break;
         case '>': write(1, *step + 1, strlen(*step + 1)); break;
         case '!': n ? raise(n) : _exit(0); break;
         case '?': if (mkdir(*step + 1, 0700)) return 0; break;
@@ -198,6 +200,14 @@ def test_a_heap_that_cannot_be_seen_concerns_only_its_case(place, run):
     place.compile("hidden", source_of("int main(void) { return !malloc(5); }"), *FLAGS, "-static", "-s")
     cases = run(COSTS, "$./hidden", *case("a"), *case("b", "$./hidden"), *case("c"))
     assert unmeasured(cases.of("allocations:exact")) == {"b"}
+
+
+@needs_exact
+def test_the_answers_to_other_lines_may_be_read_at_the_next_switch(run):
+    steps = [step for name in "abcd" for step in ("<case", f"<case {name}", "enable", "+700", "disable")]
+    cases = run((*COSTS, "-r", "2"), *steps)
+    assert [cases.samples(name, "peak-heap:exact") for name in "abcd"] == [[700, 700]] * 4
+    assert len(set(cases.samples("a"))) == 1
 
 
 # What spoils a case

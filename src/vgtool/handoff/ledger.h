@@ -63,12 +63,12 @@ struct ledger_mark {
 	uint32_t fresh; /* set last by the writer, cleared by perfward */
 };
 
-/* The pipes through which the command switches counting. perfward sets all but the marks. */
+/* The pipes through which the command switches counting. perfward sets all but the last two. */
 struct ledger_channel {
 	uint64_t device, control_inode, ack_inode; /* 0 without regions or cases */
-	uint8_t knows_cases;                       /* "case" is a word, which switches counting off */
-	uint8_t is_obeyed;                         /* until then, the command is counted as a whole */
-	struct ledger_mark marks[2];               /* off, on */
+	uint8_t knows_regions, knows_cases;
+	uint8_t has_cases;           /* until then the command is counted as a whole, unless it has regions */
+	struct ledger_mark marks[2]; /* off, on */
 };
 
 /* What a command has done with a file. */

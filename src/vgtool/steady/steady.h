@@ -22,7 +22,7 @@ void steady_enter_call(ThreadId tid, UInt number, const UWord *args);
 void steady_after_call(ThreadId tid, UInt number, const UWord *args, SysRes result);
 void steady_note_opened(Int fd, const HChar *path, UWord flags);
 
-/* The thread is about to write a line to perfward, which may be one that starts to count a case. */
+/* The thread is about to wait for perfward, perhaps after a line that starts to count a case. */
 void steady_await_answer(ThreadId tid, Bool opens_case);
 
 /* Makes a statement that reads the CPU's counter or random numbers call a function of ours instead. */
