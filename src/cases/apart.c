@@ -206,9 +206,13 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 
 	/* A rehearsal's script goes by the run's id, and this run is no longer that of one command. */
 	trial->run.id = run_new_id();
-	trial->run.machine.conditions =
-		conditions_with(trial->run.machine.conditions, TAG_ITERATIONS,
-				arena_printf(trial->arena, "%u", times), trial->arena);
+
+	/* A hook may have divided the count already. */
+	const char **text = &trial->run.machine.conditions;
+	quantity iterations = times * fmaxl(1, conditions_scale(*text).iterations);
+	char number[NUMBER_TEXT_MAX];
+	*text = conditions_with(conditions_without(*text, TAG_ITERATIONS, trial->arena), TAG_ITERATIONS,
+				number_format(number, iterations), trial->arena);
 	return 0;
 }
 

@@ -135,23 +135,26 @@ bool conditions_are_steady(const char *text, const char **ret_except, struct are
 	return *ret_except || text_equal(value, "yes");
 }
 
-/* A tag that was given twice holds a list. That is so of the iterations when a hook has divided a count, and
- * the caller of its harness has divided it again, so the numbers multiply. */
+const char *conditions_without(const char *text, const char *name, struct arena *arena)
+{
+	struct entry entry;
+	if (!find_entry(text, name, &entry))
+		return text;
+	return arena_printf(arena, "%.*s%s", (int)(entry.name - 1 - text), text,
+			    entry.value + entry.value_size);
+}
+
+/* 0 unless the entry is a positive number. */
 static quantity find_number(const char *text, const char *name)
 {
-	char list[4 * NUMBER_TEXT_MAX], *rest = list;
+	char digits[NUMBER_TEXT_MAX];
 	struct entry entry;
-	quantity product = 1, number;
+	quantity number;
 
 	if (!find_entry(text, name, &entry))
 		return 0;
-	snprintf(list, sizeof(list), "%.*s", (int)entry.value_size, entry.value);
-	while (rest) {
-		if (number_parse(text_trim(strsep(&rest, ",")), &number) < 0 || !(number > 0))
-			return 0;
-		product *= number;
-	}
-	return product;
+	snprintf(digits, sizeof(digits), "%.*s", (int)entry.value_size, entry.value);
+	return number_parse(digits, &number) >= 0 && number > 0 ? number : 0;
 }
 
 struct case_scale conditions_scale(const char *text)

@@ -90,6 +90,9 @@ const char *conditions_join(const char *text, const string_list *entries, struct
 /* The same for one entry. A NULL value gives text itself. */
 const char *conditions_with(const char *text, const char *name, const char *value, struct arena *arena);
 
+/* The text less one entry. */
+const char *conditions_without(const char *text, const char *name, struct arena *arena);
+
 /* These take a text, which may be NULL. The first gives NULL if there is no such entry, or no version. */
 const char *conditions_get(const char *text, const char *name, struct arena *arena);
 bool conditions_have(const char *text, const char *name);
