@@ -20,7 +20,10 @@ INSTRUCTIONS = "instructions:exact"
 
 # Each argument is a line to say, unless it starts with one of the signs below.
 SPEAKER = r"""
+#include <semaphore.h>
 #include <stdio.h>
+static sem_t begun, done;
+static long job;
 static int control, ack;
 static void *blocks[100];
 static int n_blocks, n_unread;
@@ -43,6 +46,7 @@ static void *contend(void *n)
         pthread_mutex_lock(&lock), spin(++shared % 64), pthread_mutex_unlock(&lock);
     return NULL;
 }
+static void *work(void *unused) { for (;;) sem_wait(&begun), contend((void *)job), sem_post(&done); }
 static void *idle(void *unused) { for (;;) sched_yield(), spin(100); }
 int main(int argc, char **argv)
 {
@@ -62,10 +66,8 @@ int main(int argc, char **argv)
         case '!': n ? raise(n) : _exit(0); break;
         case '?': if (mkdir(*step + 1, 0700)) return 0; break;
         case '&': pthread_create(&thread, NULL, idle, NULL); break;
-        case '=':
-            shared = 0, pthread_create(&thread, NULL, contend, (void *)n), contend((void *)n);
-            pthread_join(thread, NULL);
-            break;
+        case '%': pthread_create(&thread, NULL, work, NULL); break;
+        case '=': shared = 0, job = n, sem_post(&begun), contend((void *)n), sem_wait(&done); break;
         default: say(*step);
         }
     }
@@ -304,7 +306,7 @@ def test_a_name_that_cannot_be_kept_whole_is_refused(run, start):
 @needs_exact
 def test_threads_take_the_same_turns_in_a_case_whatever_came_before(run):
     def count(*before):
-        cases = run(("--steady", "-r", "2"), "=1", "=1", *before, *case("a", "=20000"))
+        cases = run(("--steady", "-r", "2"), "%", "=1", "=1", *before, *case("a", "=20000"))
         return cases.samples("a")
 
     counts = [*count(), *count(*case("b", "~33333")), *count(*case("b", "=777"), "~12345")]
