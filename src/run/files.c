@@ -92,7 +92,7 @@ static bool is_module(const char *path)
 	       !(text_matches("*/lib/python[23].[0-9]*/*", path) && !strstr(path, "-packages/"));
 }
 
-/* A module is named with its folder, since many have the same name. */
+/* Many modules have the same name, so each is named with its folder or, in Python, with all its packages. */
 static void add_outside(struct file_sorter *sorter, enum file_use use, const char *path,
 			const struct stat *status)
 {
@@ -103,7 +103,9 @@ static void add_outside(struct file_sorter *sorter, enum file_use use, const cha
 	} else if (use == FILE_RUN) {
 		name = arena_printf(arena, "program %s", identity_stem(path, arena));
 	} else if (is_module(path)) {
-		const char *folder = memrchr(path, '/', strrchr(path, '/') - path);
+		const char *packages = strstr(path, "-packages/");
+		const char *folder =
+			packages ? strchr(packages, '/') : memrchr(path, '/', strrchr(path, '/') - path);
 		name = arena_printf(arena, "module %s", folder ? folder + 1 : path);
 	}
 	if (name && is_first_use(sorter, status) && sorter->n_outside++ < MOST_OUTSIDE_FILES)
