@@ -13,7 +13,7 @@
 
 enum {
 	OUTPUT_MAX_BYTES = 256 << 20,
-	ITERATIONS_STEP = 100,
+	ITERATIONS_STEP = 10,
 	ITERATIONS_MAX = 1000 * 1000,
 	PROFILED_ITERATIONS = 100,
 };
@@ -184,7 +184,8 @@ static quantity work_of(const struct run *run)
 	return work;
 }
 
-/* The steps are coarse, so that two commits nearly always end at the same number. */
+/* The steps are coarse, so that two commits mostly end at the same number. One that cannot be the last is
+ * passed over. */
 static int try_benchmark(struct apart *apart, const struct harness_case *item, struct trial *trial,
 			 struct diag *diag)
 {
@@ -200,8 +201,12 @@ static int try_benchmark(struct apart *apart, const struct harness_case *item, s
 		if (!is_good(trial) || apart->is_interrupted)
 			return 0;
 		run_subtract(&trial->run, trial->is_reported ? NULL : &fewer.run, times, trial->arena);
-		if (work_of(&trial->run) * times >= enough || times >= most)
+
+		quantity work = work_of(&trial->run) * times;
+		if (work >= enough || times >= most)
 			break;
+		if (work * ITERATIONS_STEP * ITERATIONS_STEP < enough && times * ITERATIONS_STEP < most)
+			times *= ITERATIONS_STEP;
 	}
 
 	/* A rehearsal's script goes by the run's id, and this run is no longer that of one command. */

@@ -1,13 +1,21 @@
 /* cases.c: chooses how a test is measured under --cases: with its cases together in one process, with each
  * apart, or whole. It also decides which cases the plan wants. Shards deal out the cases of a harness, but
  * any other test as a whole, since nothing tells its cases before it has run. */
+#include <sys/param.h>
+
 #include "cases/splitting.h"
 #include "model/conditions.h"
 #include "model/series.h"
 #include "util/cleanup.h"
+#include "util/shell.h"
 #include "util/text.h"
 
 #define OWN_REGIONS "named regions"
+
+/* How far into a command a harness's program is looked for. */
+enum {
+	STARTER_WORDS_MAX = 16
+};
 
 static void splitting_free(struct splitting *splitting)
 {
@@ -140,6 +148,33 @@ static int measure_harness(struct splitting *splitting, struct diag *diag)
 	return is_needed ? splitting_measure_apart(splitting, diag) : leave_out(splitting);
 }
 
+/* A harness that a shell or another program starts cannot be given a hook or flags, and its user should know.
+ */
+static void warn_of_hidden_harness(struct splitting *splitting)
+{
+	const struct plan *plan = splitting->request->plan;
+	const char *const *command = splitting->request->command;
+	AUTO_ARRAY string_list words = { 0 };
+
+	if (!text_equal(command[1], "-c") || !command[2])
+		string_list_extend(&words, command + 1);
+	else if (shell_split(command[2], &splitting->call.arena, &words, &(struct diag){ 0 }) < 0)
+		return;
+	for (size_t i = 0; i < MIN(words.count, STARTER_WORDS_MAX); i++) {
+		AUTO(harness_call_close) struct harness_call call;
+		harness_call_open(&call, plan, words.items + i);
+		const struct harness *harness = harness_recognise(&call);
+		if (!harness)
+			continue;
+		diag_set(
+			&splitting->report->warning,
+			"start it directly: quote any wildcard, and set its folder and variables in perfward.ini",
+			"'%s' is measured as a whole, since '%s' stands before its %s program", plan->name,
+			command[0], harness->name);
+		return;
+	}
+}
+
 static int measure_whole(struct splitting *splitting, struct diag *diag)
 {
 	struct run_request request = *splitting->request;
@@ -165,6 +200,8 @@ int cases_measure(const struct run_request *request, struct run_end *end, struct
 		splitting.harness = harness_recognise(&splitting.call);
 	if (splitting.harness)
 		return measure_harness(&splitting, diag);
+	if (plan->cases && !plan->compile && !request->target)
+		warn_of_hidden_harness(&splitting);
 	if (plan->cases && !request->target)
 		return plan->compile || is_in_shard(&splitting, plan->name)
 			       ? measure_together(&splitting, NULL, diag)

@@ -362,7 +362,7 @@ def test_a_thousand_failing_cases_give_a_short_report_and_allowance(suite):
     [
         ("#case=x|#slack=50000", "+1%,floor=50000", None),
         ("#case=x|#slack=500", "+1%,floor=10000", None),
-        ("#case=x|#iterations=0.5, 10000", "+1%,floor=2", None),
+        ("#case=x|#iterations=5000", "+1%,floor=2", None),
         ("#benchmarks=x", "+1%,floor=10000", "whole-benchmarks"),
     ],
 )
