@@ -80,7 +80,7 @@ static void notice_unfit(struct judging *judging, struct arena *arena)
 	}
 	if (cases.count > 0)
 		judgement_warn(judging->judgement, "case-not-measured",
-			       "make each case independent of the others, or set 'cases = no' for its test",
+			       "if a case needs the others, make it independent, or set 'cases = no' for its test",
 			       "%zu case%s could not be measured (%s): %s", cases.count,
 			       text_plural(cases.count), why ?: "no reason is known",
 			       list_names(&cases, arena));

@@ -131,7 +131,8 @@ static void tell(const char *line, size_t size, bool waits)
 
 void channel_choose(const char *name)
 {
-	char line[PIPE_BUF];
+	/* A name that does not fit makes a line that is too long, which perfward refuses. */
+	char line[2 * PIPE_BUF];
 	char *end = stpcpy(line, *name ? "case " : "case");
 
 	for (; *name && end < line + sizeof(line) - 3; name++) {
