@@ -114,6 +114,12 @@ def test_case_that_needs_another_is_named_and_fails_nothing(repo):
     assert "'node :: test/a.js > two' is not measured" in done.stderr
 
 
+def test_suite_whose_tests_are_all_skipped_is_not_green(repo):
+    repo.commit("Add tests", {"test/a.js": "require('node:test').skip('one', () => {});"})
+    done = repo.perfward("gate", "--cases", "--", "node", "--test", status=125)
+    assert "no test was measured" in done.stderr
+
+
 def test_file_that_runs_without_the_runner_has_cases_too(repo):
     ini = "cases = yes\n[test unit]\nrun = node a.js\nfolder = sub\n"
     repo.commit("Add tests", {"sub/a.js": SMALL % "", "perfward.ini": ini})

@@ -131,7 +131,8 @@ function list(job) {
       ended: (test, path) => pending.delete(test) && !hasNoSeries(test) && add(path),
     }),
   );
-  process.on('exit', () => hasTests || add([]));
+  // An empty list says that all tests were skipped, and no list that the suite did not start.
+  process.on('exit', () => (hasTests ? appendFileSync(job.list, '') : add([])));
 }
 
 // The first use of these loads and compiles parts of Node, which costs more than most cases do.
