@@ -308,6 +308,15 @@ def test_a_benchmark_is_the_cost_of_one_iteration(shop):
     assert len(json.loads((shop.path / "times.json").read_text())["benchmarks"]) == 3
 
 
+def test_the_switching_does_not_dilute_a_tiny_benchmark(repo):
+    text = "def test_tiny(benchmark): benchmark(sum, bytes(20))\n"
+    text += "def test_long(benchmark): benchmark.pedantic(sum, (bytes(20),), iterations=10_000)\n"
+    repo.commit("Add benchmarks", {"test_a.py": text})
+    measure(repo, "--", "pytest-3")
+    counts = {name.split("::")[1]: run["value"] for name, run in runs_of(repo).items()}
+    assert counts["test_tiny"] == pytest.approx(counts["test_long"], abs=100)
+
+
 @pytest.mark.parametrize(
     ("settings", "words", "is_tagged"),
     [

@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 ANSWER_BYTES = 5
 NAME_MAX_BYTES = 1000
 QUESTIONS_AT_ONCE = 500  # whose answers fit into the smallest pipe
-ITERATIONS = 10  # in each round of a benchmark, and before the first
+WARM_UP_ITERATIONS = 10
+ITERATIONS_FOR_A_ROUND = 20  # of those that a benchmark asks for
 
 # The functions that fill a cache of the interpreter or its library: the module, the function, and how many of
 # its arguments say what is looked up. Those that this version of Python lacks are passed over.
@@ -172,7 +173,7 @@ def fix_iterations(benchmark: Any, counter: Counter) -> None:
     """Makes pytest-benchmark's fixture run a fixed number of iterations, and counts those in place of the
     test. Its runner reads a timer just before and after each round, and there the counting is switched."""
     make_runner, pedantic = benchmark._make_runner, benchmark._raw_pedantic
-    n_warm_ups = 0
+    n_uncounted_rounds = 0.0  # before the next that is counted
 
     def make_counting_runner(*arguments: Any) -> Callable[[Any], Any]:
         runner = make_runner(*arguments)
@@ -187,9 +188,9 @@ def fix_iterations(benchmark: Any, counter: Counter) -> None:
             return now
 
         def counting_runner(loops: Any) -> Any:
-            nonlocal n_warm_ups
-            n_warm_ups -= 1
-            if n_warm_ups >= 0:
+            nonlocal n_uncounted_rounds
+            n_uncounted_rounds -= 1
+            if n_uncounted_rounds >= 0:
                 return runner(loops)
             counter.say(b"iterations %d\n" % (len(loops) if loops else 1))
             return runner(loops, timer=switching_timer)
@@ -197,15 +198,18 @@ def fix_iterations(benchmark: Any, counter: Counter) -> None:
         return counting_runner
 
     def calibrate(runner: Callable[[Any], Any]) -> tuple[float, int, range]:
-        """An endless duration makes the fixture take its least number of rounds."""
-        nonlocal n_warm_ups
-        n_warm_ups = 1
-        runner(range(ITERATIONS))
-        return math.inf, ITERATIONS, range(ITERATIONS)
+        """All iterations are counted in one round, since switching costs more than many a function. The
+        fixture's own rounds only fill its table, and an endless duration makes it take the fewest."""
+        nonlocal n_uncounted_rounds
+        n_uncounted_rounds = 1
+        runner(range(WARM_UP_ITERATIONS))
+        runner(range(ITERATIONS_FOR_A_ROUND * max(benchmark._min_rounds, 1)))
+        n_uncounted_rounds = math.inf
+        return math.inf, 1, range(1)
 
     def counting_pedantic(*arguments: Any, **options: Any) -> Any:
-        nonlocal n_warm_ups
-        n_warm_ups = options.get("warmup_rounds", 0)
+        nonlocal n_uncounted_rounds
+        n_uncounted_rounds = options.get("warmup_rounds", 0)
         return pedantic(*arguments, **options)
 
     benchmark._make_runner = make_counting_runner
