@@ -84,7 +84,7 @@ int check_publish(const struct judgement *judgement, const struct check_outputs 
 	}
 	/* A text without results would only repeat the error that check_conclude() gives. */
 	bool is_text = !outputs->format || text_equal(outputs->format, "text");
-	if (to_stream && !(is_text && judgement->results.count == 0))
+	if (to_stream && !(is_text && judgement->results.count == 0 && !judgement->pass))
 		TRY(report_write(outputs->format, stream, judgement, &options, diag));
 	fflush(stream);
 

@@ -222,6 +222,7 @@ def test_an_empty_shard_passes_only_if_another_has_the_tests(repo, words):
     start_loop(repo)
     report = judge(repo, "gate", "--shard", "2/4", *words)
     assert report["pass"] and report.said("empty-shard")
+    assert "shard 2/4 has no test" in repo.perfward("gate", "--shard", "2/4", *words).stdout
     repo.perfward("gate", "--shard", "2/4", "--test", "none", status=125)
 
 
