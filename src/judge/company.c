@@ -84,6 +84,10 @@ static void doubt_company(struct judging *judging, struct judged_series *series,
 	const struct comparison *comparison = series->comparison;
 	struct window_outcome outcome = judge_move(series);
 
+	/* The base's side of a rematch is itself the baseline if it had the company of today's suite. */
+	if (outcome.verdict == VERDICT_UNCHANGED && comparison->baseline.rematch &&
+	    conditions_include(comparison->baseline.from.conditions, TAG_ASIDE))
+		series->company_doubt = COMPANY_REMATCHED;
 	if (outcome.verdict == VERDICT_UNCHANGED)
 		return;
 	if (!conditions_share_company(comparison->baseline.from.conditions,
@@ -97,12 +101,20 @@ static void doubt_company(struct judging *judging, struct judged_series *series,
 
 	/* A case pays for a first use all the more among fewer others. A rise that goes away there is of
 	 * another kind: it takes what some other case leaves behind. */
-	series->rise_needs_others = outcome.verdict == VERDICT_INCREASE &&
-				    comparison->baseline.rematch->actual.value <= outcome.bounds.upper;
-	if (series->rise_needs_others && series->company_doubt == COMPANY_SHIFTED)
+	bool has_risen = outcome.verdict == VERDICT_INCREASE;
+	bool is_shifted = series->company_doubt == COMPANY_SHIFTED;
+	series->rise_needs_others =
+		has_risen && comparison->baseline.rematch->actual.value <= outcome.bounds.upper;
+	if (series->rise_needs_others && is_shifted) {
 		series->company_doubt = COMPANY_NO_DOUBT;
-	else
-		take_rematch(judging, series);
+		return;
+	}
+	take_rematch(judging, series);
+
+	/* So does one that goes away because the base pays too: a cache that the cases shared may be broken.
+	 */
+	series->rise_needs_others |=
+		has_risen && !is_shifted && judge_move(series).verdict != VERDICT_INCREASE;
 }
 
 void judging_match_company(struct judging *judging)

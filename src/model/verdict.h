@@ -97,7 +97,7 @@ struct result {
 	const char *owner;   /* of a case, its test */
 	const char *company; /* of a case that shared its process, the fingerprint of all that did */
 	enum company_doubt company_doubt;
-	bool rise_needs_others; /* it has risen in its suite, but costs as little as before in its rematch */
+	bool rise_needs_others;                  /* it has risen in its suite, but not in its rematch */
 	const struct learned_basis *learned;     /* only under a learned window */
 	const struct drift_finding *drift;       /* only with VERDICT_DRIFT */
 	const struct unsteady_finding *unsteady; /* NULL unless the series is unsteady */

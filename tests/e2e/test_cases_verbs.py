@@ -10,8 +10,8 @@ from support import needs, needs_exact
 pytestmark = needs_exact
 
 # Each line of the file "cases" is ROUNDS TRAITS NAME. A case with the trait l uses a table that the first
-# such case fills. If no case ran before it, one with n fails, and one with s does half its rounds. One with b
-# or B is a benchmark.
+# such case fills, and one with u fills it anew. If no case ran before it, one with n fails, and one with s
+# does half its rounds. One with b or B is a benchmark.
 PROGRAM = r"""
 #include <fcntl.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ int main(void)
 		if (!say("case ", name))
 			continue;
 		say("enable", "");
-		if (fills)
+		if (fills || strchr(traits, 'u'))
 			fill_table();
 		for (int i = 0; i < times; i++)
 			work(strchr(traits, 's') && n_run == 0 ? rounds / 2 : rounds);
@@ -225,6 +225,13 @@ def test_a_rise_that_shows_only_among_other_cases_fails(suite, first):
     suite.start(["20000 - a" if len(first) > 1 else "90000 - a", "20000 - b"])
     suite.commit([*first, "40000 s b"])
     assert suite.gate(status=1).failed == ["t :: b"]
+
+
+def test_a_new_case_hides_no_cache_that_has_stopped_working(suite):
+    suite.start(["20000 l a", "20000 l b"])
+    suite.commit(["10 - new", "20000 u a", "20000 u b"])
+    assert suite.gate(status=1).failed == ["t :: b"]
+    assert suite.check(status=1).failed == ["t :: b"]
 
 
 def test_a_rematch_keeps_the_runs_that_the_base_borrows(suite):
