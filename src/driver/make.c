@@ -9,6 +9,7 @@
 
 #include "driver/driver.h"
 #include "driver/shell_line.h"
+#include "driver/test_index.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/shell.h"
@@ -151,6 +152,26 @@ static bool is_test(const char *const *command, const char *root, struct arena *
 	return false;
 }
 
+/* A program that a loop feeds one file after another is a test for each. */
+static const char *spell_command(const char *const *command, const char *root, struct arena *arena)
+{
+	AUTO_FREE char *words = text_shell_join(command);
+	const char *input = resolve(NULL, "/dev/stdin", arena);
+
+	return is_of_project(input, root, arena) ? arena_printf(arena, "%s < %s", words, input)
+						 : arena_strdup(arena, words);
+}
+
+/* What a pipe or a variable tells a command cannot be seen in its name, so no two starts share a series. */
+static const char *claim_name(const char *spool, const char *name, struct arena *arena)
+{
+	const char *numbered = name;
+
+	for (int number = 2; !test_index_claim(spool, numbered) && errno == EEXIST; number++)
+		numbered = arena_printf(arena, "%s #%d", name, number);
+	return numbered;
+}
+
 /* A test is named by its command, as it would be typed in the folder where make started if that is possible.
  */
 static int make_identify(const char *spool, const char *const *command, struct arena *arena,
@@ -164,11 +185,12 @@ static int make_identify(const char *spool, const char *const *command, struct a
 	if (!target || !is_test(command, root, arena))
 		return 0;
 
-	AUTO_FREE char *words = text_shell_join(command);
-	const char *line = arena_replace(arena, words, arena_printf(arena, "%s/", here), "");
+	const char *line = arena_replace(arena, spell_command(command, root, arena),
+					 arena_printf(arena, "%s/", here), "");
 	const char *folder = text_from_folder(here, top) ?: text_from_folder(here, root) ?: ".";
 	line = arena_replace(arena, text_after_prefix(line, "./") ?: line, root, ".");
-	*name = text_equal(folder, ".") ? line : arena_printf(arena, "%s/%s", folder, line);
+	*name = claim_name(spool, text_equal(folder, ".") ? line : arena_printf(arena, "%s/%s", folder, line),
+			   arena);
 	add_to(spool, TARGETS_FILE, arena_printf(arena, "%s%c%s", target, '\n', *name), '\0');
 	return 0;
 }
@@ -202,7 +224,7 @@ static void make_finish(struct driver_call *call)
 {
 	AUTO_ARRAY string_list tests = { 0 };
 	AUTO_ARRAY string_list lines = { 0 };
-	const char *unwrapped = NULL;
+	const char *unwrapped = NULL, *numbered = NULL;
 	struct stat status;
 
 	read_entries(call, TARGETS_FILE, &tests);
@@ -211,7 +233,14 @@ static void make_finish(struct driver_call *call)
 		if (*end && stat(arena_strndup(&call->arena, *test, end - *test), &status) == 0 &&
 		    S_ISREG(status.st_mode))
 			outcomes_add(&call->outcomes, end + 1, OUTCOME_SKIPPED);
+		else if (*end && text_matches("* #*[0-9]", end))
+			numbered = numbered ?: end + 1;
 	}
+	if (numbered && !call->is_extra)
+		diag_warn(
+			"they must start in the same order every time; a word of its own, or '< FILE', tells each apart",
+			"the Makefile starts a command more than once, so the later ones are numbered, as in '%s'",
+			numbered);
 	read_entries(call, SEEN_FILE, &lines);
 	ARRAY_FOREACH(line, &lines)
 		unwrapped = **line == '-' && strstr(*line, "./") ? *line + 1 : unwrapped;

@@ -51,6 +51,17 @@ static const char *skip_blanks(const char *text)
 	return text;
 }
 
+/* The end of bash's [[ … ]], in which no command starts. text is just after the opening word. */
+static const char *skip_condition(const char *text)
+{
+	for (const char *start; *(start = skip_blanks(text));) {
+		text = strchr(SEPARATORS REDIRECTIONS, *start) ? start + 1 : skip_word(start);
+		if (text == start + 2 && text_after_prefix(start, "]]"))
+			break;
+	}
+	return text;
+}
+
 struct walk {
 	const char *const *globs;
 	bool expects_command, expects_variable;
@@ -104,8 +115,10 @@ const char *shell_line_prefix(const char *line, const char *prefix, const char *
 		} else {
 			end = skip_word(start);
 			const char *word = arena_strndup(arena, start, end - start);
-			is_understood = !walk.expects_command ||
-					!text_matches_any(WORDS("case", "function", "[["), word);
+			is_understood =
+				!walk.expects_command || !text_matches_any(WORDS("case", "function"), word);
+			if (walk.expects_command && text_equal(word, "[["))
+				end = skip_condition(end);
 			if (take_word(&walk, word))
 				fprintf(out, "%s ", prefix);
 		}

@@ -25,7 +25,13 @@ test-more:
 
 def make_project(repo, makefile=MAKEFILE):
     add_work(repo)
-    repo.commit(files={"Makefile": makefile, "sub/Makefile": "check:\n\tsh ../work below\n", ".gitignore": "test_data"})
+    repo.commit(
+        files={
+            "Makefile": makefile,
+            "sub/Makefile": "check:\n\tsh ../work below\n",
+            ".gitignore": "test_data",
+        }
+    )
 
 
 def test_the_tests_are_told_from_the_build_and_judged_against_the_base(repo):
@@ -49,7 +55,9 @@ def test_make_prints_and_runs_what_it_does_without_gate(repo):
 
 def test_the_flags_of_the_makefiles_shell_still_hold(repo):
     make_project(repo, MAKEFILE.replace("piped", "piped 1"))
-    assert "a test did" in repo.perfward("gate", "--counter", "native", "--", "make", "check", status=1).stderr
+    assert (
+        "a test did" in repo.perfward("gate", "--counter", "native", "--", "make", "check", status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,17 +68,35 @@ def test_the_flags_of_the_makefiles_shell_still_hold(repo):
         ("x=`./work a`$$(./work b) ./work c; echo './work d' \\\n\t./work e", ["c"]),
         ("cd sub && 2>&1 ../work a </dev/null & wait", ["sub/../work a"]),
         ("t=work; ./$${t} a; ./$$t b", ["a", "b"]),
+        ("[[ -d sub && ./x < ./y || ./z == ' ]]' ]] && ./work a; ./work b", ["a", "b"]),
     ],
 )
 def test_each_command_of_a_line_is_a_test(repo, line, tests):
-    make_project(repo, f"test:\n\t{line}\n")
+    make_project(repo, f"SHELL = {'/bin/bash' if '[[' in line else '/bin/sh'}\ntest:\n\t{line}\n")
     assert [name.removeprefix("work ") for name in gate(repo, "--", "make", "test")] == tests
+
+
+def test_a_command_that_gets_other_input_is_another_test(repo):
+    lines = [
+        "for f in Makefile sub/Makefile; do ./work a < $$f; done",
+        "for i in 1 2; do echo $$i | ./work b; done",
+    ]
+    make_project(repo, "test:\n" + "".join(f"\t{line}\n" for line in lines))
+    names = {"work a < Makefile", "work a < sub/Makefile", "work b", "work b #2"}
+    repo.commit(files={"other": ""})
+    assert verdicts(gate(repo, "--against", "HEAD~", "--", "make", "test")) == dict.fromkeys(
+        names, "unchanged"
+    )
+    assert "as in 'work b #2'" in repo.perfward("gate", "--", "make", "test").stderr
 
 
 @pytest.mark.parametrize(
     "makefile, line",
     [
-        ("check:\n\tcase $$0 in *) ./work a;; esac\n", "perfward run -n NAME -- sh -c 'case $$0 in *) ./work a;; esac'"),
+        (
+            "check:\n\tcase $$0 in *) ./work a;; esac\n",
+            "perfward run -n NAME -- sh -c 'case $$0 in *) ./work a;; esac'",
+        ),
         ("check:\n\tgrep -q a Makefile\n", "perfward run -n NAME -- grep -q a Makefile"),
         ("check: a.out\na.out:\n\t./work a > $@\n", "perfward run -n NAME -- ./PROGRAM"),
         (".ONESHELL:\ncheck:\n\t./work a\n\t./work b\n", "perfward run -n NAME -- ./PROGRAM"),
