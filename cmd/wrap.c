@@ -68,12 +68,14 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	}
 	if (report.has_left_out)
 		spool_note_left_out(arguments->spool);
+	if (report.has_chosen)
+		spool_note_chosen(arguments->spool);
 	if (*report.warning.cause)
 		spool_add_warning(arguments->spool, &report.warning);
 	if (result < 0)
 		spool_add_error(arguments->spool, plan->name ?: command[0], diag);
 	if (report.is_left_out)
-		return 0;
+		return is_driven ? 0 : plan->expect_exit;
 	if (end.ended)
 		return wrapping_conclude(&end, is_driven ? 0 : result, diag);
 	return is_driven ? wrapping_become(wrapper.command.items, plan->variables.items, diag) : result;

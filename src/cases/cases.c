@@ -39,8 +39,11 @@ static bool is_wanted(void *context, const char *own_name)
 	AUTO_ARENA struct arena arena = { 0 };
 	bool deals_cases = splitting->harness && own_name;
 
-	return selection_names_case(&splitting->selection, plan->name, own_name, plan->way) &&
-	       is_in_shard(splitting, deals_cases ? case_name(plan->name, own_name, &arena) : plan->name);
+	bool is_ours =
+		selection_names_case(&splitting->selection, plan->name, own_name, plan->way) &&
+		is_in_shard(splitting, deals_cases ? case_name(plan->name, own_name, &arena) : plan->name);
+	splitting->report->has_chosen |= is_ours && deals_cases;
+	return is_ours;
 }
 
 /* Other cases are no part of a benchmark's count. */
@@ -65,6 +68,8 @@ int splitting_take(void *context, const struct run *run, struct diag *diag)
 	if (!case_of_test(run->test, splitting->request->plan->name)) {
 		if (!run->failed && !is_wanted(splitting, NULL))
 			return 0;
+	} else if (run->failed && splitting->request->plan->expect_exit != 0 && splitting->end->passed) {
+		return 0; /* it is what makes the test fail as it is meant to */
 	} else {
 		*text = conditions_with(*text, TAG_CASE, harness ? harness->name : OWN_REGIONS, &arena);
 		unsigned slack = harness ? find_slack(harness, *text, &arena) : 0;
@@ -122,12 +127,20 @@ static int measure_whole_instead(struct splitting *splitting, struct diag *diag)
 	return measure_together(splitting, NULL, diag);
 }
 
+/* Only the wanted cases are counted all the same. A retry or a rematch needs exactly the company that it
+ * names. */
+static bool runs_all_cases(const struct plan *plan)
+{
+	return plan->runs_all_cases || (plan->expect_exit != 0 && plan->only.count == 0);
+}
+
 static int measure_harness(struct splitting *splitting, struct diag *diag)
 {
 	const struct harness *harness = splitting->harness;
 	struct harness_call *call = &splitting->call;
 	AUTO(harness_command_free) struct harness_command command = { 0 };
-	bool is_listed = harness->list && !selection_is_whole(call->plan, true);
+	bool is_listed =
+		harness->list && !selection_is_whole(call->plan, true) && !runs_all_cases(call->plan);
 
 	TRY(run_variables(call->plan, &call->arena, &splitting->variables, diag));
 	call->variables = splitting->variables.items;

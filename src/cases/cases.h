@@ -9,6 +9,7 @@ struct cases_report {
 	bool may_leave_out;  /* in: a test of which nothing is wanted need not run */
 	bool is_left_out;    /* so it has not run */
 	bool has_left_out;   /* the test, or some case of it, belongs to another shard */
+	bool has_chosen;     /* some case of it belongs to this one, even if it then skips itself */
 	struct diag warning; /* for the user, if it has a cause */
 };
 

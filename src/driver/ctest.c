@@ -157,6 +157,7 @@ static int list_tests(struct driver_call *call, const json_t *tests, struct diag
 			.group = below && *below ? arena_strdup(&call->arena, below + 1) : NULL,
 			.any_status = property_of(test, "WILL_FAIL") ||
 				      property_of(test, "PASS_REGULAR_EXPRESSION"),
+			.prepares_others = property_of(test, "FIXTURES_SETUP"),
 			.runs_alone = json_is_true(property_of(test, "RUN_SERIAL")) ||
 				      property_of(test, "RESOURCE_LOCK"),
 		};

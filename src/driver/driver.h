@@ -18,7 +18,8 @@ struct listed_test {
 	const char *name;        /* unique, once driver_name_tests() has set it */
 	const char *driver_name; /* as the driver's command line takes it */
 	const char *group;       /* its suite or folder, which tells it from its namesakes; may be NULL */
-	bool any_status;         /* CTest: it can pass with a status other than 0 */
+	bool any_status;         /* it can pass with a status other than 0 */
+	bool prepares_others;    /* other tests need what it does */
 	bool runs_alone; /* the project says that it, or a resource of it, must not be used twice at once */
 	bool has_namesake;
 	bool selected;
@@ -43,7 +44,8 @@ struct driver_call {
 	const char *rehearsal; /* in one, a folder that lasts while its scripts are run; else NULL */
 
 	ARRAY(struct listed_test) tests;
-	bool narrowed; /* not every test is to be measured */
+	bool narrowed;      /* not every test is to be measured */
+	bool narrows_cases; /* nor every case of a test */
 
 	struct timespec started;
 	bool passed;              /* the driver's status was 0 */

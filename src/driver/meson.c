@@ -147,6 +147,8 @@ static int meson_list(struct driver_call *call, struct diag *diag)
 		call->tests.items[n_kept++] = listed;
 	}
 	call->tests.count = n_kept;
+	if (call->narrows_cases)
+		meson_mark_expected_failures(call);
 	return 0;
 }
 

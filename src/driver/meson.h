@@ -12,6 +12,9 @@ int meson_configure_command(struct driver_call *call, const char *own, const cha
 /* meson_configure.c. Adds the compilers and options of the build, as in struct driver. */
 void meson_describe_configuration(struct driver_call *call, struct build_facts *ret);
 
+/* meson_test_setup.c. Sets any_status for the listed tests that are meant to fail, if meson will tell. */
+void meson_mark_expected_failures(struct driver_call *call);
+
 /* meson_test_setup.c. If the project has test setups, edits the finished argv so that they work beside our
  * wrapper. A setup's timeouts are multiplied by timeout_scale; with 0 the command line's multiplier stands.
  */

@@ -1,6 +1,7 @@
 /* meson_test_setup.c: wrapping tests under meson's add_test_setup(). meson refuses --wrapper beside a setup's
  * exe_wrapper, and lets --timeout-multiplier replace the setup's. No option tells what a setup holds, so
- * meson's test command is started through a script that combines them. */
+ * meson's test command is started through a script that combines them. Nor does any tell which tests are
+ * meant to fail, which another script reads from meson's state. */
 #include "driver/meson.h"
 
 #include <string.h>
@@ -54,4 +55,23 @@ int meson_test_setup_wire(struct driver_call *call, double timeout_scale, struct
 	const char *scale = arena_printf(&call->arena, "%g", timeout_scale);
 	driver_insert(call, 1, WORDS("runpython", path, scale));
 	return 0;
+}
+
+/* Its argument is the file of tests. It prints each name between two line feeds. */
+static const char failures_script[] =
+	"import pickle, sys\n"
+	"for test in pickle.load(open(sys.argv[1], 'rb')):\n"
+	"    if getattr(test, 'should_fail', False) or getattr(test, 'expected_fail', False):\n"
+	"        print('\\n' + test.name + '\\n.')\n";
+
+void meson_mark_expected_failures(struct driver_call *call)
+{
+	AUTO_CAPTURE struct capture names = { 0 };
+	AUTO_FREE char *path = text_printf("%s/meson-private/meson_test_setup.dat", call->build_dir);
+
+	if (driver_ask(call, WORDS(call->argv.items[0], "runpython", "-c", failures_script, path), &names,
+		       &(struct diag){ 0 }) < 0)
+		return;
+	ARRAY_FOREACH(test, &call->tests)
+		test->any_status = strstr(names.out, arena_printf(&call->arena, "\n%s\n", test->driver_name));
 }

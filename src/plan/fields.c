@@ -145,6 +145,8 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(has_setup), UNCOUNTED },
 	{ INTERNAL(preparations) },
 	{ INTERNAL(tests_in_turns) },
+	{ INTERNAL(runs_all_cases) },
+	{ INTERNAL(tests_with_all_cases) },
 	{ INTERNAL(driver_name) },
 	{ INTERNAL(store) },
 	{ INTERNAL(commit) },

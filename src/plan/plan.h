@@ -81,6 +81,10 @@ struct plan {
 	const char *shard; /* "I/N" */
 	string_list only;  /* keys of tests; if there are any, they alone decide */
 
+	/* A test whose result depends on which of its cases run, as when it must fail, runs them all. */
+	bool runs_all_cases;
+	string_list tests_with_all_cases; /* those of which the driver says so */
+
 	/* For explain: nothing is counted, and one test's command in one phase starts under these words. */
 	string_list profiler;
 	const char *profiled_test, *profiled_phase;

@@ -290,6 +290,7 @@ static int end_stage(struct pool *pool, struct worker *worker, int status, struc
 	bool passed = collected == 0 && status == worker->expected_status &&
 		      (has_run || worker->stage == STAGE_SETUP || pool->has_cases);
 	measuring->has_left_out |= spool_has_left_out(worker->spool);
+	measuring->has_chosen |= spool_has_chosen(worker->spool);
 	if (!passed || measuring->context->verbose)
 		copy_log(pool, worker);
 	if (passed) {

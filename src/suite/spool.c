@@ -14,6 +14,7 @@
 #define PLAN_FILE "plan"
 #define RUNS_FILE "runs"
 #define LEFT_OUT_FILE "left-out"
+#define CHOSEN_FILE "chosen"
 #define ERRORS_FILE "errors"
 #define WARNINGS_FILE "warnings"
 
@@ -91,10 +92,25 @@ int spool_take_runs(const char *spool, const struct run_sink *sink, struct diag 
 	return 0;
 }
 
-void spool_note_left_out(const char *spool)
+static void leave_mark(const char *spool, const char *name)
 {
 	AUTO_FCLOSE FILE *out = NULL;
-	driver_create(spool, LEFT_OUT_FILE, &out, &(struct diag){ 0 });
+	driver_create(spool, name, &out, &(struct diag){ 0 });
+}
+
+void spool_note_chosen(const char *spool)
+{
+	leave_mark(spool, CHOSEN_FILE);
+}
+
+bool spool_has_chosen(const char *spool)
+{
+	return driver_has_file(spool, CHOSEN_FILE);
+}
+
+void spool_note_left_out(const char *spool)
+{
+	leave_mark(spool, LEFT_OUT_FILE);
 }
 
 bool spool_has_left_out(const char *spool)

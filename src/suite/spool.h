@@ -26,6 +26,10 @@ int spool_add_run(void *spool, const struct run *run, struct diag *diag);
 void spool_note_left_out(const char *spool);
 bool spool_has_left_out(const char *spool);
 
+/* Tells gate that the shard has a case of its own, so that it is not empty. */
+void spool_note_chosen(const char *spool);
+bool spool_has_chosen(const char *spool);
+
 /* These reach the user through gate, since a wrapper must not add to its test's output. */
 void spool_add_error(const char *spool, const char *test, const struct diag *error);
 void spool_add_warning(const char *spool, const struct diag *warning);

@@ -179,7 +179,8 @@ static int refuse_nothing_measured(const struct measuring *measuring, bool is_wh
 			       ?: "the driver ran no test, skipped them all, or starts them through a hook of the project's own";
 	return diag_fail(diag, -ENODATA, hint, "no test was measured%s%s",
 			 measuring->measured.keys.count ? " under the driver" : "",
-			 is_whole ? "" : ": perhaps --test, --way or --shard leaves none");
+			 is_whole ? ""
+				  : ": perhaps --test, --way or --shard leaves none that is not skipped");
 }
 
 /* A retry, or explain, may want nothing but tests of perfward.ini. Its driver then has no part to play. */

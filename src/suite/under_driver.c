@@ -285,6 +285,7 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 	call->is_profiled = plan.profiled_test;
 	string_list_extend(&call->wrapper, WORDS(measuring->perfward, "wrap", "--gate", call->spool));
 	call->narrowed = !selection_is_whole(&plan, true);
+	call->narrows_cases = call->narrowed && plan.cases && plan.only.count == 0;
 	if (driver->list)
 		TRY(driver->list(call, diag));
 	if (driver->list && call->narrowed) {
@@ -292,9 +293,12 @@ static int wire(struct driven_suite *suite, struct diag *diag)
 		if (selected <= 0)
 			return selected;
 	}
-	ARRAY_FOREACH(test, &call->tests)
+	ARRAY_FOREACH(test, &call->tests) {
 		if (test->runs_alone && plan.rehearsal)
 			string_list_add(&plan.tests_in_turns, test->name);
+		if (call->narrows_cases && (test->any_status || test->prepares_others))
+			string_list_add(&plan.tests_with_all_cases, test->name);
+	}
 	describe(suite, &plan);
 	TRY(driver->wire(call, diag));
 	plan_to_undo_changes(call, &plan);
@@ -343,6 +347,7 @@ static int collect(struct driven_suite *suite, struct diag *diag)
 	ARRAY_FOREACH(outcome, &suite->call.outcomes.items)
 		suite->has_skipped |= *outcome == OUTCOME_SKIPPED;
 	measuring->has_left_out |= suite->driver && spool_has_left_out(suite->spool);
+	measuring->has_chosen |= suite->driver && spool_has_chosen(suite->spool);
 	if (suite->driver)
 		TRY(measuring_collect(measuring, suite->spool, &(struct run_sink){ take_with_outcome, suite },
 				      diag));

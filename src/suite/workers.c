@@ -124,6 +124,7 @@ int workers_measure(const struct run_request *request, struct run_end *end, stru
 	offering.changes = WORDS(offer);
 	TRY(cases_measure(&offering, end, report, diag));
 	report->has_left_out |= spool_has_left_out(spool);
+	report->has_chosen |= spool_has_chosen(spool);
 	return pass_runs_on(request, spool, diag);
 }
 

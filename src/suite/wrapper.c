@@ -115,6 +115,7 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 		return 0;
 
 	plan->in_turns |= string_list_contains(&plan->tests_in_turns, plan->name);
+	plan->runs_all_cases = string_list_contains(&plan->tests_with_all_cases, plan->name);
 
 	const char *owner = find_owner(driver, plan, command);
 	plan->name = owner ?: plan->name;

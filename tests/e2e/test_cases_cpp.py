@@ -308,6 +308,53 @@ def test_each_test_that_ctest_has_discovered_is_one_case(repo, built):
     assert set(gate(repo, "--steady", "--", "ctest", "--test-dir", "build")) == {"Plain.Hot :: Plain.Hot"}
 
 
+# Plain.Obeys fails where the file `percent` holds 1.
+MEANT_TO_FAIL = {
+    "ini": ("perfward.ini", "[test t]\nexpect-exit = 1\nrun = {} --gtest_filter=Plain.Cold:Plain.Obeys\n"),
+    "ctest": (
+        "CMakeLists.txt",
+        """cmake_minimum_required(VERSION 3.18)
+        project(p NONE)
+        enable_testing()
+        add_test(NAME t COMMAND {} --gtest_filter=Plain.Cold:Plain.Obeys)
+        set_tests_properties(t PROPERTIES WILL_FAIL TRUE WORKING_DIRECTORY ${{CMAKE_SOURCE_DIR}})
+        """,
+    ),
+    "meson": (
+        "meson.build",
+        """project('p')
+        test('t', find_program('{}'), args: '--gtest_filter=Plain.Cold:Plain.Obeys', should_fail: true,
+             workdir: meson.current_source_dir())
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "setup", "driver"),
+    [
+        ("ini", "true", ""),
+        pytest.param("ctest", "cmake -B build", "-- ctest --test-dir build", marks=needs("cmake")),
+        pytest.param("meson", "meson setup build", "-- meson test -C build", marks=needs("meson")),
+    ],
+)
+def test_a_test_that_is_meant_to_fail_still_does_when_its_cases_are_chosen(repo, built, kind, setup, driver):
+    name, text = MEANT_TO_FAIL[kind]
+    repo.commit(files={name: text.format(built("gtest")), "percent": "1", ".gitignore": "build\n"})
+    repo.call(*setup.split())
+    assert set(gate(repo, *driver.split())) == {"Plain.Cold"}
+    assert set(gate(repo, "-t", "*Cold", *driver.split())) == {"Plain.Cold"}
+
+
+def test_a_shard_whose_cases_all_skip_themselves_is_not_green(repo, built):
+    offer(repo, built("gtest"), "--gtest_filter=Plain.Skips")
+    statuses = [
+        repo.perfward("gate", "--cases", "--shard", shard, status=(0, 125)).returncode
+        for shard in ("1/2", "2/2")
+    ]
+    assert sorted(statuses) == [0, 125]
+
+
 def test_a_benchmark_costs_one_iteration_however_it_is_set_up(repo, built):
     offer(repo, built("benchmark"), "--benchmark_min_time=0.001 --benchmark_out=out.json")
     before = counts(gate(repo))
