@@ -64,7 +64,7 @@ void run_subtract(struct run *run, const struct run *less, quantity divisor, str
 						    other && other->why ? other->why : "")
 			};
 		for (size_t i = 0; i < reading->n_samples; i++) {
-			if (other)
+			if (other && other->n_samples > 0)
 				samples[i] = fmaxl(0, samples[i] - other->samples[i % other->n_samples]);
 			if (!is_peak(reading->metric))
 				samples[i] /= divisor;

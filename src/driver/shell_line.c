@@ -32,7 +32,7 @@ static const char *skip_word(const char *text)
 		char open = closers.count > 0 ? closers.items[closers.count - 1] : '\0';
 		char closer = closer_at(text, open);
 
-		if (*text == open) {
+		if (closers.count > 0 && *text == open) {
 			closers.count--;
 		} else if (*text == '\\' && open != '\'') {
 			text += text[1] != '\0';

@@ -79,11 +79,11 @@ static void notice_unfit(struct judging *judging, struct arena *arena)
 		why = why ?: unfit->why;
 	}
 	if (cases.count > 0)
-		judgement_warn(judging->judgement, "case-not-measured",
-			       "if a case needs the others, make it independent, or set 'cases = no' for its test",
-			       "%zu case%s could not be measured (%s): %s", cases.count,
-			       text_plural(cases.count), why ?: "no reason is known",
-			       list_names(&cases, arena));
+		judgement_warn(
+			judging->judgement, "case-not-measured",
+			"if a case needs the others, make it independent, or set 'cases = no' for its test",
+			"%zu case%s could not be measured (%s): %s", cases.count, text_plural(cases.count),
+			why ?: "no reason is known", list_names(&cases, arena));
 }
 
 static void notice_regrouped(struct judging *judging, struct arena *arena)

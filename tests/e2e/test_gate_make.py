@@ -1,4 +1,4 @@
-"""gate under a plain Makefile, whose tests it must tell from its build, and the starter files of other drivers."""
+"""gate under a plain Makefile, whose tests it must tell from its build, and the drivers that init names."""
 
 import pytest
 from gating import add_work, gate, ran, verdicts
