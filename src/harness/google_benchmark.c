@@ -139,8 +139,10 @@ static enum harness_outcome outcome(struct harness_call *call, const struct harn
 	if (strstr(output, "Failed to match any") || strstr(output, "\"skipped\": true"))
 		return HARNESS_SKIPPED;
 
+	call->why_missed = strstr(output, "\"error_occurred\": true") ? "it ends with SkipWithError()" : NULL;
+
 	/* No filter tells apart two benchmarks of one name. */
-	if (!found || item->name != item->detail || strstr(output, "\"error_occurred\": true"))
+	if (!found || item->name != item->detail || call->why_missed)
 		return HARNESS_MISSED;
 	return state->is_hooked || !strstr(found + 1, iterations) ? HARNESS_RAN : HARNESS_MISSED;
 }

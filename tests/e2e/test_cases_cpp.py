@@ -110,7 +110,10 @@ static void Loop(benchmark::State &state) { work(); for (auto _ : state) hot(sta
 static void Paused(benchmark::State &state) {
     for (auto _ : state) { state.PauseTiming(); work(20000); state.ResumeTiming(); hot(400); }
 }
-static void Batch(benchmark::State &state) { while (state.KeepRunningBatch(7)) hot(7 * 400); }
+static void Batch(benchmark::State &state) {
+    if (percent == 1) return state.SkipWithError("no");
+    while (state.KeepRunningBatch(7)) hot(7 * 400);
+}
 BENCHMARK(Loop)->Arg(400);
 BENCHMARK(Loop)->Name("a+b (c)")->Arg(400)->MinTime(0.001)->UseRealTime();
 BENCHMARK(Loop)->Arg(400)->Iterations(30)->Repetitions(2);
@@ -364,6 +367,8 @@ def test_a_benchmark_costs_one_iteration_however_it_is_set_up(repo, built):
     repo.commit(files={"percent": "120"})
     after = counts(gate(repo, "-t", "t :: Loop/400", "-t", "t :: Paused", status=1))
     assert [count / before[name] for name, count in after.items()] == pytest.approx([1.2, 1.2], abs=0.005)
+    repo.commit(files={"percent": "1"})
+    assert "SkipWithError" in repo.perfward("gate", "--cases", "-t", "t :: Batch", status=125).stderr
 
 
 @pytest.mark.parametrize(
