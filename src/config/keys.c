@@ -80,6 +80,8 @@ static void add_plan_keys(key_list *all, enum plan_use use, enum section_id sect
 					  option->choices,
 					  option->least,
 					  option->most ?: MANY };
+		if (section == SECTION_TEST && option->type == OPTION_FLAG)
+			key.overriding = field;
 		if (field->uses & use)
 			ARRAY_PUSH(all, key);
 	}
@@ -134,6 +136,8 @@ static int set(struct config_reader *reader, const struct config_key *key, char 
 	if (!*value && !key->type->may_be_empty)
 		return diag_fail(diag, -EINVAL, "give it one, or remove the line", "'%s' has no value",
 				 key->name);
+	if (key->overriding)
+		plan_mark_given(&((struct config_test *)reader->record)->plan, key->overriding);
 	return key->type->read(
 		(struct config_entry){ reader, key, value, (char *)reader->record + key->offset }, diag);
 }

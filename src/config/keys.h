@@ -67,6 +67,7 @@ struct config_key {
 	enum section_id section;
 	const char *choices; /* "a|b|c" */
 	int least, most;
+	const struct plan_field *overriding; /* for a switch of a test, whose "no" must outweigh [settings] */
 };
 
 /* keys.c. Case does not count in a key, and '_' is '-'. */

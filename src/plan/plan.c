@@ -107,11 +107,24 @@ char *plan_to_text(const struct plan *plan, enum plan_use uses)
 	return words.count ? text_shell_join(words.items) : text_copy("");
 }
 
-int plan_set(struct plan *plan, const char *name, const char *value, struct diag *diag)
+/* The zeroed row if there is none of that name. */
+static const struct plan_field *find_field(const char *name)
 {
 	const struct plan_field *field = plan_fields;
 	while (field->name && !text_equal(field->name, name))
 		field++;
+	return field;
+}
+
+bool plan_switches_off(const struct plan *plan, const char *name)
+{
+	const struct plan_field *field = find_field(name);
+	return field->name && GIVEN(plan, field) && !VALUE(bool, plan, field);
+}
+
+int plan_set(struct plan *plan, const char *name, const char *value, struct diag *diag)
+{
+	const struct plan_field *field = find_field(name);
 	if (!field->name)
 		return 0;
 

@@ -147,6 +147,9 @@ extern const struct plan_field plan_fields[];
 
 void plan_mark_given(struct plan *plan, const struct plan_field *field);
 
+/* Whether the flag of that name was set to no, and not merely left out. */
+bool plan_switches_off(const struct plan *plan, const char *name);
+
 /* Fills each field with one of these uses that plan leaves unset from the other plan, which therefore has the
  * lower precedence. Inheriting into a zeroed plan makes a copy. */
 void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses);

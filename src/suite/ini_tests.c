@@ -124,7 +124,7 @@ static const char *line_of(const struct config_test *test, enum stage stage)
 }
 
 /* Both sides must be counted in the same way, so the keys that [settings] has too come from the user's file.
- */
+ * A test whose cases cannot be measured says so in its section, and --cases does not override that. */
 static void inherit_section(const struct measuring *measuring, const struct test_in_way *task,
 			    struct plan *plan)
 {
@@ -134,6 +134,8 @@ static void inherit_section(const struct measuring *measuring, const struct test
 
 	plan_replace(&section, &users->plan, PLAN_SETTINGS | PLAN_TEST);
 	plan_inherit(plan, &section, PLAN_ANY);
+	if (plan_switches_off(&section, "cases"))
+		plan_set(plan, "cases", "0", &(struct diag){ 0 });
 }
 
 /* Leaves the plan for the worker's stage in its spool. own holds the variables that perfward.ini sets. */

@@ -269,6 +269,14 @@ def test_the_floor_of_a_benchmark_is_for_one_iteration(suite):
     assert "t :: small" in suite.gate(status=1).notices["other-iterations"]
 
 
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_a_section_keeps_its_test_whole(suite, by_flag):
+    ini = suite.ini(f"cases = no\n[test u]\nrun = {suite.program}\n")
+    ini = ini if by_flag else ini.replace("[settings]\n", "[settings]\ncases = yes\n")
+    suite.repo.commit(files={"cases": THREE[0] + "\n", "perfward.ini": ini})
+    assert set(suite.gate(cases=by_flag).verdicts) == {"t", "u :: a"}
+
+
 @pytest.mark.parametrize("by_section", [False, True])
 def test_switching_cases_on_and_off_turns_nothing_red(suite, by_section):
     def switch(cases, is_on, *words, **options):
