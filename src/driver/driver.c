@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "git/git.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -69,22 +70,33 @@ int driver_ask(const struct driver_call *call, const char *const *argv, struct c
 
 bool driver_files_match(const struct driver_call *call, const char *expression, const char *const *globs)
 {
+	const struct git *git = call->checkout->project->git;
 	AUTO_CAPTURE struct capture capture = { 0 };
 	AUTO_ARRAY string_list words = { 0 };
+	struct diag ignored;
 
-	string_list_extend(&words, WORDS("git", "grep", "--no-index", "--exclude-standard", "-qIE", "-e",
+	string_list_extend(&words, WORDS("git", "grep", git ? "--untracked" : "--no-index", "-qIE", "-e",
 					 expression, "--"));
 	string_list_extend(&words, globs);
-	return driver_ask(call, words.items, &capture, &(struct diag){ 0 }) >= 0 && capture.status == 0;
+
+	int result = git ? git_run(git, &(struct git_call){ words.items + 1, .may_fail = true }, &capture,
+				   &ignored)
+			 : driver_ask(call, words.items, &capture, &ignored);
+	return result >= 0 && capture.status == 0;
 }
 
 bool driver_is_wired_by_hand(const struct driver_call *call, const char *const *globs)
 {
+	/* Outside a comment: the program's name at the end of a string, its variable, or a call of it. In
+	 * Rust, "#[" starts no comment. */
+	static const char starts_perfward[] =
+		"^([^#]|#\\[)*([\"'/]perfward[\"']|[\"'$]PERFWARD[\"' ]|"
+		"(perfward|PERFWARD)[^[:alnum:]_]+(run|import)([^[:alnum:]]|$))";
+
 	ARRAY_FOREACH(word, &call->argv)
 		if (strstr(*word, "perfward run"))
 			return true;
-	return driver_files_match(call, "^[^#]*(perfward|PERFWARD)[^[:alnum:]]+(run|import)([^[:alnum:]]|$)",
-				  globs);
+	return driver_files_match(call, starts_perfward, globs);
 }
 
 int driver_build(const struct driver_call *call, const char *const *argv, const char *folder,

@@ -142,8 +142,9 @@ const char *driver_variable(const struct driver_call *call, const char *name);
 int driver_ask(const struct driver_call *call, const char *const *argv, struct capture *ret,
 	       struct diag *diag);
 
-/* Whether a line of some file below the call's folder matches an extended regular expression. Only files that
- * match one of the globs, and that git does not ignore, are searched. */
+/* Whether a line of some file matches an extended regular expression. Only files that match one of the globs,
+ * and that git does not ignore, are searched. The user's files decide for every checkout, so that both sides
+ * are measured alike. */
 bool driver_files_match(const struct driver_call *call, const char *expression, const char *const *globs);
 
 /* Whether the command, or such a file, calls `perfward run` itself. Release 0.1.0 needed that of every driver

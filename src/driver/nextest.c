@@ -67,8 +67,7 @@ static int nextest_recognise(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
 	return find_subcommand(call) > 0 && !has_own_runner(call) &&
-	       !driver_is_wired_by_hand(call, WORDS("*.rs", "*nextest.toml")) &&
-	       !driver_files_match(call, "Command::new\\([^)]*(perfward|PERFWARD)", WORDS("*.rs"));
+	       !driver_is_wired_by_hand(call, WORDS("*.rs", "*nextest.toml"));
 }
 
 static void nextest_describe(struct driver_call *call, struct build_facts *ret)

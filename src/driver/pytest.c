@@ -8,37 +8,14 @@
 #include <string.h>
 
 #include "driver/driver.h"
-#include "git/git.h"
 #include "util/text.h"
 #include "util/variables.h"
 
-/* Outside a comment: the program's name at the end of a string, its variable, or a shell line that calls it.
- */
-#define STARTS_PERFWARD "^[^#]*([\"'/]perfward[\"']|[\"'$]PERFWARD[\"' ]|perfward +(run|import) )"
-
-/* A suite whose tests call perfward themselves has chosen its series. The user's files decide for every
- * checkout, so that both sides are measured alike. */
-static int calls_perfward(const struct driver_call *call, struct diag *diag)
-{
-	const struct git *git = call->checkout->project->git;
-	const char *const *words = WORDS("git", "grep", git ? "--untracked" : "--no-index", "-qIE",
-					 STARTS_PERFWARD, "--", "*.py", "*test*/*.sh", ":!*site-packages/*");
-	AUTO_CAPTURE struct capture found = { 0 };
-
-	if (git)
-		TRY(git_run(git, &(struct git_call){ words + 1, .may_fail = true }, &found, diag));
-	else if (driver_ask(call, words, &found, diag) < 0)
-		return 0;
-	return found.status == 0;
-}
-
 static int recognise(struct driver_call *call, struct diag *diag)
 {
-	if (!pytest_find_start(call->argv.items))
-		return 0;
-
-	int is_wired_by_hand = calls_perfward(call, diag);
-	return is_wired_by_hand < 0 ? is_wired_by_hand : !is_wired_by_hand;
+	(void)diag;
+	return pytest_find_start(call->argv.items) &&
+	       !driver_is_wired_by_hand(call, WORDS("*.py", "*test*/*.sh", ":!*site-packages/*"));
 }
 
 /* Points the command's first word at the user's file, if the scratch checkout lacks it. */

@@ -37,12 +37,13 @@ static const char *const tool_paths[] = { ".*/*",           "*/.*/*",           
 static const char *const package_paths[] = { "*venv/*",  "*node_modules/*", "*.deps/*", "*vcpkg_installed/*",
 					     ".conda/*", ".pixi/*",         ".tox/*",   NULL };
 
-/* Caches that move no count: the names that pytest only adds to, and for a case also bytecode, since its
- * imports are left out. */
+/* Caches that move no count: the names that pytest only adds to, and for a case also bytecode and the list of
+ * failures, since imports and collection are left out. */
 static bool is_idle_cache(const char *relative, bool is_of_cases)
 {
 	return text_ends_with(relative, ".pytest_cache/v/cache/nodeids") ||
-	       (is_of_cases && text_matches("*__pycache__/*.pyc", relative));
+	       (is_of_cases &&
+		text_matches_any(WORDS("*__pycache__/*.pyc", "*.pytest_cache/v/cache/lastfailed"), relative));
 }
 
 struct file_sorter {
