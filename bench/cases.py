@@ -18,9 +18,12 @@ def write_pytest_suite(folder: Path) -> list[str]:
     return ["pytest-3", "-q", "-p", "no:cacheprovider"]
 
 
-def write_googletest_suite(folder: Path) -> list[str]:
+def write_googletest_suite(folder: Path, calls: int = 1) -> list[str]:
     head = "#include <gtest/gtest.h>\nint sum(int n) { return n > 1 ? n - 1 + sum(n - 1) : 0; }\n"
-    tests = (f"TEST(Small, Case{n}) {{ EXPECT_EQ(sum({n}), {sum(range(n))}); }}\n" for n in range(CASES))
+    loop = f"for (int i = 0; i < {calls}; i++)"
+    tests = (
+        f"TEST(Small, Case{n}) {{ {loop} EXPECT_EQ(sum({n}), {sum(range(n))}); }}\n" for n in range(CASES)
+    )
     (folder / "small.cc").write_text(head + "".join(tests))
     subprocess.run(["c++", "small.cc", "-o", "small", "-lgtest_main", "-lgtest"], cwd=folder, check=True)
     return ["./small"]
@@ -30,6 +33,7 @@ def write_googletest_suite(folder: Path) -> list[str]:
 HARNESSES: dict[str, tuple[str, Callable[[Path], list[str]]]] = {
     "pytest": ("pytest-3", write_pytest_suite),
     "googletest": ("c++", write_googletest_suite),
+    "googletest-x30": ("c++", lambda folder: write_googletest_suite(folder, calls=30)),
 }
 
 

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,7 +13,9 @@
 #include "util/text.h"
 
 enum {
-	LAST_READS = 16 /* which empty a full pipe */
+	LAST_READS = 16,           /* which empty a full pipe */
+	AWAKE_NS = 50 * 1000,      /* after a line */
+	AWAY_NS = 5 * 1000 * 1000, /* from the caller, who passes signals on */
 };
 
 /* perf sends the NUL too, and clients count on five bytes. */
@@ -268,9 +271,8 @@ static void take_byte(struct regions *regions, char byte)
 	}
 }
 
-void regions_serve(void *context)
+static void serve_once(struct regions *regions)
 {
-	struct regions *regions = context;
 	char bytes[PIPE_BUF];
 	ssize_t size = read(regions->channel->control[0], bytes, sizeof(bytes));
 	bool was_on = regions->since_ns != 0;
@@ -289,11 +291,32 @@ void regions_serve(void *context)
 	send_answers(regions);
 }
 
+/* Small cases follow each other faster than a process falls asleep and wakes. So we stay awake for a moment,
+ * but only under a counter that our use of a core cannot disturb. */
+void regions_serve(void *context)
+{
+	struct regions *regions = context;
+	int64_t start_ns = clock_monotonic_ns(), served_ns = start_ns;
+
+	serve_once(regions);
+	if (!regions->cases->has_begun || !regions->counter || !regions->counter->kind->slows)
+		return;
+	for (int64_t now_ns;
+	     (now_ns = clock_monotonic_ns()) - served_ns < AWAKE_NS && now_ns - start_ns < AWAY_NS;) {
+		if (has_bytes(regions->channel->control[0])) {
+			serve_once(regions);
+			served_ns = clock_monotonic_ns();
+		} else {
+			sched_yield();
+		}
+	}
+}
+
 void regions_end(struct regions *regions)
 {
 	/* A process that the command has left behind may go on writing. */
 	for (int i = 0; i < LAST_READS && has_bytes(regions->channel->control[0]); i++)
-		regions_serve(regions);
+		serve_once(regions);
 	if (!regions->cases->has_begun) {
 		stop_clocks(regions);
 		return;
