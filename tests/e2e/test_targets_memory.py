@@ -56,7 +56,8 @@ def starve(place):
 
     yield start
     wait_for(lambda: not device.leftovers() and not processes_naming(place.scratch))
-    assert list(place.scratch.iterdir()) == []
+    # A process has no command line while it execs, so the one that removes the folder may have been missed.
+    wait_for(lambda: not list(place.scratch.iterdir()))
 
 
 @pytest.mark.parametrize(
