@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from gating import gate, verdicts
-from support import PATIENCE_S, ROOT, needs, needs_exact
+from support import PATIENCE_S, ROOT, SANITIZED, needs, needs_exact
 
 pytestmark = needs("cargo")
 
@@ -155,6 +155,7 @@ def test_libtest_s_filters_choose_the_cases_and_move_no_count(crate, base_is_nev
 
 
 @needs_exact
+@pytest.mark.skipif(SANITIZED, reason="Valgrind cannot run this perfward as a test")
 def test_a_test_binary_in_perfward_ini_has_cases_and_perfward_has_none(crate):
     ini = "[settings]\nbuild = rustc --test src/lib.rs -o unit\ncases = yes\n"
     ini += "[test unit]\nrun = ./unit light\n[test itself]\nrun = perfward --version\n"
