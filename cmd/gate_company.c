@@ -2,7 +2,7 @@
  * as judge/company.c finds them. Both sides measure them again in a company that both can give them. First
  * they all run together. One that needs others, to pass or to rise, then runs among all the cases that both
  * sides have. Any that still lacks a match runs alone. These runs are stored aside, so that check finds the
- * same verdict and no history has them. */
+ * same verdict from them. */
 #include "gate.h"
 #include "git/ancestors.h"
 #include "plan/selection.h"

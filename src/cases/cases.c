@@ -209,15 +209,15 @@ int cases_measure(const struct run_request *request, struct run_end *end, struct
 
 	harness_call_open(&splitting.call, plan, request->command);
 	TRY(selection_open(&splitting.selection, plan, diag));
-	if (plan->cases && !plan->compile && !request->target)
-		splitting.harness = harness_recognise(&splitting.call);
+	if (!plan->cases || request->target)
+		return is_wanted(&splitting, NULL) ? measure_whole(&splitting, diag) : leave_out(&splitting);
+	if (plan->compile)
+		return measure_together(&splitting, NULL, diag);
+
+	splitting.harness = harness_recognise(&splitting.call);
 	if (splitting.harness)
 		return measure_harness(&splitting, diag);
-	if (plan->cases && !plan->compile && !request->target)
-		warn_of_hidden_harness(&splitting);
-	if (plan->cases && !request->target)
-		return plan->compile || is_in_shard(&splitting, plan->name)
-			       ? measure_together(&splitting, NULL, diag)
-			       : leave_out(&splitting);
-	return is_wanted(&splitting, NULL) ? measure_whole(&splitting, diag) : leave_out(&splitting);
+	warn_of_hidden_harness(&splitting);
+	return is_in_shard(&splitting, plan->name) ? measure_together(&splitting, NULL, diag)
+						   : leave_out(&splitting);
 }

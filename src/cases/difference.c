@@ -11,17 +11,8 @@ struct run run_copy(const struct run *run, struct arena *arena)
 {
 	struct run copy = *run;
 	struct reading *readings = arena_copy(arena, run->readings, run->n_readings, sizeof(*readings));
-	const char **texts[] = { &copy.env,
-				 &copy.test,
-				 &copy.way,
-				 &copy.command,
-				 &copy.counter,
-				 &copy.machine.cpu,
-				 &copy.machine.kernel,
-				 &copy.machine.conditions };
 
-	for (size_t i = 0; i < LENGTH(texts); i++)
-		arena_keep(arena, texts[i]);
+	run_keep_texts(&copy, arena);
 	for (struct reading *reading = readings; reading < readings + run->n_readings; reading++) {
 		arena_keep(arena, &reading->metric);
 		arena_keep(arena, &reading->unit);

@@ -190,10 +190,10 @@ void driver_insert(struct driver_call *call, size_t index, const char *const *wo
 		string_list_extend(&call->argv, rest.items);
 }
 
-void driver_wrap_whole(struct driver_call *call, const char *name)
+void driver_wrap_whole(struct driver_call *call, size_t start, const char *name)
 {
-	driver_insert(call, 0, name ? WORDS("--name", name, "--") : WORDS("--"));
-	driver_insert(call, 0, call->wrapper.items);
+	driver_insert(call, start, name ? WORDS("--name", name, "--") : WORDS("--"));
+	driver_insert(call, start, call->wrapper.items);
 }
 
 int driver_map_source(struct driver_call *call, const char *source, const char **ret, struct diag *diag)
@@ -251,6 +251,15 @@ int driver_create(const char *spool, const char *name, FILE **ret, struct diag *
 	AUTO_FREE char *path = text_printf("%s/%s", spool, name);
 	*ret = fopen(path, "ae");
 	return *ret ? 0 : diag_errno(diag, NULL, "cannot write '%s' in '%s'", name, spool);
+}
+
+int driver_write(const struct driver_call *call, const char *name, const char *text, struct diag *diag)
+{
+	FILE *out = NULL;
+
+	TRY(driver_create(call->spool, name, &out, diag));
+	fputs(text, out);
+	return file_close(&out, name, diag);
 }
 
 void driver_call_free(struct driver_call *call)

@@ -163,8 +163,9 @@ void driver_name_tests(struct driver_call *call);
  * apart, so a failure of one counts for them all. */
 void driver_take_outcomes(struct driver_call *call, const struct outcomes *logged);
 
-/* The wire() of a driver that is itself the one test, under that name. */
-void driver_wrap_whole(struct driver_call *call, const char *name);
+/* The wire() of a driver that is itself the one test, under that name. Its command begins at the word start
+ * of argv. */
+void driver_wrap_whole(struct driver_call *call, size_t start, const char *name);
 
 /* Whether the program is the named one, in any folder. */
 bool driver_runs(const struct driver_call *call, const char *program);
@@ -201,5 +202,8 @@ FILE *driver_open_log(const struct driver_call *call, const char *path);
 
 /* Opens a file of the spool folder, to add to its end. */
 int driver_create(const char *spool, const char *name, FILE **ret, struct diag *diag);
+
+/* Writes a file of the call's spool folder whose whole text is at hand. */
+int driver_write(const struct driver_call *call, const char *name, const char *text, struct diag *diag);
 
 void driver_call_free(struct driver_call *call);

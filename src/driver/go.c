@@ -198,7 +198,6 @@ static int set_exec(struct driver_call *call, const char *own, struct diag *diag
 static int go_wire(struct driver_call *call, struct diag *diag)
 {
 	AUTO_ARRAY string_list flags = { 0 };
-	AUTO_FCLOSE FILE *folder = NULL;
 
 	list_flags(call, &flags);
 	TRY(set_exec(call, find_value(call, flags.items, "exec", ""), diag));
@@ -231,9 +230,7 @@ static int go_wire(struct driver_call *call, struct diag *diag)
 	}
 
 	AUTO_FREE char *cwd = realpath(call->cwd, NULL);
-	TRY(driver_create(call->spool, FOLDER_FILE, &folder, diag));
-	fputs(cwd ?: call->cwd, folder);
-	return file_close(&folder, FOLDER_FILE, diag);
+	return driver_write(call, FOLDER_FILE, cwd ?: call->cwd, diag);
 }
 
 /* The path that the go.mod of a folder gives its module, or NULL. It may stand in quotes, and in brackets. */

@@ -12,7 +12,7 @@ static int junit_recognise(struct driver_call *call, struct diag *diag)
 static int junit_wire(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
-	driver_wrap_whole(call, "junit");
+	driver_wrap_whole(call, 0, "junit");
 	return 0;
 }
 

@@ -72,15 +72,6 @@ static const char makefile_text[] =
 	"%%: private .SHELLFLAGS += $(if $(perfward_may_test),$(perfward_flags))\n"
 	"MAKEFILE_LIST :=\n";
 
-static int write_file(const struct driver_call *call, const char *name, const char *text, struct diag *diag)
-{
-	AUTO_FCLOSE FILE *out = NULL;
-
-	TRY(driver_create(call->spool, name, &out, diag));
-	fputs(text, out);
-	return file_close(&out, name, diag);
-}
-
 static int make_wire(struct driver_call *call, struct diag *diag)
 {
 	struct arena *arena = &call->arena;
@@ -92,12 +83,12 @@ static int make_wire(struct driver_call *call, struct diag *diag)
 	TRY(link_to(call->build_dir, call->spool, TOP_LINK, diag));
 	TRY(link_to(checkout_path(call->checkout, call->checkout->project->root), call->spool, ROOT_LINK,
 		    diag));
-	TRY(write_file(call, "line.sh",
-		       arena_printf(arena, "%s --line-of \"$1\" -- \"$3\" || echo exit 125\n", wrapper),
-		       diag));
-	TRY(write_file(call, MAKEFILE,
-		       arena_printf(arena, makefile_text, arena_printf(arena, "%s/line.sh", call->spool)),
-		       diag));
+	TRY(driver_write(call, "line.sh",
+			 arena_printf(arena, "%s --line-of \"$1\" -- \"$3\" || echo exit 125\n", wrapper),
+			 diag));
+	TRY(driver_write(call, MAKEFILE,
+			 arena_printf(arena, makefile_text, arena_printf(arena, "%s/line.sh", call->spool)),
+			 diag));
 	words_add(&call->changes, arena, "MAKEFILES=%s %s/" MAKEFILE,
 		  driver_variable(call, "MAKEFILES") ?: "", call->spool);
 	if (!text_equal(call->cwd, call->build_dir))
@@ -105,11 +96,12 @@ static int make_wire(struct driver_call *call, struct diag *diag)
 	return 0;
 }
 
-static void add_to(const char *spool, const char *name, const char *text, char end)
+/* Adds a text to a file of the spool folder, with the NUL that ends it. */
+static void add_to(const char *spool, const char *name, const char *text)
 {
 	AUTO_FCLOSE FILE *out = NULL;
 	if (driver_create(spool, name, &out, &(struct diag){ 0 }) >= 0)
-		fprintf(out, "%s%c", text, end);
+		fwrite(text, 1, strlen(text) + 1, out);
 }
 
 const char *driver_wrap_line(const char *spool, const char *const *wrapper, const char *line,
@@ -118,7 +110,7 @@ const char *driver_wrap_line(const char *spool, const char *const *wrapper, cons
 	AUTO_FREE char *prefix = text_shell_join(wrapper);
 	const char *wrapped = shell_line_prefix(line, prefix, starters, arena);
 
-	add_to(spool, SEEN_FILE, arena_printf(arena, "%c%s", wrapped ? '+' : '-', line), '\0');
+	add_to(spool, SEEN_FILE, arena_printf(arena, "%c%s", wrapped ? '+' : '-', line));
 	return wrapped ?: line;
 }
 
@@ -191,7 +183,7 @@ static int make_identify(const char *spool, const char *const *command, struct a
 	line = arena_replace(arena, text_after_prefix(line, "./") ?: line, root, ".");
 	*name = claim_name(spool, text_equal(folder, ".") ? line : arena_printf(arena, "%s/%s", folder, line),
 			   arena);
-	add_to(spool, TARGETS_FILE, arena_printf(arena, "%s%c%s", target, '\n', *name), '\0');
+	add_to(spool, TARGETS_FILE, arena_printf(arena, "%s%c%s", target, '\n', *name));
 	return 0;
 }
 

@@ -46,10 +46,7 @@ int meson_test_setup_wire(struct driver_call *call, double timeout_scale, struct
 	if (is_needed <= 0)
 		return is_needed;
 
-	AUTO_FCLOSE FILE *out = NULL;
-	TRY(driver_create(call->spool, SCRIPT_FILE, &out, diag));
-	fputs(script, out);
-	TRY(file_close(&out, SCRIPT_FILE, diag));
+	TRY(driver_write(call, SCRIPT_FILE, script, diag));
 
 	const char *path = arena_printf(&call->arena, "%s/" SCRIPT_FILE, call->spool);
 	const char *scale = arena_printf(&call->arena, "%g", timeout_scale);

@@ -142,17 +142,14 @@ static int scale_timeouts(struct driver_call *call, struct diag *diag)
 	AUTO_TEXT_BUFFER struct text_buffer scaled = { 0 };
 	AUTO_FREE char *text = NULL;
 	struct diag ignored;
-	FILE *copy;
 
 	if (!config || file_read(config, BUILD_FILE_MAX_BYTES, &text, NULL, &ignored) < 0 ||
 	    !scale_limits(text, (unsigned long)ceil(call->timeout_scale), text_buffer_open(&scaled)))
 		return 0;
-	TRY(driver_create(call->spool, "nextest.toml", &copy, diag));
-	fputs(text_buffer_flush(&scaled), copy);
 	driver_take_option(call, WORDS("--config-file"));
 	driver_insert(call, find_subcommand(call) + 1,
 		      WORDS("--config-file", arena_printf(&call->arena, "%s/nextest.toml", call->spool)));
-	return file_close(&copy, "nextest.toml", diag);
+	return driver_write(call, "nextest.toml", text_buffer_flush(&scaled), diag);
 }
 
 static int nextest_wire(struct driver_call *call, struct diag *diag)

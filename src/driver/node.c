@@ -73,7 +73,7 @@ static int write_shell(struct driver_call *call, const char *path, struct diag *
 static int node_wire(struct driver_call *call, struct diag *diag)
 {
 	if (!driver_runs(call, "npm")) {
-		driver_wrap_whole(call, TEST_NAME);
+		driver_wrap_whole(call, 0, TEST_NAME);
 		return 0;
 	}
 

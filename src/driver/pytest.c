@@ -78,9 +78,7 @@ static int wire(struct driver_call *call, struct diag *diag)
 	pytest_keep_bytecode_still(call->variables.items, &changes);
 	variables_change(&call->variables, changes.items);
 
-	size_t start = pytest_find_start(call->argv.items) - call->argv.items;
-	driver_insert(call, start, WORDS("--name", "pytest", "--"));
-	driver_insert(call, start, call->wrapper.items);
+	driver_wrap_whole(call, pytest_find_start(call->argv.items) - call->argv.items, "pytest");
 	return 0;
 }
 

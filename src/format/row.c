@@ -192,7 +192,7 @@ static int give_reading(const struct sample_row *row, struct run piece, const st
 		return diag_fail(diag, -EINVAL, "put quotes around a value that holds the separator",
 				 "the unit '%.60s' is a number", reading.unit);
 
-	bool wants_value = reading.state == READING_COUNTED || reading.state == READING_SCALED;
+	bool wants_value = reading_has_samples(&reading);
 	if (wants_value && !value)
 		return diag_fail(diag, -EINVAL, "drop the row, or give it the state 'unmeasured'",
 				 "the value is empty");

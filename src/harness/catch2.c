@@ -154,7 +154,7 @@ static int list(struct harness_call *call, struct diag *diag)
 	start_command(call, FOR_LIST, &command);
 	string_list_extend(&command.words, state->is_version_2 ? WORDS("--list-test-names-only", "-v", "high")
 							       : WORDS("--list-tests", "-r", "xml"));
-	TRY(cxx_ask(call, &command, &answer, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &answer, diag));
 	if (state->is_version_2)
 		read_list_2(call, answer.out);
 	else

@@ -121,7 +121,7 @@ static int try_warm_up(struct harness_call *call, const struct harness_case *ite
 
 	TRY(hook_command(call, item, MOST_ITERATIONS, &command, diag));
 	string_list_extend(&command.changes, WORDS("CRITERION_DEBUG=1", "RUST_BACKTRACE=0"));
-	TRY(cxx_ask(call, &command, &answer, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &answer, diag));
 
 	const char *result = memmem(answer.out, answer.out_size, TRIAL_RESULT, strlen(TRIAL_RESULT));
 	return result && strtod(result + strlen(TRIAL_RESULT), NULL) >= shift_ns(MOST_ITERATIONS + 1);

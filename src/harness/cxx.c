@@ -40,14 +40,6 @@ bool cxx_contains(struct harness_call *call, const char *const *constants, const
 	return true;
 }
 
-int cxx_ask(struct harness_call *call, const struct harness_command *command, struct capture *ret,
-	    struct diag *diag)
-{
-	const struct spawn spawn = { command->words.items, call->variables, command->changes.items,
-				     call->plan->cwd };
-	return capture_run(ret, &spawn, diag);
-}
-
 /* A line is "\tNAME => PATH (ADDRESS)". */
 static void add_libraries(struct harness_call *call, const char *trace, string_list *ret)
 {
@@ -127,7 +119,7 @@ int cxx_probe(struct harness_call *call, const struct cxx_linking *linking, cons
 	string_list_extend(&command.words, call->command);
 	if (linking->takes_hooks)
 		TRY(cxx_preload(call, "probe.so", setting, &command, diag));
-	TRY(cxx_ask(call, &command, &answer, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &answer, diag));
 	for (const char *const *sign = linking->takes_hooks ? success : signs; *sign; sign++)
 		if (memmem(answer.out, answer.out_size, *sign, strlen(*sign)))
 			return 0;

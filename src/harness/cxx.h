@@ -30,10 +30,6 @@ void cxx_bind_now(struct harness_call *call, const struct cxx_linking *linking,
 int cxx_preload(struct harness_call *call, const char *hook, const char *setting,
 		struct harness_command *command, struct diag *diag);
 
-/* As harness_ask(), but any status will do. */
-int cxx_ask(struct harness_call *call, const struct harness_command *command, struct capture *ret,
-	    struct diag *diag);
-
 /* Fails unless the program hands its command line to the harness that hooks/probe.c knows by that setting.
  * It starts the test's own command. One that takes no hook runs to its end, and must print one of signs. */
 int cxx_probe(struct harness_call *call, const struct cxx_linking *linking, const char *setting,

@@ -74,7 +74,7 @@ static int list(struct harness_call *call, struct diag *diag)
 		words_add(&command.changes, &call->arena, "BENCHMARK_FILTER=%s", filter);
 	words_add(&command.changes, &call->arena, "BENCHMARK_OUT=%s", report);
 	string_list_add(&command.changes, "BENCHMARK_LIST_TESTS=true");
-	TRY(cxx_ask(call, &command, &answer, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &answer, diag));
 	if (access(report, F_OK) < 0)
 		return cxx_fail_unused(diag);
 	for (char *text = answer.out, *line; (line = strsep(&text, "\n"));)

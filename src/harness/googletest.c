@@ -116,7 +116,7 @@ static int probe(struct harness_call *call, struct diag *diag)
 	string_list_extend(&command.changes, WORDS("GTEST_FILTER=-*", "GTEST_OUTPUT", "XML_OUTPUT_FILE",
 						   "GTEST_STREAM_RESULT_TO"));
 	words_add(&command.changes, &call->arena, "GTEST_SHARD_STATUS_FILE=%s", path);
-	TRY(cxx_ask(call, &command, &answer, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &answer, diag));
 	return access(path, F_OK) == 0 ? 0 : cxx_fail_unused(diag);
 }
 

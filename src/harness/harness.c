@@ -69,12 +69,17 @@ void harness_command_free(struct harness_command *command)
 	array_free(&command->changes);
 }
 
+int harness_capture(struct harness_call *call, const char *const *words, const char *const *changes,
+		    struct capture *ret, struct diag *diag)
+{
+	const struct spawn spawn = { words, call->variables, changes, call->plan->cwd };
+	return capture_run(ret, &spawn, diag);
+}
+
 int harness_ask(struct harness_call *call, const char *const *words, const char *const *changes,
 		struct capture *ret, struct diag *diag)
 {
-	const struct spawn spawn = { words, call->variables, changes, call->plan->cwd };
-
-	TRY(capture_run(ret, &spawn, diag));
+	TRY(harness_capture(call, words, changes, ret, diag));
 	if (ret->status == 0)
 		return 0;
 

@@ -54,8 +54,8 @@ enum harness_outcome {
 struct harness {
 	const char *name; /* as messages spell it */
 
-	/* The instructions by which its other cases can move the count of one. docs/cases.md states it, and
-	 * the default window of a case has it as its floor. */
+	/* The instructions by which its other cases can move the count of one. Its page of the manual states
+	 * it, and the default window of a case has it as its floor. */
 	unsigned slack;
 
 	/* The instructions by which its runtime's seeds and threads can move a count, unless --steady holds
@@ -128,7 +128,11 @@ const struct harness *harness_of_workers(struct harness_call *call);
 void harness_command_free(struct harness_command *command);
 
 /* The rest is for the harnesses' own use. This one runs a command that only asks something, in the test's
- * folder and with its variables. A status other than 0 is an error. changes may be NULL. */
+ * folder and with its variables. Any status will do. changes may be NULL. */
+int harness_capture(struct harness_call *call, const char *const *words, const char *const *changes,
+		    struct capture *ret, struct diag *diag);
+
+/* As harness_capture(), but a status other than 0 is an error. */
 int harness_ask(struct harness_call *call, const char *const *words, const char *const *changes,
 		struct capture *ret, struct diag *diag);
 

@@ -104,9 +104,7 @@ static int run_listing(struct harness_call *call, const char *path, struct diag 
 	AUTO_FREE char *text = json_to_text(job, 0);
 
 	TRY(load_hook(call, call->command, WORDS(NULL), text, &command, diag));
-	const struct spawn spawn = { command.words.items, call->variables, command.changes.items,
-				     call->plan->cwd };
-	TRY(capture_run(&capture, &spawn, diag));
+	TRY(harness_capture(call, command.words.items, command.changes.items, &capture, diag));
 	if (access(path, F_OK) == 0)
 		return 0;
 	return diag_fail(diag, -ENOENT, NULL, "no case has run%s%.200s", *capture.err ? ": " : "",

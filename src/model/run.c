@@ -47,3 +47,18 @@ int name_check(const char *what, const char *name, struct diag *diag)
 				 name, NAME_MAX_BYTES);
 	return 0;
 }
+
+void run_keep_texts(struct run *run, struct arena *arena)
+{
+	const char **texts[] = { &run->env,
+				 &run->test,
+				 &run->way,
+				 &run->command,
+				 &run->counter,
+				 &run->machine.cpu,
+				 &run->machine.kernel,
+				 &run->machine.conditions };
+
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		arena_keep(arena, texts[i]);
+}

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/arena.h"
 #include "util/diag.h"
 #include "util/number.h"
 
@@ -51,6 +52,11 @@ struct reading {
 	size_t n_samples;
 };
 
+static inline bool reading_has_samples(const struct reading *reading)
+{
+	return reading->state == READING_COUNTED || reading->state == READING_SCALED;
+}
+
 struct run {
 	/* Tells this run from the others of its commit, env, test and way, in every store that it reaches.
 	 * Random for a measurement; derived from the content for an import, which can then be repeated. */
@@ -87,3 +93,6 @@ int reading_state_parse(const char *name, enum reading_state *ret);
 
 /* Refuses an env, test, way, metric or label that is empty or too long. what says which it is. */
 int name_check(const char *what, const char *name, struct diag *diag);
+
+/* Makes the arena the owner of the texts that describe a run. The readings stay where they are. */
+void run_keep_texts(struct run *run, struct arena *arena);

@@ -24,7 +24,7 @@ static bool add_time(void *sum_ns, pid_t pid, const struct tree_member *member)
 
 	if (clock_getcpuclockid(pid, &clock) == 0)
 		clock_gettime(clock, &own);
-	*(int64_t *)sum_ns += own.tv_sec * NS_PER_SECOND + own.tv_nsec +
+	*(int64_t *)sum_ns += clock_timespec_ns(own) +
 			      (int64_t)member->reaped_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 	return true;
 }

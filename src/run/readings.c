@@ -6,11 +6,6 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-static bool has_value(enum reading_state state)
-{
-	return state == READING_COUNTED || state == READING_SCALED;
-}
-
 static int find_entry(struct readings *readings, const char *name, const char *suffix, bool counted_by_us,
 		      struct growing_reading **ret, struct diag *diag)
 {
@@ -37,7 +32,7 @@ static void warn(struct readings *readings, const char *metric, const struct cou
 {
 	if (count->why && count->state != READING_UNAVAILABLE && !readings->quiet &&
 	    keyset_add(&readings->warnings, count->why, NULL))
-		diag_warn(count->hint, "%s%s: %s", metric, has_value(count->state) ? "" : " is unmeasured",
+		diag_warn(count->hint, "%s%s: %s", metric, count_has_value(count) ? "" : " is unmeasured",
 			  count->why);
 }
 
@@ -73,10 +68,10 @@ static int note_value(struct readings *readings, struct growing_reading *entry, 
 static int note(struct readings *readings, struct growing_reading *entry, const struct count *count,
 		struct diag *diag)
 {
-	if (!has_value(entry->reading.state))
+	if (!reading_has_samples(&entry->reading))
 		return 0;
 	warn(readings, entry->reading.metric, count);
-	if (has_value(count->state))
+	if (count_has_value(count))
 		return note_value(readings, entry, count, diag);
 	note_absence(readings, entry, count);
 	return 0;
@@ -106,7 +101,7 @@ void readings_finish(struct readings *readings, struct run *run)
 
 	ARRAY_FOREACH(entry, &readings->entries) {
 		*finished = entry->reading;
-		if (has_value(finished->state)) {
+		if (reading_has_samples(finished)) {
 			finished->samples = entry->samples.items;
 			finished->n_samples = entry->samples.count;
 		}

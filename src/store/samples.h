@@ -9,11 +9,6 @@ enum {
 	SAMPLE_MAX_BYTES = 9
 };
 
-static inline bool reading_has_samples(const struct reading *reading)
-{
-	return reading->state == READING_COUNTED || reading->state == READING_SCALED;
-}
-
 /* One finite value. Each returns the number of bytes used; decoding gives 0 if they are not a sample. */
 size_t sample_encode(quantity value, uint8_t *bytes);
 size_t sample_decode(const uint8_t *bytes, size_t size, quantity *ret);

@@ -42,7 +42,7 @@ static void driven_suite_free(struct driven_suite *suite)
 static int wire_one_command(struct driver_call *call, struct diag *diag)
 {
 	(void)diag;
-	driver_wrap_whole(call, NULL);
+	driver_wrap_whole(call, 0, NULL);
 	return 0;
 }
 

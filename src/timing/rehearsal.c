@@ -75,15 +75,7 @@ static void add_test(struct rehearsals *rehearsals, const struct run *run)
 			   arena_printf(arena, "%s %s", test.phase, test.sides[side].key), NULL);
 	}
 
-	const char **texts[] = { &test.run.env,
-				 &test.run.test,
-				 &test.run.way,
-				 &test.run.command,
-				 &test.run.machine.cpu,
-				 &test.run.machine.kernel,
-				 &test.run.machine.conditions };
-	for (size_t i = 0; i < LENGTH(texts); i++)
-		arena_keep(arena, texts[i]);
+	run_keep_texts(&test.run, arena);
 	test.run.failed = false;
 	test.company = conditions_get(run->machine.conditions, TAG_COMPANY, arena);
 	ARRAY_PUSH(&rehearsals->timing.tests, test);
