@@ -86,7 +86,7 @@ rooms = {
     'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
   ],
   'model': [
-    'command', 'conditions', 'costs', 'paired', 'run', 'series', 'unit', 'verdict',
+    'causes', 'command', 'conditions', 'costs', 'paired', 'run', 'series', 'unit', 'verdict',
   ],
   'perfstat': [
     'decimal', 'line_csv', 'line_json', 'rows', 'separator', 'totals',

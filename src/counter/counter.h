@@ -31,11 +31,12 @@ struct counter_request {
 	unsigned named_costs;            /* those of them that the user has named, as events */
 	bool regions;                    /* start switched off */
 	bool cases;                      /* the command may switch counting, and the caller may split() */
-	int control_fd, ack_fd; /* with either: the pipes through which the command switches counting */
-	const char *perf;       /* the perf program; NULL for the one in PATH */
-	const char *listener;   /* of a profiler, as in model/listener.h; may be NULL */
-	int64_t started_ns;     /* since 1970: a file that has changed since then is FILE_FRESH */
-	unsigned steady;        /* the parts to hold still, as enum steady_part */
+	int control_fd, ack_fd;  /* with either: the pipes through which the command switches counting */
+	const char *perf;        /* the perf program; NULL for the one in PATH */
+	const char *listener;    /* of a profiler, as in model/listener.h; may be NULL */
+	const char *attribution; /* a folder for the exact counter to attribute its counts in; may be NULL */
+	int64_t started_ns;      /* since 1970: a file that has changed since then is FILE_FRESH */
+	unsigned steady;         /* the parts to hold still, as enum steady_part */
 	bool prefers_perf; /* its file or its events are wanted: "auto" then takes perf wherever that works */
 };
 
@@ -62,9 +63,10 @@ struct counter {
 	const char *version;  /* of what counts, "valgrind 3.19.0"; may be NULL; looked at after read() */
 	const char *file;     /* after read(): what perf wrote, in the arena; NULL for the other counters */
 	const char *syscalls; /* after read(): the value for TAG_SYSCALLS, in the arena; may be NULL */
-	pid_t helper;         /* a process of the counter's, which must not outlive us; 0 if there is none */
-	unsigned causes;      /* after read(): the causes of noise that it saw, as enum steady_part */
-	bool is_refused;      /* after attach(): the kernel has given it none of its events */
+	const char *attribution; /* after open(): its own folder, below that of the request; may be NULL */
+	pid_t helper;    /* a process of the counter's, which must not outlive us; 0 if there is none */
+	unsigned causes; /* after read(): the causes of noise that it saw, as enum steady_part */
+	bool is_refused; /* after attach(): the kernel has given it none of its events */
 };
 
 /* A metric, without its phase. */
@@ -117,8 +119,8 @@ struct counter_kind {
 
 	/* Optional, while counting is off and just after a split. Says which case is counted next, by a
 	 * number below COSTS_CASES that stays the same for all its stretches; 0 for regions without a name.
-	 */
-	void (*choose)(struct counter *counter, unsigned case_number);
+	 * The costs of a case that is not wanted are counted, but need not be attributed. */
+	void (*choose)(struct counter *counter, unsigned case_number, bool is_wanted);
 
 	/* Fills one zeroed count for each of its metrics. After an error, all of them are unmeasured. */
 	int (*read)(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag);

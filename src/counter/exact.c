@@ -182,10 +182,11 @@ static int exact_toggle(struct counter *counter, bool on, struct diag *diag)
 	return switch_to(exact, on, is_marked ? mark : NULL, diag);
 }
 
-static void exact_choose(struct counter *counter, unsigned case_number)
+static void exact_choose(struct counter *counter, unsigned case_number, bool is_wanted)
 {
 	struct exact *exact = (struct exact *)counter;
 
+	(void)is_wanted;
 	exact->has_split = true;
 	exact->handoff.ledger->costs.case_number = case_number;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "model/causes.h"
 #include "model/conditions.h"
 #include "model/costs.h"
 #include "model/noise.h"
@@ -103,6 +104,7 @@ struct result {
 	const struct unsteady_finding *unsteady; /* NULL unless the series is unsteady */
 	struct grown_calls calls;                /* only where the count of system calls has risen */
 	struct paired_finding paired;
+	const struct causes *causes; /* NULL unless gate --explain has looked for them */
 
 	quantity actual;
 	quantity expected;

@@ -50,6 +50,9 @@ const struct plan_field plan_fields[] = {
 	{ FLAG(retry, "retry", 0, "N", "measure what fails a window N more times, and judge by the median",
 	       .most = 100),
 	  GATE | SETTINGS },
+	{ FLAG(explain, "explain", 0, NULL,
+	       "find the functions behind each failure, and put them in the report"),
+	  GATE | SETTINGS },
 
 	{ FLAG(paired, "paired", 0, NULL, "also time each test together with the base's build of it"),
 	  GATE | SETTINGS },
@@ -137,6 +140,7 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(folder), RECIPE },
 	{ INTERNAL(only) },
 	{ INTERNAL(variables), UNCOUNTED },
+	{ INTERNAL(attribution) },
 	{ INTERNAL(profiler), UNCOUNTED },
 	{ INTERNAL(profiled_test), UNCOUNTED },
 	{ INTERNAL(profiled_phase), UNCOUNTED },

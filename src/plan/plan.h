@@ -61,6 +61,7 @@ struct plan {
 	string_list driver; /* a command; without one, perfward.ini says what to run */
 	int jobs;
 	int retry;
+	bool explain;
 	double timeout_scale;
 	const char *measure_base; /* "auto", "always" or "never" */
 	bool own_tests_only; /* in a scratch checkout, take no test from the user's perfward.ini that its own
@@ -85,7 +86,12 @@ struct plan {
 	bool runs_all_cases;
 	string_list tests_with_all_cases; /* those of which the driver says so */
 
-	/* For explain: nothing is counted, and one test's command in one phase starts under these words. */
+	/* For explain: the exact counter also attributes what it counts, and leaves that below this folder.
+	 */
+	const char *attribution;
+
+	/* For explain without the exact counter: nothing is counted, and one test's command in one phase
+	 * starts under these words. */
 	string_list profiler;
 	const char *profiled_test, *profiled_phase;
 	const char *listener; /* as in model/listener.h; may be NULL */

@@ -146,7 +146,8 @@ static void announce_case(const struct regions *regions)
 {
 	if (regions->counter && regions->counter->kind->choose)
 		regions->counter->kind->choose(regions->counter,
-					       case_tallies_number(regions->cases, regions->current));
+					       case_tallies_number(regions->cases, regions->current),
+					       regions->current != &regions->cases->unwanted);
 }
 
 /* Returns whether the case is wanted. */
