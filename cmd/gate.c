@@ -30,6 +30,7 @@ static const struct option_spec options[] = {
 
 static void gate_free(struct gate *gate)
 {
+	plan_free(&gate->completed);
 	recording_free(&gate->recording);
 	checkout_close(&gate->of_base);
 	checkout_close(&gate->copy);
@@ -97,28 +98,26 @@ static void suspect_more(struct gate *gate, const struct judgement *judgement)
 static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgement *judgement,
 			     struct diag *diag)
 {
-	AUTO_PLAN struct plan completed = { 0 };
-	plan_inherit(&completed, gate->plan, PLAN_ANY);
-	config_complete(gate->context.config, &completed);
+	const struct plan *completed = &gate->completed;
 	const char *when = gate->plan->measure_base
 				   ?: gate->needs_comparison ? "always"
-							     : completed.measure_base;
+							     : completed->measure_base;
 	gate->always_measures = text_equal(when, "always");
 
 	TRY(gate_judge(gate, judgement, diag));
 	suspect_more(gate, judgement);
 	if (!has_failed && !text_equal(when, "never") && gate->project->git) {
 		TRY(gate_measure_base(gate, judgement, diag));
-		TRY(gate_rematch(gate, judgement, completed.retry, diag));
+		TRY(gate_rematch(gate, judgement, completed->retry, diag));
 	}
 	if (!has_failed && gate->needs_comparison)
 		TRY(refuse_uncompared(gate, judgement, diag));
 
 	size_t n_runs = gate->recording.ids.keys.count;
-	int failed = gate_retry(gate, judgement, completed.retry, diag);
+	int failed = gate_retry(gate, judgement, completed->retry, diag);
 	TRY(failed);
-	gate->is_paired = completed.paired && !has_failed && !failed;
-	if (gate->is_paired && gate_time(gate, judgement, completed.budget_s, diag) < 0) {
+	gate->is_paired = completed->paired && !has_failed && !failed;
+	if (gate->is_paired && gate_time(gate, judgement, completed->budget_s, diag) < 0) {
 		TRY(interrupt_check(diag));
 		gate->timing_failure = *diag;
 		diag_prefix(&gate->timing_failure, "no test could be timed");
@@ -213,6 +212,8 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 	string_list_extend(&plan->driver, driver);
 	plan->folder = project_folder(&project);
 	TRY(suite_validate(plan, &config, diag));
+	plan_inherit(&gate.completed, plan, PLAN_ANY);
+	config_complete(&config, &gate.completed);
 	if (*driver && config.tests.count > 0)
 		diag_warn("without a command, gate runs the file's driver and its tests",
 			  "the command takes the place of the [test] sections of %s, which are not run",

@@ -10,6 +10,7 @@
 struct gate {
 	struct project *project;
 	const struct plan *plan; /* as flags and variables gave it */
+	struct plan completed;   /* with the settings, and what --full implies */
 	const struct check_options *check;
 	const struct sharing *sharing;
 	struct suite_context context;

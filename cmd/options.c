@@ -24,6 +24,14 @@ void options_list(const struct verb *verb, struct option_list *ret)
 		if (field->variable_for && field->variable_for != verb->plan_use)
 			option->env = NULL;
 		ret->fields[ret->count++] = field;
+		if (!field->negation)
+			continue;
+		ret->items[ret->count] =
+			(struct option_spec){ .name = field->negation,
+					      .help = "the opposite, whatever else asks for it",
+					      .offset = option->offset,
+					      .switches_off = true };
+		ret->fields[ret->count++] = field;
 	}
 	for (size_t i = 0; i < VERB_MAX_GROUPS && verb->groups[i].options; i++) {
 		for (const struct option_spec *option = verb->groups[i].options; option->name; option++) {
@@ -132,7 +140,8 @@ int options_parse(const struct verb *verb, int argc, char **argv, struct invocat
 			index++;
 		if (index == options.count)
 			return refuse_option(verb, &options, argv[optind - 1], diag);
-		given[index] = true;
+		/* A negation follows its flag, and silences that flag's variable too. */
+		given[index - options.items[index].switches_off] = true;
 		TRY(set_option(&options, index, ret, optarg, false, diag));
 	}
 

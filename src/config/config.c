@@ -96,6 +96,7 @@ void config_complete(const struct config *config, struct plan *plan)
 	plan->env = plan->env ?: config_env(config);
 	plan_inherit(plan, &config->settings.plan, PLAN_ANY);
 	plan_inherit(plan, &defaults, PLAN_ANY);
+	plan_imply(plan);
 }
 
 const char *config_project(const struct config *config, const char *root)

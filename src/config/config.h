@@ -92,7 +92,7 @@ const struct config_test *config_find_test(const struct config *config, const ch
 const char *config_env(const struct config *config);
 
 /* Fills what flags, variables and a test's section have left open in the plan: from [settings], then with the
- * defaults of env, way, counter and repeats. */
+ * defaults of env, way, counter and repeats, and last with what --full implies. */
 void config_complete(const struct config *config, struct plan *plan);
 
 /* The file's folder from root, as "." or "sub/folder": the name of its project. NULL if there is no file, or

@@ -80,7 +80,7 @@ static void add_plan_keys(key_list *all, enum plan_use use, enum section_id sect
 					  option->choices,
 					  option->least,
 					  option->most ?: MANY };
-		if (section == SECTION_TEST && option->type == OPTION_FLAG)
+		if (option->type == OPTION_FLAG)
 			key.overriding = field;
 		if (field->uses & use)
 			ARRAY_PUSH(all, key);
@@ -137,7 +137,9 @@ static int set(struct config_reader *reader, const struct config_key *key, char 
 		return diag_fail(diag, -EINVAL, "give it one, or remove the line", "'%s' has no value",
 				 key->name);
 	if (key->overriding)
-		plan_mark_given(&((struct config_test *)reader->record)->plan, key->overriding);
+		plan_mark_given((struct plan *)((char *)reader->record + key->offset -
+						key->overriding->option.offset),
+				key->overriding);
 	return key->type->read(
 		(struct config_entry){ reader, key, value, (char *)reader->record + key->offset }, diag);
 }

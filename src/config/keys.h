@@ -67,7 +67,8 @@ struct config_key {
 	enum section_id section;
 	const char *choices; /* "a|b|c" */
 	int least, most;
-	const struct plan_field *overriding; /* for a switch of a test, whose "no" must outweigh [settings] */
+	const struct plan_field
+		*overriding; /* for a switch of a plan, whose "no" must outweigh [settings] or --full */
 };
 
 /* keys.c. Case does not count in a key, and '_' is '-'. */

@@ -122,6 +122,30 @@ bool plan_switches_off(const struct plan *plan, const char *name)
 	return field->name && GIVEN(plan, field) && !VALUE(bool, plan, field);
 }
 
+void plan_imply(struct plan *plan)
+{
+	for (const struct plan_field *field = plan_fields; plan->full && field->name; field++) {
+		if (!(field->uses & PLAN_FULL) || is_set(plan, field))
+			continue;
+		VALUE(bool, plan, field) = true;
+		string_list_add(&plan->implied, field->name);
+	}
+}
+
+bool plan_implies(const struct plan *plan, const char *name)
+{
+	return string_list_contains(&plan->implied, name) && VALUE(bool, plan, find_field(name));
+}
+
+bool plan_withdraw(struct plan *plan, const char *name)
+{
+	if (!plan_implies(plan, name))
+		return false;
+	plan_mark_given(plan, find_field(name));
+	VALUE(bool, plan, find_field(name)) = false;
+	return true;
+}
+
 int plan_set(struct plan *plan, const char *name, const char *value, struct diag *diag)
 {
 	const struct plan_field *field = find_field(name);

@@ -20,6 +20,10 @@ struct plan {
 	bool compile;
 	int attempt; /* as in struct run */
 
+	/* --full switches on each of its parts that nothing else sets. */
+	bool full;
+	string_list implied; /* the names of those parts, which give way where they cannot apply */
+
 	/* What counts, and how often. */
 	const char *counter;
 	string_list events; /* each is a list as for perf's -e */
@@ -124,6 +128,7 @@ enum plan_use {
 	PLAN_RECIPE = 1 << 7,    /* stored, so that explain and bisect can run the test as before */
 	PLAN_UNCOUNTED = 1 << 8, /* still holds when a command runs for a profiler or in a rehearsal */
 	PLAN_DESCRIBES = 1 << 9, /* tells a run about its conditions */
+	PLAN_FULL = 1 << 10,     /* a part of --full */
 	PLAN_ANY = -1,           /* as a filter: every field */
 };
 
@@ -142,7 +147,8 @@ struct plan_field {
 	const char *name; /* the field's own. Recipes are stored under it, so it never changes */
 	struct option_spec option;
 	enum plan_use uses;
-	const char *key; /* in perfward.ini, if that is not the flag's name */
+	const char *key;      /* in perfward.ini, if that is not the flag's name */
+	const char *negation; /* the name of a second flag, which switches the field off */
 	enum plan_syntax syntax;
 	enum plan_use variable_for; /* the one verb that reads option.env; 0 if they all do */
 	bool adds_up; /* a list that gains the items of perfward.ini, and does not replace them */
@@ -155,6 +161,15 @@ void plan_mark_given(struct plan *plan, const struct plan_field *field);
 
 /* Whether the flag of that name was set to no, and not merely left out. */
 bool plan_switches_off(const struct plan *plan, const char *name);
+
+/* Under --full, switches on each of its parts that the plan leaves unset. */
+void plan_imply(struct plan *plan);
+
+/* Whether the part of that name is on only because of --full. */
+bool plan_implies(const struct plan *plan, const char *name);
+
+/* Switches a part off if it is on only because of --full, and returns whether it did. */
+bool plan_withdraw(struct plan *plan, const char *name);
 
 /* Fills each field with one of these uses that plan leaves unset from the other plan, which therefore has the
  * lower precedence. Inheriting into a zeroed plan makes a copy. */

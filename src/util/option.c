@@ -40,7 +40,7 @@ int option_set(const struct option_spec *option, void *owner, const char *value,
 	quantity number;
 
 	if (option->type == OPTION_FLAG) {
-		*(bool *)field = !text_equal(value, "0");
+		*(bool *)field = !option->switches_off && !text_equal(value, "0");
 		return 0;
 	}
 	if (!value || !*value)

@@ -31,6 +31,7 @@ struct option_spec {
 	enum option_type type;
 	const char *env;     /* a variable that stands in when the option is not given */
 	const char *choices; /* "a|b|c": the only values */
+	bool switches_off;   /* a flag that clears its field */
 	int least, most;     /* for OPTION_COUNT; a most of 0 is no limit */
 };
 
