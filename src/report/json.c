@@ -186,6 +186,17 @@ static void put_calls(struct json_report *writer, struct grown_calls calls)
 	close_nest(writer, "]");
 }
 
+static void put_causes(struct json_report *writer, const struct causes *causes)
+{
+	if (!causes) {
+		put_literal(writer, "causes", "null");
+		return;
+	}
+	start(writer, "causes");
+	flush(writer);
+	json_write(writer->out, causes_to_json(causes), JSON_ENSURE_ASCII);
+}
+
 static void put_differences(struct json_report *writer, struct differences differences)
 {
 	open_nest(writer, "conditions", "[");
@@ -247,6 +258,8 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_drift(writer, result->drift);
 	put_unsteady(writer, result->unsteady);
 	put_calls(writer, result->calls);
+	put_causes(writer, result->causes);
+	put_text(writer, "owner", result->owner);
 	close_nest(writer, "}");
 }
 
