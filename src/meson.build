@@ -118,6 +118,9 @@ rooms = {
   'suite': [
     'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'workers', 'wrapper',
   ],
+  'symbols': [
+    'tidy',
+  ],
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',
   ],

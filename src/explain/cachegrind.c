@@ -35,7 +35,7 @@ static void add_function(struct costs *costs, char *name, quantity cost)
 {
 	if (!name || cost == 0)
 		return;
-	costs_add(costs, *costs_tidy_name(name) ? "" : "unknown", "", name, cost);
+	costs_add(costs, *symbols_tidy_name(name) ? "" : "unknown", "", name, cost);
 	if (costs->wants_stacks)
 		stacks_add(&costs->stacks, WORDS(*name ? name : "[unknown]"), 1, cost);
 }

@@ -59,13 +59,13 @@ static char *next_frame(char **context)
 static void add_stack(struct dump_reader *reader, const char *leaf, char *callers)
 {
 	AUTO_FREE char *path = text_copy(reader->object);
-	AUTO_FREE char *unnamed = text_printf("[%s]", costs_tidy_object(path));
+	AUTO_FREE char *unnamed = text_printf("[%s]", symbols_tidy_object(path));
 	string_list *frames = &reader->frames;
 
 	frames->count = 0;
 	string_list_add(frames, *leaf ? leaf : unnamed);
 	while (callers) {
-		const char *caller = costs_tidy_name(next_frame(&callers));
+		const char *caller = symbols_tidy_name(next_frame(&callers));
 		if (!*caller)
 			continue;
 		string_list_add(frames, caller);

@@ -9,55 +9,13 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#define HEX_DIGITS "0123456789abcdef"
 #define PROFILE_MAX_BYTES ((size_t)1 << 30)
-
-enum {
-	HASH_DIGITS = 16
-};
-
-/* Cuts off the separator and a hash of Rust's, if they end text. */
-static void cut_hash(char *text, const char *separator)
-{
-	size_t length = strlen(text);
-	size_t tail = strlen(separator) + HASH_DIGITS;
-	const char *hash = length > tail ? text_after_prefix(text + length - tail, separator) : NULL;
-	if (hash && strspn(hash, HEX_DIGITS) == HASH_DIGITS)
-		text[length - tail] = '\0';
-}
-
-char *costs_tidy_object(char *path)
-{
-	char *name = basename(path);
-	char *version = strstr(name, ".so.");
-	if (version)
-		version[strlen(".so")] = '\0';
-	cut_hash(name, "-");
-	return name;
-}
-
-char *costs_tidy_name(char *name)
-{
-	/* A symbol's version, and the copies and pieces that compilers make of a function. */
-	static const char *const endings[] = { "@",      " [clone ",   ".isra.", ".constprop.", ".part.",
-					       ".llvm.", ".lto_priv.", ".cold",  ".localalias" };
-
-	if (text_after_prefix(name, "0x") || text_equal(name, "[unknown]") || text_equal(name, "???"))
-		*name = '\0';
-	for (size_t i = 0; i < LENGTH(endings); i++) {
-		char *ending = strstr(name, endings[i]);
-		if (ending && ending > name)
-			*ending = '\0';
-	}
-	cut_hash(name, "::h");
-	return name;
-}
 
 void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
 {
 	AUTO_FREE char *path = text_copy(object);
-	object = costs_tidy_object(path);
-	if (!*costs_tidy_name(name))
+	object = symbols_tidy_object(path);
+	if (!*symbols_tidy_name(name))
 		file = "";
 	AUTO_FREE char *key = text_printf("%s%c%s%c%s", object, '\0', file, '\0', name);
 	size_t size = strlen(object) + 1 + strlen(file) + 1 + strlen(name);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "flame/stacks.h"
+#include "symbols/tidy.h"
 
 struct function_cost {
 	const char *object; /* the name of its program or library, without a version or a hash */
@@ -23,14 +24,8 @@ struct costs {
 	size_t n_lost;         /* processes that left no profile */
 };
 
-/* object is a path. name is as a profiler spells it, and is changed by costs_tidy_name(). */
+/* object is a path. name is as a profiler spells it, and is changed by symbols_tidy_name(). */
 void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost);
-
-/* The object's name as struct function_cost has it, cut out of path in place. */
-char *costs_tidy_object(char *path);
-
-/* Removes, in place, what differs from one build of a function to the next. Returns name. */
-char *costs_tidy_name(char *name);
 
 /* Reads what a profiler wrote, for free(), with the names that it left mangled put through c++filt. */
 int costs_read_text(const char *folder, const char *name, char **ret, struct diag *diag);

@@ -76,7 +76,7 @@ static int read_stacks(const char *folder, struct costs *costs, struct diag *dia
 		AUTO_FREE char *path = text_copy(named.paths.keys.items[i].bytes);
 		char *rest = path;
 		for (strsep(&rest, ";"); rest;)
-			string_list_add(&frames, costs_tidy_name(strsep(&rest, ";")));
+			string_list_add(&frames, symbols_tidy_name(strsep(&rest, ";")));
 		stacks_add(&costs->stacks, frames.items, frames.count, named.costs.items[i]);
 	}
 	return 0;
