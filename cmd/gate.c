@@ -93,6 +93,12 @@ static void suspect_more(struct gate *gate, const struct judgement *judgement)
 				"when the baseline was measured, a fresh build gave other counts than the one at hand";
 }
 
+static int time_tests(struct gate *gate, const struct judgement *judgement, struct diag *diag)
+{
+	AUTO_STAGE("Timing both sides");
+	return gate_time(gate, judgement, gate->completed.budget_s, diag);
+}
+
 /* Returns 0, or 1 if a test failed when it was measured again. The base is not worth a build once a test has
  * failed. */
 static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgement *judgement,
@@ -117,7 +123,7 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	int failed = gate_retry(gate, judgement, completed->retry, diag);
 	TRY(failed);
 	gate->is_paired = completed->paired && !has_failed && !failed;
-	if (gate->is_paired && gate_time(gate, judgement, completed->budget_s, diag) < 0) {
+	if (gate->is_paired && time_tests(gate, judgement, diag) < 0) {
 		TRY(interrupt_check(diag));
 		gate->timing_failure = *diag;
 		diag_prefix(&gate->timing_failure, "no test could be timed");
@@ -230,7 +236,9 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 			  : prepare_judging(&gate, arguments, diag));
 
 	TRY(checkout_open(&gate.checkout, &project, arguments->at ? &other : NULL, diag));
+	stage_begin("Measuring %s", arguments->at ?: "your checkout");
 	int failed = recording_measure(&gate.recording, &gate.checkout, plan, gate.context, diag);
+	stage_end();
 	TRY(failed);
 	if (arguments->at)
 		return sharing_push(&arguments->sharing, &project, failed, diag);

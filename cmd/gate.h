@@ -6,6 +6,7 @@
 
 #include "recording.h"
 #include "sharing.h"
+#include "util/stage.h"
 
 struct gate {
 	struct project *project;

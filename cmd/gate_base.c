@@ -139,6 +139,7 @@ static int measure_copy(struct gate *gate, struct judgement *judgement, struct j
 							       gate->suspicion)
 						: "so that both sides start alike");
 	fputc('\n', stderr);
+	AUTO_STAGE("Measuring a fresh copy of your checkout");
 	int result = gate_open_copy(gate, &failure);
 	if (result >= 0)
 		result = measure_side(gate, &gate->recording, &gate->copy, gate->plan, &side, &failure);
@@ -231,6 +232,7 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 	choose_tests(gate, judgement, &plan, &side->arena);
 	TRY(gate_open_base(gate, name, diag));
 	fprintf(stderr, "Building %.*s to measure it\n", GIT_SHOWN(name));
+	AUTO_STAGE("Measuring the base %.*s", GIT_SHOWN(name));
 	int result = measure_side(gate, &recording, &gate->of_base, &plan, side, diag);
 	if ((result < 0 && result != -ENODATA) || side->failed || !lacks_some(side, &plan.only))
 		return result;

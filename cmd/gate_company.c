@@ -145,6 +145,7 @@ static int play(struct round *round, const char *how, struct diag *diag)
 		return 0;
 	fprintf(stderr, "Measuring %zu case%s again %s, here and at %.*s\n", round->n_wanted,
 		text_plural(round->n_wanted), how, GIT_SHOWN(rematching->commit));
+	AUTO_STAGE("Measuring cases again");
 	TRY(measure_side(round, SIDE_AFTER, 0, &ours, diag));
 	TRY(measure_side(round, SIDE_BEFORE, 0, &theirs, diag));
 	TRY(gate_judge(gate, rematching->judgement, diag));

@@ -142,6 +142,7 @@ int gate_retry(struct gate *gate, const struct judgement *judgement, int count, 
 	for (plan.attempt = 1; plan.attempt <= count && doubted.keys.count > 0 && !failed; plan.attempt++) {
 		fprintf(stderr, "Measuring %zu test%s again (%d of %d)\n", doubted.keys.count,
 			text_plural(doubted.keys.count), plan.attempt, count);
+		AUTO_STAGE("Measuring again (%d of %d)", plan.attempt, count);
 		if (reads_clock)
 			noise_wait_for_new_seed();
 		failed = recording_measure(&gate->recording, checkout, &plan, context, diag);

@@ -66,6 +66,8 @@ static int wrap_main(void *context, const char *const *command, struct diag *dia
 	} else if (result >= 0 && plan->name) {
 		result = workers_measure(&request, &end, &report, diag);
 	}
+	if (plan->driver_name && plan->name)
+		spool_note_ended(arguments->spool);
 	if (report.has_left_out)
 		spool_note_left_out(arguments->spool);
 	if (report.has_chosen)

@@ -132,7 +132,7 @@ rooms = {
   ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'shell',
-    'term', 'text', 'variables',
+    'stage', 'term', 'text', 'variables',
   ],
   'watch': [
     'intervals', 'list', 'output', 'ratios', 'store', 'tables', 'watch',

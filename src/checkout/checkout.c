@@ -8,6 +8,7 @@
 #include "process/interrupt.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
+#include "util/stage.h"
 #include "util/text.h"
 #include "util/variables.h"
 
@@ -164,6 +165,7 @@ void checkout_variables(const struct checkout *checkout, string_list *ret)
 
 int checkout_build(const struct spawn *step, const char *what, struct diag *diag)
 {
+	stage_step("building", 0, 0);
 	int status = interrupt_run(step, diag);
 	if (status <= 0)
 		return status;

@@ -1,12 +1,16 @@
-/* interrupt.c: a handler only records the signal. The wait for children sleeps in sigsuspend(), so no signal
+/* interrupt.c: a handler only records the signal. The wait for children sleeps in ppoll(), so no signal
  * can slip in between looking and sleeping. */
 #include "process/interrupt.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "util/clock.h"
+#include "util/stage.h"
 
 static const int deferred_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
@@ -75,6 +79,7 @@ int interrupt_wait(const pid_t *children, size_t count, size_t *ret_index, struc
 	sigprocmask(SIG_BLOCK, &watched, &before);
 	sigaction(SIGCHLD, &recording, NULL);
 
+	static const struct timespec tick = { .tv_nsec = NS_PER_SECOND / 2 };
 	sigset_t asleep = before;
 	sigdelset(&asleep, SIGCHLD);
 	while (!find_ended(children, count, ret_index)) {
@@ -83,7 +88,7 @@ int interrupt_wait(const pid_t *children, size_t count, size_t *ret_index, struc
 			if (children[i] > 0 && (!from_terminal || getpgid(children[i]) != getpgrp()))
 				kill(children[i], to_pass_on);
 		to_pass_on = 0;
-		sigsuspend(&asleep);
+		ppoll(NULL, 0, stage_tick() ? &tick : NULL, &asleep);
 	}
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &before, NULL);

@@ -9,11 +9,13 @@
 #include "format/run_note.h"
 #include "util/file.h"
 #include "util/hash.h"
+#include "util/stage.h"
 #include "util/text.h"
 
 #define PLAN_FILE "plan"
 #define RUNS_FILE "runs"
 #define LEFT_OUT_FILE "left-out"
+#define ENDED_FILE "ended"
 #define CHOSEN_FILE "chosen"
 #define ERRORS_FILE "errors"
 #define WARNINGS_FILE "warnings"
@@ -96,6 +98,19 @@ static void leave_mark(const char *spool, const char *name)
 {
 	AUTO_FCLOSE FILE *out = NULL;
 	driver_create(spool, name, &out, &(struct diag){ 0 });
+}
+
+void spool_note_ended(const char *spool)
+{
+	AUTO_FCLOSE FILE *out = NULL;
+	if (driver_create(spool, ENDED_FILE, &out, &(struct diag){ 0 }) >= 0)
+		fputc('.', out);
+}
+
+void spool_show_progress(const char *spool, size_t n_tests)
+{
+	AUTO_FREE char *path = text_printf("%s/" ENDED_FILE, spool);
+	stage_step_by_file("running the tests", path, n_tests);
 }
 
 void spool_note_chosen(const char *spool)

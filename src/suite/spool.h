@@ -26,6 +26,11 @@ int spool_add_run(void *spool, const struct run *run, struct diag *diag);
 void spool_note_left_out(const char *spool);
 bool spool_has_left_out(const char *spool);
 
+/* A wrapper notes that its test has ended, and the stage of gate counts those. n_tests is 0 if it is unknown.
+ */
+void spool_note_ended(const char *spool);
+void spool_show_progress(const char *spool, size_t n_tests);
+
 /* Tells gate that the shard has a case of its own, so that it is not empty. */
 void spool_note_chosen(const char *spool);
 bool spool_has_chosen(const char *spool);

@@ -10,6 +10,7 @@
 #include "suite/spool.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/stage.h"
 #include "util/text.h"
 
 enum {
@@ -202,6 +203,11 @@ static bool wants_driver(struct measuring *measuring)
 	return false;
 }
 
+static bool is_live(const struct suite_context *context)
+{
+	return context->output == SUITE_OUTPUT_LIVE || context->verbose;
+}
+
 static int run_all(struct measuring *measuring, struct diag *diag)
 {
 	struct checkout *checkout = measuring->checkout;
@@ -211,6 +217,9 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 	TRY(measuring_describe_suite(measuring, diag));
 	TRY(measuring_instruct_calls(measuring, NULL, diag));
 	tell_where_runs_belong(measuring);
+
+	/* What a build or a driver prints as it comes is its own sign of progress. */
+	stage_set_muted(is_live(measuring->context));
 	if (measuring->plan.build && !checkout->built)
 		TRY(build(measuring, diag));
 	checkout_move_search_paths(checkout, &measuring->variables);
@@ -218,6 +227,7 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 	bool is_driven = wants_driver(measuring);
 	if (is_driven)
 		TRY(measuring_run_driver(measuring, diag));
+	stage_set_muted(false);
 	checkout->built = true;
 	bool driver_measured_nothing = is_driven && measuring->measured.keys.count == 0;
 	if (measuring->asked->driver.count == 0)
@@ -252,6 +262,7 @@ static int run_quietly(struct measuring *measuring, struct diag *diag)
 		off_t end = lseek(log, 0, SEEK_END);
 		ssize_t size =
 			pread(log, tail, sizeof(tail), end > LOG_TAIL_BYTES ? end - LOG_TAIL_BYTES : 0);
+		stage_hide();
 		fwrite(tail, 1, size > 0 ? size : 0, stderr);
 	}
 	return result;
@@ -259,6 +270,7 @@ static int run_quietly(struct measuring *measuring, struct diag *diag)
 
 static void measuring_free(struct measuring *measuring)
 {
+	stage_set_muted(false);
 	file_remove_scratch(&measuring->calls_spool);
 	plan_free(&measuring->plan);
 	plan_free(&measuring->described);
@@ -322,6 +334,5 @@ int suite_measure(struct checkout *checkout, const struct plan *plan, const stru
 	TRY(read_config_of_commit(&measuring, diag));
 	config_complete(context->config, &measuring.plan);
 
-	bool is_live = context->output == SUITE_OUTPUT_LIVE || context->verbose;
-	return is_live ? run_all(&measuring, diag) : run_quietly(&measuring, diag);
+	return is_live(context) ? run_all(&measuring, diag) : run_quietly(&measuring, diag);
 }

@@ -371,6 +371,10 @@ static int run(struct driven_suite *suite, struct diag *diag)
 						   : SPAWN_OURS,
 				     .out = call->out,
 				     .err = call->err };
+	size_t n_tests = 0;
+	ARRAY_FOREACH(test, &call->tests)
+		n_tests += test->selected || !call->narrowed;
+	spool_show_progress(suite->spool ?: measuring->calls_spool, n_tests);
 	clock_gettime(CLOCK_REALTIME_COARSE, &call->started); /* the clock that files are stamped by */
 	int status = interrupt_run(&spawn, diag);
 	call->passed = status == 0;

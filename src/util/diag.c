@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/stage.h"
 #include "util/text.h"
 
 __attribute__((format(printf, 3, 0))) static void fill(struct diag *diag, const char *hint,
@@ -61,6 +62,7 @@ void diag_print(const struct diag *diag)
 	text_escape(cause, sizeof(cause), diag->cause);
 	text_escape(hint, sizeof(hint), diag->hint);
 	fflush(stdout);
+	stage_hide();
 	/* One write, so that the messages of parallel runs do not interleave. */
 	if (*hint)
 		fprintf(stderr, "perfward: %s\nhint: %s\n", cause, hint);

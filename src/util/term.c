@@ -7,6 +7,7 @@
 
 #include "util/clock.h"
 #include "util/number.h"
+#include "util/stage.h"
 #include "util/text.h"
 
 enum {
@@ -39,8 +40,17 @@ int term_width(FILE *stream)
 	return (int)MAX(LEAST_WIDTH, MIN(width, GREATEST_WIDTH));
 }
 
+void term_draw_line(const char *text)
+{
+	char line[GREATEST_WIDTH];
+	fprintf(stderr, "\r%s\033[K", text_escape(line, term_width(stderr), text));
+}
+
 void progress_show(struct progress *progress, uint64_t done, uint64_t total, const char *label)
 {
+	if (stage_step(label, done, total))
+		return;
+
 	int64_t now = clock_monotonic_ns();
 	if (progress->drawn_ns && now - progress->drawn_ns < REDRAW_MS * NS_PER_MS)
 		return;
@@ -55,14 +65,15 @@ void progress_show(struct progress *progress, uint64_t done, uint64_t total, con
 		used = snprintf(line, sizeof(line), "[%-*.*s] %3d%% ", BAR_CELLS, (int)(share * BAR_CELLS),
 				"####################", (int)(share * 100));
 	}
-	text_escape(line + used, MAX(term_width(stderr) - used, 1), label);
-	fprintf(stderr, "\r%s\033[K", line);
+	snprintf(line + used, sizeof(line) - used, "%s", label);
+	term_draw_line(line);
 	progress->visible = true;
 }
 
 void progress_clear(struct progress *progress)
 {
+	stage_hide();
 	if (progress->visible)
-		fputs("\r\033[K", stderr);
+		term_draw_line("");
 	*progress = (struct progress){ 0 };
 }

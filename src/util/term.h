@@ -14,7 +14,11 @@ bool term_wants_colour(FILE *stream);
 /* COLUMNS, else the terminal's width, else 100. */
 int term_width(FILE *stream);
 
-/* One line on stderr that redraws itself, if stderr is a terminal. Start from a zeroed one. */
+/* Replaces the line under the cursor of stderr with as much of the text as fits. */
+void term_draw_line(const char *text);
+
+/* One line on stderr that redraws itself, if stderr is a terminal. Start from a zeroed one. Within a stage of
+ * util/stage.h, it is a step of that instead. */
 struct progress {
 	int64_t drawn_ns;
 	bool visible;
