@@ -3,6 +3,15 @@ subdir('region')
 subdir('history')
 subdir('harness/hooks')
 
+# Only the headers of elfutils are needed here: its libraries are loaded when names are wanted.
+readers_of_binaries = ['without_elfutils']
+if cc.has_header('elfutils/libdwfl.h', required: get_option('elfutils'))
+  readers_of_binaries = ['binary', 'debug_info', 'elfutils', 'go', 'in_file', 'lookup', 'plt', 'symtab', 'variants']
+  if not cc.has_function('dlopen')
+    libraries += cc.find_library('dl')
+  endif
+endif
+
 rooms = {
   'allow': [
     'allow', 'lines', 'parse', 'write',
@@ -119,8 +128,8 @@ rooms = {
     'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'workers', 'wrapper',
   ],
   'symbols': [
-    'tidy',
-  ],
+    'demangle', 'symbols', 'tidy',
+  ] + readers_of_binaries,
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',
   ],

@@ -1,0 +1,8 @@
+/* symbols.c: sends a request for names to the reader of files, or to that of a runtime's map. */
+#include "symbols/resolvers.h"
+
+int symbols_resolve(const struct symbols_request *request, struct symbol *ret, struct arena *arena,
+		    struct diag *diag)
+{
+	return request->path ? resolve_in_file(request, ret, arena, diag) : 0;
+}
