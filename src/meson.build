@@ -137,7 +137,7 @@ rooms = {
     'command', 'link', 'measure', 'script', 'target',
   ],
   'timing': [
-    'census', 'commands', 'placement', 'rehearsal', 'rounds', 'stopwatch', 'tally', 'timing',
+    'breakdown', 'census', 'commands', 'parts', 'placement', 'rehearsal', 'rounds', 'stopwatch', 'tally', 'timing',
   ],
   'util': [
     'arena', 'array', 'cpuinfo', 'diag', 'file', 'json', 'keyset', 'memory', 'number', 'option', 'shell',

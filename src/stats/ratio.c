@@ -26,9 +26,14 @@ static int compare_doubles(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+size_t ratio_count_trimmed(size_t pairs)
+{
+	return pairs / TRIMMED_ONE_IN;
+}
+
 static size_t count_kept(size_t pairs)
 {
-	return pairs - 2 * (pairs / TRIMMED_ONE_IN);
+	return pairs - 2 * ratio_count_trimmed(pairs);
 }
 
 struct ratio_estimate ratio_estimate(const quantity *ratios, size_t count)
@@ -42,7 +47,7 @@ struct ratio_estimate ratio_estimate(const quantity *ratios, size_t count)
 		return estimate;
 	array_sort(logs, count, sizeof(*logs), compare_doubles);
 
-	size_t cut = count / TRIMMED_ONE_IN;
+	size_t cut = ratio_count_trimmed(count);
 	double kept = (double)count_kept(count), least = logs[cut], most = logs[count - 1 - cut];
 	double sum = 0, squares = 0;
 	for (size_t i = cut; i < count - cut; i++)
@@ -70,19 +75,29 @@ static double student_tail(double angle, size_t freedom)
 	return (1 - inside) / 2;
 }
 
-static struct ratio_range range_with_tails(const struct ratio_estimate *estimate, double tail)
+static double student_reach(size_t pairs, double tail)
 {
-	if (isnan(estimate->error))
-		return (struct ratio_range){ NAN, NAN };
-
-	size_t freedom = count_kept(estimate->pairs) - 1;
+	size_t freedom = count_kept(pairs) - 1;
 	double low = 0, high = M_PI_2;
 	for (int i = 0; i < BISECTIONS; i++) {
 		double middle = (low + high) / 2;
 		*(student_tail(middle, freedom) > tail ? &low : &high) = middle;
 	}
-	double reach = sqrt((double)freedom) * tan(high) * estimate->error;
+	return sqrt((double)freedom) * tan(high);
+}
+
+static struct ratio_range range_with_tails(const struct ratio_estimate *estimate, double tail)
+{
+	if (isnan(estimate->error))
+		return (struct ratio_range){ NAN, NAN };
+
+	double reach = student_reach(estimate->pairs, tail) * estimate->error;
 	return (struct ratio_range){ exp(estimate->centre - reach), exp(estimate->centre + reach) };
+}
+
+double ratio_interval_reach(size_t pairs)
+{
+	return pairs > 1 ? student_reach(pairs, INTERVAL_TAIL) : INFINITY;
 }
 
 struct ratio_range ratio_interval(const struct ratio_estimate *estimate)

@@ -22,6 +22,12 @@ struct ratio_range {
  * over zero gives NAN. */
 struct ratio_estimate ratio_estimate(const quantity *ratios, size_t count);
 
+/* How many of so many pairs an estimate leaves out at each end. */
+size_t ratio_count_trimmed(size_t pairs);
+
+/* How many standard errors that estimate's interval reaches to either side. Infinite for under two pairs. */
+double ratio_interval_reach(size_t pairs);
+
 /* The interval that reports show. It holds the truth 95 times in 100, wherever the sampling has stopped. */
 struct ratio_range ratio_interval(const struct ratio_estimate *estimate);
 

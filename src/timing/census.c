@@ -18,22 +18,38 @@ enum {
 	LINE_BYTES = 128
 };
 
-/* Gives the field of a short file in /proc that follows its first blank, or its last. */
-static int64_t read_field(const char *path, bool last)
+/* Reads a short file in /proc. One that cannot be read is empty. */
+static char *read_line(const char *path, char line[LINE_BYTES])
 {
-	char line[LINE_BYTES] = "";
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0)
-		return 0;
-	const char *blank = last ? strrchr(line, ' ') : strchr(line, ' ');
-	return blank ? strtoll(blank, NULL, 10) : 0;
+	ssize_t size = fd < 0 ? 0 : read(fd, line, LINE_BYTES - 1);
+	line[MAX(size, 0)] = '\0';
+	return line;
+}
+
+/* Both are 0 where the kernel does not tell. */
+struct thread_times {
+	int64_t cpu_ns, delay_ns;
+};
+
+static struct thread_times times_of(pid_t id)
+{
+	char path[LINE_BYTES], line[LINE_BYTES], *rest;
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", id);
+	int64_t cpu_ns = strtoll(read_line(path, line), &rest, 10);
+	return (struct thread_times){ cpu_ns, strtoll(rest, NULL, 10) };
 }
 
 int64_t census_delay_of(pid_t id)
 {
-	char path[LINE_BYTES];
-	snprintf(path, sizeof(path), "/proc/%d/schedstat", id);
-	return read_field(path, false);
+	return times_of(id).delay_ns;
+}
+
+int64_t census_tick_ns(void)
+{
+	struct timespec tick = { 0 };
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return clock_timespec_ns(tick);
 }
 
 void census_open(struct census *census, pid_t command)
@@ -60,7 +76,8 @@ static bool add_if_ours(struct census *census, pid_t id)
 
 static void find_new_threads(struct census *census)
 {
-	pid_t newest = (pid_t)read_field("/proc/loadavg", true);
+	char line[LINE_BYTES];
+	pid_t newest = (pid_t)strtol(strrchr(read_line("/proc/loadavg", line), ' ') ?: "", NULL, 10);
 	if (census->unborn)
 		add_if_ours(census, census->unborn);
 	census->unborn = 0;
@@ -85,9 +102,12 @@ int64_t census_look(struct census *census)
 		struct tree_member found;
 		if (!tree_look_at(thread->id, &found))
 			continue;
-		int64_t delay_ns = census_delay_of(thread->id) ?: thread->delay_ns;
+		struct thread_times times = times_of(thread->id);
+		int64_t delay_ns = times.delay_ns ?: thread->delay_ns;
+		int64_t lasting_ns = times.cpu_ns >= census_tick_ns() ? times.cpu_ns : thread->lasting_ns;
 		census->delay_ns += delay_ns - thread->delay_ns;
-		census->threads.items[n_alive++] = (struct census_thread){ thread->id, delay_ns };
+		census->lasting_ns += lasting_ns - thread->lasting_ns;
+		census->threads.items[n_alive++] = (struct census_thread){ thread->id, delay_ns, lasting_ns };
 
 		/* Threads that a program has bound to one core are in each other's way by its own doing. */
 		if (found.state == 'R' && sched_getaffinity(thread->id, sizeof(of_one), &of_one) == 0) {

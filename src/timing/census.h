@@ -14,7 +14,8 @@ enum {
 
 struct census_thread {
 	pid_t id;
-	int64_t delay_ns; /* how long it has waited for a core so far */
+	int64_t delay_ns;   /* how long it has waited for a core so far */
+	int64_t lasting_ns; /* its CPU time so far, or 0 while that is under a tick */
 };
 
 /* It covers all that descends from the calling process, which must adopt orphans. */
@@ -29,6 +30,7 @@ struct census {
 	int64_t crowded_ns; /* the part of it that they caused each other, by being more than their cores */
 	int64_t busy_ns;    /* during which some thread was ready to run */
 	int64_t cores_ns;   /* the same, times the number of cores that they could have used */
+	int64_t lasting_ns; /* of all threads */
 };
 
 /* Fills a zeroed census, right after the command has been started. */
@@ -43,6 +45,9 @@ double census_parallelism(const struct census *census);
 
 /* By how much other work on the machine has held the command up. */
 int64_t census_held_up_ns(const struct census *census);
+
+/* The time from one of the kernel's ticks to the next. */
+int64_t census_tick_ns(void);
 
 /* How long a thread has waited for a core in all; 0 where the kernel does not tell. */
 int64_t census_delay_of(pid_t id);

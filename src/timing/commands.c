@@ -105,7 +105,7 @@ static int run_first(struct timing *timing, struct timed_test *test, int to, str
 			timing_give_up(timing, test, side, &one->first);
 	}
 	progress_clear(&timing->progress);
-	for (size_t i = 0; i < N_STREAMS; i++)
+	for (size_t i = 0; i < N_STREAMS && (test->why || !timing->request->breakdown); i++)
 		show_once(&output.streams[SIDE_BEFORE][i], &output.streams[SIDE_AFTER][i],
 			  i ? STDERR_FILENO : to);
 	return 0;
@@ -125,16 +125,16 @@ int timing_commands(const struct timing_request *request, const char *const line
 	struct timed_test *test = timing.tests.items;
 	TRY(write_scripts(&timing, test, lines, diag));
 	TRY(run_first(&timing, test, output, diag));
-	TRY(timing_run(&timing, diag));
+	int result = timing_run(&timing, diag);
 	if (!test->why)
-		return 0;
+		return result;
 
 	enum side side = test->run.failed ? SIDE_AFTER : SIDE_BEFORE;
 	AUTO(printed_unmap) struct printed last = { timing.logs[side] };
 	printed_map(&last);
 	show(&last, STDERR_FILENO);
-	if (side == SIDE_AFTER)
-		return 0;
+	if (side == SIDE_AFTER || result < 0)
+		return result;
 	return diag_fail(diag, -ENOEXEC, "if it is meant to fail, give --expect-exit N",
 			 "there is nothing to compare with: %s", test->why);
 }

@@ -9,6 +9,7 @@
 #include "run/script.h"
 #include "timing/timed.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -24,6 +25,7 @@ struct rehearsals {
 
 	/* Of the pass in hand. */
 	enum side side;
+	int64_t from_ns;
 	bool is_first;
 	char *folder;
 };
@@ -44,13 +46,18 @@ static double sample_of(const struct run *run, const char *name)
 	return 0;
 }
 
-static struct lap lap_of(const struct run *run)
+/* A suite takes no census, so any of the user time may be that of brief processes. */
+static struct lap lap_of(const struct run *run, int64_t pass_from_ns)
 {
 	return (struct lap){
 		.status = run->status,
 		.timed_out = run->failed && run->status == RUN_TIMED_OUT,
 		.cpu_ns = fmax(sample_of(run, "user-time") + sample_of(run, "system-time"), 1),
 		.wall_ns = fmax(sample_of(run, "wall-time"), 1),
+		.kernel_ns = sample_of(run, "system-time"),
+		.brief_ns = sample_of(run, "user-time"),
+		.from_ns = pass_from_ns,
+		.until_ns = clock_monotonic_ns(),
 	};
 }
 
@@ -111,7 +118,7 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 	struct timed_side *side = &test->sides[rehearsals->side];
 	if (side->outcome == OUTCOME_PASSED)
 		return 0; /* it has only run along with others */
-	side->in_suite = lap_of(run);
+	side->in_suite = lap_of(run, rehearsals->from_ns);
 	side->outcome = run->failed ? OUTCOME_FAILED : OUTCOME_PASSED;
 	test->is_installed |= conditions_have(run->machine.conditions, TAG_INSTALLED);
 	if (run->failed || side->first.wall_ns > 0)
@@ -138,6 +145,7 @@ static int rehearse(struct rehearsals *rehearsals, enum side side, const string_
 	context.output = rehearsals->is_first ? SUITE_OUTPUT_ON_ERROR : SUITE_OUTPUT_NEVER;
 	context.verbose &= rehearsals->is_first;
 	rehearsals->side = side;
+	rehearsals->from_ns = clock_monotonic_ns();
 	return suite_measure(rehearsals->checkouts->sides[side], &plan, &context, &result, diag);
 }
 

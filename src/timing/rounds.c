@@ -164,6 +164,12 @@ static int pass_both(struct timing *timing, enum side leader, struct timed_test 
 	return timing->pass(timing, !leader, only, diag);
 }
 
+static void keep_round(const struct timing *timing, struct timed_test *test, const struct round *round)
+{
+	if (timing->request->breakdown)
+		ARRAY_PUSH(&test->rounds, *round);
+}
+
 static void add_turn(struct timed_test *test, const struct lap *before, const struct lap *after)
 {
 	tally_add(&test->in_turns[CLOCK_CPU], before->cpu_ns, after->cpu_ns);
@@ -178,7 +184,10 @@ static int take_round_in_suite(struct timing *timing, enum side leader, struct d
 		if (test->pairing != PAIRING_IN_SUITE || !test_is_unclear(test) ||
 		    !passed_in_suite(timing, test))
 			continue;
-		add_turn(test, &test->sides[SIDE_BEFORE].in_suite, &test->sides[SIDE_AFTER].in_suite);
+		const struct round round = { { test->sides[SIDE_BEFORE].in_suite,
+					       test->sides[SIDE_AFTER].in_suite } };
+		add_turn(test, &round.alone[SIDE_BEFORE], &round.alone[SIDE_AFTER]);
+		keep_round(timing, test, &round);
 		test->n_rounds++;
 		test_decide(test, timing->n_series);
 	}
@@ -292,9 +301,8 @@ static double wall_of(const struct lap *together, const struct lap *alone)
 }
 
 static int take_together(struct timing *timing, struct timed_test *test, const struct lap *alone,
-			 struct diag *diag)
+			 struct lap laps[N_TIMED_SIDES], struct diag *diag)
 {
-	struct lap laps[N_TIMED_SIDES];
 	const struct lap *before = &laps[SIDE_BEFORE], *after = &laps[SIDE_AFTER];
 
 	TRY(run_together(timing, test, laps, diag));
@@ -330,7 +338,7 @@ static bool has_setup(const struct timed_test *test)
 
 int timing_take_round(struct timing *timing, struct timed_test *test, struct diag *diag)
 {
-	struct lap alone[N_TIMED_SIDES];
+	struct round round = { 0 };
 	bool has_turn = needs_turn(test);
 
 	/* Each side leads one of every two rounds, and chance says which, so that no rhythm favours a side.
@@ -340,11 +348,12 @@ int timing_take_round(struct timing *timing, struct timed_test *test, struct dia
 		return take_round_in_suite(timing, test->leader, diag);
 
 	placement_shuffle(&test->sides[SIDE_BEFORE].code, &test->sides[SIDE_AFTER].code);
-	int is_pair = has_turn ? take_turn(timing, test, alone, diag) : 1;
+	int is_pair = has_turn ? take_turn(timing, test, round.alone, diag) : 1;
 	if (is_pair <= 0)
 		return is_pair;
 	if (test->pairing == PAIRING_TOGETHER)
-		TRY(take_together(timing, test, has_turn ? alone : NULL, diag));
+		TRY(take_together(timing, test, has_turn ? round.alone : NULL, round.together, diag));
+	keep_round(timing, test, &round);
 	test->n_rounds++;
 	if (!test->discord || test->pairing != PAIRING_TOGETHER)
 		test_decide(test, timing->n_series);

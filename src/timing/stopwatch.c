@@ -168,6 +168,8 @@ static void fill_times(struct keeper *keeper, double elapsed_ns)
 
 	getrusage(RUSAGE_CHILDREN, &usage);
 	lap->cpu_ns = fmax((double)(clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime)), 1);
+	lap->kernel_ns = (double)clock_timeval_ns(usage.ru_stime);
+	lap->brief_ns = fmax(lap->cpu_ns - (double)keeper->census.lasting_ns, 0);
 	lap->never_waited =
 		usage.ru_nvcsw <= 1 && !keeper->census.has_several && lap->cpu_ns < elapsed_ns + NS_PER_MS &&
 		(keeper->request->core >= 0 || own_ns < LONG_WAIT_FACTOR * lap->cpu_ns + NS_PER_MS);
@@ -233,6 +235,7 @@ int stopwatch_start(struct stopwatch *stopwatch, const struct stopwatch_request 
 	AUTO_CLOSE int ours = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
 
+	int64_t started_ns = clock_monotonic_ns();
 	pid_t pid = fork();
 	if (pid < 0)
 		return diag_errno(diag, NULL, "cannot start '%s'", request->script->driver.items[0]);
@@ -240,7 +243,7 @@ int stopwatch_start(struct stopwatch *stopwatch, const struct stopwatch_request 
 		closep(&ours);
 		keep(request, theirs);
 	}
-	*stopwatch = (struct stopwatch){ pid, take_fd(&ours) };
+	*stopwatch = (struct stopwatch){ pid, take_fd(&ours), started_ns };
 	return 0;
 }
 
@@ -248,12 +251,16 @@ int stopwatch_read(struct stopwatch *stopwatch, struct lap *ret, struct diag *di
 {
 	AUTO_CLOSE int link = stopwatch->link;
 	int status = interrupt_wait(&stopwatch->keeper, 1, &(size_t){ 0 }, diag);
+	pid_t keeper = stopwatch->keeper;
 	stopwatch->keeper = 0;
 	TRY(status);
 	TRY(interrupt_check(diag));
 	if (recv(link, ret, sizeof(*ret), MSG_DONTWAIT) != sizeof(*ret))
 		return diag_fail(diag, -ECHILD, NULL, "the process that timed a run ended with status %d",
 				 status);
+	ret->keeper = keeper;
+	ret->from_ns = stopwatch->started_ns;
+	ret->until_ns = clock_monotonic_ns();
 	return 0;
 }
 

@@ -37,15 +37,14 @@ static double usual_before_ns(const struct tally *tally)
 		stats_median(arena_copy(&arena, tally->before_ns.items, count, sizeof(quantity)), count));
 }
 
-/* While running together is in doubt, only the pairs in turns can be trusted. */
-static bool rests_on_turns(const struct timed_test *test)
+enum pairing test_pairing(const struct timed_test *test)
 {
-	return test->pairing != PAIRING_TOGETHER || test->discord;
+	return test->pairing == PAIRING_TOGETHER && test->discord ? PAIRING_IN_TURNS : test->pairing;
 }
 
 struct tally *test_tallies(struct timed_test *test)
 {
-	return rests_on_turns(test) ? test->in_turns : test->together;
+	return test_pairing(test) == PAIRING_TOGETHER ? test->together : test->in_turns;
 }
 
 void test_usual_laps(struct timed_test *test, struct lap ret[N_TIMED_SIDES])
@@ -68,7 +67,7 @@ void test_decide(struct timed_test *test, size_t n_series)
 		size_t count = tally->ratios.count;
 
 		/* In an even number of pairs, each side has led as often as the other. */
-		if (tally->n_deciding || count < LEAST_PAIRS || count % 2 ||
+		if (tally->n_deciding || count < LEAST_PAIRS || count % 2 || !test->windows[clock] ||
 		    test->windows[clock]->kind->never_fails)
 			continue;
 		struct ratio_estimate ratio = ratio_estimate(tally->ratios.items, count);
@@ -81,6 +80,8 @@ void test_decide(struct timed_test *test, size_t n_series)
 
 bool test_wants_pairs(struct timed_test *test, enum clock clock)
 {
+	if (!test->windows[clock])
+		return true;
 	const struct tally *tallies = test_tallies(test);
 	bool has_failed = tallies[CLOCK_CPU].fails || tallies[CLOCK_WALL].fails;
 	size_t most = test->windows[clock]->kind->never_fails ? LEAST_PAIRS
@@ -104,6 +105,7 @@ void test_forget(struct timed_test *test)
 			*tallies[i] = (struct tally){ 0 };
 		}
 	}
+	array_free(&test->rounds);
 	test->n_rounds = 0;
 }
 
@@ -131,8 +133,7 @@ struct run test_finish(struct timed_test *test, const char *against, size_t n_se
 		.n_series = n_series,
 		.cpu_ns = usual_before_ns(&tallies[CLOCK_CPU]),
 		.wall_ns = usual_before_ns(&tallies[CLOCK_WALL]),
-		.pairing =
-			test->pairing == PAIRING_TOGETHER && test->discord ? PAIRING_IN_TURNS : test->pairing,
+		.pairing = test_pairing(test),
 		.spared = test->spared,
 	};
 	struct run run = test->run;

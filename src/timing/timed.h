@@ -4,15 +4,8 @@
 
 #include "driver/outcome.h"
 #include "model/paired.h"
-#include "timing/stopwatch.h"
-#include "timing/timing.h"
+#include "timing/breakdown.h"
 #include "util/term.h"
-
-enum clock {
-	CLOCK_CPU,
-	CLOCK_WALL,
-	N_CLOCKS
-};
 
 /* The pairs that one way of pairing has given for one clock. */
 struct tally {
@@ -20,6 +13,11 @@ struct tally {
 	ARRAY(quantity) before_ns;
 	size_t n_deciding; /* how many there were when the verdict became clear; 0 until then */
 	bool fails;
+};
+
+/* The laps of a kind of pair that the round did not have are zeroed. */
+struct round {
+	struct lap alone[N_TIMED_SIDES], together[N_TIMED_SIDES];
 };
 
 struct timed_side {
@@ -37,12 +35,13 @@ struct timed_test {
 	const char *phase;
 	const char *company; /* as its TAG_COMPANY gives it; may be NULL */
 	struct timed_side sides[N_TIMED_SIDES];
-	const struct window *windows[N_CLOCKS];
+	const struct window *windows[N_CLOCKS]; /* NULL in a breakdown, where no verdict ends the timing */
 	const char *why; /* it cannot be timed; else NULL */
 	bool is_new;     /* the base does not have it, so it gives no run */
 
 	enum pairing pairing;
 	struct tally together[N_CLOCKS], in_turns[N_CLOCKS];
+	ARRAY(struct round) rounds; /* kept only in a breakdown */
 	size_t n_rounds, n_turns;
 	size_t n_failures; /* of its last turns, in a row */
 	bool is_installed; /* as TAG_INSTALLED says, so each side must be built again before it runs */
@@ -71,6 +70,12 @@ int timing_open(struct timing *timing, const struct timing_request *request, str
 int timing_run(struct timing *timing, struct diag *diag);
 void timing_free(struct timing *timing);
 
+/* Says which pair of the test comes next, beside a bar for so many tests unless total is 0. */
+void timing_show_progress(struct timing *timing, const struct timed_test *test, size_t done, size_t total);
+
+/* breakdown.c. What timing_run() does for a request with a breakdown. */
+int timing_break_down(struct timing *timing, struct diag *diag);
+
 /* rounds.c. The first gets a test ready for some rounds in a row. The second adds a pair to it. */
 int timing_visit(struct timing *timing, struct timed_test *test, struct diag *diag);
 int timing_take_round(struct timing *timing, struct timed_test *test, struct diag *diag);
@@ -81,6 +86,9 @@ void timing_give_up(struct timing *timing, struct timed_test *test, enum side si
 /* tally.c. Adds a pair, and sees whether that makes a verdict clear. */
 void tally_add(struct tally *tally, double before_ns, double after_ns);
 void test_decide(struct timed_test *test, size_t n_series);
+
+/* The kind of pair that counts. While running together is in doubt, only those in turns can be trusted. */
+enum pairing test_pairing(const struct timed_test *test);
 
 /* The tallies that the test's verdicts rest on, one for each clock. */
 struct tally *test_tallies(struct timed_test *test);

@@ -30,6 +30,14 @@ int timing_open(struct timing *timing, const struct timing_request *request, str
 	return 0;
 }
 
+void timing_show_progress(struct timing *timing, const struct timed_test *test, size_t done, size_t total)
+{
+	char label[256];
+	snprintf(label, sizeof(label), "Timing %.200s, pair %zu", test->run.test ?: "the commands",
+		 test->n_rounds + 1);
+	progress_show(&timing->progress, done, total, label);
+}
+
 static size_t count_unclear(struct timing *timing, const struct timed_test *from)
 {
 	size_t count = 0;
@@ -50,10 +58,7 @@ static int visit(struct timing *timing, struct timed_test *test, size_t most_rou
 		test->pairing = MAX(test->pairing, PAIRING_IN_TURNS);
 	TRY(timing_visit(timing, test, diag));
 	while (test_is_unclear(test) && test->n_rounds < most_rounds) {
-		char label[256];
-		snprintf(label, sizeof(label), "Timing %.200s, pair %zu", test->run.test, test->n_rounds + 1);
-		progress_show(&timing->progress, n_clear, timing->tests.count > 1 ? timing->tests.count : 0,
-			      label);
+		timing_show_progress(timing, test, n_clear, timing->tests.count > 1 ? timing->tests.count : 0);
 		TRY(timing_take_round(timing, test, diag));
 		if (test->n_rounds >= LEAST_ROUNDS && now_s() >= until_s)
 			break;
@@ -69,32 +74,43 @@ static int visit_all(struct timing *timing, size_t most_rounds, double deadline_
 	return 0;
 }
 
+static void choose_pairing(struct timed_test *test)
+{
+	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
+		const struct plan *script = &test->sides[side].script;
+		enum pairing needed = script->driver.count == 0 || test->is_installed ? PAIRING_IN_SUITE
+				      : script->in_turns                              ? PAIRING_IN_TURNS
+										      : PAIRING_TOGETHER;
+		test->pairing = MAX(test->pairing, needed);
+	}
+}
+
+static void find_windows(struct timing *timing, struct timed_test *test)
+{
+	struct window_rules *rules = timing->request->windows;
+	for (enum clock clock = 0; clock < N_CLOCKS; clock++) {
+		const struct series series = { test->run.env, test->run.test, test->run.way,
+					       test_metric(test, clock, &timing->arena) };
+		test->windows[clock] = window_rules_find(rules, &series);
+		if (!window_rules_match(rules, &series))
+			test->windows[clock] = window_rules_fit(rules, test->windows[clock], series.metric,
+								conditions_scale(test->run.machine.conditions));
+	}
+}
+
 int timing_run(struct timing *timing, struct diag *diag)
 {
 	const struct timing_request *request = timing->request;
 	double started_s = now_s();
 	double deadline_s = request->budget_s > 0 ? started_s + request->budget_s : INFINITY;
 
+	ARRAY_FOREACH(test, &timing->tests)
+		choose_pairing(test);
+	if (request->breakdown)
+		return timing_break_down(timing, diag);
 	timing->n_series *= timing->tests.count;
-	ARRAY_FOREACH(test, &timing->tests) {
-		for (enum clock clock = 0; clock < N_CLOCKS; clock++) {
-			const struct series series = { test->run.env, test->run.test, test->run.way,
-						       test_metric(test, clock, &timing->arena) };
-			test->windows[clock] = window_rules_find(request->windows, &series);
-			if (!window_rules_match(request->windows, &series))
-				test->windows[clock] = window_rules_fit(
-					request->windows, test->windows[clock], series.metric,
-					conditions_scale(test->run.machine.conditions));
-		}
-		for (enum side side = 0; side < N_TIMED_SIDES; side++) {
-			const struct plan *script = &test->sides[side].script;
-			enum pairing needed = script->driver.count == 0 || test->is_installed
-						      ? PAIRING_IN_SUITE
-					      : script->in_turns ? PAIRING_IN_TURNS
-								 : PAIRING_TOGETHER;
-			test->pairing = MAX(test->pairing, needed);
-		}
-	}
+	ARRAY_FOREACH(test, &timing->tests)
+		find_windows(timing, test);
 
 	TRY(visit_all(timing, FIRST_ROUNDS, deadline_s, diag));
 	if (isinf(deadline_s))
