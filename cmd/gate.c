@@ -143,6 +143,18 @@ static int refuse_ungated(const struct judgement *judgement, struct diag *diag)
 	return 0;
 }
 
+/* A report that is read elsewhere, as comment does, has no exit status beside it. */
+static const char *find_trouble(const struct gate *gate, const struct judgement *judgement, bool test_failed,
+				bool must_gate)
+{
+	struct diag ignored;
+	if (test_failed)
+		return "a test failed";
+	if (*gate->timing_failure.cause)
+		return gate->timing_failure.cause;
+	return must_gate && refuse_ungated(judgement, &ignored) < 0 ? "nothing was held to a window" : NULL;
+}
+
 static int judge_and_report(struct gate *gate, const struct arguments *arguments, bool has_failed,
 			    struct diag *diag)
 {
@@ -168,6 +180,8 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 			       "the tests may come from a stale build: %s", stale);
 	ARRAY_FOREACH(notice, &gate->remarks.notices)
 		judgement_notice(&judgement, notice->warning, notice->kind, notice->hint, "%s", notice->text);
+	judgement.shard = gate->plan->shard;
+	judgement.trouble = find_trouble(gate, &judgement, has_failed || failed, arguments->must_gate);
 
 	TRY(check_publish(&judgement, &arguments->outputs, stdout, diag));
 	int verdict = check_conclude(&judgement, diag) ?: failed;

@@ -6,10 +6,9 @@
 #include "util/text.h"
 
 /* An allowance for noise would record a change that nobody made, and explain would find no cause of it. */
-static bool needs_advice(const struct judging *judging, const struct result *result)
+static bool needs_advice(const struct result *result, bool allows_luck)
 {
-	return !result->pass && result_can_be_allowed(result) &&
-	       (!result_may_be_luck(result) || judging->options->allows_luck);
+	return !result->pass && result_can_be_allowed(result) && (!result_may_be_luck(result) || allows_luck);
 }
 
 static double change_of(const struct result *result)
@@ -19,7 +18,8 @@ static double change_of(const struct result *result)
 
 /* If one of a test's two times fails, the next timing may well fail the other, unless that is clearly inside.
  */
-static bool may_fail_next_time(const struct judging *judging, const struct result *result)
+static bool may_fail_next_time(const struct judgement *judgement, const struct result *result,
+			       bool allows_luck)
 {
 	if (result->verdict != VERDICT_INCONCLUSIVE || result->allowed || !(result_deviation(result) > 0))
 		return false;
@@ -28,17 +28,15 @@ static bool may_fail_next_time(const struct judging *judging, const struct resul
 	other.metric = metric_in_phase_of(
 		other.metric, metric_is_paired_cpu_time(other.metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME,
 		&arena);
-	const struct result *found = ARRAY_FIND(&judging->judgement->results, &other, series_compare);
-	return found && needs_advice(judging, found);
+	const struct result *found = ARRAY_FIND(&judgement->results, &other, series_compare);
+	return found && needs_advice(found, allows_luck);
 }
 
 /* A block names the way or the env only where there is a choice: a laptop's env would not serve in CI. */
-static void advise_allowance(struct judging *judging)
+void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways, bool allows_luck)
 {
-	struct judgement *judgement = judging->judgement;
 	const struct series *first = &judgement->results.items[0].series;
-	bool several_ways = judging->selection.way && !text_equal(first->way, DEFAULT_WAY),
-	     several_envs = false;
+	bool several_ways = has_other_ways && !text_equal(first->way, DEFAULT_WAY), several_envs = false;
 	ARRAY_FOREACH(result, &judgement->results) {
 		several_ways |= !text_equal(result->series.way, first->way);
 		several_envs |= !text_equal(result->series.env, first->env);
@@ -47,7 +45,7 @@ static void advise_allowance(struct judging *judging)
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results) {
-		if (!needs_advice(judging, result) && !may_fail_next_time(judging, result))
+		if (!needs_advice(result, allows_luck) && !may_fail_next_time(judgement, result, allows_luck))
 			continue;
 		struct allow_wish *wish = &wishes[count++];
 		*wish = (struct allow_wish){ .series = result->series,
@@ -58,6 +56,8 @@ static void advise_allowance(struct judging *judging)
 		wish->series.way = several_ways ? wish->series.way : NULL;
 		wish->series.env = several_envs ? wish->series.env : NULL;
 	}
+	if (count == 0)
+		return;
 	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
 	allow_write(text_buffer_open(&text), wishes, count);
 	judgement->allowance = arena_strdup(&judgement->arena, text_buffer_flush(&text));
@@ -116,12 +116,13 @@ void judging_advise(struct judging *judging)
 {
 	const struct result *worst = NULL;
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		if (needs_advice(judging, result) && (!worst || is_worse(result, worst)))
+		if (needs_advice(result, judging->options->allows_luck) &&
+		    (!worst || is_worse(result, worst)))
 			worst = result;
 	if (!worst || judging->judgement->expected_label)
 		return;
 
-	advise_allowance(judging);
+	judgement_advise_allowance(judging->judgement, judging->selection.way, judging->options->allows_luck);
 	if (!judging->project->git) {
 		judgement_remark(judging->judgement, "outside-git",
 				 "'perfward accept' makes these values the baseline",

@@ -193,3 +193,8 @@ void judging_notice_allowances(struct judging *judging);
 
 /* advice.c. Adds the allowance to paste and the command to run. */
 void judging_advise(struct judging *judging);
+
+/* The allowance alone, for a judgement that has results. has_other_ways says that those may be only one
+ * way's.
+ */
+void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways, bool allows_luck);

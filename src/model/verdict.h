@@ -152,6 +152,10 @@ struct judgement {
 	const char
 		*base_why; /* a phrase, such as "the merge base with main"; NULL in compare and outside git */
 
+	/* Set by gate alone. */
+	const char *shard;   /* "2/4"; NULL if the suite was not split */
+	const char *trouble; /* why the gate fails whatever the verdicts, as "a test failed"; else NULL */
+
 	/* Set by compare alone: what to call the expected (A) and the actual (B) side. */
 	const char *expected_label;
 	const char *actual_label;

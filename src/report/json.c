@@ -163,6 +163,7 @@ static void put_unsteady(struct json_report *writer, const struct unsteady_findi
 	put_number(writer, "low", found->spread.low);
 	put_number(writer, "high", found->spread.high);
 	put_bool(writer, "outweighed", found->is_outweighed);
+	put_bool(writer, "crosses_bound", found->crosses_bound);
 	put_text(writer, "cause", found->diagnosis.cause);
 	put_text(writer, "cure", found->diagnosis.cure);
 	open_nest(writer, "causes", "[");
@@ -237,6 +238,8 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_number(writer, "upper", result->upper);
 	put_text(writer, "baseline_commit", result->baseline_commit);
 	put_fraction(writer, "deviation", result_deviation(result));
+	put_fraction(writer, "across_counters",
+		     result->counter_changed ? result->change_across_counters : NAN);
 	put_pairs(writer, result);
 	put_text(writer, "unit", result->unit);
 	put_text(writer, "counter", result->counter);
@@ -311,6 +314,8 @@ static int write_report(FILE *out, const struct digest *digest, const struct rep
 	put_bool(&writer, "pass", judgement->pass);
 	put_bool(&writer, "modified", judgement->modified);
 	put_bool(&writer, "nothing_measured", judgement->nothing_measured);
+	put_text(&writer, "shard", judgement->shard);
+	put_text(&writer, "trouble", judgement->trouble);
 	put_text(&writer, "base", judgement->base);
 	put_text(&writer, "base_why", judgement->base_why);
 	put_text(&writer, "expected_label", judgement->expected_label);

@@ -324,6 +324,8 @@ char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
 	else if (failed > 0)
 		snprintf(buffer, HUMAN_TEXT_MAX, "%s of %s series failed", HUMAN_COUNT(failed),
 			 HUMAN_COUNT(all));
+	else if (!digest->judgement->pass)
+		snprintf(buffer, HUMAN_TEXT_MAX, "no series failed, but the report is incomplete");
 	else if (digest->by_verdict[VERDICT_UNMEASURED] > 0)
 		snprintf(buffer, HUMAN_TEXT_MAX, "no series failed, but %s of %s could not be measured",
 			 HUMAN_COUNT(digest->by_verdict[VERDICT_UNMEASURED]), HUMAN_COUNT(all));
