@@ -6,7 +6,7 @@ subdir('harness/hooks')
 # Only the headers of elfutils are needed here: its libraries are loaded when names are wanted.
 readers_of_binaries = ['without_elfutils']
 if cc.has_header('elfutils/libdwfl.h', required: get_option('elfutils'))
-  readers_of_binaries = ['binary', 'debug_info', 'elfutils', 'go', 'in_file', 'lookup', 'plt', 'symtab', 'variants']
+  readers_of_binaries = ['binary', 'debug_info', 'elfutils', 'go', 'haskell', 'in_file', 'lookup', 'plt', 'symtab', 'variants']
   if not cc.has_function('dlopen')
     libraries += cc.find_library('dl')
   endif

@@ -19,6 +19,7 @@ struct binary {
 	int machine;                     /* as EM_X86_64 */
 	ARRAY(struct section) sections;  /* by their indexes in the file */
 	const struct section *unwinding; /* .eh_frame_hdr, or NULL */
+	bool is_haskell;                 /* it has or needs the runtime of GHC */
 };
 
 /* Returns whether there is such a file, in the ELF format. Its separate debug file is found as well. */
@@ -67,17 +68,20 @@ static inline uint64_t read_adrp(uint32_t instruction, uint64_t address)
 struct code_symbol {
 	uint64_t start, end;
 	const char *name;
-	bool is_local;
+	int binding;      /* as STB_LOCAL */
 	bool is_sized;    /* else it is a label of assembly, and end is a guess */
 	bool is_resolver; /* its code chooses the function of that name, from variants for different CPUs */
 };
 typedef ARRAY(struct code_symbol) code_symbols;
 
-/* Reads one symbol for each address that has any, in rising order, and sets the lookup's is_haskell. */
-void symtab_read(const struct binary *binary, struct lookup *lookup, code_symbols *ret);
+/* Reads one symbol for each address that has any, in rising order, and sets is_haskell. */
+void symtab_read(struct binary *binary, code_symbols *ret);
 
 void symtab_mark(const code_symbols *symbols, struct lookup *lookup);
 void plt_mark(const struct binary *binary, const code_symbols *symbols, struct lookup *lookup);
 void variants_mark(const struct binary *binary, const code_symbols *symbols, struct lookup *lookup);
 void go_mark(const struct binary *binary, struct lookup *lookup);
 void debug_info_mark(const struct binary *binary, struct lookup *lookup);
+
+/* This one comes last, and replaces the names of the symbols that it can decode. */
+void haskell_mark(const struct binary *binary, const code_symbols *symbols, struct lookup *lookup);

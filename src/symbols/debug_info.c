@@ -15,7 +15,8 @@ struct unit {
 	Dwarf_Addr bias;
 	const char *folder;   /* in which it was compiled */
 	uint32_t first_scope; /* those before it are of other units */
-	bool is_thorough;     /* see walk() */
+	bool is_haskell;
+	bool is_thorough; /* see walk() */
 };
 
 /* Steps through the ranges of an entry's code, from a zeroed cursor. */
@@ -43,12 +44,12 @@ static const char *text_of(Dwarf_Die *entry, unsigned name)
 	return elfutils.dwarf_formstring(elfutils.dwarf_attr_integrate(entry, name, &attribute));
 }
 
-static int line_of(Dwarf_Die *entry, unsigned name)
+static int number_of(Dwarf_Die *entry, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Word line;
-	return elfutils.dwarf_formudata(elfutils.dwarf_attr_integrate(entry, name, &attribute), &line) == 0
-		       ? (int)line
+	Dwarf_Word number;
+	return elfutils.dwarf_formudata(elfutils.dwarf_attr_integrate(entry, name, &attribute), &number) == 0
+		       ? (int)number
 		       : 0;
 }
 
@@ -82,7 +83,7 @@ static uint32_t add_scope(const struct unit *unit, Dwarf_Die *entry, uint32_t ca
 		(struct scope){ .caller = caller,
 				.name = lookup_symbol(unit->lookup, name),
 				.file = file_of(unit, entry, is_call ? DW_AT_call_file : DW_AT_decl_file),
-				.line = line_of(entry, is_call ? DW_AT_call_line : DW_AT_decl_line) });
+				.line = number_of(entry, is_call ? DW_AT_call_line : DW_AT_decl_line) });
 }
 
 /* Makes a function or an inlined call the scope of the addresses that it covers. Returns the scope, or
@@ -103,10 +104,29 @@ static uint32_t mark_scope(const struct unit *unit, Dwarf_Die *entry, uint32_t c
 	return scope;
 }
 
+/* The range that GHC gives a function is only that of its first block, and the other blocks are its children.
+ */
+static void mark_haskell_blocks(const struct unit *unit, Dwarf_Die *function, Dwarf_Die *block,
+				uint32_t *scope, int depth)
+{
+	for (struct ranges range = { 0 }; next_range(unit, block, &range);) {
+		if (*scope == UNKNOWN)
+			*scope = add_scope(unit, function, UNKNOWN);
+		SPOTS_BETWEEN(spot, unit->lookup, range.start, range.end)
+			spot->scope = *scope;
+	}
+
+	Dwarf_Die child;
+	if (depth > DEPTH_MAX || elfutils.dwarf_child(block, &child) != 0)
+		return;
+	do
+		mark_haskell_blocks(unit, function, &child, scope, depth + 1);
+	while (elfutils.dwarf_siblingof(&child, &child) == 0);
+}
+
 /* Most entries describe types, or functions that did not run. Only a thorough walk looks into those, where it
  * finds the methods of local classes and of lambdas. */
-static void walk(const struct unit *unit, Dwarf_Die *parent, uint32_t scope,
-		 int depth) /* NOLINT(misc-no-recursion) */
+static void walk(const struct unit *unit, Dwarf_Die *parent, uint32_t scope, int depth)
 {
 	Dwarf_Die entry;
 	if (depth > DEPTH_MAX || elfutils.dwarf_child(parent, &entry) != 0)
@@ -114,7 +134,9 @@ static void walk(const struct unit *unit, Dwarf_Die *parent, uint32_t scope,
 	do {
 		int tag = elfutils.dwarf_tag(&entry);
 		uint32_t inner = UNKNOWN;
-		if (tag == DW_TAG_subprogram)
+		if (tag == DW_TAG_subprogram && unit->is_haskell)
+			mark_haskell_blocks(unit, &entry, &entry, &(uint32_t){ UNKNOWN }, depth);
+		else if (tag == DW_TAG_subprogram)
 			inner = mark_scope(unit, &entry, UNKNOWN);
 		else if (tag == DW_TAG_inlined_subroutine && scope != UNKNOWN)
 			inner = mark_scope(unit, &entry, scope);
@@ -180,7 +202,7 @@ static void mark_unit(struct unit *unit, Dwarf_Die *top, Dwarf_Die *functions)
 
 	walk(unit, functions, UNKNOWN, 0);
 	unit->is_thorough = true;
-	if (lacks_scopes(unit, top))
+	if (!unit->is_haskell && lacks_scopes(unit, top))
 		walk(unit, functions, UNKNOWN, 0);
 }
 
@@ -200,6 +222,7 @@ void debug_info_mark(const struct binary *binary, struct lookup *lookup)
 		if ((type != DW_UT_compile && type != DW_UT_skeleton) || !lacks_scopes(&unit, &top))
 			continue;
 		unit.folder = text_of(&top, DW_AT_comp_dir);
+		unit.is_haskell = number_of(&top, DW_AT_language) == DW_LANG_Haskell;
 		mark_unit(&unit, &top, type == DW_UT_skeleton && split.addr ? &split : &top);
 	}
 }

@@ -6,6 +6,3 @@
 /* Replaces each name with a copy in the arena, which is demangled if it is a symbol of C++ or of Rust. That
  * takes the program c++filt. Without it the names are still right, only harder to read. */
 void demangle_all(const char **names, size_t count, struct arena *arena);
-
-/* "Module.function" for free(), or NULL if this is not the symbol of code that GHC made. */
-char *demangle_haskell(const char *symbol);

@@ -42,11 +42,9 @@ enum {
 
 /* The words of the runtime's description of the program, which starts with the table's address. */
 enum {
-	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
 	MODULE_DATA_1_18 = 38,
 	MODULE_DATA_1_20 = 40,
-	MODULE_DATA_LAST = 44, /* later releases have added fields before it */
 };
 
 struct table {
@@ -172,8 +170,7 @@ static const char *name_at(const struct table *table, uint32_t offset)
 /* The scope of the function's inlined call of that number, which is made along with its callers' when it is
  * first asked for. An entry of the list has the callee's name, and an address that has the call's position.
  */
-static uint32_t scope_of_call(const struct table *table, struct function *function, uint32_t call,
-			      int depth) /* NOLINT(misc-no-recursion) */
+static uint32_t scope_of_call(const struct table *table, struct function *function, uint32_t call, int depth)
 {
 	size_t size = table->is_old ? 5 * FIELD : 4 * FIELD, index;
 	if (call == UNKNOWN || depth > INLINING_MAX)
@@ -246,7 +243,7 @@ static void mark_function(const struct table *table, struct function *function)
 static const uint8_t *find_module(const struct table *table, uint64_t address)
 {
 	const uint64_t start[] = { address, address + table->header[HEADER_NAMES] };
-	const size_t size = (size_t)(MODULE_DATA_LAST + 1) * WORD;
+	const size_t size = (size_t)(MODULE_DATA_1_20 + 1) * WORD;
 
 	ARRAY_FOREACH(section, &table->binary->sections) {
 		if (!section->bytes || !(section->header.sh_flags & SHF_WRITE) ||
@@ -260,14 +257,11 @@ static const uint8_t *find_module(const struct table *table, uint64_t address)
 	return NULL;
 }
 
-static bool open_table(struct table *table)
+/* Returns whether the table starts at that offset of the section. */
+static bool open_table(struct table *table, const struct section *section, uint64_t offset)
 {
-	const struct section *section = binary_section(table->binary, ".gopclntab")
-						?: binary_section(table->binary, ".data.rel.ro.gopclntab");
-	if (!section)
-		return false;
-	table->bytes = section->bytes;
-	table->size = section->header.sh_size;
+	table->bytes = section->bytes + offset;
+	table->size = section->header.sh_size - offset;
 	uint32_t magic = field(table, 0, 0);
 	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || number_at(table, 7, 1) != WORD)
 		return false;
@@ -275,19 +269,35 @@ static bool open_table(struct table *table)
 	for (size_t i = 0; i < HEADER_WORDS; i++)
 		table->header[i] = number_at(table, i * WORD, WORD);
 
-	const uint8_t *module = find_module(table, section->header.sh_addr);
+	const uint8_t *module = find_module(table, section->header.sh_addr + offset);
 	if (module) {
+		size_t data = table->is_old ? MODULE_DATA_1_18 : MODULE_DATA_1_20;
 		table->header[HEADER_TEXT] = read_number(module + (size_t)MODULE_TEXT * WORD, WORD);
-		table->data = read_number(
-			module + (size_t)(table->is_old ? MODULE_DATA_1_18 : MODULE_DATA_1_20) * WORD, WORD);
+		table->data = read_number(module + data * WORD, WORD);
 	}
-	return table->header[HEADER_TEXT] != 0 && table->header[HEADER_FUNCTION_COUNT] < table->size / WORD;
+	return binary_has_code_at(table->binary, table->header[HEADER_TEXT]) &&
+	       table->header[HEADER_FUNCTION_COUNT] < table->size / WORD;
+}
+
+static bool find_table(struct table *table)
+{
+	ARRAY_FOREACH(section, &table->binary->sections)
+		if (section->bytes && text_ends_with(section->name, ".gopclntab"))
+			return open_table(table, section, 0);
+
+	/* Where the system's linker has made a PIE, it has merged the table's section with others. */
+	const struct section *merged = binary_section(table->binary, ".data.rel.ro");
+	if (merged && binary_section(table->binary, ".go.buildinfo"))
+		for (uint64_t offset = 0; offset < merged->header.sh_size; offset += WORD)
+			if (open_table(table, merged, offset))
+				return true;
+	return false;
 }
 
 void go_mark(const struct binary *binary, struct lookup *lookup)
 {
 	struct table table = { .binary = binary, .lookup = lookup };
-	if (!open_table(&table))
+	if (!find_table(&table))
 		return;
 
 	/* Each function has a pair of offsets: of its code, and of its record. One more says where the code

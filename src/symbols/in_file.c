@@ -33,7 +33,7 @@ int resolve_in_file(const struct symbols_request *request, struct symbol *ret, s
 		return 0;
 
 	AUTO_ARRAY code_symbols symbols = { 0 };
-	symtab_read(&binary, &lookup, &symbols);
+	symtab_read(&binary, &symbols);
 	go_mark(&binary, &lookup);
 	plt_mark(&binary, &symbols, &lookup);
 	symtab_mark(&symbols, &lookup);
@@ -45,6 +45,7 @@ int resolve_in_file(const struct symbols_request *request, struct symbol *ret, s
 			debug_info_mark(&binary, &lookup);
 			break;
 		}
+	haskell_mark(&binary, &symbols, &lookup);
 	lookup_finish(&lookup);
 	return 0;
 }

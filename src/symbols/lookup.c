@@ -42,9 +42,6 @@ uint32_t lookup_symbol(struct lookup *lookup, const char *symbol)
 {
 	if (!symbol)
 		return UNKNOWN;
-	AUTO_FREE char *decoded = lookup->is_haskell ? demangle_haskell(symbol) : NULL;
-	if (decoded)
-		return lookup_name(lookup, decoded);
 
 	/* Compilers and linkers tell local functions of one name apart by a number. */
 	AUTO_FREE char *name = symbols_tidy_name(text_copy(symbol));

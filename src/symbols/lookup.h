@@ -32,7 +32,6 @@ struct lookup {
 	ARRAY(struct spot) spots; /* by rising address */
 	ARRAY(struct scope) scopes;
 	struct keyset names; /* those of C++ and Rust are still mangled */
-	bool is_haskell;
 
 	struct keyset paths;            /* as the file spells them */
 	ARRAY(const char *) full_paths; /* by the same indexes */

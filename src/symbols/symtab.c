@@ -10,15 +10,18 @@ static int compare_numbers(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-/* By address, and then the better name first: malloc before __libc_malloc, and free before cfree. */
+/* By address, and then the better name first: malloc before __libc_malloc, strchr before its weak alias
+ * index, and free before cfree. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct code_symbol *a = left, *b = right;
-	return compare_numbers(a->start, b->start)                                   ?:
-	       compare_numbers(b->is_sized, a->is_sized)                             ?:
-	       compare_numbers(a->is_local, b->is_local)                             ?:
-	       compare_numbers(strspn(a->name, "_"), strspn(b->name, "_"))           ?:
-	       compare_numbers(strcspn(a->name, "@"), strcspn(b->name, "@")) ?: strcmp(a->name, b->name);
+	int order = compare_numbers(a->start, b->start);
+	order = order ?: compare_numbers(b->is_sized, a->is_sized);
+	order = order ?: compare_numbers(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+	order = order ?: compare_numbers(strspn(a->name, "_"), strspn(b->name, "_"));
+	order = order ?: compare_numbers(a->binding == STB_WEAK, b->binding == STB_WEAK);
+	order = order ?: compare_numbers(strcspn(a->name, "@"), strcspn(b->name, "@"));
+	return order ?: strcmp(a->name, b->name);
 }
 
 /* Assemblers leave labels of their own, and on Arm they mark where code and data begin. */
@@ -27,7 +30,7 @@ static bool is_of_assembler(const char *name)
 	return text_after_prefix(name, ".L") || (name[0] == '$' && name[1] && (!name[2] || name[2] == '.'));
 }
 
-static void read_all(const struct binary *binary, struct lookup *lookup, code_symbols *ret)
+static void read_all(struct binary *binary, code_symbols *ret)
 {
 	int count = elfutils.dwfl_module_getsymtab(binary->module);
 	for (int i = 1; i < count; i++) {
@@ -37,7 +40,7 @@ static void read_all(const struct binary *binary, struct lookup *lookup, code_sy
 								    NULL, NULL);
 		if (!name || !*name)
 			continue;
-		lookup->is_haskell |= text_after_prefix(name, "stg_") && text_ends_with(name, "_info");
+		binary->is_haskell |= text_after_prefix(name, "stg_") && text_ends_with(name, "_info");
 
 		int type = GELF_ST_TYPE(entry.st_info);
 		if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS || type == STT_SECTION ||
@@ -46,7 +49,7 @@ static void read_all(const struct binary *binary, struct lookup *lookup, code_sy
 		ARRAY_PUSH(ret, ((struct code_symbol){ .start = address,
 						       .end = address + entry.st_size,
 						       .name = name,
-						       .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+						       .binding = GELF_ST_BIND(entry.st_info),
 						       .is_sized = entry.st_size > 0,
 						       .is_resolver = type == STT_GNU_IFUNC }));
 	}
@@ -57,9 +60,9 @@ static uint64_t lower(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
-void symtab_read(const struct binary *binary, struct lookup *lookup, code_symbols *ret)
+void symtab_read(struct binary *binary, code_symbols *ret)
 {
-	read_all(binary, lookup, ret);
+	read_all(binary, ret);
 	ARRAY_SORT(ret, compare_symbols);
 
 	/* Aliases go, and so do the labels within a function that has a size. */
