@@ -6,7 +6,7 @@ subdir('harness/hooks')
 # Only the headers of elfutils are needed here: its libraries are loaded when names are wanted.
 readers_of_binaries = ['without_elfutils']
 if cc.has_header('elfutils/libdwfl.h', required: get_option('elfutils'))
-  readers_of_binaries = ['binary', 'debug_info', 'elfutils', 'go', 'haskell', 'in_file', 'lookup', 'plt', 'symtab', 'variants']
+  readers_of_binaries = ['binary', 'debug_info', 'elfutils', 'go', 'haskell', 'in_file', 'plt', 'symtab', 'variants']
   if not cc.has_function('dlopen')
     libraries += cc.find_library('dl')
   endif
@@ -128,7 +128,7 @@ rooms = {
     'describe', 'ini_tests', 'spool', 'suite', 'surroundings', 'under_driver', 'workers', 'wrapper',
   ],
   'symbols': [
-    'demangle', 'symbols', 'tidy',
+    'demangle', 'in_map', 'lookup', 'symbols', 'tidy',
   ] + readers_of_binaries,
   'sync': [
     'exchange', 'export', 'ghc_notes', 'import', 'prune', 'pull', 'push',

@@ -12,12 +12,8 @@ static void add_spots(const struct binary *binary, const struct symbols_request 
 	for (int i = 0; elfutils.gelf_getphdr(binary->elf, i, &segment); i++)
 		for (size_t k = 0; k < request->count && segment.p_type == PT_LOAD; k++) {
 			uint64_t within = request->offsets[k] - segment.p_offset;
-			struct spot spot = { .address = segment.p_vaddr + within,
-					     .ret = &ret[k],
-					     .name = UNKNOWN,
-					     .scope = UNKNOWN };
 			if (within < segment.p_filesz)
-				ARRAY_PUSH(&lookup->spots, spot);
+				lookup_add_spot(lookup, segment.p_vaddr + within, &ret[k]);
 		}
 }
 

@@ -10,6 +10,12 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
+void lookup_add_spot(struct lookup *lookup, uint64_t address, struct symbol *ret)
+{
+	ARRAY_PUSH(&lookup->spots,
+		   ((struct spot){ .address = address, .ret = ret, .name = UNKNOWN, .scope = UNKNOWN }));
+}
+
 struct spot *lookup_first(const struct lookup *lookup, uint64_t address)
 {
 	size_t low = 0, high = lookup->spots.count;

@@ -43,6 +43,9 @@ struct lookup {
 	for (struct spot *spot = lookup_first(lookup, start); /* NOLINT(bugprone-macro-parentheses) */ \
 	     (spot) < (lookup)->spots.items + (lookup)->spots.count && (spot)->address < (end); (spot)++)
 
+/* Adds a spot after those that there are, whose symbol is to go to *ret. */
+void lookup_add_spot(struct lookup *lookup, uint64_t address, struct symbol *ret);
+
 /* The first spot at or after the address, or the end of the array, which must not be empty. */
 struct spot *lookup_first(const struct lookup *lookup, uint64_t address);
 

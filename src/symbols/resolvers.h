@@ -5,3 +5,4 @@
 
 int resolve_in_file(const struct symbols_request *request, struct symbol *ret, struct arena *arena,
 		    struct diag *diag);
+void resolve_in_map(const struct symbols_request *request, struct symbol *ret, struct arena *arena);

@@ -4,5 +4,9 @@
 int symbols_resolve(const struct symbols_request *request, struct symbol *ret, struct arena *arena,
 		    struct diag *diag)
 {
-	return request->path ? resolve_in_file(request, ret, arena, diag) : 0;
+	if (request->path)
+		return resolve_in_file(request, ret, arena, diag);
+	if (request->folder)
+		resolve_in_map(request, ret, arena);
+	return 0;
 }

@@ -27,8 +27,12 @@ struct symbol {
 
 struct symbols_request {
 	const char *path; /* of a program or library, in which the offsets count from the start of the file */
-	int pid; /* if path is NULL: the process that made the code as it ran, and the offsets are addresses
-		  */
+
+	/* If path is NULL, the offsets are addresses of code that this process made as it ran. Its runtime
+	 * has left a map of them in the folder of the execution's attribution. */
+	int pid;
+	const char *folder;
+
 	const uint64_t *offsets; /* in rising order */
 	size_t count;
 };
