@@ -83,6 +83,15 @@ bool tree_look_at(pid_t id, struct tree_member *ret)
 	return true;
 }
 
+pid_t tree_newest_id(void)
+{
+	char line[128] = "";
+	AUTO_CLOSE int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0)
+		return 0;
+	return (pid_t)strtol(strrchr(line, ' ') ?: "", NULL, 10);
+}
+
 bool tree_is_stopped(pid_t pid)
 {
 	struct process process;

@@ -34,6 +34,13 @@ struct tree_member {
 /* Looks at a process or a thread. Returns false if it is gone. */
 bool tree_look_at(pid_t id, struct tree_member *ret);
 
+/* The id of the newest process or thread, or 0 if the kernel does not tell. Ids are handed out in order, so
+ * trying those since an earlier call, up to TREE_MOST_NEW_IDS, finds new members cheaply. */
+pid_t tree_newest_id(void);
+enum {
+	TREE_MOST_NEW_IDS = 1000
+};
+
 bool tree_is_stopped(pid_t pid);
 
 /* Visits each member, zombies too, and returns how often visit() has said yes. */

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/cleanup.h"
 #include "util/clock.h"
@@ -84,9 +83,8 @@ static void stop_clocks(struct regions *regions)
 	regions->current->wall_ns += clock_monotonic_ns() - regions->since_ns;
 	regions->since_ns = 0;
 
-	int64_t cpu_ns =
-		regions->cpu_clock ? cpu_clock_read_ns(regions->cpu_clock) - regions->cpu_since_ns : 0;
-	regions->current->cpu_ns += MAX(cpu_ns, 0);
+	if (regions->cpu_clock)
+		regions->current->cpu_ns += cpu_clock_read_ns(regions->cpu_clock) - regions->cpu_since_ns;
 }
 
 /* The counter hears of each line that switches, even to the state that it is in: the exact one has been left

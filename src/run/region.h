@@ -29,7 +29,7 @@ struct regions {
 	struct counter *counter; /* NULL once it has failed; the command still gets its acks */
 	const struct counter_request *request;
 	struct case_tallies *cases;
-	const struct cpu_clock *cpu_clock; /* NULL if the cases need no CPU time */
+	struct cpu_clock *cpu_clock; /* NULL if the cases need no CPU time */
 
 	struct case_tally
 		*current; /* gets what is counted now; NULL while the command is counted as a whole */

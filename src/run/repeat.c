@@ -242,8 +242,6 @@ static void start_listening(struct execution *execution, struct cpu_clock *cpu_c
 	size_t prefix_bytes = strlen(job->plan->name) + strlen(CASE_SEPARATOR);
 	bool needs_cpu_time = job->plan->rehearsal && job->counting.cases;
 
-	if (needs_cpu_time)
-		cpu_clock_open(cpu_clock, &execution->launch);
 	repeat->cases = (struct case_tallies){ job->request->cases, job->n_counts,
 					       NAME_MAX_BYTES - MIN(prefix_bytes, NAME_MAX_BYTES) };
 	execution->regions = (struct regions){ &job->channel, execution->counter, &job->counting,
@@ -251,6 +249,8 @@ static void start_listening(struct execution *execution, struct cpu_clock *cpu_c
 	regions_begin(&execution->regions);
 	execution->service =
 		(struct launch_service){ job->channel.control[0], regions_serve, &execution->regions };
+	if (needs_cpu_time)
+		execution->service = cpu_clock_open(cpu_clock, &execution->launch, execution->service);
 }
 
 static int follow(struct execution *execution, struct repeat *repeat, struct diag *diag)

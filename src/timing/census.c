@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "process/tree.h"
@@ -14,18 +13,8 @@
 
 enum {
 	LEAST_GAP_MS = 2,
-	MOST_NEW_IDS = 1000,
 	LINE_BYTES = 128
 };
-
-/* Reads a short file in /proc. One that cannot be read is empty. */
-static char *read_line(const char *path, char line[LINE_BYTES])
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, line, LINE_BYTES - 1);
-	line[MAX(size, 0)] = '\0';
-	return line;
-}
 
 /* Both are 0 where the kernel does not tell. */
 struct thread_times {
@@ -34,9 +23,12 @@ struct thread_times {
 
 static struct thread_times times_of(pid_t id)
 {
-	char path[LINE_BYTES], line[LINE_BYTES], *rest;
+	char path[LINE_BYTES], line[LINE_BYTES] = "", *rest;
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", id);
-	int64_t cpu_ns = strtoll(read_line(path, line), &rest, 10);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0)
+		return (struct thread_times){ 0 };
+	int64_t cpu_ns = strtoll(line, &rest, 10);
 	return (struct thread_times){ cpu_ns, strtoll(rest, NULL, 10) };
 }
 
@@ -76,12 +68,11 @@ static bool add_if_ours(struct census *census, pid_t id)
 
 static void find_new_threads(struct census *census)
 {
-	char line[LINE_BYTES];
-	pid_t newest = (pid_t)strtol(strrchr(read_line("/proc/loadavg", line), ' ') ?: "", NULL, 10);
+	pid_t newest = tree_newest_id();
 	if (census->unborn)
 		add_if_ours(census, census->unborn);
 	census->unborn = 0;
-	for (pid_t id = MAX(census->newest, newest - MOST_NEW_IDS) + 1; id <= newest; id++)
+	for (pid_t id = MAX(census->newest, newest - TREE_MOST_NEW_IDS) + 1; id <= newest; id++)
 		if (!add_if_ours(census, id))
 			census->unborn = id;
 	census->newest = newest;
