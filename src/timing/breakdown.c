@@ -86,7 +86,8 @@ static int take_rounds(struct timing *timing, struct timed_test *test, struct di
 {
 	struct breakdown *breakdown = timing->request->breakdown;
 	const struct pairs *pairs = &breakdown->pairs;
-	double budget_ns = (timing->request->budget_s ?: DEFAULT_BUDGET_S) * NS_PER_SECOND;
+	double budget_s = timing->request->budget_s;
+	double budget_ns = (budget_s > 0 ? budget_s : DEFAULT_BUDGET_S) * NS_PER_SECOND;
 	double first_ns = test->sides[SIDE_BEFORE].first.cpu_ns + test->sides[SIDE_AFTER].first.cpu_ns;
 
 	TRY(timing_visit(timing, test, diag));

@@ -78,7 +78,8 @@ static void split(const struct pair *pair, enum clock clock, double ret[N_VALUES
 	ret[PART_KERNEL] = weight * (after->kernel_ns - before->kernel_ns);
 	ret[PART_USER] = ret[PART_USER_OR_KERNEL] - ret[PART_KERNEL];
 	ret[PART_WAITING_OR_CORES] = ret[PART_WHOLE] - ret[PART_USER_OR_KERNEL];
-	ret[PART_CORES] = (before->cpu_ns + after->cpu_ns) / 2 * (slowness[SIDE_AFTER] - slowness[SIDE_BEFORE]);
+	ret[PART_CORES] =
+		(before->cpu_ns + after->cpu_ns) / 2 * (slowness[SIDE_AFTER] - slowness[SIDE_BEFORE]);
 	ret[PART_WAITING] = ret[PART_WAITING_OR_CORES] - ret[PART_CORES];
 
 	ret[SAMPLED_USER] = weight * (pair->sampled_user_ns[SIDE_AFTER] - pair->sampled_user_ns[SIDE_BEFORE]);

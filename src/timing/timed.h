@@ -36,8 +36,8 @@ struct timed_test {
 	const char *company; /* as its TAG_COMPANY gives it; may be NULL */
 	struct timed_side sides[N_TIMED_SIDES];
 	const struct window *windows[N_CLOCKS]; /* NULL in a breakdown, where no verdict ends the timing */
-	const char *why; /* it cannot be timed; else NULL */
-	bool is_new;     /* the base does not have it, so it gives no run */
+	const char *why;                        /* it cannot be timed; else NULL */
+	bool is_new;                            /* the base does not have it, so it gives no run */
 
 	enum pairing pairing;
 	struct tally together[N_CLOCKS], in_turns[N_CLOCKS];

@@ -58,7 +58,8 @@ static int visit(struct timing *timing, struct timed_test *test, size_t most_rou
 		test->pairing = MAX(test->pairing, PAIRING_IN_TURNS);
 	TRY(timing_visit(timing, test, diag));
 	while (test_is_unclear(test) && test->n_rounds < most_rounds) {
-		timing_show_progress(timing, test, n_clear, timing->tests.count > 1 ? timing->tests.count : 0);
+		timing_show_progress(timing, test, n_clear,
+				     timing->tests.count > 1 ? timing->tests.count : 0);
 		TRY(timing_take_round(timing, test, diag));
 		if (test->n_rounds >= LEAST_ROUNDS && now_s() >= until_s)
 			break;
@@ -93,8 +94,9 @@ static void find_windows(struct timing *timing, struct timed_test *test)
 					       test_metric(test, clock, &timing->arena) };
 		test->windows[clock] = window_rules_find(rules, &series);
 		if (!window_rules_match(rules, &series))
-			test->windows[clock] = window_rules_fit(rules, test->windows[clock], series.metric,
-								conditions_scale(test->run.machine.conditions));
+			test->windows[clock] =
+				window_rules_fit(rules, test->windows[clock], series.metric,
+						 conditions_scale(test->run.machine.conditions));
 	}
 }
 
