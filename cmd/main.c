@@ -8,16 +8,16 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-extern const struct verb verb_run, verb_check, verb_accept, verb_gate, verb_time, verb_init, verb_compare,
-	verb_log, verb_replay, verb_report, verb_parse, verb_import, verb_export, verb_push, verb_pull,
-	verb_prune, verb_explain, verb_bisect, verb_profile, verb_watch, verb_doctor, verb_wrap,
+extern const struct verb verb_run, verb_check, verb_accept, verb_gate, verb_comment, verb_time, verb_init,
+	verb_compare, verb_log, verb_replay, verb_report, verb_parse, verb_import, verb_export, verb_push,
+	verb_pull, verb_prune, verb_explain, verb_bisect, verb_profile, verb_watch, verb_doctor, verb_wrap,
 	verb_complete;
 
 const struct verb *const verbs[] = {
-	&verb_run,     &verb_check, &verb_accept, &verb_gate,   &verb_time,     &verb_init,
-	&verb_compare, &verb_log,   &verb_replay, &verb_report, &verb_parse,    &verb_import,
-	&verb_export,  &verb_push,  &verb_pull,   &verb_prune,  &verb_explain,  &verb_bisect,
-	&verb_profile, &verb_watch, &verb_doctor, &verb_wrap,   &verb_complete, NULL,
+	&verb_run,     &verb_check, &verb_accept,   &verb_gate,    &verb_comment, &verb_time,    &verb_init,
+	&verb_compare, &verb_log,   &verb_replay,   &verb_report,  &verb_parse,   &verb_import,  &verb_export,
+	&verb_push,    &verb_pull,  &verb_prune,    &verb_explain, &verb_bisect,  &verb_profile, &verb_watch,
+	&verb_doctor,  &verb_wrap,  &verb_complete, NULL,
 };
 
 static int find_verb(const char *name, const struct verb **ret, struct diag *diag)

@@ -58,6 +58,9 @@ rooms = {
   'flame': [
     'flame', 'stacks',
   ],
+  'forge': [
+    'api', 'comment', 'forge', 'github', 'gitlab', 'http',
+  ],
   'format': [
     'benchmarks', 'cargo_bench', 'criterion', 'ghc_notes', 'ghc_perf', 'github_action_benchmark', 'go_bench',
     'google_benchmark', 'hyperfine', 'importer', 'jmh', 'perf', 'pytest_benchmark', 'row', 'row_json', 'rts',
@@ -91,7 +94,7 @@ rooms = {
   ],
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'cases', 'check', 'company', 'compare',
-    'conditions', 'costs', 'drift', 'imported', 'judging', 'learning', 'noise', 'notices', 'paired', 'policy', 'publish',
+    'conditions', 'costs', 'drift', 'imported', 'judging', 'learning', 'merge', 'noise', 'notices', 'paired', 'policy', 'publish',
     'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
   ],
   'model': [
@@ -110,7 +113,7 @@ rooms = {
     'profile', 'sets',
   ],
   'report': [
-    'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'report', 'text', 'wording',
+    'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'read', 'report', 'text', 'wording',
   ],
   'run': [
     'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'cpu_clock', 'files',

@@ -115,7 +115,11 @@ void markdown_write_text(FILE *out, const char *text)
 	while (*here) {
 		if (is_markup_here(text, here, after_number))
 			fputc('\\', out);
+		bool may_refer = strchr("#!", *here) && isdigit((unsigned char)here[1]);
 		here += write_char(out, here, markdown_text);
+		if (may_refer)
+			fputs("&#8203;",
+			      out); /* #1 and !1 would link to a request, and leave a note there. */
 	}
 }
 

@@ -219,6 +219,7 @@ static void put_pairs(struct json_report *writer, const struct result *result)
 		snprintf(interval, sizeof(interval), "[%.10g, %.10g]", paired->low, paired->high);
 	put_literal(writer, "interval", interval);
 	put_number(writer, "pairs", metric_is_paired(result->series.metric) ? (quantity)paired->pairs : NAN);
+	put_fraction(writer, "instructions_deviation", paired->pairs > 0 ? paired->instructions : NAN);
 	put_text(writer, "pairing", paired->pairs > 0 ? pairing_name(paired->pairing) : NULL);
 }
 

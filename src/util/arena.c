@@ -104,6 +104,16 @@ void arena_keep(struct arena *arena, const char **text)
 		*text = arena_strdup(arena, *text);
 }
 
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+	struct arena_block **oldest = &other->newest;
+	while (*oldest)
+		oldest = &(*oldest)->older;
+	*oldest = arena->newest;
+	*arena = *other;
+	other->newest = NULL;
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->newest) {

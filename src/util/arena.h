@@ -34,5 +34,8 @@ void words_add(string_list *words, struct arena *arena, const char *format, ...)
 /* Replaces *text with a copy in the arena; NULL stays NULL. */
 void arena_keep(struct arena *arena, const char **text);
 
+/* Takes over all that another arena holds, and leaves that one empty. */
+void arena_adopt(struct arena *arena, struct arena *other);
+
 /* Frees everything; the arena can be used again. */
 void arena_free(struct arena *arena);

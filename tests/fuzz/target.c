@@ -9,17 +9,10 @@
 #include "util/text.h"
 
 static const struct target targets[] = {
-	{ "allowances", try_allowances },
-	{ "config", try_config },
-	{ "events", try_events },
-	{ "ghc-notes", try_ghc_notes },
-	{ "notes", try_notes },
-	{ "perf", try_perf },
-	{ "rows", try_rows },
-	{ "stacks", try_stacks },
-	{ "statistics", try_statistics },
-	{ "tools", try_tools },
-	{ "windows", try_windows },
+	{ "allowances", try_allowances }, { "config", try_config }, { "events", try_events },
+	{ "ghc-notes", try_ghc_notes },   { "notes", try_notes },   { "perf", try_perf },
+	{ "reports", try_reports },       { "rows", try_rows },     { "stacks", try_stacks },
+	{ "statistics", try_statistics }, { "tools", try_tools },   { "windows", try_windows },
 };
 
 const struct target *target_find(const char *name)

@@ -60,6 +60,7 @@ int try_events(const struct trial *trial, struct diag *diag);
 int try_ghc_notes(const struct trial *trial, struct diag *diag);
 int try_notes(const struct trial *trial, struct diag *diag);
 int try_perf(const struct trial *trial, struct diag *diag);
+int try_reports(const struct trial *trial, struct diag *diag);
 int try_rows(const struct trial *trial, struct diag *diag);
 int try_stacks(const struct trial *trial, struct diag *diag);
 int try_statistics(const struct trial *trial, struct diag *diag);
