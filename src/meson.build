@@ -14,7 +14,7 @@ endif
 
 rooms = {
   'allow': [
-    'allow', 'lines', 'parse', 'write',
+    'allow', 'blocks', 'lines', 'parse', 'write',
   ],
   'baseline': [
     'ancestry', 'base', 'baseline', 'pin', 'regroup', 'rename', 'service', 'spread', 'unsteady', 'value', 'value_reader',
@@ -113,7 +113,8 @@ rooms = {
     'profile', 'sets',
   ],
   'report': [
-    'columns', 'digest', 'github', 'json', 'junit', 'markdown', 'read', 'report', 'text', 'wording',
+    'annotations', 'blame', 'columns', 'digest', 'github', 'gitlab', 'json', 'junit', 'markdown', 'outline',
+    'paragraph', 'read', 'report', 'text', 'wording',
   ],
   'run': [
     'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'cpu_clock', 'files',

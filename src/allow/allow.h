@@ -111,11 +111,12 @@ struct allow_wish {
 	bool is_drift;
 	bool is_rate;
 	const char *owner; /* of a case, its test; else NULL */
+	size_t n_cases;    /* how many cases of that test have this metric, whether or not they changed */
 };
 
 /* Writes blocks that allow_parse() reads back as these series, each with a ceiling a little above its largest
- * change. They name no others, except that a long block names a test in place of several of its cases. Sorts
- * wishes. */
+ * change. They name no others, except that a test stands in for its cases where very many of them changed.
+ * Sorts wishes. */
 void allow_write(FILE *out, struct allow_wish *wishes, size_t count);
 
 /* For the parser: indexes one name, which must live as long as the set. */

@@ -4,15 +4,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "allow/allow.h"
+#include "allow/blocks.h"
 #include "util/text.h"
 
-/* A ceiling leaves room for the next measurement, and for another machine: a quarter more, and one point. */
-#define CEILING_FACTOR 1.25
-#define CEILING_EXTRA_PERCENT 1
-
 enum {
-	MOST_CASES_NAMED = 20 /* in one block */
+	MOST_LISTED = 10, /* names that each get a line */
+	LINE_CHARS = 100,
 };
 
 static bool is_plain(const char *name)
@@ -56,24 +53,6 @@ static void write_quoted(FILE *out, const char *text)
 	fputc('\'', out);
 }
 
-static int compare_blocks(const struct allow_wish *a, const struct allow_wish *b)
-{
-	int order = (a->change < 0) - (b->change < 0);
-	if (order == 0)
-		order = a->is_drift - b->is_drift;
-	if (order == 0)
-		order = strcmp(a->series.metric, b->series.metric);
-	if (order == 0)
-		order = strcmp(a->series.env ?: "", b->series.env ?: "");
-	return order != 0 ? order : strcmp(a->series.way ?: "", b->series.way ?: "");
-}
-
-static int compare_wishes(const void *left, const void *right)
-{
-	const struct allow_wish *a = left, *b = right;
-	return compare_blocks(a, b) ?: strcmp(a->series.test, b->series.test);
-}
-
 static void write_option(FILE *out, const char *key, const char *value, bool *is_open)
 {
 	if (!value)
@@ -83,68 +62,53 @@ static void write_option(FILE *out, const char *key, const char *value, bool *is
 	*is_open = true;
 }
 
-/* The cases of one test are neighbours. */
-static const char *name_in_block(const struct allow_wish *wishes, size_t count, size_t i)
+static void write_head(FILE *out, const struct draft_block *block)
 {
-	const char *owner = wishes[i].owner;
-	bool has_sibling = owner && ((i > 0 && text_equal(owner, wishes[i - 1].owner)) ||
-				     (i + 1 < count && text_equal(owner, wishes[i + 1].owner)));
-	return count > MOST_CASES_NAMED && has_sibling ? owner : wishes[i].series.test;
-}
-
-static double with_room(double change)
-{
-	return ceil(change * 100 * CEILING_FACTOR) + CEILING_EXTRA_PERCENT;
-}
-
-/* In percent. A rate cannot fall by more than all of it, so a quarter more than a large fall would allow any.
- * Its room is given to the time that the work takes. */
-static double ceiling_of(const struct allow_wish *wish)
-{
-	double size = fabs(wish->change);
-	if (!wish->is_rate || wish->change > 0 || size >= 1)
-		return with_room(size);
-	double slower = with_room(size / (1 - size));
-	return ceil(100 * slower / (100 + slower));
-}
-
-static void write_block(FILE *out, const struct allow_wish *wishes, size_t count)
-{
-	double percent = 0;
-	for (size_t i = 0; i < count; i++)
-		percent = fmax(percent, ceiling_of(&wishes[i]));
+	const struct allow_wish *wish = block->first;
+	bool is_list = block->metrics.count > 1, is_open = false;
 	char ceiling[24];
-	bool has_ceiling = isfinite(percent) &&
-			   snprintf(ceiling, sizeof(ceiling), "%.0f%%", percent) < (int)sizeof(ceiling);
+	bool has_ceiling = isfinite(block->highest) && snprintf(ceiling, sizeof(ceiling), "%.0f%%",
+								block->highest) < (int)sizeof(ceiling);
 
-	bool is_open = false;
-	fprintf(out, "Metric %s ", wishes->change < 0 ? "Decrease" : "Increase");
-	write_quoted(out, wishes->series.metric);
-	write_option(out, "test_env", wishes->series.env, &is_open);
-	write_option(out, "way", wishes->series.way, &is_open);
-	write_option(out, "drift", wishes->is_drift ? "reset" : NULL, &is_open);
-	write_option(out, "up_to", has_ceiling ? ceiling : NULL, &is_open);
-	fputs(is_open ? "):\n" : ":\n", out);
-
-	for (size_t i = 0; i < count; i++) {
-		const char *test = name_in_block(wishes, count, i);
-		if (i > 0 && text_equal(test, name_in_block(wishes, count, i - 1)))
-			continue;
-		fputs("    ", out);
-		if (is_plain(test))
-			fputs(test, out);
-		else
-			write_quoted(out, test);
-		fputc('\n', out);
+	fprintf(out, "Metric %s %s", wish->change < 0 ? "Decrease" : "Increase", is_list ? "[" : "");
+	ARRAY_FOREACH(metric, &block->metrics) {
+		fputs(metric > block->metrics.items ? ", " : "", out);
+		write_quoted(out, *metric);
 	}
+	fputs(is_list ? "]" : "", out);
+	write_option(out, "test_env", wish->series.env, &is_open);
+	write_option(out, "way", wish->series.way, &is_open);
+	write_option(out, "drift", wish->is_drift ? "reset" : NULL, &is_open);
+	write_option(out, "up_to", has_ceiling ? ceiling : NULL, &is_open);
+	fputs(is_open ? "):" : ":", out);
+}
+
+static void write_block(FILE *out, const struct draft_block *block, bool fills_lines)
+{
+	size_t used = LINE_CHARS;
+
+	write_head(out, block);
+	ARRAY_FOREACH(name, &block->names) {
+		size_t width = strlen(*name) + strlen(is_plain(*name) ? " " : " ''");
+		bool breaks = !fills_lines || used + width > LINE_CHARS;
+		fputs(breaks ? "\n    " : " ", out);
+		used = (breaks ? strlen("   ") : used) + width;
+		if (is_plain(*name))
+			fputs(*name, out);
+		else
+			write_quoted(out, *name);
+	}
+	fputc('\n', out);
 }
 
 void allow_write(FILE *out, struct allow_wish *wishes, size_t count)
 {
-	array_sort(wishes, count, sizeof(*wishes), compare_wishes);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && compare_blocks(&wishes[first], &wishes[end]) == 0)
-			end++;
-		write_block(out, wishes + first, end - first);
-	}
+	AUTO_BLOCKS block_list blocks = { 0 };
+	size_t names = 0;
+
+	blocks_draft(&blocks, wishes, count);
+	ARRAY_FOREACH(block, &blocks)
+		names += block->names.count;
+	ARRAY_FOREACH(block, &blocks)
+		write_block(out, block, names > MOST_LISTED);
 }

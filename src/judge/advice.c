@@ -1,5 +1,5 @@
 /* advice.c: says what to do about a failure. It writes the allowance that would let the failing series pass,
- * and the explain command for the worst of them. */
+ * and the explain command for the worst of them, and recalls the causes that a gate has found. */
 #include <math.h>
 
 #include "judge/judging.h"
@@ -32,14 +32,40 @@ static bool may_fail_next_time(const struct judgement *judgement, const struct r
 	return found && needs_advice(found, allows_luck);
 }
 
+/* How many cases each test has, for each metric, way and env. */
+struct case_counts {
+	struct keyset keys;
+	ARRAY(size_t) counts;
+};
+
+static void case_counts_free(struct case_counts *cases)
+{
+	keyset_free(&cases->keys);
+	array_free(&cases->counts);
+}
+
+static size_t *count_of(struct case_counts *cases, const struct result *result)
+{
+	const struct series *series = &result->series;
+	AUTO_FREE char *key =
+		text_printf("%s\n%s\n%s\n%s", result->owner, series->metric, series->way, series->env);
+	size_t index;
+	if (keyset_add(&cases->keys, key, &index))
+		ARRAY_PUSH(&cases->counts, 0);
+	return &cases->counts.items[index];
+}
+
 /* A block names the way or the env only where there is a choice: a laptop's env would not serve in CI. */
 void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways, bool allows_luck)
 {
 	const struct series *first = &judgement->results.items[0].series;
 	bool several_ways = has_other_ways && !text_equal(first->way, DEFAULT_WAY), several_envs = false;
+	AUTO(case_counts_free) struct case_counts cases = { 0 };
 	ARRAY_FOREACH(result, &judgement->results) {
 		several_ways |= !text_equal(result->series.way, first->way);
 		several_envs |= !text_equal(result->series.env, first->env);
+		if (result->owner)
+			++*count_of(&cases, result);
 	}
 
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
@@ -52,7 +78,8 @@ void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways
 					     .change = change_of(result),
 					     .is_drift = result->drift,
 					     .is_rate = result->higher_is_better,
-					     .owner = result->owner };
+					     .owner = result->owner,
+					     .n_cases = result->owner ? *count_of(&cases, result) : 0 };
 		wish->series.way = several_ways ? wish->series.way : NULL;
 		wish->series.env = several_envs ? wish->series.env : NULL;
 	}
@@ -131,4 +158,15 @@ void judging_advise(struct judging *judging)
 	}
 	if (worth_explaining(worst))
 		advise_explain(judging, worst);
+}
+
+void judging_recall_causes(struct judging *judging)
+{
+	ARRAY_FOREACH(series, &judging->series) {
+		struct result *result = series->result;
+		if (result_can_be_allowed(result))
+			result->causes = causes_of(
+				conditions_text(series->comparison->actual.from.conditions),
+				result->series.metric, result->baseline_commit, &judging->judgement->arena);
+	}
 }

@@ -101,6 +101,7 @@ int judging_finish(struct judging *judging, struct diag *diag)
 	TRY(judging_apply_allowances(judging, diag));
 
 	judging_name_calls(judging);
+	judging_recall_causes(judging);
 	conclude(judging->judgement, &judging->revision);
 	TRY(judging_add_notices(judging, diag));
 	judging_advise(judging);

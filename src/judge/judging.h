@@ -198,3 +198,6 @@ void judging_advise(struct judging *judging);
  * way's.
  */
 void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways, bool allows_luck);
+
+/* Gives each result that has moved the causes that its run holds, if they were found against its baseline. */
+void judging_recall_causes(struct judging *judging);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "display/table.h"
-#include "report/digest.h"
+#include "report/outline.h"
 
 enum series_column {
 	COLUMN_VERDICT, /* first, so that no line of a CI log starts with a test's name */
@@ -17,6 +17,8 @@ enum series_column {
 	COLUMN_ACTUAL,
 	COLUMN_DEVIATION,
 	COLUMN_INTERVAL,
+	COLUMN_CAUSE,
+	COLUMN_OTHERS,
 	SERIES_COLUMNS,
 };
 
@@ -30,9 +32,18 @@ struct report_row {
 	char texts[SERIES_COLUMNS][HUMAN_TEXT_MAX];
 };
 
-/* Hides the columns in which all series would agree. */
-void columns_of_series(struct table_column columns[SERIES_COLUMNS], const struct digest *digest, bool bounds);
-void columns_fill_series(struct report_row *row, const struct digest *digest, const struct result *result);
+/* Hides the columns in which all rows would agree, and the bounds where causes or other metrics need the
+ * room.
+ */
+void columns_of_series(struct table_column columns[SERIES_COLUMNS], const struct outline *outline,
+		       bool bounds);
+void columns_fill_series(struct report_row *row, const struct outline *outline,
+			 const struct outline_entry *entry);
+
+/* What to call so many entries that a table leaves out: "tests that pass", "cases, of which 3 fail". Returns
+ * buffer. */
+char *columns_name_rest(char buffer[HUMAN_TEXT_MAX], const struct outline *outline, size_t count,
+			size_t failed);
 
 extern const struct table_column columns_of_metrics[METRIC_COLUMNS];
 void columns_fill_metric(struct report_row *row, const struct metric_summary *summary);

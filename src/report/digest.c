@@ -4,15 +4,9 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/keyset.h"
 #include "util/text.h"
-
-enum {
-	SMALL_SUITE = 30,
-	LARGEST_MOVES = 10
-};
 
 /* A regression comes before a failure to measure, and that before an improvement. */
 enum {
@@ -57,7 +51,7 @@ static bool shares_reason(const struct result *a, const struct result *b)
 	       text_equal(a->series.env, b->series.env);
 }
 
-static int compare_ranked(const void *left, const void *right)
+int digest_compare(const void *left, const void *right)
 {
 	const struct ranked *a = left;
 	const struct ranked *b = right;
@@ -93,6 +87,7 @@ static void add_to_summary(struct digest *digest, struct keyset *metrics, const 
 
 	struct metric_summary *summary = &digest->metrics.items[index];
 	summary->gated |= result->gated;
+	summary->has_left_window |= result_can_be_allowed(result);
 	summary->compared++;
 	summary->minimum = fmin(summary->minimum, deviation);
 	summary->maximum = fmax(summary->maximum, deviation);
@@ -154,6 +149,7 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		digest->ungated += result->verdict == VERDICT_UNCHANGED && !result->gated;
 		digest->allowed += result->allowed;
 		digest->has_pairs |= result->paired.pairs > 0;
+		digest->is_explained |= !result->pass && result->causes && result->causes->count > 0;
 		compare_names(digest, &judgement->results.items[0].series, &result->series);
 		add_to_summary(digest, &metrics, result);
 		add_distinct(&digest->counters, &counters, result->counter);
@@ -164,22 +160,9 @@ void digest_make(struct digest *digest, const struct judgement *judgement)
 		summary->geometric_mean =
 			summary->n_ratios ? expm1(summary->log_sum / summary->n_ratios) : NAN;
 	ARRAY_SORT(&digest->metrics, compare_metrics);
-	ARRAY_SORT(&digest->worst_first, compare_ranked);
+	ARRAY_SORT(&digest->worst_first, digest_compare);
 	add_notices(digest, true);
 	add_notices(digest, false);
-}
-
-size_t digest_worth_listing(const struct digest *digest, size_t most)
-{
-	size_t all = digest->worst_first.count;
-	if (all <= SMALL_SUITE)
-		return MIN(all, most);
-
-	/* Whoever runs compare has come for the moves. */
-	size_t moves = digest->judgement->expected_label ? most : LARGEST_MOVES;
-	size_t needing = digest->by_rank[RANK_FAILED] + digest->by_rank[RANK_NOTED];
-	size_t least = MIN(moves, all - digest->by_rank[RANK_STILL]);
-	return MIN(MAX(needing, least), most);
 }
 
 void digest_free(struct digest *digest)

@@ -27,6 +27,7 @@ struct ranked {
 struct metric_summary {
 	const char *metric;
 	bool gated;
+	bool has_left_window; /* some series of it has, or has drifted */
 	size_t compared;
 	double geometric_mean; /* of those with two positive values, or two zeros; NAN if there are none */
 	double minimum;
@@ -51,12 +52,13 @@ struct digest {
 	string_list baselines;                /* distinct commits or labels */
 	bool several_envs, several_ways, several_phases;
 	bool has_pairs;
+	bool is_explained; /* some failure names a cause, so explain need not be suggested */
 };
 
 void digest_make(struct digest *digest, const struct judgement *judgement);
 
-/* How many of worst_first a short table shows: all of a small suite, else what needs a look, up to most. */
-size_t digest_worth_listing(const struct digest *digest, size_t most);
+/* The order of worst_first. Each side is a struct ranked. */
+int digest_compare(const void *left, const void *right);
 
 /* Whether the verdict is one other than new, missing, unmeasured or inconclusive. */
 bool digest_is_compared(const struct result *result);

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "display/escape.h"
+#include "report/annotations.h"
 #include "report/markdown.h"
 #include "report/report.h"
-#include "report/wording.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -30,9 +30,18 @@ static bool has_room(const struct annotation_level *level)
 	return level->written < (level->wanted > MOST_A_LEVEL ? MOST_A_LEVEL - 1 : MOST_A_LEVEL);
 }
 
-static void start_annotation(struct annotation_level *level, const char *title)
+/* place may be NULL. */
+static void start_annotation(struct annotation_level *level, const char *title, const struct cause *place)
 {
-	fprintf(level->out, "::%s title=", level->name);
+	fprintf(level->out, "::%s ", level->name);
+	if (place) {
+		fputs("file=", level->out);
+		workflow_write_property(level->out, place->file);
+		fputc(',', level->out);
+	}
+	if (place && place->line)
+		fprintf(level->out, "line=%d,", place->line);
+	fputs("title=", level->out);
 	workflow_write_property(level->out, title);
 	fputs("::", level->out);
 	level->written++;
@@ -49,32 +58,23 @@ static void end_level(struct annotation_level *level)
 	size_t left = level->wanted - level->written;
 	if (left == 0)
 		return;
-	start_annotation(level, "perfward");
+	start_annotation(level, "perfward", NULL);
 	fprintf(level->out, "%s more: see the step summary\n", HUMAN_COUNT(left));
 }
 
-static void annotate_result(struct annotation_level *level, const struct result *result)
+/* The log shows the message without its title. The runner cuts a long message, so the causes come before the
+ * figures. */
+static void annotate(struct annotation_level *level, const struct outline_entry *entry,
+		     const struct cause *place)
 {
 	AUTO_WORDING struct wording wording = { 0 };
-	char change[HUMAN_TEXT_MAX];
+	annotation_add_lines(&wording, entry);
+	wording_add_details(&wording, entry->lead.result);
 
-	const char *name = wording_name(&wording, result);
-	wording_add_details(&wording, result);
-
-	/* The log shows the message without its title. */
-	start_annotation(level, name);
-	write_message(level, "", name);
-	write_message(level, " ", wording_change(change, result));
+	start_annotation(level, wording_name(&wording, entry->lead.result), place);
 	ARRAY_FOREACH(line, &wording.lines)
-		write_message(level, "%0A", *line);
+		write_message(level, line > wording.lines.items ? "%0A" : "", *line);
 	fputc('\n', level->out);
-}
-
-static void annotate_results(struct annotation_level *level, const struct digest *digest, enum rank rank)
-{
-	ARRAY_FOREACH(ranked, &digest->worst_first)
-		if (ranked->rank == rank && has_room(level))
-			annotate_result(level, ranked->result);
 }
 
 static void annotate_notices(struct annotation_level *level, const struct digest *digest, bool warnings)
@@ -84,7 +84,7 @@ static void annotate_notices(struct annotation_level *level, const struct digest
 	ARRAY_FOREACH(notice, &digest->judgement->notices) {
 		if (notice->warning != warnings || !has_room(level))
 			continue;
-		start_annotation(level, "perfward");
+		start_annotation(level, "perfward", NULL);
 		write_message(level, "", notice->text);
 		if (notice->hint)
 			write_message(level, "%0Ahint: ", notice->hint);
@@ -95,16 +95,25 @@ static void annotate_notices(struct annotation_level *level, const struct digest
 static void write_annotations(FILE *out, const struct digest *digest)
 {
 	char outcome[HUMAN_TEXT_MAX];
-	struct annotation_level errors = { out, "error", digest->by_rank[RANK_FAILED] };
+	AUTO_OUTLINE struct outline outline = { 0 };
+	AUTO_ANNOTATIONS annotation_list failures = { 0 };
+	outline_make(&outline, digest, 0, false);
+	annotations_make(&failures, &outline);
+
+	struct annotation_level errors = { out, "error", failures.count };
 	struct annotation_level warnings = { out, "warning" };
-	struct annotation_level notices = { out, "notice", digest->by_rank[RANK_NOTED] };
+	struct annotation_level notices = { out, "notice" };
+	for (size_t i = outline.failed; i < outline.needing; i++)
+		notices.wanted += !outline.entries.items[i].is_told;
 
 	if (!digest->judgement->pass && errors.wanted == 0) {
 		errors.wanted++;
-		start_annotation(&errors, "perfward");
+		start_annotation(&errors, "perfward", NULL);
 		fprintf(out, "%s\n", wording_outcome(outcome, digest));
 	}
-	annotate_results(&errors, digest, RANK_FAILED);
+	ARRAY_FOREACH(failure, &failures)
+		if (has_room(&errors))
+			annotate(&errors, &failure->entry, failure->place);
 	end_level(&errors);
 
 	annotate_notices(&warnings, digest, true);
@@ -114,12 +123,14 @@ static void write_annotations(FILE *out, const struct digest *digest)
 	const char *base = wording_base(&wording, digest);
 	if (base) {
 		notices.wanted++;
-		start_annotation(&notices, "perfward");
+		start_annotation(&notices, "perfward", NULL);
 		write_message(&notices, "", base);
 		fputc('\n', out);
 	}
 	annotate_notices(&notices, digest, false);
-	annotate_results(&notices, digest, RANK_NOTED);
+	for (size_t i = outline.failed; i < outline.needing; i++)
+		if (!outline.entries.items[i].is_told && has_room(&notices))
+			annotate(&notices, &outline.entries.items[i], NULL);
 	end_level(&notices);
 }
 

@@ -1,8 +1,8 @@
 /* junit.c: writes the JUnit report, with one test case for each series, in the form that both Jenkins and
  * GitLab read. */
 #include "display/escape.h"
+#include "report/paragraph.h"
 #include "report/report.h"
-#include "report/wording.h"
 #include "util/cleanup.h"
 #include "util/keyset.h"
 #include "util/text.h"
@@ -62,10 +62,10 @@ static void write_outcome(FILE *out, struct wording *wording, const struct resul
 	if (!result->pass) /* GitLab does not show the message */
 		fprintf(out, "The series %s.\n", change);
 
-	if (is_skipped(result))
-		wording_add_remarks(wording, result);
-	else
+	if (!is_skipped(result))
 		wording_add_details(wording, result);
+	paragraph_add_causes(wording, &pen_plain, result, true);
+	wording_add_remarks(wording, result);
 	ARRAY_FOREACH(line, &wording->lines)
 		write_line(out, "", *line);
 	fprintf(out, "</%s>\n", element);
@@ -75,11 +75,18 @@ static void write_case(FILE *out, struct case_names *names, const struct result 
 {
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *name = wording_name(&wording, result);
+	const struct cause *place = result->pass ? NULL : blame_placed(result);
 
 	fputs("    <testcase classname=\"" SUITE ".", out);
 	xml_write_text(out, result->series.test);
 	fputs("\" name=\"", out);
 	write_unique(out, names, name);
+	if (place) {
+		fputs("\" file=\"", out);
+		xml_write_text(out, place->file);
+	}
+	if (place && place->line)
+		fprintf(out, "\" line=\"%d", place->line);
 	if (result->pass && result->verdict == VERDICT_UNCHANGED && !result->flaky && !result->unsteady &&
 	    result->paired.pairs == 0 && !verbose) {
 		fputs("\" time=\"0\"/>\n", out);
@@ -116,13 +123,14 @@ static void write_suite_output(FILE *out, const struct digest *digest)
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *sides = wording_sides(&wording, digest);
 	const char *base = wording_base(&wording, digest);
+	const char *explain_command = wording_explain_command(digest);
 
 	write_line(out, "    <system-out>", sides);
 	if (base)
 		write_line(out, "", base);
 	write_notices(out, digest);
-	if (judgement->explain_command)
-		write_line(out, WORDING_EXPLAIN ": ", judgement->explain_command);
+	if (explain_command)
+		write_line(out, WORDING_EXPLAIN ": ", explain_command);
 	if (judgement->allowance) {
 		fputs(WORDING_ALLOWANCE ":\n\n", out);
 		xml_write_lines(out, judgement->allowance);

@@ -2,19 +2,20 @@
  * is taken back. Each part has a share of the room, so that a long one cannot crowd out the next. */
 #include "report/markdown.h"
 
+#include <stdint.h>
 #include <sys/param.h>
 
 #include "display/escape.h"
 #include "report/columns.h"
+#include "report/paragraph.h"
 #include "report/report.h"
-#include "report/wording.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
 /* Without --verbose. */
 enum {
 	MOST_ROWS = 100,
-	MOST_REMARKS = 20,
+	MOST_PARAGRAPHS = 10,
 	MOST_METRICS = 20,
 	MOST_NOTICES = 20
 };
@@ -24,10 +25,16 @@ enum {
 	RESERVE_BYTES = 1024
 };
 
+/* Of an allowance. */
+enum {
+	MOST_UNFOLDED_LINES = 12
+};
+
 struct markdown_draft {
 	struct text_buffer *text; /* where out writes to */
 	FILE *out;
 	const struct digest *digest;
+	const struct outline *outline;
 	bool verbose;
 	long room; /* for the whole */
 	long part_end;
@@ -92,65 +99,80 @@ static void write_heading(struct markdown_draft *draft)
 	fputs("\n\n", draft->out);
 }
 
-/* Writes up to count series from first on, and returns how many fitted. */
-static size_t write_rows(struct markdown_draft *draft, size_t first, size_t count, bool bounds)
+static bool is_in_main_table(const struct outline_entry *entry)
+{
+	return entry->has_row && entry->lead.rank <= RANK_NOTED;
+}
+
+/* Writes the rows of the main table, or else of the folded one, and returns how many fitted. */
+static size_t write_rows(struct markdown_draft *draft, bool is_main, size_t *ret_failed)
 {
 	struct table_column columns[SERIES_COLUMNS];
 	size_t shown = 0;
 
-	columns_of_series(columns, draft->digest, bounds);
-	for (; shown < count; shown++) {
+	columns_of_series(columns, draft->outline, is_main);
+	if (!is_main && draft->outline->failed == draft->outline->failed_rows)
+		columns[COLUMN_CAUSE].hidden = columns[COLUMN_OTHERS].hidden = true;
+
+	*ret_failed = 0;
+	ARRAY_FOREACH(entry, &draft->outline->entries) {
+		if (is_in_main_table(entry) != is_main)
+			continue;
 		struct report_row row;
 		if (shown == 0)
 			table_write_markdown_head(draft->out, columns, SERIES_COLUMNS);
-		columns_fill_series(&row, draft->digest,
-				    draft->digest->worst_first.items[first + shown].result);
+		columns_fill_series(&row, draft->outline, entry);
 		table_write_markdown_row(draft->out, columns, SERIES_COLUMNS, row.cells);
 		if (!keep(draft))
+			break;
+		*ret_failed += entry->lead.rank == RANK_FAILED;
+		if (++shown == MOST_ROWS && !draft->verbose)
 			break;
 	}
 	return shown;
 }
 
-static void write_remark(struct markdown_draft *draft, const struct result *result)
+static void write_main_table(struct markdown_draft *draft)
 {
+	const struct outline *outline = draft->outline;
+	char rest[HUMAN_TEXT_MAX];
+	size_t failed;
+
+	start_part(draft, 2);
+	size_t shown = write_rows(draft, true, &failed);
+	end_part(draft, shown, outline->needing,
+		 columns_name_rest(rest, outline, outline->needing - shown, outline->failed - failed));
+}
+
+/* Returns false if there is nothing to say. */
+static bool write_paragraph(struct markdown_draft *draft, const struct outline_entry *entry)
+{
+	static const struct pen pen = { markdown_write_text, markdown_write_code };
 	AUTO_WORDING struct wording wording = { 0 };
 	char change[HUMAN_TEXT_MAX];
 
-	wording_add_remarks(&wording, result);
+	paragraph_add(&wording, &pen, entry, draft->verbose);
 	if (wording.lines.count == 0)
-		return;
-	const char *name = wording_name(&wording, result);
+		return false;
 
 	fputs("- ", draft->out);
-	markdown_write_code(draft->out, name);
-	fprintf(draft->out, " %s\n", wording_change(change, result));
-	ARRAY_FOREACH(line, &wording.lines) {
-		fputs("  - ", draft->out);
-		markdown_write_text(draft->out, *line);
-		fputc('\n', draft->out);
-	}
+	markdown_write_code(draft->out, wording_name(&wording, entry->lead.result));
+	fprintf(draft->out, " %s\n", wording_change(change, entry->lead.result));
+	ARRAY_FOREACH(line, &wording.lines)
+		fprintf(draft->out, "  - %s\n", *line);
+	return true;
 }
 
-/* The series that fail or pass on a condition, then what there is to say of single series. */
-static void write_needing(struct markdown_draft *draft, size_t needing)
+static void write_paragraphs(struct markdown_draft *draft)
 {
-	size_t failed = draft->digest->by_rank[RANK_FAILED];
-
-	start_part(draft, 2);
-	size_t shown = write_rows(draft, 0, at_most(draft, needing, MOST_ROWS), true);
-	char what[HUMAN_TEXT_MAX] = "series that pass";
-	if (failed > shown)
-		snprintf(what, sizeof(what), "series, of which %s fail", HUMAN_COUNT(failed - shown));
-	end_part(draft, shown, needing, what);
+	size_t left = draft->verbose ? MOST_ROWS : MOST_PARAGRAPHS;
 
 	start_part(draft, 4);
 	long start = draft->kept;
-	size_t remarked = digest_worth_listing(draft->digest, draft->verbose ? MOST_ROWS : MOST_REMARKS);
-	for (size_t i = 0; i < remarked; i++) {
-		const struct ranked *ranked = &draft->digest->worst_first.items[i];
-		if (!ranked->repeats_reason)
-			write_remark(draft, ranked->result);
+	ARRAY_FOREACH(entry, &draft->outline->entries) {
+		if (left == 0 || entry->is_told || !(entry->has_row || entry->lead.rank == RANK_FAILED))
+			continue;
+		left -= write_paragraph(draft, entry);
 		keep(draft);
 	}
 	if (draft->kept > start)
@@ -180,73 +202,84 @@ static void write_notices(struct markdown_draft *draft)
 
 static void write_metrics(struct markdown_draft *draft)
 {
-	const struct digest *digest = draft->digest;
+	const struct outline *outline = draft->outline;
 	size_t shown = 0;
 
 	start_part(draft, 4);
-	for (; shown < at_most(draft, digest->metrics.count, MOST_METRICS); shown++) {
+	for (; shown < at_most(draft, outline->metrics.count, MOST_METRICS); shown++) {
 		struct report_row row;
 		if (shown == 0)
 			table_write_markdown_head(draft->out, columns_of_metrics, METRIC_COLUMNS);
-		columns_fill_metric(&row, &digest->metrics.items[shown]);
+		columns_fill_metric(&row, outline->metrics.items[shown]);
 		table_write_markdown_row(draft->out, columns_of_metrics, METRIC_COLUMNS, row.cells);
 		if (!keep(draft))
 			break;
 	}
-	end_part(draft, shown, digest->metrics.count, "metrics");
+	end_part(draft, shown, outline->metrics.count, "metrics");
+}
+
+static bool is_long(const char *block)
+{
+	size_t lines = 0;
+	for (; *block; block++)
+		lines += *block == '\n';
+	return lines > MOST_UNFOLDED_LINES;
 }
 
 static bool write_advice(struct markdown_draft *draft, const char *introduction, const char *block)
 {
+	bool folds = is_long(block);
+
 	start_part(draft, 1);
-	fprintf(draft->out, "%s:\n\n", introduction);
+	fprintf(draft->out, folds ? "<details><summary>%s</summary>\n\n" : "%s:\n\n", introduction);
 	markdown_write_block(draft->out, block);
-	fputc('\n', draft->out);
+	fputs(folds ? "\n</details>\n\n" : "\n", draft->out);
 	return keep(draft);
 }
 
 static void write_all_advice(struct markdown_draft *draft)
 {
 	const struct judgement *judgement = draft->digest->judgement;
+	const char *explain_command = wording_explain_command(draft->digest);
 
-	if (judgement->explain_command)
-		write_advice(draft, WORDING_EXPLAIN, judgement->explain_command);
+	if (explain_command)
+		write_advice(draft, WORDING_EXPLAIN, explain_command);
 	if (judgement->allowance && !write_advice(draft, WORDING_ALLOWANCE, judgement->allowance))
 		fputs("The allowance is too long to show here: `perfward accept` prints it.\n\n", draft->out);
 }
 
-static void write_others(struct markdown_draft *draft, size_t needing)
+static void write_folded_table(struct markdown_draft *draft)
 {
-	size_t others = draft->digest->worst_first.count - needing;
+	const struct outline *outline = draft->outline;
+	size_t others = 0, failed;
+	ARRAY_FOREACH(entry, &outline->entries)
+		others += !is_in_main_table(entry);
 	if (others == 0)
 		return;
 
-	fprintf(draft->out, "<details><summary>%s %sseries</summary>\n\n", HUMAN_COUNT(others),
-		needing > 0 ? "other " : "");
+	fprintf(draft->out, "<details><summary>%s %s%s</summary>\n\n", HUMAN_COUNT(others),
+		outline->needing > 0 ? "other " : "", outline_noun(outline, others));
 	start_part(draft, 1);
-	end_part(draft, write_rows(draft, needing, at_most(draft, others, MOST_ROWS), false), others,
-		 "series");
+	end_part(draft, write_rows(draft, false, &failed), others, outline_noun(outline, others));
 	fputs("</details>\n", draft->out);
-}
-
-static void write_draft(struct markdown_draft *draft)
-{
-	size_t needing = draft->digest->by_rank[RANK_FAILED] + draft->digest->by_rank[RANK_NOTED];
-
-	write_heading(draft);
-	write_needing(draft, needing);
-	write_notices(draft);
-	write_metrics(draft);
-	write_all_advice(draft);
-	write_others(draft, needing);
 }
 
 void markdown_write_report(FILE *out, const struct digest *digest, size_t most_bytes, bool verbose)
 {
+	AUTO_OUTLINE struct outline outline = { 0 };
+	outline_make(&outline, digest, verbose ? SIZE_MAX : MOST_ROWS, verbose);
+
 	AUTO_TEXT_BUFFER struct text_buffer text = { 0 };
-	struct markdown_draft draft = { &text, text_buffer_open(&text), digest, verbose,
-					.room = (long)most_bytes - RESERVE_BYTES };
-	write_draft(&draft);
+	struct markdown_draft draft = { &text,   text_buffer_open(&text),
+					digest,  &outline,
+					verbose, .room = (long)most_bytes - RESERVE_BYTES };
+	write_heading(&draft);
+	write_main_table(&draft);
+	write_paragraphs(&draft);
+	write_notices(&draft);
+	write_metrics(&draft);
+	write_all_advice(&draft);
+	write_folded_table(&draft);
 	fputs(text_buffer_flush(&text), out);
 }
 

@@ -12,7 +12,7 @@ struct digest;
 struct judgement;
 
 /* Each is a struct report_format report_NAME. The first is the default. */
-#define REPORT_FORMATS(X) X(text) X(json) X(markdown) X(junit) X(github)
+#define REPORT_FORMATS(X) X(text) X(json) X(markdown) X(junit) X(github) X(gitlab)
 
 /* "text|json|…" */
 #define REPORT_BAR_AND_NAME(name) "|" #name

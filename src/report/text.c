@@ -1,16 +1,18 @@
-/* text.c: writes the report for a terminal or a log: the failures in full, then the tables, the notices and
- * what to do next. The outcome comes last, where the eye rests. */
+/* text.c: writes the report for a terminal or a log: the worst failures in full, then the tables, the notices
+ * and what to do next. The outcome comes last, where the eye rests. */
+#include <stdint.h>
 #include <sys/param.h>
 
 #include "report/columns.h"
+#include "report/paragraph.h"
 #include "report/report.h"
-#include "report/wording.h"
 #include "util/term.h"
 #include "util/text.h"
 
 /* Without --verbose. */
 enum {
-	MOST_DETAILED = 10,
+	MOST_DETAILED = 5, /* paragraphs with figures */
+	MOST_PARAGRAPHS = 10,
 	MOST_ROWS = 50,
 	MOST_METRICS = 20,
 	MOST_NOTICES = 20
@@ -21,17 +23,12 @@ struct text_report {
 	const struct digest *digest;
 	bool colour;
 	bool verbose;
+	const struct outline *outline;
 };
 
 static size_t at_most(const struct text_report *report, size_t count, size_t most)
 {
 	return report->verbose ? count : MIN(count, most);
-}
-
-static size_t count_listed(const struct text_report *report)
-{
-	return report->verbose ? report->digest->worst_first.count
-			       : digest_worth_listing(report->digest, MOST_ROWS);
 }
 
 static void write_toned(const struct text_report *report, enum tone tone, const char *text)
@@ -59,21 +56,22 @@ static void end_part(const struct text_report *report, size_t shown, size_t all,
 		fputc('\n', report->out);
 }
 
-/* Returns false for a passing series of which there is nothing to say. */
-static bool write_result(const struct text_report *report, const struct result *result)
+/* Returns false if there is nothing to say. */
+static bool write_entry(const struct text_report *report, const struct outline_entry *entry, bool detailed)
 {
 	AUTO_WORDING struct wording wording = { 0 };
+	const struct result *result = entry->lead.result;
 	char change[HUMAN_TEXT_MAX];
 
 	const char *name = wording_name(&wording, result);
-	if (!result->pass && result->verdict != VERDICT_UNMEASURED &&
+	if (detailed && result->verdict != VERDICT_UNMEASURED &&
 	    (result->verdict != VERDICT_INCONCLUSIVE || result->paired.pairs > 0))
 		wording_add_figures(&wording, result);
 	size_t n_figures = wording.lines.count;
-	if (!result->pass)
+	if (detailed)
 		wording_add_basis(&wording, result);
 	size_t first_remark = wording.lines.count;
-	wording_add_remarks(&wording, result);
+	paragraph_add(&wording, &pen_plain, entry, report->verbose);
 	if (wording.lines.count == 0)
 		return false;
 
@@ -90,60 +88,60 @@ static bool write_result(const struct text_report *report, const struct result *
 	return true;
 }
 
-/* The failures in full, then the passing series of which there is something to say. */
-static void write_results(const struct text_report *report)
+/* The worst failures in full, then the other entries of which there is something to say. */
+static void write_paragraphs(const struct text_report *report)
 {
-	const struct digest *digest = report->digest;
-	size_t listed = count_listed(report);
-	size_t left = at_most(report, listed, MOST_DETAILED);
-
-	for (size_t i = 0; i < listed && left > 0; i++) {
-		const struct ranked *ranked = &digest->worst_first.items[i];
-		left -= !ranked->repeats_reason && write_result(report, ranked->result);
+	size_t written = 0;
+	ARRAY_FOREACH(entry, &report->outline->entries) {
+		bool fails = entry->lead.rank == RANK_FAILED;
+		if (written == MOST_PARAGRAPHS && !report->verbose)
+			break;
+		if (!entry->is_told && (fails || entry->has_row))
+			written += write_entry(report, entry,
+					       fails && (report->verbose || written < MOST_DETAILED));
 	}
 }
 
 static void write_series_table(const struct text_report *report)
 {
-	const struct digest *digest = report->digest;
-	size_t failed = digest->by_rank[RANK_FAILED];
-	size_t shown = count_listed(report);
+	const struct outline *outline = report->outline;
 	struct table_column columns[SERIES_COLUMNS];
 	AUTO_TABLE struct table table = { 0 };
+	char rest[HUMAN_TEXT_MAX];
 
-	/* The failures that got no paragraph need their bounds here. */
-	columns_of_series(columns, digest, report->verbose || failed > MOST_DETAILED);
+	/* The failures that got no figures need their bounds here. */
+	columns_of_series(columns, outline, report->verbose || outline->failed > MOST_DETAILED);
 	for (size_t i = 0; report->verbose && i < SERIES_COLUMNS; i++)
 		columns[i].most_chars = 0;
 
 	table_open(&table, report->out, columns, SERIES_COLUMNS);
-	for (size_t i = 0; i < shown; i++) {
+	ARRAY_FOREACH(entry, &outline->entries) {
+		if (!entry->has_row)
+			continue;
 		struct report_row row;
-		columns_fill_series(&row, digest, digest->worst_first.items[i].result);
+		columns_fill_series(&row, outline, entry);
 		table_add(&table, row.cells);
 	}
 	table_print(&table);
-
-	char what[HUMAN_TEXT_MAX] = "series that pass";
-	if (failed > shown)
-		snprintf(what, sizeof(what), "series, of which %s fail", HUMAN_COUNT(failed - shown));
-	end_part(report, shown, digest->worst_first.count, what);
+	end_part(report, outline->rows, outline->entries.count,
+		 columns_name_rest(rest, outline, outline->entries.count - outline->rows,
+				   outline->failed - outline->failed_rows));
 }
 
 static void write_metric_table(const struct text_report *report)
 {
-	const struct digest *digest = report->digest;
-	size_t shown = at_most(report, digest->metrics.count, MOST_METRICS);
+	const struct outline *outline = report->outline;
+	size_t shown = at_most(report, outline->metrics.count, MOST_METRICS);
 	AUTO_TABLE struct table table = { 0 };
 
 	table_open(&table, report->out, columns_of_metrics, METRIC_COLUMNS);
 	for (size_t i = 0; i < shown; i++) {
 		struct report_row row;
-		columns_fill_metric(&row, &digest->metrics.items[i]);
+		columns_fill_metric(&row, outline->metrics.items[i]);
 		table_add(&table, row.cells);
 	}
 	table_print(&table);
-	end_part(report, shown, digest->metrics.count, "metrics");
+	end_part(report, shown, outline->metrics.count, "metrics");
 }
 
 static void write_labelled(const struct text_report *report, enum tone tone, const char *label,
@@ -174,9 +172,10 @@ static void write_notices(const struct text_report *report)
 static void write_advice(const struct text_report *report)
 {
 	const struct judgement *judgement = report->digest->judgement;
+	const char *explain_command = wording_explain_command(report->digest);
 
-	if (judgement->explain_command) {
-		write_labelled(report, TONE_PLAIN, WORDING_EXPLAIN ": ", judgement->explain_command);
+	if (explain_command) {
+		write_labelled(report, TONE_PLAIN, WORDING_EXPLAIN ": ", explain_command);
 		fputc('\n', report->out);
 	}
 	if (judgement->allowance) {
@@ -210,9 +209,11 @@ static int text_write(FILE *out, const struct digest *digest, const struct repor
 		      struct diag *diag)
 {
 	(void)diag;
-	struct text_report report = { out, digest, term_wants_colour(out), options->verbose };
+	AUTO_OUTLINE struct outline outline = { 0 };
+	outline_make(&outline, digest, options->verbose ? SIZE_MAX : MOST_ROWS, options->verbose);
+	struct text_report report = { out, digest, term_wants_colour(out), options->verbose, &outline };
 
-	write_results(&report);
+	write_paragraphs(&report);
 	write_series_table(&report);
 	write_metric_table(&report);
 	write_notices(&report);

@@ -33,19 +33,25 @@ void wording_free(struct wording *wording)
 	arena_free(&wording->arena);
 }
 
-const char *wording_name(struct wording *wording, const struct result *result)
+const char *wording_test(struct wording *wording, const struct result *result)
 {
 	const struct series *series = &result->series;
 	bool usual_way = text_equal(series->way, DEFAULT_WAY);
 
 	if (!text_equal(series->env, DEFAULT_ENV))
-		return arena_printf(&wording->arena, "%s (%s%son %s): %s", series->test,
-				    usual_way ? "" : series->way, usual_way ? "" : ", ", series->env,
-				    series->metric);
-	if (!usual_way)
-		return arena_printf(&wording->arena, "%s (%s): %s", series->test, series->way,
-				    series->metric);
-	return arena_printf(&wording->arena, "%s: %s", series->test, series->metric);
+		return arena_printf(&wording->arena, "%s (%s%son %s)", series->test,
+				    usual_way ? "" : series->way, usual_way ? "" : ", ", series->env);
+	return usual_way ? series->test : arena_printf(&wording->arena, "%s (%s)", series->test, series->way);
+}
+
+const char *wording_metric(const struct result *result)
+{
+	return text_after_prefix(result->series.metric, PHASE_RUN "/") ?: result->series.metric;
+}
+
+const char *wording_name(struct wording *wording, const struct result *result)
+{
+	return arena_printf(&wording->arena, "%s: %s", wording_test(wording, result), result->series.metric);
 }
 
 char *wording_interval(char buffer[HUMAN_TEXT_MAX], const struct result *result)
@@ -100,6 +106,15 @@ char *wording_change(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 		snprintf(buffer, HUMAN_TEXT_MAX, "%s from zero", change);
 	else
 		snprintf(buffer, HUMAN_TEXT_MAX, "%s by %s", change, PERCENT(deviation) + strlen("+"));
+	return buffer;
+}
+
+char *wording_move(char buffer[HUMAN_TEXT_MAX], const struct result *result)
+{
+	if (result_is_outside_window(result) && !isnan(result_deviation(result)))
+		return human_percent(buffer, result_deviation(result));
+	snprintf(buffer, HUMAN_TEXT_MAX, "%s",
+		 result->verdict == VERDICT_UNCHANGED ? "unsteady" : verdict_words[result->verdict].totals);
 	return buffer;
 }
 
@@ -261,7 +276,16 @@ static void add_calls(struct wording *wording, struct grown_calls calls)
 		ADD(wording, "and %zu more, which --format json lists", calls.count - MOST_CALLS);
 }
 
-void wording_add_remarks(struct wording *wording, const struct result *result)
+static void add_overruling(struct wording *wording, const struct result *result)
+{
+	if (result->overruled && metric_is_cost(result->series.metric))
+		ADD(wording, "it passes, because the test's instructions fell by enough to pay for it: "
+			     "work has moved from loops into bulk copies");
+	else if (result->overruled)
+		ADD(wording, "it passes, because paired timing shows that the test is not slower");
+}
+
+void wording_add_reasons(struct wording *wording, const struct result *result)
 {
 	add_calls(wording, result->calls);
 	if (result->higher_is_better && !result->pass && result_can_be_allowed(result))
@@ -270,6 +294,16 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 		string_list_add(&wording->lines, result->why);
 	if (result->allowed_by)
 		ADD(wording, "allowed by %s", result->allowed_by);
+	if (result->unsteady)
+		add_unsteady(wording, result);
+	add_overruling(wording, result);
+	if (result->drift)
+		add_drift(wording, result->drift);
+}
+
+void wording_add_remarks(struct wording *wording, const struct result *result)
+{
+	wording_add_reasons(wording, result);
 	if (result->former_name && !result->pass)
 		ADD(wording, "its baseline has the test's former name, '%s'", result->former_name);
 	if (result->command && !result->pass) {
@@ -279,23 +313,14 @@ void wording_add_remarks(struct wording *wording, const struct result *result)
 	if (result->differences.count > 0 && !result->pass)
 		ADD(wording, "the conditions changed: %s",
 		    differences_describe(result->differences, &wording->arena));
-	if (result->unsteady)
-		add_unsteady(wording, result);
-	else if (result->flaky)
+	if (!result->unsteady && result->flaky)
 		ADD(wording, "flaky: %d measurements fell on both sides of a bound", result->attempts);
-	else if (result->attempts > 1)
+	else if (!result->unsteady && result->attempts > 1)
 		ADD(wording, "measured %d times", result->attempts);
 	if (result->paired.pairs > 0 && result->verdict != VERDICT_UNCHANGED)
 		add_pairs(wording, &result->paired);
-	if (result->overruled && metric_is_cost(result->series.metric))
-		ADD(wording, "it passes, because the test's instructions fell by enough to pay for it: "
-			     "work has moved from loops into bulk copies");
-	else if (result->overruled)
-		ADD(wording, "it passes, because paired timing shows that the test is not slower");
 	if (result->learned)
 		add_learned(wording, result->learned);
-	if (result->drift)
-		add_drift(wording, result->drift);
 }
 
 void wording_add_details(struct wording *wording, const struct result *result)
@@ -305,7 +330,6 @@ void wording_add_details(struct wording *wording, const struct result *result)
 		ADD(wording, "%-12s %s", "95% interval",
 		    wording_interval((char[HUMAN_TEXT_MAX]){ 0 }, result));
 	wording_add_basis(wording, result);
-	wording_add_remarks(wording, result);
 }
 
 char *wording_outcome(char buffer[HUMAN_TEXT_MAX], const struct digest *digest)
@@ -410,4 +434,9 @@ const char *wording_base(struct wording *wording, const struct digest *digest)
 		return arena_printf(&wording->arena, "There is no base: %s.", judgement->base_why);
 	return arena_printf(&wording->arena, "The base is %.*s, %s.", SHORT(judgement->base),
 			    judgement->base_why);
+}
+
+const char *wording_explain_command(const struct digest *digest)
+{
+	return digest->is_explained ? NULL : digest->judgement->explain_command;
 }

@@ -1,4 +1,4 @@
-"""The five report formats, read back as a person, a program or a CI service would."""
+"""The report formats, read back as a person, a program or a CI service would."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 from histories import load, row
 from support import PATIENCE_S, ROOT, needs
 
-FORMATS = ["text", "json", "markdown", "junit", "github"]
+FORMATS = ["text", "json", "markdown", "junit", "github", "gitlab"]
 SCHEMA = json.loads((ROOT / "schema/check.schema.json").read_text())
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -118,7 +118,7 @@ def test_a_terminal_gets_colour_but_not_in_the_allowance(regressed, env, coloure
 
 
 def test_text_stays_short_until_asked_for_everything(large):
-    figures, allowance = report(large, "text").split("Metric Increase")
+    figures, allowance = report(large, "text").split("Metric Increase", 1)
     assert len(figures.splitlines()) < 160
     assert "4,950 more series, of which 4,950 fail" in figures
     assert figures.startswith("FAIL suite/a-rather-long-name-4999:")
@@ -209,7 +209,13 @@ def test_a_summary_that_cannot_be_written_is_an_error(regressed):
 
 @pytest.mark.parametrize(
     ("name", "sign"),
-    [("json", '"pass": false'), ("markdown", "❌"), ("junit", "<error "), ("github", "::error ")],
+    [
+        ("json", '"pass": false'),
+        ("markdown", "❌"),
+        ("junit", "<error "),
+        ("github", "::error "),
+        ("gitlab", "nothing was measured"),
+    ],
 )
 def test_no_report_is_green_when_nothing_was_measured(repo, name, sign):
     repo.record({"a": 1})
@@ -221,7 +227,7 @@ def test_no_report_is_green_when_nothing_was_measured(repo, name, sign):
 def test_every_format_renders_compare(regressed, name):
     out = regressed.perfward("compare", "--format", name, "--window", "2%", "HEAD~", "HEAD", status=1).stdout
     assert "parse" in out
-    assert ("1200000" if name == "json" else "1,200,000") in out
+    assert {"json": "1200000", "gitlab": "20.00%"}.get(name, "1,200,000") in out
     if name == "json":
         jsonschema.validate(json.loads(out), SCHEMA)
 
