@@ -59,3 +59,6 @@ subdir('tests')
 foreach name : ['learned', 'pairing', 'report']
   executable('bench-' + name, 'bench' / name + '.c', dependencies: core)
 endforeach
+
+# It stands beside perfward, and so finds the exact counter's tool as that does.
+executable('print-attribution', 'tests/e2e/print_attribution.c', dependencies: core)

@@ -32,7 +32,8 @@ rooms = {
     'config', 'keys', 'parse', 'project', 'sections', 'starter', 'values',
   ],
   'counter': [
-    'cachegrind', 'counter', 'encoding', 'events', 'exact', 'exact_costs', 'exact_gaps',
+    'attribution', 'cachegrind', 'counter', 'encoding', 'events', 'exact', 'exact_attribution',
+    'exact_costs', 'exact_gaps',
     'mappings', 'native', 'none', 'perf',
     'perf_counts', 'raw_events', 'valgrind',
   ],

@@ -17,7 +17,9 @@ enum attributed {
 	N_ATTRIBUTED,
 };
 
-/* A file that was mapped as code, or the code that one process made as it ran. */
+/* A file that was mapped as code, or the code that one process made as it ran. One with neither a path nor a
+ * pid holds what the counter has reported and the tool could not place, which may be negative: the costs of a
+ * lost process, and a little of one that was killed, or that ran while another switched counting. */
 struct code_object {
 	const char *path; /* absolute; NULL for code of no file */
 	int pid;          /* for code of no file, the process; else 0 */

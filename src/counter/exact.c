@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "counter/exact_attribution.h"
 #include "counter/exact_costs.h"
 #include "counter/exact_gaps.h"
 #include "counter/valgrind.h"
@@ -24,6 +25,7 @@ struct exact {
 	struct tally total_at_on;
 	bool has_split;
 	struct gap_watch gaps;
+	struct attributing attributing;
 
 	/* Of the stretches that have ended since the last split. */
 	struct tally counted;
@@ -68,6 +70,7 @@ static void exact_close(struct counter *counter)
 {
 	struct exact *exact = (struct exact *)counter;
 
+	attributing_close(&exact->attributing);
 	valgrind_ledger_close(&exact->handoff);
 	free(exact->tool);
 	free(exact);
@@ -102,6 +105,9 @@ static int exact_open(const struct counter_request *request, struct counter **re
 	exact->handoff.ledger->steady.parts = request->steady;
 	exact->handoff.ledger->costs.is_wanted = exact->has_costs = request->costs != 0;
 	describe_channel(request, &exact->handoff.ledger->channel);
+	if (request->attribution)
+		TRY(attributing_open(&exact->attributing, request->attribution, exact->handoff.ledger, diag));
+	exact->counter.attribution = exact->attributing.folder;
 	*ret = TAKE(counter);
 	return 0;
 }
@@ -173,20 +179,28 @@ static int exact_toggle(struct counter *counter, bool on, struct diag *diag)
 {
 	struct exact *exact = (struct exact *)counter;
 	struct ledger_mark *mark = &exact->handoff.ledger->channel.marks[on];
+
+	attributing_switch(&exact->attributing, on);
 	bool is_marked = __atomic_exchange_n(&mark->fresh, 0, __ATOMIC_SEQ_CST);
 
 	/* A process that has left a mark has told the others itself. But if it has not waited for the answers
 	 * to its earlier lines, we may have switched off again since. */
 	if (!is_marked || (on && exact->has_split))
 		costs_switch(&exact->handoff.ledger->costs, on);
-	return switch_to(exact, on, is_marked ? mark : NULL, diag);
+
+	int result = switch_to(exact, on, is_marked ? mark : NULL, diag);
+	if (on && is_marked)
+		attributing_release(&exact->attributing);
+	return result;
 }
 
 static void exact_choose(struct counter *counter, unsigned case_number, bool is_wanted)
 {
 	struct exact *exact = (struct exact *)counter;
 
-	(void)is_wanted;
+	/* Without regions, the command was counted as a whole only until it spoke of cases. */
+	attributing_choose(&exact->attributing, case_number, is_wanted,
+			   !exact->has_split && !exact->handoff.ledger->channel.knows_regions);
 	exact->has_split = true;
 	exact->handoff.ledger->costs.case_number = case_number;
 }
@@ -223,6 +237,7 @@ static void take_counts(struct exact *exact, bool minds_any_gap, struct count *c
 		exact_costs_read(&exact->counted, &ledger->costs, counts + 1, arena);
 		counter->syscalls = exact_costs_name_syscalls(&exact->counted, arena);
 	}
+	attributing_add(&exact->attributing, &exact->counted);
 	exact->counted = (struct tally){ 0 };
 	exact->has_stretch = exact->has_gap = false;
 }
@@ -236,9 +251,12 @@ static int exact_split(struct counter *counter, struct count *counts, struct are
 
 static int exact_read(struct counter *counter, struct count *counts, struct arena *arena, struct diag *diag)
 {
-	TRY(switch_to((struct exact *)counter, false, NULL, diag));
-	take_counts((struct exact *)counter, true, counts, arena);
-	return 0;
+	struct exact *exact = (struct exact *)counter;
+
+	attributing_switch(&exact->attributing, false);
+	TRY(switch_to(exact, false, NULL, diag));
+	take_counts(exact, true, counts, arena);
+	return attributing_finish(&exact->attributing, diag);
 }
 
 /* The command could have scribbled on the list, and a process that was killed may have left a hole in it. */

@@ -22,6 +22,7 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 		.regions = plan->region,
 		.cases = plan->cases,
 		.listener = text_equal(plan->profiled_test, plan->name) ? plan->listener : NULL,
+		.attribution = plan->attribution,
 		.perf = plan->perf,
 		.started_ns = plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
 					       : clock_read_ns(CLOCK_REALTIME),

@@ -27,6 +27,7 @@ static void leave_mark(struct ledger *ledger, Bool on)
 	mark->slot = slot_handoff.slot;
 	costs_mark_region_edge(mark);
 	costs_switch(&ledger->costs, on);
+	attribution_switch(on);
 	__atomic_store_n(&mark->fresh, 1, __ATOMIC_SEQ_CST);
 }
 

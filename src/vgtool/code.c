@@ -81,6 +81,7 @@ void code_note_opened(Int fd, UWord flags)
 static void protection_changed(Addr start, SizeT size, Bool readable, Bool writable, Bool executable)
 {
 	(void)readable;
+	attribution_note_range(start, size);
 	if (!executable)
 		tuned_discard(start, size);
 	else if (writable)
@@ -91,6 +92,7 @@ static void unmapped(Addr start, SizeT size)
 {
 	tuned_discard(start, size);
 	hooks_forget(start, size);
+	attribution_note_range(start, size);
 }
 
 static void mapped(Addr start, SizeT size, Bool readable, Bool writable, Bool executable, ULong debug_info)

@@ -42,6 +42,14 @@ enum {
 };
 #endif
 
+/* Where the code begins that cpu_may_switch_stack() looks through. */
+static inline Addr cpu_code_before(Addr jump)
+{
+	const SizeT bytes = 64;
+
+	return client_can_read(jump - bytes, bytes) ? jump - bytes : VG_PGROUNDDN(jump);
+}
+
 /* From within a block: makes the thread give up Valgrind's lock at the next chance. */
 static inline void guest_end_timeslice(ThreadId tid)
 {
@@ -62,6 +70,12 @@ Bool cpu_restarts_itself(Addr instruction);
 
 /* If the instruction moves or fills a whole stretch of memory, the bytes of one round of it; else 0. */
 UInt cpu_bytes_copied(Addr instruction);
+
+/* For an instruction that VEX takes for a call: whether it is one. */
+Bool cpu_is_call(Addr instruction);
+
+/* Whether the code just before this indirect jump seems to load the stack pointer. */
+Bool cpu_may_switch_stack(Addr jump);
 
 /* Where a function that is just beginning will return to. */
 IRExpr *cpu_return_address(IRExpr *stack);

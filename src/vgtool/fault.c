@@ -58,10 +58,13 @@ static void on_fault(Int signal, vki_siginfo_t *info, struct vki_ucontext *conte
 
 	guest_set(tid, GUEST_PC, position & ((1UL << UNCOUNTED_SHIFT) - 1));
 	slot_page[0] += uncounted;
+
+	UInt attributed = attribution_begin_fault(VG_(get_IP)(tid));
 	fault_deliver(signal, info, context);
 
 	/* The stack has grown. The block goes on, and counts for itself. */
 	slot_page[0] -= uncounted;
+	attribution_end_fault(attributed);
 	guest_set(tid, GUEST_PC, position);
 }
 

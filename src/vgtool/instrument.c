@@ -61,9 +61,11 @@ void instrument_leave_if(IRSB *out, IRDirty *call, IRJumpKind kind, IRConst *tar
 	addStmtToIRSB(out, IRStmt_Exit(leaves, kind, target, GUEST_PC));
 }
 
-static void count_for_exit(struct block_walk *walk, IRJumpKind kind, const IRConst *target)
+static void count_for_exit(struct block_walk *walk, IRExpr *guard, IRJumpKind kind, const IRConst *target)
 {
 	Int instructions = completes(walk, kind, target) ? walk->through : walk->before;
+
+	attribution_add_exit(walk->out, guard, instructions);
 	if (instructions == walk->added)
 		return;
 
@@ -88,7 +90,7 @@ static void end_instruction(struct block_walk *walk, const IRConst *target)
 {
 	if (costs_ledger && walk->end != walk->address &&
 	    (!cpu_restarts_itself(walk->address) || (target && target->Ico.U64 == walk->address)))
-		observe_copy(walk->out, cpu_bytes_copied(walk->address));
+		observe_copy(walk->out, walk->address);
 }
 
 static void begin_instruction(struct block_walk *walk, Addr address, UInt length)
@@ -140,7 +142,8 @@ static void copy_statement(struct block_walk *walk, IRStmt *statement)
 		mark_position(walk);
 		break;
 	case Ist_Exit:
-		count_for_exit(walk, statement->Ist.Exit.jk, statement->Ist.Exit.dst);
+		count_for_exit(walk, statement->Ist.Exit.guard, statement->Ist.Exit.jk,
+			       statement->Ist.Exit.dst);
 		break;
 	default:
 		break;
@@ -164,9 +167,10 @@ static void finish_block(struct block_walk *walk)
 	const IRConst *target = out->next->tag == Iex_Const ? out->next->Iex.Const.con : NULL;
 
 	end_instruction(walk, target);
-	count_for_exit(walk, out->jumpkind, target);
+	count_for_exit(walk, NULL, out->jumpkind, target);
 	if (out->jumpkind == Ijk_Ret)
 		observe_return(out);
+	attribution_end_block(out, walk->address, walk->end);
 
 	/* As on a real CPU, RUNNING_ON_VALGRIND and its kin do nothing. */
 	if (out->jumpkind == Ijk_ClientReq)
@@ -196,6 +200,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
 		return tuned;
 
 	struct block_walk walk = { .out = instrument_new_block(in) };
+	attribution_begin_block(walk.out, in);
 	for (Int i = 0; i < in->stmts_used; i++)
 		copy_statement(&walk, in->stmts[i]);
 	finish_block(&walk);

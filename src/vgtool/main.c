@@ -9,12 +9,14 @@ static void in_new_thread(ThreadId tid)
 	seccomp_start_thread(tid);
 	steady_start_thread(tid);
 	costs_start_thread(tid);
+	attribution_start_thread(tid);
 	tuned_start_thread(tid);
 }
 
 static void before_running(ThreadId tid, ULong blocks_so_far)
 {
 	(void)blocks_so_far;
+	attribution_resume(tid);
 	signals_complete_frame(tid);
 	cpu_resume(tid);
 	heap_resume(tid);
@@ -24,6 +26,7 @@ static void in_forked_child(ThreadId tid)
 {
 	slot_claim_after_fork(tid);
 	steady_after_fork(tid);
+	attribution_after_fork();
 	exec_expect_tracer(False);
 }
 
@@ -66,6 +69,7 @@ static void before_options(void)
 	cpu_start();
 	steady_start();
 	costs_start();
+	attribution_start();
 	tuned_start();
 }
 

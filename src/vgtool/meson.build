@@ -23,6 +23,7 @@ if not valgrind.found()
   subdir_done()
 endif
 
+subdir('attribution')
 subdir('costs')
 subdir('steady')
 
@@ -89,18 +90,23 @@ core_sources = files(
   'channel.c',
   'code.c', 'descriptors.c', 'exec.c', 'fault.c', 'files.c', 'instrument.c', 'limits.c', 'main.c', 'memory.c',
   'quiet.c', 'seccomp.c', 'self.c', 'signals.c', 'slot.c', 'startup.c', 'stop.c', 'syscalls.c', 'translate.c',
-  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + costs_sources + steady_sources
+  'unknown.c', 'vfork.c', cpu / 'cpu.c') + handoff_sources + attribution_sources + costs_sources + steady_sources
 if cpu == 'arm64'
   core_sources += files('arm64/floats.c')
 endif
-heap_objects = static_library('heap', heap_sources, c_args: tool_build['c_args'] + '-mgeneral-regs-only', pic: false,
-  include_directories: tool_build['include_directories'], override_options: plain_build).extract_objects(heap_sources)
-core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', objects: heap_objects, kwargs: tool_build)
+
+# The tuned part calls these in the middle of the program's code, with its vector registers and its direction flag.
+frugal_sources = heap_sources + tracking_sources
+frugal_args = ['-mgeneral-regs-only'] + cc.get_supported_arguments('-mstringop-strategy=unrolled_loop')
+frugal_objects = static_library('frugal', frugal_sources, c_args: tool_build['c_args'] + frugal_args, pic: false,
+  include_directories: tool_build['include_directories'], override_options: plain_build).extract_objects(frugal_sources)
+core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', objects: frugal_objects, kwargs: tool_build)
 tools = {'core': core_tool}
 if cpu == 'amd64'
   tools += {'tuned': executable(tool_name + '-tuned',
-    'amd64/cache.c', 'amd64/copy.c', 'amd64/decode.c', 'amd64/emit.c', 'amd64/observe.c', 'amd64/run.c',
-    objects: [core_tool.extract_objects(core_sources), heap_objects], kwargs: tool_build)}
+    'amd64/attribute.c', 'amd64/cache.c', 'amd64/copy.c', 'amd64/decode.c', 'amd64/emit.c', 'amd64/observe.c',
+    'amd64/run.c',
+    objects: [core_tool.extract_objects(core_sources), frugal_objects], kwargs: tool_build)}
 endif
 
 subdir('check')

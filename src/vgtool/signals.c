@@ -8,6 +8,7 @@ enum {
 };
 
 static Bool has_new_frame[MAX_THREADS];
+static Addr interrupted[MAX_THREADS]; /* the instruction before which the new frame's signal came */
 static Addr returned_stack;
 
 /* The stack pointer of the call that has let a signal go first. It does so once, or a quick timer would keep
@@ -41,6 +42,7 @@ UWord signals_come_first(void)
 	waiting_calls[tid] = VG_(get_SP)(tid);
 	guest_end_timeslice(tid);
 	slot_page[0]--; /* The block has counted the call already, and will do so again. */
+	attribution_take_back(1);
 	return True;
 }
 
@@ -50,6 +52,7 @@ void signals_complete_frame(ThreadId tid)
 	if (!has_new_frame[tid])
 		return;
 	has_new_frame[tid] = False;
+	attribution_enter_handler(tid, interrupted[tid]);
 
 	vki_siginfo_t *info = raw_pointer(guest_get(tid, GUEST_SIGNAL_INFO));
 	if (!client_can_write((Addr)info, sizeof(*info)))
@@ -70,6 +73,7 @@ void signals_before_delivery(ThreadId tid, Int signal, Bool on_other_stack)
 		memory_grow_stack(tid, VG_(get_SP)(tid) - FRAME_BYTES_AT_MOST);
 	signals_complete_frame(tid);
 	has_new_frame[tid] = True;
+	interrupted[tid] = VG_(get_IP)(tid);
 }
 
 void signals_before_return(ThreadId tid)

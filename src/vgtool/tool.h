@@ -3,6 +3,7 @@
  * fault), and the rest hide from the program that it runs under Valgrind. */
 #pragma once
 
+#include "vgtool/attribution/attribution.h"
 #include "vgtool/costs/costs.h"
 #include "vgtool/cpu.h"
 #include "vgtool/handoff/handoff.h"

@@ -227,18 +227,32 @@ void cache_add_position(Addr address, Int uncounted, UInt borrowed)
 	positions[n_positions++] = (struct position){ address, code, (Char)uncounted, borrowed };
 }
 
-Bool cache_find_position(Addr code, struct position *ret)
+static const struct position *position_before(Addr code)
 {
 	UInt low = 0, high = n_positions;
 
-	if (code < (Addr)cache.hot || code >= (Addr)cache_hot)
-		return False;
 	while (high - low > 1) {
 		UInt middle = (low + high) / 2;
 		*(positions[middle].code <= code ? &low : &high) = middle;
 	}
+	return &positions[low];
+}
 
-	*ret = positions[low];
+Addr cache_block_at(Addr code)
+{
+	const struct position *position = position_before(code);
+
+	while (position->uncounted > 0)
+		position--;
+	return position->address;
+}
+
+Bool cache_find_position(Addr code, struct position *ret)
+{
+	if (code < (Addr)cache.hot || code >= (Addr)cache_hot)
+		return False;
+
+	*ret = *position_before(code);
 	while (ret->borrowed == NOT_BORROWED && ret->code < code) {
 		UInt length = decode(raw_pointer(ret->code)).length;
 		ret->code += length;

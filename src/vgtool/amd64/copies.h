@@ -26,7 +26,8 @@ enum exit_reason {
 /* A way out of the copies. It lies behind the stub of code that takes it. */
 struct __attribute__((packed)) exit {
 	Addr target;     /* where the program goes on */
-	UInt jump_end;   /* of the jump to the stub, which can be aimed at the target's copy */
+	UInt jump_end;   /* of the jump to the stub, which can be aimed at the target's copy; for the
+			  * last two reasons, the place in the copy that was left */
 	UChar reason;    /* enum exit_reason */
 	UChar uncounted; /* instructions that have run, and are not yet in the count */
 };
@@ -70,6 +71,9 @@ void cache_start(void);
 void cache_add_position(Addr address, Int uncounted, UInt borrowed);
 Bool cache_find_position(Addr code, struct position *ret);
 
+/* The address of the block in whose copy this place is, which must come before the addition to the count. */
+Addr cache_block_at(Addr code);
+
 /* Gives the copy at which the program goes on after this exit, and spares it the exit the next time. Gives
  * NULL if the instruction there is left to the core. */
 const UChar *cache_follow(struct exit exit);
@@ -104,6 +108,25 @@ void copy_landing(Addr address, const UChar *other);
 
 /* observe.c: writes what the copies do for the costs, or nothing if those are not wanted. */
 
+/* Writes a call of a routine on a small stack, from which it takes its argument. Meanwhile the program's
+ * stack pointer is in the variable. */
+void observe_emit_call(UChar **place, void (*routine)(void), UInt argument);
+extern Addr observe_stack_pointer;
+
+/* For a routine that calls a C function. After the first macro, R8 has the program's stack pointer, RAX is at
+ * 72(%rsp) and the argument at 88(%rsp). The second macro returns. */
+#define OBSERVE_MACROS                                                                                       \
+	".macro save_program\n"                                                                              \
+	"	push %rax; push %rcx; push %rdx; push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11\n" \
+	"	lahf; seto %al; push %rax\n"                                                                       \
+	"	mov observe_stack_pointer, %r8\n"                                                                  \
+	".endm\n"                                                                                            \
+	".macro restore_program\n"                                                                           \
+	"	pop %rax; add $127, %al; sahf\n"                                                                   \
+	"	pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi; pop %rdx; pop %rcx; pop %rax\n"          \
+	"	ret\n"                                                                                             \
+	".endm\n"
+
 /* This goes before all else in the copy of a block. */
 void observe_copy_entry(Addr address);
 
@@ -113,16 +136,32 @@ void observe_end_return(UChar *test_end);
 
 /* Only if costs are wanted, this goes before an instruction and counts all that it is to copy. Returns
  * whether it has written anything. */
-Bool observe_string(const UChar *code, Bool has_short_address);
+Bool observe_string(Addr address, const UChar *code, Bool has_short_address);
 
 /* Takes back what the instruction had not yet copied when it faulted. */
-void observe_fault(const UChar *code, UWord rounds_left);
+void observe_fault(Addr address, const UChar *code, UWord rounds_left);
+
+/* attribute.c: writes what the copies do for attribution. Call these only if that is wanted. */
+
+/* This goes where the copy adds to the count, and changes the flags. */
+void attribute_block(const struct block *block);
+
+/* This follows a call, a return or an indirect jump once that can no longer fault. The target is that of a
+ * direct call; any other is in run_scratch. */
+void attribute_transfer(enum instruction_kind kind, Addr address, Addr end, Addr target);
+
+/* A block was left at this place in its copy, where the count was so far behind. */
+void attribute_unfinished(Addr code, Int uncounted);
 
 /* emit.c: writes single instructions and stubs at the cache's two places. */
 
 enum {
 	JUMP_BYTES = 5,
 	JUMP_OPCODE = 0xe9,
+	BRANCH_OPCODE = 0x80, /* after ESCAPE, with the condition added */
+	IF_EQUAL = 4,
+	IF_UNEQUAL = 5,
+	IF_NEGATIVE = 8,
 };
 
 static inline void emit_bytes(UChar **place, const void *bytes, SizeT size)
@@ -149,6 +188,7 @@ void emit_give_back(UChar **place, UInt reg);
 void emit_distance(UChar **place, const UChar *target);
 void emit_aim(UChar *jump_end, const UChar *target);
 void emit_jump(UChar **place, const UChar *target);
+void emit_branch(UChar **place, UInt condition, const UChar *target);
 
 /* Writes a cold stub that leaves the copies by this exit. */
 void emit_exit(struct exit exit);

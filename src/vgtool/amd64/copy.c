@@ -6,9 +6,6 @@
 #include "vgtool/amd64/copies.h"
 
 enum {
-	BRANCH_OPCODE = 0x80, /* after ESCAPE, with the condition added */
-	IF_UNEQUAL = 5,
-	IF_NEGATIVE = 8,
 	SHOWN_STATE = 7, /* the x87, SSE and AVX */
 	VEX_NO_BASE = 0x20,
 	MODRM_BASE_AND_DISTANCE = 0x80,
@@ -266,6 +263,8 @@ static void copy_indirect(const struct cursor *at)
 		push_return_address(at);
 
 	emit_access(&cache_hot, REX_WIDE, 0x89, RCX, &run_scratch.target);
+	if (attribution_is_wanted)
+		attribute_transfer(at->instruction->kind, at->address, end_of(at), 0);
 	EMIT(&cache_hot, ESCAPE, 0xb7, 0xc9); /* movzwl %cx, %ecx */
 	EMIT(&cache_hot, 0xff, 0x24, 0xcd);   /* jmp *cache_indirect(, %rcx, 8) */
 	emit_word(&cache_hot, (Addr)cache_indirect);
@@ -292,7 +291,7 @@ static void copy_instruction(const struct cursor *at)
 {
 	switch (at->instruction->kind) {
 	case PLAIN:
-		if (costs_ledger && observe_string(at->code, at->instruction->has_short_address))
+		if (costs_ledger && observe_string(at->address, at->code, at->instruction->has_short_address))
 			cache_add_position(at->address, at->uncounted, NOT_BORROWED);
 		if (at->instruction->is_relative && !is_near(target_of(at)))
 			copy_far(at);
@@ -304,6 +303,8 @@ static void copy_instruction(const struct cursor *at)
 		break;
 	case CALL:
 		push_return_address(at);
+		if (attribution_is_wanted)
+			attribute_transfer(CALL, at->address, end_of(at), target_of(at));
 		jump_to(target_of(at));
 		break;
 	case JUMP:
@@ -344,14 +345,9 @@ static const UChar *write_stub(const struct cursor *at, enum exit_reason reason,
 	const UChar *stub = cache_cold;
 
 	restore_flags(&cache_cold, flags);
-	emit_exit((struct exit){ at->address, .reason = reason, .uncounted = at->uncounted });
+	emit_exit((struct exit){ at->address, reason == EXIT_TIMESLICE ? (Addr)cache_hot : 0, reason,
+				 at->uncounted });
 	return stub;
-}
-
-static void branch_to(UInt condition, const UChar *stub)
-{
-	EMIT(&cache_hot, ESCAPE, BRANCH_OPCODE | condition);
-	emit_distance(&cache_hot, stub);
 }
 
 /* Compares the program's code with what was copied, in the largest pieces that it can be cut into. */
@@ -374,7 +370,7 @@ static void check_code(const struct block *block, const struct cursor *at)
 		emit_bytes(&cache_hot, &address, sizeof(address));
 		EMIT(&cache_hot, prefixes[piece]);
 		emit_access(&cache_hot, 0, piece == 1 ? 0x3a : 0x3b, RAX, copied + offset); /* cmp */
-		branch_to(IF_UNEQUAL, stale);
+		emit_branch(&cache_hot, IF_UNEQUAL, stale);
 	}
 }
 
@@ -398,10 +394,12 @@ static void do_own_work(const struct block *block, struct cursor *at, enum flags
 	}
 	if (may_close_loop(block)) {
 		emit_access(&cache_hot, 0, 0xff, 1, &run_scratch.ticks); /* decl */
-		branch_to(IF_NEGATIVE, write_stub(at, EXIT_TIMESLICE, flags));
+		emit_branch(&cache_hot, IF_NEGATIVE, write_stub(at, EXIT_TIMESLICE, flags));
 	}
 	emit_access(&cache_hot, REX_WIDE, 0x83, 0, raw_pointer(slot_next_lane())); /* addq */
 	EMIT(&cache_hot, block->n_instructions);
+	if (attribution_is_wanted)
+		attribute_block(block);
 	restore_flags(&cache_hot, flags);
 
 	at->uncounted -= (Int)block->n_instructions;

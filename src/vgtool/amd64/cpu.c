@@ -59,6 +59,31 @@ UInt cpu_bytes_copied(Addr instruction)
 	return !(*opcode & 1) ? 1 : is_wide ? 8 : is_narrow ? 2 : 4;
 }
 
+Bool cpu_is_call(Addr instruction)
+{
+	(void)instruction;
+	return True;
+}
+
+/* Code cannot be decoded backwards, so this looks for the bytes of a MOV to RSP. A move from RBP
+ * only ends a frame. */
+Bool cpu_may_switch_stack(Addr jump)
+{
+	const UChar *first = raw_pointer(cpu_code_before(jump));
+
+	for (const UChar *code = raw_pointer(jump - 3); code >= first; code--) {
+		Bool stores = (code[0] & ~REX_REGISTER) == (REX | REX_WIDE) && code[1] == MOVE_TO &&
+			      (code[2] & 0xc7) == (0xc0 | RSP);
+		Bool loads = (code[0] & ~(REX_INDEX | REX_BASE)) == (REX | REX_WIDE) &&
+			     code[1] == MOVE_FROM && x86_operation(code[2]) == RSP;
+		Bool is_from_rbp = code[0] == (REX | REX_WIDE) && (code[2] == 0xec || code[2] == 0xe5);
+
+		if ((stores || loads) && !is_from_rbp)
+			return True;
+	}
+	return False;
+}
+
 IRExpr *cpu_return_address(IRExpr *stack)
 {
 	return IRExpr_Load(Iend_LE, Ity_I64, stack);

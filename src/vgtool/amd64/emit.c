@@ -38,6 +38,12 @@ void emit_jump(UChar **place, const UChar *target)
 	emit_distance(place, target);
 }
 
+void emit_branch(UChar **place, UInt condition, const UChar *target)
+{
+	EMIT(place, ESCAPE, BRANCH_OPCODE | condition);
+	emit_distance(place, target);
+}
+
 void emit_exit(struct exit exit)
 {
 	emit_access(&cache_cold, 0, 0xc7, 0, &run_scratch.exit); /* movl $exit, ... */

@@ -6,32 +6,21 @@
 
 enum {
 	STACK_WORDS = 1024,
-	MOVE_TO = 0x89,
-	MOVE_FROM = 0x8b,
 	LOAD_ADDRESS = 0x8d,
 };
 
 static UWord stack[STACK_WORDS] __attribute__((aligned(16)));
 
+Addr observe_stack_pointer;
+
 /* What the program has in the register that is being used besides the borrowed one. */
-__attribute__((used)) static UWord set_aside;
+static UWord set_aside;
 
-/* Both are called with the program's stack pointer set aside, and with a hook as their one argument on the
- * stack. RAX is the first register to be saved, and lies below the return address. */
-void observe_call_enter(void), observe_call_return(void);
-__asm__(".pushsection .text\n"
-	".macro save_program\n"
-	"	push %rax; push %rcx; push %rdx; push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11\n"
-	"	lahf; seto %al; push %rax\n"
-	"	mov set_aside, %r8\n"
-	".endm\n"
-	".macro restore_program\n"
-	"	pop %rax; add $127, %al; sahf\n"
-	"	pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi; pop %rdx; pop %rcx; pop %rax\n"
-	"	ret\n"
-	".endm\n"
-
-	"observe_call_enter:\n"
+/* The argument of the first is a hook, and that of the last has the bytes of a round in its lowest byte,
+ * and the number of a block above that. */
+_Static_assert(NODE_COPIED_BYTES == 3, "the assembly must know the kind");
+void observe_call_enter(void), observe_call_return(void), observe_call_copy(void);
+__asm__(".pushsection .text\n" OBSERVE_MACROS "observe_call_enter:\n"
 	"	save_program\n"
 	"	mov 88(%rsp), %rcx; mov (%r8), %r9\n"
 	"	call heap_enter\n"
@@ -42,24 +31,33 @@ __asm__(".pushsection .text\n"
 	"	mov 72(%rsp), %rdi; mov (%r8), %rsi\n"
 	"	call heap_return\n"
 	"	restore_program\n"
+
+	"observe_call_copy:\n"
+	"	save_program\n"
+	"	mov %rcx, %rdx; movzbl 88(%rsp), %eax; imul %rax, %rdx\n"
+	"	mov 88(%rsp), %rsi; shr $8, %rsi; mov $3, %edi\n"
+	"	call tree_charge\n"
+	"	restore_program\n"
 	".popsection");
 
-static void emit_call(UChar **place, void (*function)(void), UInt hook)
+void observe_emit_call(UChar **place, void (*routine)(void), UInt argument)
 {
-	emit_access(place, REX_WIDE, MOVE_TO, RSP, &set_aside);
+	emit_access(place, REX_WIDE, MOVE_TO, RSP, &observe_stack_pointer);
 	EMIT(place, 0xb8 + RSP); /* movl $top, %esp */
 	emit_word(place, (Addr)&stack[STACK_WORDS]);
-	EMIT(place, 0x6a, hook, 0xe8); /* push $hook; call */
-	emit_distance(place, (const UChar *)function);
-	emit_access(place, REX_WIDE, MOVE_FROM, RSP, &set_aside);
+	EMIT(place, 0x68); /* push */
+	emit_word(place, argument);
+	EMIT(place, 0xe8); /* call */
+	emit_distance(place, (const UChar *)routine);
+	emit_access(place, REX_WIDE, MOVE_FROM, RSP, &observe_stack_pointer);
 }
 
 void observe_copy_entry(Addr address)
 {
-	UInt hook = hooks_find(address);
+	UInt hook = hooks_for_entry(address);
 
 	if (hook != HOOK_NONE)
-		emit_call(&cache_hot, observe_call_enter, hook);
+		observe_emit_call(&cache_hot, observe_call_enter, hook);
 }
 
 UChar *observe_begin_return(void)
@@ -80,11 +78,11 @@ void observe_end_return(UChar *test_end)
 		return;
 	test_end[-1] = cache_hot - test_end;
 	emit_jump(&cache_hot, cache_cold);
-	emit_call(&cache_cold, observe_call_return, HOOK_NONE);
+	observe_emit_call(&cache_cold, observe_call_return, HOOK_NONE);
 	emit_jump(&cache_cold, test_end);
 }
 
-Bool observe_string(const UChar *code, Bool has_short_address)
+Bool observe_string(Addr address, const UChar *code, Bool has_short_address)
 {
 	UInt bytes = cpu_bytes_copied((Addr)code);
 	if (!bytes)
@@ -100,15 +98,21 @@ Bool observe_string(const UChar *code, Bool has_short_address)
 	     __builtin_ctz(bytes) << 6 | RCX << 3 | RAX); /* (%rax, %rcx, bytes), %rax */
 	emit_access(&cache_hot, REX_WIDE, MOVE_TO, RAX, &SLOT_COSTS->copied_bytes);
 	emit_give_back(&cache_hot, RAX);
+	if (attribution_is_wanted)
+		observe_emit_call(&cache_hot, observe_call_copy, places_instruction(address) << 8 | bytes);
 	if (has_short_address)
 		emit_access(&cache_hot, REX_WIDE, MOVE_FROM, RCX, &set_aside);
 	return True;
 }
 
-void observe_fault(const UChar *code, UWord rounds_left)
+void observe_fault(Addr address, const UChar *code, UWord rounds_left)
 {
-	if (costs_ledger)
-		SLOT_COSTS->copied_bytes -=
-			cpu_bytes_copied((Addr)code) *
-			(decode(code).has_short_address ? (UWord)(UInt)rounds_left : rounds_left);
+	if (!costs_ledger)
+		return;
+
+	UWord bytes = cpu_bytes_copied((Addr)code) *
+		      (decode(code).has_short_address ? (UWord)(UInt)rounds_left : rounds_left);
+	SLOT_COSTS->copied_bytes -= bytes;
+	if (attribution_is_wanted && bytes)
+		tree_charge(NODE_COPIED_BYTES, places_instruction(address), -(Long)bytes);
 }

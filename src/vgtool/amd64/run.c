@@ -107,6 +107,7 @@ static Addr fs_bases[MAX_THREADS];
 /* The fault that has ended the run of the copies. */
 static struct {
 	struct exit exit;
+	Int uncounted;
 	Int signal;
 	vki_siginfo_t info;
 	struct vki_ucontext context;
@@ -217,6 +218,9 @@ static UWord run_copies(guest_state *state, Addr address)
 	} while (exit.reason < EXIT_TIMESLICE && (copy = cache_follow(exit)));
 	store_thread(state);
 
+	if (attribution_is_wanted && exit.reason >= EXIT_TIMESLICE)
+		attribute_unfinished(exit.jump_end,
+				     exit.reason == EXIT_FAULT ? fault.uncounted : exit.uncounted);
 	if (exit.reason == EXIT_FAULT)
 		fault_deliver(fault.signal, &fault.info, &fault.context);
 	return False;
@@ -270,9 +274,10 @@ Bool tuned_takes_fault(Int signal, const vki_siginfo_t *info, struct vki_ucontex
 	if (position.borrowed != NOT_BORROWED)
 		*borrowable[position.borrowed] = run_scratch.borrowed;
 	slot_page[0] += position.uncounted;
-	observe_fault(raw_pointer(cpu->rip), cpu->rcx);
+	observe_fault(position.address, raw_pointer(cpu->rip), cpu->rcx);
 
-	fault.exit = (struct exit){ position.address, .reason = EXIT_FAULT };
+	fault.exit = (struct exit){ position.address, cpu->rip, EXIT_FAULT };
+	fault.uncounted = position.uncounted;
 	fault.signal = signal;
 	fault.info = *info;
 	fault.context = *context;

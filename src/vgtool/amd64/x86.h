@@ -27,8 +27,11 @@ enum {
 	PREFIX_REPEAT = 0xf3,
 	REX = 0x40,
 	REX_WIDE = 8,
+	REX_REGISTER = 4,
 	REX_INDEX = 2,
 	REX_BASE = 1,
+	MOVE_TO = 0x89, /* from the register of the ModRM byte to its other operand */
+	MOVE_FROM = 0x8b,
 	VEX_LONG = 0xc4,
 	VEX_SHORT = 0xc5,
 	LONGEST_INSTRUCTION = 15,

@@ -61,6 +61,28 @@ UInt cpu_bytes_copied(Addr instruction)
 	return sizeof(UInt) << (zeroing & 0xf);
 }
 
+/* These are BL and BLR. VEX takes a plain B for a call too. */
+Bool cpu_is_call(Addr instruction)
+{
+	return word_at(instruction) >> 26 == 0x25 || (word_at(instruction) & 0xfefff000) == 0xd63f0000;
+}
+
+/* These are a MOV to SP from any register but the frame pointer, and the ADD of a register to SP with which
+ * an exception lands. The search ends at an earlier BR or RET. */
+Bool cpu_may_switch_stack(Addr jump)
+{
+	for (Addr first = cpu_code_before(jump); jump > first;) {
+		UInt word = word_at(jump -= sizeof(UInt));
+
+		if (word >> 24 == 0xd6)
+			break;
+		if (((word & 0xfffffc1f) == 0x9100001f && (word >> 5 & 0x1f) != 29) ||
+		    ((word & 0xffe0ffff) == 0x8b2063ff && (word >> 16 & 0x1f) < 8))
+			return True;
+	}
+	return False;
+}
+
 IRExpr *cpu_return_address(IRExpr *stack)
 {
 	(void)stack;

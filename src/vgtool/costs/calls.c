@@ -43,6 +43,8 @@ static void add(UInt number, Long amount)
 	UInt index = number < COSTS_SYSCALLS ? number : COSTS_SYSCALLS - 1;
 
 	__atomic_fetch_add(&costs_ledger->syscalls.of[index], amount, __ATOMIC_RELAXED);
+	if (attribution_is_wanted)
+		tree_charge(NODE_SYSCALLS, tree_last_block(), amount);
 }
 
 void calls_start_thread(ThreadId tid)

@@ -35,7 +35,7 @@ void calls_interrupt(ThreadId tid); /* a signal's handler is about to run */
 /* The first goes before a block's first instruction, and the second after a last one that returns. */
 void observe_entry(IRSB *out, Addr address);
 void observe_return(IRSB *out);
-void observe_copy(IRSB *out, UInt bytes);
+void observe_copy(IRSB *out, Addr instruction);
 
 /* hooks.c: knows the addresses at which the functions of allocators begin. A hook says what one does. */
 
@@ -52,8 +52,15 @@ enum hook {
 	HOOK_UNSEEN,         /* With an enum unseen_heap added, the function sets up such a heap. */
 };
 
+enum {
+	HOOK_BITS = 8
+};
+
 void hooks_start(void);
-UInt hooks_find(Addr address);
+
+/* What heap_enter() is to be told at this address: HOOK_NONE, or a hook. Above its HOOK_BITS is the number of
+ * the block to which the function's allocations are attributed. */
+UInt hooks_for_entry(Addr address);
 
 /* For an mmap() or brk() that has succeeded, and for a range whose old contents are gone. */
 void hooks_note_call(UInt number, const UWord *args, UWord result);

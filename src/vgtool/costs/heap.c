@@ -22,7 +22,8 @@ struct heap_block {
 struct call {
 	Addr stack; /* 0 if this is no call */
 	Addr return_address;
-	UWord hook;
+	UInt hook;
+	UInt entry; /* the block to which it is attributed */
 	SizeT size;
 	Addr place;              /* where posix_memalign() leaves its block */
 	struct heap_block old;   /* what realloc() was given, which stays if it fails */
@@ -159,6 +160,9 @@ static SizeT size_asked(UWord hook, UWord first, UWord second, UWord third)
 
 void heap_enter(UWord first, UWord second, UWord third, UWord hook, Addr stack, Addr return_address)
 {
+	UInt entry = hook >> HOOK_BITS;
+
+	hook %= 1 << HOOK_BITS;
 	if (hook == HOOK_FREE) {
 		take(first);
 		return;
@@ -178,6 +182,7 @@ void heap_enter(UWord first, UWord second, UWord third, UWord hook, Addr stack, 
 	call->stack = stack;
 	call->return_address = return_address;
 	call->hook = hook;
+	call->entry = entry;
 	call->size = size_asked(hook, first, second, third);
 	call->place = first;
 	call->inner.address = 0;
@@ -253,9 +258,17 @@ void heap_return(UWord result, Addr return_address)
 		return;
 	}
 
+	struct slot_costs before = *SLOT_COSTS;
 	if (call->inner.address)
 		block = count_outer(call, block);
 	else
 		count(block);
 	latest_call()->inner = block;
+	if (!attribution_is_wanted)
+		return;
+
+	/* The return has not ended the allocator's frame yet. */
+	tree_charge(NODE_ALLOCATIONS, call->entry, (Long)(SLOT_COSTS->allocations - before.allocations));
+	tree_charge(NODE_ALLOCATED_BYTES, call->entry,
+		    (Long)(SLOT_COSTS->allocated_bytes - before.allocated_bytes));
 }

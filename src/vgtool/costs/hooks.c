@@ -125,11 +125,19 @@ static UInt rank_of(Addr address)
 	return low;
 }
 
-UInt hooks_find(Addr address)
+static UInt find_hook(Addr address)
 {
 	UInt rank = rank_of(address);
 
 	return rank < n_hooks && hooks[rank].address == address ? hooks[rank].hook : HOOK_NONE;
+}
+
+UInt hooks_for_entry(Addr address)
+{
+	UInt hook = find_hook(address);
+
+	return hook != HOOK_NONE && attribution_is_wanted ? hook | places_instruction(address) << HOOK_BITS
+							  : hook;
 }
 
 /* A function may have several names, which then take the same arguments. */
@@ -137,7 +145,7 @@ static void add_hook(Addr address, UInt hook)
 {
 	UInt rank = rank_of(address);
 
-	if (hooks_find(address) != HOOK_NONE)
+	if (find_hook(address) != HOOK_NONE)
 		return;
 	if (n_hooks == MAX_HOOKS) {
 		heap_record_unseen(UNSEEN_NO_ROOM);

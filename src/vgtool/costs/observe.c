@@ -11,7 +11,7 @@ static IRExpr *get(IRSB *out, Int offset)
 void observe_entry(IRSB *out, Addr address)
 {
 	static const Int arguments[] = { GUEST_FUNCTION_ARGUMENTS };
-	UInt hook = hooks_find(address);
+	UInt hook = hooks_for_entry(address);
 
 	if (hook == HOOK_NONE)
 		return;
@@ -39,8 +39,12 @@ void observe_return(IRSB *out)
 	addStmtToIRSB(out, IRStmt_Dirty(call));
 }
 
-void observe_copy(IRSB *out, UInt bytes)
+void observe_copy(IRSB *out, Addr instruction)
 {
-	if (bytes)
-		instrument_add(out, (Addr)&SLOT_COSTS->copied_bytes, bytes);
+	UInt bytes = cpu_bytes_copied(instruction);
+
+	if (!bytes)
+		return;
+	instrument_add(out, (Addr)&SLOT_COSTS->copied_bytes, bytes);
+	attribution_add_copy(out, instruction, bytes);
 }

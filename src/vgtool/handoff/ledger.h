@@ -9,10 +9,11 @@
 #include <stdint.h>
 
 #include "vgtool/handoff/costs.h"
+#include "vgtool/handoff/records.h"
 #include "vgtool/handoff/steady.h"
 
 enum {
-	LEDGER_VERSION = 5,
+	LEDGER_VERSION = 6,
 #ifdef __aarch64__
 	LEDGER_PAGE = 1 << 16, /* the largest page that a kernel may have */
 #else
@@ -102,6 +103,7 @@ struct ledger {
 	struct ledger_channel channel;
 	struct ledger_steady steady;
 	struct ledger_costs costs;
+	struct ledger_attribution attribution;
 	uint8_t owned[LEDGER_SLOTS];
 	struct ledger_files files;
 };
