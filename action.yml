@@ -1,7 +1,13 @@
 name: perfward
-description: Measures a test suite, judges it against the baselines in git notes, and records the runs there.
+description: Measures a test suite and judges it against the baselines in git notes, or posts the report on the pull request.
 
 inputs:
+  verb:
+    description: gate, or comment to post the reports that the gates of other jobs have kept.
+    default: gate
+  report:
+    description: A name under which gate keeps its report as an artifact, and comment finds it. Each name has its own comment.
+    default: ""
   command:
     description: The driver, as shell words, such as "meson test -C build". By default, what perfward.ini names.
     default: ""
@@ -12,7 +18,7 @@ inputs:
     description: Names the kind of machine and toolchain. By default PERFWARD_ENV, else the runner's system and architecture.
     default: ""
   options:
-    description: More options for perfward gate, as shell words.
+    description: More options for the verb, such as --full, as shell words.
     default: ""
   working-directory:
     description: The folder in which to run perfward gate, relative to the workspace.
@@ -24,7 +30,16 @@ runs:
     - name: Look for perfward
       id: wanted
       shell: bash
+      env:
+        INPUT_VERB: ${{ inputs.verb }}
+        INPUT_REPORT: ${{ inputs.report }}
       run: |
+        refuse() { echo "::error::$1" && exit 1; }
+        [[ ${INPUT_VERB:-gate} =~ ^(gate|comment)$ ]] || refuse "The input 'verb' is gate or comment."
+        [[ ${INPUT_REPORT-} =~ ^([A-Za-z0-9][A-Za-z0-9._-]{0,63})?$ ]] ||
+          refuse "The input 'report' takes up to 64 letters, digits, dots, hyphens and underscores."
+        [[ ${INPUT_VERB-} != comment || -n ${INPUT_REPORT-} ]] || refuse "To comment, name the input 'report'."
+
         if ! command -v perfward; then
           key=$("$GITHUB_ACTION_PATH/tools/action-install" key)
           printf 'key=%s\nfolder=%s\n' "$key" "$RUNNER_TEMP/perfward" >>"${GITHUB_OUTPUT:-/dev/null}"
@@ -57,6 +72,7 @@ runs:
     # A squash drops a description's allowances, and these events do not carry it. This is a step of its own
     # so that the tests never get the token.
     - name: Read the descriptions of merged pull requests
+      if: inputs.verb != 'comment'
       shell: bash
       env:
         GITHUB_TOKEN: ${{ github.token }}
@@ -102,8 +118,12 @@ runs:
 
     # Anybody can write a description, so it reaches the script as a variable and never as code.
     - name: Gate
+      id: gate
+      if: inputs.verb != 'comment'
       shell: bash
       env:
+        JOB: ${{ github.job }} ${{ strategy.job-index }}
+        INPUT_REPORT: ${{ inputs.report }}
         DESCRIPTION: ${{ github.event.pull_request.body }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_SHARD: ${{ inputs.shard }}
@@ -112,6 +132,17 @@ runs:
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
       run: |
         command -v perfward >/dev/null || PATH=$RUNNER_TEMP/perfward/bin:$PATH
+
+        # A gate that ends early leaves an empty report, which turns the comment red. Each gate has an artifact
+        # of its own, and replaces it when its job is run again.
+        if [ -n "${INPUT_REPORT-}" ]; then
+          : >"$RUNNER_TEMP/perfward-report.json"
+          which=$(printf '%s\0' "${JOB-}" "$INPUT_SHARD" "$INPUT_ENV" "${PERFWARD_ENV-}" "$INPUT_COMMAND" \
+            "$INPUT_OPTIONS" "$INPUT_WORKING_DIRECTORY" | sha256sum | cut -c 1-8)
+          echo "artifact=perfward+$INPUT_REPORT+${INPUT_SHARD/\//-of-}${INPUT_SHARD:++}$which" \
+            >>"${GITHUB_OUTPUT:-/dev/null}"
+        fi
+
         workspace=$(realpath "${GITHUB_WORKSPACE:-.}")
         CDPATH='' cd -P -- "${INPUT_WORKING_DIRECTORY:-.}"
 
@@ -145,6 +176,7 @@ runs:
         done
         gate+=(--env "${INPUT_ENV:-${PERFWARD_ENV:-$RUNNER_OS-$RUNNER_ARCH}}")
         if [ -n "$INPUT_SHARD" ]; then gate+=(--shard "$INPUT_SHARD"); fi
+        if [ -n "${INPUT_REPORT-}" ]; then gate+=(--output "json=$RUNNER_TEMP/perfward-report.json"); fi
 
         # A fork's token is read-only. On a branch, a refused push would let the baselines go stale.
         if [ "$GITHUB_EVENT_NAME" = push ]; then gate+=(--must-push); else gate+=(--push); fi
@@ -153,3 +185,44 @@ runs:
         eval "gate+=($INPUT_OPTIONS)"
         if [ -n "$INPUT_COMMAND" ]; then eval "gate+=(-- $INPUT_COMMAND)"; fi
         env -u DESCRIPTION "${gate[@]}"
+
+    - name: Keep the report
+      if: ${{ !cancelled() && steps.gate.outputs.artifact != '' }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.gate.outputs.artifact }}
+        path: ${{ runner.temp }}/perfward-report.json
+        overwrite: true
+        retention-days: 30 # for as long as a job can be run again
+
+    # The reports may be a fork's, so they go outside the workspace. If they cannot be had, the comment says so.
+    - name: Fetch the reports of this run
+      if: inputs.verb == 'comment' && github.event_name != 'workflow_run'
+      continue-on-error: true
+      uses: actions/download-artifact@v8
+      with:
+        pattern: perfward+${{ inputs.report }}+*
+        path: ${{ runner.temp }}/perfward-reports/${{ inputs.report }}
+
+    - name: Fetch the reports of the run that this one follows
+      if: inputs.verb == 'comment' && github.event_name == 'workflow_run'
+      continue-on-error: true
+      uses: actions/download-artifact@v8
+      with:
+        pattern: perfward+${{ inputs.report }}+*
+        path: ${{ runner.temp }}/perfward-reports/${{ inputs.report }}
+        run-id: ${{ github.event.workflow_run.id }}
+        github-token: ${{ github.token }}
+
+    - name: Comment
+      if: inputs.verb == 'comment'
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ github.token }}
+        INPUT_REPORT: ${{ inputs.report }}
+        INPUT_OPTIONS: ${{ inputs.options }}
+      run: |
+        command -v perfward >/dev/null || PATH=$RUNNER_TEMP/perfward/bin:$PATH
+        comment=(perfward comment --key "$INPUT_REPORT")
+        eval "comment+=($INPUT_OPTIONS)"
+        "${comment[@]}" "$RUNNER_TEMP/perfward-reports/$INPUT_REPORT"

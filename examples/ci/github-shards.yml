@@ -26,4 +26,23 @@ jobs:
       - uses: ./tools/perfward
         with:
           shard: ${{ matrix.shard }}/4
-          options: --retry 2
+          options: --full --retry 2
+          report: performance
+
+  # A job of its own, so that no test runs beside a token that can comment. For forks, add github-forks.yml.
+  comment:
+    needs: gate
+    if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          submodules: true
+          persist-credentials: false
+      - uses: ./tools/perfward
+        with:
+          verb: comment
+          report: performance

@@ -1,5 +1,5 @@
 # Copy to .github/workflows/. It expects perfward's source as a submodule in tools/perfward, and the tests
-# in perfward.ini; for a driver, build first and add "command: meson test -C build" under "with".
+# in perfward.ini; for a driver, build first and add "command: meson test -C build" under the gate's "with".
 name: Performance
 
 on:
@@ -21,3 +21,24 @@ jobs:
         with:
           submodules: true
       - uses: ./tools/perfward
+        with:
+          options: --full
+          report: performance
+
+  # A job of its own, so that no test runs beside a token that can comment. For forks, add github-forks.yml.
+  comment:
+    needs: gate
+    if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          submodules: true
+          persist-credentials: false
+      - uses: ./tools/perfward
+        with:
+          verb: comment
+          report: performance

@@ -1,10 +1,13 @@
 # Copy into .gitlab-ci.yml. It expects perfward in the job's image, and the tests in perfward.ini; for a
-# driver, build first and add "-- meson test -C build" to the last line.
+# driver, build first and add "-- meson test -C build" to the line of perfward gate.
 #
 # The default branch and protected branches push their runs, and merge requests only read. To let them push, set
 # PERFWARD_REMOTE, as a protected and masked CI/CD variable, to the repository's address with a token that has
 # write_repository. Or leave it unset, and turn on "Allow Git push requests to the repository" under
 # Settings > CI/CD > Job token permissions; every job of the project can then push as the user who started it.
+#
+# For the comment, set GITLAB_TOKEN to an access token with the scope "api" and the role Reporter. Mask it, do not
+# protect it, and limit it to the environment perfward-comment, so that the other jobs do not get it.
 performance:
   parallel: 4
   rules:
@@ -15,6 +18,17 @@ performance:
     PERFWARD_ENV: gitlab
     GIT_STRATEGY: clone # the store is in .git, so a clone that is reused would keep another job's runs
   script:
+    - |
+      # The tests inherit the job's variables. The address with the token goes into a file of git's settings.
+      unset GITLAB_TOKEN
+      if [ -n "$PERFWARD_REMOTE" ]; then
+        settings=$(mktemp)
+        trap 'rm -f "$settings"' EXIT
+        printf '[url "%s"]\ninsteadOf = perfward:notes\n' "$PERFWARD_REMOTE" >"$settings"
+        n=${GIT_CONFIG_COUNT:-0}
+        export "GIT_CONFIG_KEY_$n=include.path" "GIT_CONFIG_VALUE_$n=$settings" GIT_CONFIG_COUNT=$((n + 1))
+        export PERFWARD_REMOTE=perfward:notes
+      fi
     - |
       if [ -z "$CI_MERGE_REQUEST_IID" ]; then
         set -- --must-push
@@ -50,9 +64,27 @@ performance:
             "That takes curl, jq and a job token that may use the commits API."
       fi
     - >-
-      perfward gate --pull --must-gate "$@" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
+      perfward gate --full --pull --must-gate "$@" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
       --allow-file "$description" --output junit=perfward.xml
+      --output gitlab=perfward-quality.json --output "json=perfward-report-${CI_NODE_INDEX:-1}.json"
   artifacts:
     when: always
+    paths: ["perfward-report-*.json"]
     reports:
       junit: perfward.xml
+      codequality: perfward-quality.json
+
+# It needs curl in its image too. A fork's merge request gets no comment, since a fork can change this job.
+performance-comment:
+  needs: [performance]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+      when: always
+  allow_failure: true # the verdict is the other job's
+  environment:
+    name: perfward-comment
+    action: prepare
+  variables:
+    GIT_STRATEGY: clone # a folder that is reused could keep the reports of another pipeline
+  script:
+    - perfward comment perfward-report-*.json

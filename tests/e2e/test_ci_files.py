@@ -9,91 +9,18 @@ import os
 import re
 import shutil
 import threading
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 import yaml
+from runners import ACTION, EXAMPLES, GITLAB, UNTIMED, add_untimed_suite, expand, run_action, run_gitlab
 from sharing import Server
 from support import ROOT, Repo, needs, needs_exact
 
-EXAMPLES = ROOT / "examples/ci"
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-GITLAB = yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text())["performance"]
 WORKFLOWS = ["github.yml", "github-shards.yml"]
 TESTS = ["a", "b", "c", "d"]
 DESCRIPTION = 'It\'s "slower" $(touch run) `touch run`\r\n\r\nMetric Increase:\r\n    a b c d\r\n'
 TOKEN = "hush-hush"
-
-
-def expand(text, context):
-    return re.sub(r"\$\{\{ (.*?) \}\}", lambda match: str(context[match[1]]), text)
-
-
-def holds(condition, context):
-    """Evaluates a step's 'if', which may join comparisons by != with &&."""
-    terms = (re.fullmatch(r"(\S+) != '(.*)'", term) for term in condition.split(" && "))
-    return all(context[term[1]] != term[2] for term in terms)
-
-
-def use_cache(step, context, cache):
-    """Does what actions/cache would, with a folder for each key."""
-    kept, path = cache / expand(step["with"]["key"], context), expand(step["with"]["path"], context)
-    if step["uses"].startswith("actions/cache/save@"):
-        shutil.copytree(path, kept)
-    elif kept.exists():
-        shutil.copytree(kept, path)
-        context[f"steps.{step['id']}.outputs.cache-hit"] = "true"
-
-
-def run_action(clone, inputs=None, description=None, token="", **variables):
-    """Runs the steps until one fails. Gives the last one's result, with the output of all as `log`."""
-    context = defaultdict(str, {"github.event.pull_request.body": description or "", "github.token": token})
-    for key, spec in ACTION["inputs"].items():
-        context[f"inputs.{key}"] = (inputs or {}).get(key, spec["default"])
-    runner = {
-        "CI": "true",
-        "RUNNER_TEMP": str(clone.scratch),
-        "RUNNER_OS": "Linux",
-        "RUNNER_ARCH": "X64",
-        "GITHUB_EVENT_NAME": "push" if description is None else "pull_request",
-        "GITHUB_STEP_SUMMARY": str(clone.scratch / "summary.md"),
-    } | variables
-    log = ""
-    for step in ACTION["runs"]["steps"]:
-        if "if" in step and not holds(step["if"], context):
-            continue
-        if "uses" in step:
-            use_cache(step, context, clone.sandbox / "cache")
-            continue
-        assert "${{" not in step["run"]
-        env = runner | {key: expand(value, context) for key, value in step.get("env", {}).items()}
-        done = clone.call("bash", "-eo", "pipefail", "-c", step["run"], env=env, status=None)
-        done.log = log = log + done.stdout + done.stderr
-        if done.returncode != 0:
-            break
-        for line in take_lines(runner.get("GITHUB_OUTPUT")):
-            name, value = line.split("=", 1)
-            context[f"steps.{step['id']}.outputs.{name}"] = value
-        for folder in take_lines(runner.get("GITHUB_PATH")):
-            runner["PATH"] = f"{folder}:{runner['PATH']}"
-    return done
-
-
-def take_lines(path):
-    if not path or not path.exists():
-        return []
-    lines = path.read_text().splitlines()
-    path.unlink()
-    return lines
-
-
-def run_gitlab(clone, shell=("sh", "-e"), **variables):
-    env = GITLAB["variables"] | variables
-    done = clone.call(*shell, "-c", "\n".join(GITLAB["script"]), env=env, status=None)
-    assert (clone.path / GITLAB["artifacts"]["reports"]["junit"]).exists() or done.returncode == 125
-    done.log = done.stdout + done.stderr
-    return done
 
 
 def fork_of(server, clone, upstream):
@@ -136,7 +63,7 @@ def gitlab(server, ref, description):
 @pytest.fixture
 def server(tmp_path):
     server = Server(tmp_path)
-    server.add_suite("a")
+    add_untimed_suite(server, "a")
     server.publish()
     return server
 
@@ -182,24 +109,24 @@ def log_arguments(place, *programs):
 @pytest.mark.parametrize("service", [*map(github, WORKFLOWS), gitlab], ids=[*WORKFLOWS, "gitlab"])
 @pytest.mark.slow
 def test_main_records_and_a_fork_is_judged_with_its_description(tmp_path, service):
-    def statuses(ref, description=None):
+    def worst_status(ref, description=None):
         server.publish(ref)
         jobs = list(service(server, ref, description))
         assert not any((clone.path / "run").exists() for clone, _ in jobs)
-        return {status for _, status in jobs}
+        return max(status for _, status in jobs)
 
     server = Server(tmp_path)
-    server.add_suite(*TESTS)
-    assert statuses("refs/heads/main") == {0}
+    add_untimed_suite(server, *TESTS)
+    assert worst_status("refs/heads/main") == 0
     assert sorted(line.split("\t")[11] for line in server.note("main").splitlines()) == TESTS
 
     server.author.commit("Slow down", {"cost": "1200\n"})
     server.publish("refs/pull/1/merge")
     server.make_read_only()
-    assert statuses("refs/pull/1/merge", "") == {1}
-    assert statuses("refs/pull/1/merge", DESCRIPTION) == {0}
+    assert worst_status("refs/pull/1/merge", "") == 1
+    assert worst_status("refs/pull/1/merge", DESCRIPTION) == 0
     server.author.git("checkout", "-q", "HEAD~")
-    assert statuses("refs/heads/main") == {125}
+    assert worst_status("refs/heads/main") == 125
 
 
 @pytest.mark.parametrize(("variables", "env"), [({}, "Linux-X64"), ({"PERFWARD_ENV": "clang"}, "clang")])
@@ -210,7 +137,7 @@ def test_the_action_takes_the_env_of_the_job_before_the_runners(server, variable
 
 @pytest.mark.parametrize("run", [run_action, run_gitlab])
 def test_a_job_fails_if_nothing_that_it_measures_is_gated(server, run):
-    ini = "[settings]\ncounter = native\nevents = page-faults\n[test a]\nrun = true\n"
+    ini = f"{UNTIMED}counter = native\nevents = page-faults\n[test a]\nrun = true\n"
     server.author.commit(files={"perfward.ini": ini})
     server.publish()
     done = run(server.checkout())
@@ -544,6 +471,6 @@ def test_actionlint_accepts_the_workflows_and_the_steps_of_the_action(repo):
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
     steps = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}}
     folder = repo.write(".github/workflows/steps.yml", yaml.safe_dump(steps)).parent
-    for name in WORKFLOWS:
-        shutil.copy(EXAMPLES / name, folder)
+    for path in EXAMPLES.glob("github*.yml"):
+        shutil.copy(path, folder)
     assert repo.call("actionlint").stdout == ""
