@@ -93,12 +93,6 @@ static void suspect_more(struct gate *gate, const struct judgement *judgement)
 				"when the baseline was measured, a fresh build gave other counts than the one at hand";
 }
 
-static int time_tests(struct gate *gate, const struct judgement *judgement, struct diag *diag)
-{
-	AUTO_STAGE("Timing both sides");
-	return gate_time(gate, judgement, gate->completed.budget_s, diag);
-}
-
 /* Returns 0, or 1 if a test failed when it was measured again. The base is not worth a build once a test has
  * failed. */
 static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgement *judgement,
@@ -122,12 +116,8 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 	size_t n_runs = gate->recording.ids.keys.count;
 	int failed = gate_retry(gate, judgement, completed->retry, diag);
 	TRY(failed);
-	gate->is_paired = completed->paired && !has_failed && !failed;
-	if (gate->is_paired && time_tests(gate, judgement, diag) < 0) {
-		TRY(interrupt_check(diag));
-		gate->timing_failure = *diag;
-		diag_prefix(&gate->timing_failure, "no test could be timed");
-	}
+	if (completed->paired && !has_failed && !failed)
+		TRY(gate_compare_time(gate, judgement, diag));
 	if (gate->is_paired || gate->recording.ids.keys.count > n_runs || gate->rejected_retries.count > 0)
 		TRY(gate_judge(gate, judgement, diag));
 	if (gate->base.is_request && !gate->needs_comparison)
@@ -240,10 +230,7 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 			  config.path);
 
 	TRY(project_revision(&project, diag));
-	if (plan->paired && (arguments->at || !project.git))
-		return diag_fail(diag, -EINVAL, "'perfward time' compares any two commands",
-				 "--paired needs a base to time against, and there is none %s",
-				 arguments->at ? "under --at" : "outside git");
+	TRY(gate_fit_full(&gate, arguments->at, diag));
 	const char *rev = arguments->at ?: arguments->against ?: arguments->check.baseline;
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
 	TRY(arguments->at ? project_resolve(&project, rev, &other, diag)
@@ -251,7 +238,7 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 
 	TRY(checkout_open(&gate.checkout, &project, arguments->at ? &other : NULL, diag));
 	stage_begin("Measuring %s", arguments->at ?: "your checkout");
-	int failed = recording_measure(&gate.recording, &gate.checkout, plan, gate.context, diag);
+	int failed = gate_measure_first(&gate, &gate.recording, &gate.checkout, diag);
 	stage_end();
 	TRY(failed);
 	if (arguments->at)

@@ -1,6 +1,7 @@
 /* gate.h: what the files of `perfward gate` share. gate.c measures and judges the user's checkout,
  * gate_base.c measures the base where the store cannot stand in for it, gate_company.c measures cases again
- * in the same company, gate_retry.c confirms failures, and gate_paired.c compares time.
+ * in the same company, gate_retry.c confirms failures, gate_paired.c compares time,
+ * and gate_full.c lets the parts of --full give way.
  */
 #pragma once
 
@@ -10,8 +11,8 @@
 
 struct gate {
 	struct project *project;
-	const struct plan *plan; /* as flags and variables gave it */
-	struct plan completed;   /* with the settings, and what --full implies */
+	struct plan *plan;     /* as flags and variables gave it, less what has had to give way */
+	struct plan completed; /* with the settings, and what --full implies */
 	const struct check_options *check;
 	const struct sharing *sharing;
 	struct suite_context context;
@@ -34,6 +35,19 @@ struct gate {
 	struct diag base_failure;    /* why the base could not be built; empty unless that was so */
 	struct diag timing_failure;  /* the same for why no test could be timed */
 };
+
+/* gate_full.c. The first takes the parts out of --full that cannot apply here. It is an error if --paired was
+ * asked for by name and cannot. */
+int gate_fit_full(struct gate *gate, bool is_at, struct diag *diag);
+
+/* Measures a suite as recording_measure() does, and again without the implied parts that may have harmed it.
+ */
+int gate_measure_first(struct gate *gate, struct recording *recording, struct checkout *checkout,
+		       struct diag *diag);
+
+/* Calls gate_time(), and sets is_paired. Only an interrupt is an error: other trouble is a remark if --paired
+ * is implied, and else the timing_failure. */
+int gate_compare_time(struct gate *gate, const struct judgement *judgement, struct diag *diag);
 
 /* Replaces the judgement with one of the runs so far. */
 int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag);

@@ -28,7 +28,6 @@ int gate_time(struct gate *gate, const struct judgement *judgement, double budge
 	list_renames(judgement, &renames);
 
 	fprintf(stderr, "Timing the tests against %.*s\n", GIT_SHOWN(base));
-	gate->recording.accepts = NULL;
 	const struct timing_request request = { &plan,
 						budget_s,
 						&policy.windows,

@@ -96,7 +96,7 @@ rooms = {
   'judge': [
     'accept', 'advice', 'allowance_notices', 'allowances', 'carried', 'cases', 'check', 'company', 'compare',
     'conditions', 'costs', 'drift', 'imported', 'judging', 'learning', 'merge', 'noise', 'notices', 'paired', 'policy', 'publish',
-    'select', 'shallow', 'uncounted', 'verdicts', 'window_notices',
+    'select', 'shallow', 'uncounted', 'verdicts', 'wholes', 'window_notices',
   ],
   'model': [
     'causes', 'command', 'conditions', 'costs', 'paired', 'run', 'series', 'unit', 'verdict',
@@ -119,7 +119,7 @@ rooms = {
   ],
   'run': [
     'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'cpu_clock', 'files',
-    'identity', 'job', 'machine', 'metrics', 'naming',
+    'full', 'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
     'window_counter',
   ],

@@ -25,7 +25,6 @@ enum {
 
 struct apart {
 	struct splitting *splitting;
-	sigset_t mask; /* as the test is to inherit it */
 	struct keyset blank_commands;
 	ARRAY(struct run) blanks; /* by the index of the command */
 	size_t n_unfit;
@@ -95,10 +94,12 @@ static int execute_unseen(struct apart *apart, struct run_request request,
 
 	if (plan.profiled_test && case_of_test(plan.profiled_test, name))
 		plan.profiled_test = name;
+	if (splitting->timeout_s > 0)
+		plan.timeout_s = splitting->timeout_s;
 	request.plan = &plan;
 	request.words = command->words.items;
 	request.changes = command->changes.items;
-	sigprocmask(SIG_SETMASK, &apart->mask, NULL);
+	sigprocmask(SIG_SETMASK, &splitting->mask, NULL);
 	TRY(run_measure(&request, end, diag));
 	if (end->signal == SIGINT || end->signal == SIGTERM || end->signal == SIGHUP ||
 	    end->signal == SIGQUIT) {
@@ -281,9 +282,9 @@ static int begin(struct apart *apart, struct diag *diag)
 {
 	struct splitting *splitting = apart->splitting;
 
-	sigprocmask(SIG_SETMASK, NULL, &apart->mask);
 	TRY(harness_scratch(&splitting->call, diag));
-	TRY(run_plainly(splitting, diag));
+	if (!splitting->has_whole)
+		TRY(run_plainly(splitting, diag));
 	return !splitting->end->signal && splitting->end->status != RUN_TIMED_OUT;
 }
 

@@ -7,14 +7,19 @@
 #include "model/conditions.h"
 #include "model/series.h"
 #include "util/cleanup.h"
+#include "util/clock.h"
 #include "util/shell.h"
 #include "util/text.h"
 
 #define OWN_REGIONS "named regions"
 
-/* How far into a command a harness's program is looked for. */
 enum {
-	STARTER_WORDS_MAX = 16
+	STARTER_WORDS_MAX = 16, /* how far into a command a harness's program is looked for */
+
+	/* An execution for the cases hangs if it takes so many times as long as the whole test, and this much
+	 * more. */
+	PATIENCE_FACTOR = 10,
+	LEAST_PATIENCE_S = 30,
 };
 
 static void splitting_free(struct splitting *splitting)
@@ -37,7 +42,7 @@ static bool is_wanted(void *context, const char *own_name)
 	struct splitting *splitting = context;
 	const struct plan *plan = splitting->request->plan;
 	AUTO_ARENA struct arena arena = { 0 };
-	bool deals_cases = splitting->harness && own_name;
+	bool deals_cases = splitting->harness && own_name && !splitting->has_whole;
 
 	bool is_ours =
 		selection_names_case(&splitting->selection, plan->name, own_name, plan->way) &&
@@ -98,7 +103,7 @@ static int measure_together(struct splitting *splitting, const struct harness_co
 
 static int leave_out(struct splitting *splitting)
 {
-	splitting->report->is_left_out = splitting->report->may_leave_out;
+	splitting->report->is_left_out = splitting->report->may_leave_out && !splitting->has_whole;
 	return 0;
 }
 
@@ -124,7 +129,7 @@ static int measure_whole_instead(struct splitting *splitting, struct diag *diag)
 	diag_prefix(warning, "'%s' is measured as a whole, since its %s cases cannot be told apart",
 		    splitting->request->plan->name, splitting->harness->name);
 	splitting->harness = NULL;
-	return measure_together(splitting, NULL, diag);
+	return splitting->has_whole ? 0 : measure_together(splitting, NULL, diag);
 }
 
 /* Only the wanted cases are counted all the same. A retry or a rematch needs exactly the company that it
@@ -149,7 +154,7 @@ static int measure_harness(struct splitting *splitting, struct diag *diag)
 
 	int is_needed = is_listed ? list_cases(splitting, diag) : 1;
 	int is_hooked = is_needed > 0 && harness->hook ? harness->hook(call, &command, diag) : 0;
-	if (is_hooked > 0 && harness->runs_again)
+	if (is_hooked > 0 && (harness->runs_again || splitting->has_whole))
 		return splitting_measure_again(splitting, &command,
 					       (struct case_filter){ is_wanted, splitting }, diag);
 	if (is_hooked > 0)
@@ -201,6 +206,36 @@ static int measure_whole(struct splitting *splitting, struct diag *diag)
 	return run_measure(&request, splitting->end, diag);
 }
 
+/* No case has the test's start-up and its shared fixtures, so --full first measures it as a plain gate does.
+ * That run gives the status and the output, and whatever then goes wrong with the cases cannot fail the test.
+ */
+static int measure_whole_and_cases(struct splitting *splitting, struct diag *diag)
+{
+	struct run_request request = *splitting->request;
+	struct plan plan = *request.plan;
+	int64_t started_ns = clock_monotonic_ns();
+
+	plan.cases = false;
+	request.plan = &plan;
+	request.changes = NULL;
+	TRY(run_measure(&request, splitting->end, diag));
+	splitting->has_whole = true;
+	splitting->timeout_s = LEAST_PATIENCE_S +
+			       PATIENCE_FACTOR * (double)(clock_monotonic_ns() - started_ns) / NS_PER_SECOND;
+	sigprocmask(SIG_SETMASK, &splitting->mask, NULL);
+	return measure_harness(splitting, diag);
+}
+
+/* The count of a program that times benchmarks means nothing. A whole is judged beside all of its cases, so
+ * it cannot be had if --cases is given by name and deals those out to shards. */
+static bool wants_whole_too(struct splitting *splitting)
+{
+	const struct plan *plan = splitting->request->plan;
+	return plan->full && (splitting->selection.n_shards <= 1 || plan_implies(plan, "cases")) &&
+	       selection_names_case(&splitting->selection, plan->name, NULL, plan->way) &&
+	       !harness_of_benchmarks(&splitting->call);
+}
+
 int cases_measure(const struct run_request *request, struct run_end *end, struct cases_report *report,
 		  struct diag *diag)
 {
@@ -215,6 +250,10 @@ int cases_measure(const struct run_request *request, struct run_end *end, struct
 		return measure_together(&splitting, NULL, diag);
 
 	splitting.harness = harness_recognise(&splitting.call);
+	sigprocmask(SIG_SETMASK, NULL, &splitting.mask);
+	if (splitting.harness && wants_whole_too(&splitting))
+		return is_in_shard(&splitting, plan->name) ? measure_whole_and_cases(&splitting, diag)
+							   : leave_out(&splitting);
 	if (splitting.harness)
 		return measure_harness(&splitting, diag);
 	warn_of_hidden_harness(&splitting);

@@ -1,6 +1,8 @@
 /* splitting.h: the state of one call of cases_measure(). Nothing outside this room includes it. */
 #pragma once
 
+#include <signal.h>
+
 #include "cases/cases.h"
 #include "harness/harness.h"
 #include "plan/selection.h"
@@ -13,6 +15,9 @@ struct splitting {
 	const struct harness *harness; /* NULL for a program that may name its regions itself */
 	struct harness_call call;
 	string_list variables;
+	sigset_t mask;    /* as the test is to inherit it */
+	bool has_whole;   /* the test has been measured as a whole, which stands for its plain run */
+	double timeout_s; /* if set, that of its later executions */
 };
 
 /* A run_sink's function, whose context is the splitting. It tags the run of a case, and passes on the runs

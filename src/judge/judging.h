@@ -100,6 +100,9 @@ struct case_scale comparison_scale(const struct comparison *comparison);
 bool judging_has_cases(const struct judging *judging, const struct series *series);
 void judging_notice_cases(struct judging *judging);
 
+/* wholes.c. Lets the rise of a test as a whole pass where its cases account for it. */
+void judging_set_wholes_beside_cases(struct judging *judging);
+
 /* noise.c. The first gives each series its spreads, and marks the results that are unsteady. */
 int judging_find_unsteady(struct judging *judging, struct diag *diag);
 void judging_notice_noise(struct judging *judging);

@@ -121,6 +121,7 @@ struct result {
 	bool allowed;           /* outside the window, and an allowance covers it */
 	bool ignored;           /* outside the window, in a direction that --ignore names */
 	bool overruled;         /* over its default window, but time or instructions show it is not slower */
+	bool is_due_to_cases;   /* it is overruled as a whole test whose cases account for its rise */
 	bool improved;          /* outside a one-sided window, on the side that passes */
 	bool higher_is_better;  /* its unit says so, as that of a rate does */
 	bool gated;             /* under a window that can fail, so not "always" */

@@ -144,6 +144,8 @@ const struct plan_field plan_fields[] = {
 
 	{ INTERNAL(folder), RECIPE },
 	{ INTERNAL(implied), UNCOUNTED },
+	{ INTERNAL(delicate_tests), RECIPE | PLAN_DESCRIBES },
+	{ INTERNAL(ambient), UNCOUNTED | PLAN_DESCRIBES },
 	{ INTERNAL(only) },
 	{ INTERNAL(variables), UNCOUNTED },
 	{ INTERNAL(attribution) },

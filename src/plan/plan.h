@@ -23,6 +23,9 @@ struct plan {
 	/* --full switches on each of its parts that nothing else sets. */
 	bool full;
 	string_list implied; /* the names of those parts, which give way where they cannot apply */
+	string_list
+		delicate_tests; /* which have failed under the implied --steady or --cases, and go without */
+	string_list ambient;    /* under --full, run_mark_ambient() of each variable that gate itself has */
 
 	/* What counts, and how often. */
 	const char *counter;

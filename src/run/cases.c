@@ -130,6 +130,8 @@ static int add_extra_execution(struct job *job, struct run_case *item, struct di
 
 	const struct repeat figures = tally && !*why ? figures_of(job, item, tally, 1 + N_COSTS)
 						     : without_counts(item, 1 + N_COSTS, why, hint);
+	for (size_t i = 1; *why && i <= N_COSTS; i++)
+		figures.counts[i].state = job_state_without_costs(job);
 	return repeat_add_declared(job, &figures, counter_costs, figures.counts + 1, diag);
 }
 

@@ -47,6 +47,9 @@ static int list_variables(const struct plan *plan, bool cleans, struct arena *ar
 	if (!cleans)
 		return 0;
 
+	ARRAY_FOREACH(variable, &whole)
+		if (full_keeps_variable(plan, *variable, arena))
+			variables_change(ret, WORDS(*variable));
 	ARRAY_FOREACH(name, &plan->keep_env) {
 		if (strchr(*name, '='))
 			return diag_fail(diag, -EINVAL, "set the variable, and give only its name",

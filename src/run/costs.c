@@ -242,6 +242,11 @@ static int measure_apart(struct job *job, struct repeat *repeat, struct diag *di
 	return 0;
 }
 
+enum reading_state job_state_without_costs(const struct job *job)
+{
+	return plan_implies(job->plan, "costs") ? READING_UNAVAILABLE : READING_UNMEASURED;
+}
+
 int job_finish_costs(struct job *job, struct diag *diag)
 {
 	AUTO(repeat_free) struct repeat repeat = { 0 };
@@ -255,7 +260,7 @@ int job_finish_costs(struct job *job, struct diag *diag)
 		job->cases.extra_trouble = why;
 		repeat.region_opened = true;
 		for (size_t i = 0; i < N_COSTS; i++)
-			costs[i] = (struct count){ READING_UNMEASURED, .why = why.cause,
+			costs[i] = (struct count){ job_state_without_costs(job), .why = why.cause,
 						   .hint = *why.hint ? why.hint : NULL };
 	} else {
 		job_note_costs(job, &repeat);

@@ -60,3 +60,7 @@ const char *run_costs_typical_calls(const repeat_calls_list *calls, struct arena
 void job_describe_costs(struct job *job);
 
 void run_costs_free(struct run_costs *costs);
+
+/* The state of the costs where the extra execution gives none. That fails no gate if --full only implies
+ * them. */
+enum reading_state job_state_without_costs(const struct job *job);

@@ -128,3 +128,8 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 
 /* machine.c. Fills in cpu and kernel, as far as they can be found. */
 void machine_describe(struct machine *machine, struct arena *arena);
+
+/* full.c. Whether NAME=VALUE stays although --steady cleans the variables. Where --full only implies that,
+ * search paths stay, and so does what the driver or the project has set, since a test might else run other
+ * code and pass. */
+bool full_keeps_variable(const struct plan *plan, const char *variable, struct arena *arena);

@@ -56,6 +56,15 @@ int run_variables(const struct plan *plan, struct arena *arena, string_list *ret
 /* The counter that run_measure() would use on this machine. Starts no process. */
 int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag);
 
+/* full.c. The first switches off the implied parts of --full that the counter or a target cannot give, and
+ * says so in a sentence, or gives NULL. The second does the same for a delicate test, and gives any other a
+ * limit of time if it has none. Both take a completed plan. */
+const char *run_fit_to_counter(struct plan *plan, bool is_on_target, struct arena *arena);
+void run_fit_to_test(struct plan *plan);
+
+/* What stands for NAME=VALUE in plan.ambient. */
+const char *run_mark_ambient(const char *variable, struct arena *arena);
+
 /* By how much the plan multiplies a timeout for a command that runs under Valgrind. */
 double run_valgrind_scale(const struct plan *plan);
 

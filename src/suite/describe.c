@@ -37,7 +37,7 @@ static int tag_suite(struct measuring *measuring, struct diag *diag)
 	uint64_t hash =
 		hash_text(HASH_START, arena_replace(arena, driver, measuring->checkout->project->root, "."));
 	hash = hash_text(hash, arena_printf(arena, "%s %d %d", counter->name, plan->stats, plan->region));
-	hash = plan->cases ? hash_text(hash, "cases") : hash;
+	hash = plan->cases ? hash_text(hash, plan->full ? "cases and wholes" : "cases") : hash;
 	hash = hash_text(hash, basename(measuring->context->config->path ?: ""));
 	hash = hash_list(hash_list(hash, &plan->events), &asked->ways);
 	const char *part = asked->only.count || asked->tests.count || asked->name ? "part" : asked->shard ?: "1/1";
@@ -102,6 +102,8 @@ int measuring_describe_suite(struct measuring *measuring, struct diag *diag)
 	described->users_root = checkout->is_own ? NULL : project->root;
 	*surroundings = (struct surroundings){ measuring->variables.items, described->root };
 	find_compilers(measuring);
+	ARRAY_FOREACH(test, &measuring->plan.delicate_tests)
+		string_list_add(&described->delicate_tests, *test);
 
 	TRY(checkout_list_leftovers(checkout, diag));
 	if (project->git && !project->git->bare)
@@ -122,6 +124,18 @@ int measuring_describe_suite(struct measuring *measuring, struct diag *diag)
 	}
 	surroundings_add_compilers(surroundings, entries);
 	return 0;
+}
+
+void measuring_describe_variables(struct measuring *measuring)
+{
+	if (!measuring->plan.full)
+		return;
+
+	/* The list is never empty, so it also tells a wrapper that it is under a gate. */
+	string_list_add(&measuring->described.ambient, "");
+	ARRAY_FOREACH(variable, &measuring->variables)
+		string_list_add(&measuring->described.ambient,
+				run_mark_ambient(*variable, &measuring->arena));
 }
 
 void measuring_describe_build(struct measuring *measuring, const struct build_facts *facts, struct plan *plan)

@@ -53,9 +53,10 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 /* Gives what the timeouts of tests under this completed plan must be multiplied by. */
 int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *diag);
 
-/* describe.c. The first fills described, and must come before the build. The others add to a plan that has
- * inherited it. own holds the variables that perfward.ini sets for the test. */
+/* describe.c. The first two fill described, one before the build and one after it. The others add to a plan
+ * that has inherited it. own holds the variables that perfward.ini sets for the test. */
 int measuring_describe_suite(struct measuring *measuring, struct diag *diag);
+void measuring_describe_variables(struct measuring *measuring);
 void measuring_describe_build(struct measuring *measuring, const struct build_facts *facts,
 			      struct plan *plan);
 void measuring_describe_test(struct measuring *measuring, const struct config_test *test,

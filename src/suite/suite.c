@@ -223,6 +223,7 @@ static int run_all(struct measuring *measuring, struct diag *diag)
 	if (measuring->plan.build && !checkout->built)
 		TRY(build(measuring, diag));
 	checkout_move_search_paths(checkout, &measuring->variables);
+	measuring_describe_variables(measuring);
 
 	bool is_driven = wants_driver(measuring);
 	if (is_driven)

@@ -86,6 +86,7 @@ static int instruct_workers(const struct run_request *request, const char *spool
 	plan.cwd = plan.stdin_path = plan.stdout_path = plan.stderr_path = plan.driver_name = NULL;
 	plan.variables.count = plan.keep_env.count = 0;
 	plan.repeats = 1;
+	plan.full = false; /* only the test itself is measured as a whole too */
 	plan.timeout_s = 0;
 	plan.root = plan.root ?: request->project ? request->project->root : NULL;
 
@@ -105,8 +106,8 @@ static bool may_start_workers(const struct run_request *request)
 	return harness_of_workers(&call);
 }
 
-int workers_measure(const struct run_request *request, struct run_end *end, struct cases_report *report,
-		    struct diag *diag)
+static int measure_fitted(const struct run_request *request, struct run_end *end, struct cases_report *report,
+			  struct diag *diag)
 {
 	AUTO_SCRATCH char *spool = NULL;
 	AUTO_FREE char *self = NULL;
@@ -126,6 +127,22 @@ int workers_measure(const struct run_request *request, struct run_end *end, stru
 	report->has_left_out |= spool_has_left_out(spool);
 	report->has_chosen |= spool_has_chosen(spool);
 	return pass_runs_on(request, spool, diag);
+}
+
+int workers_measure(const struct run_request *request, struct run_end *end, struct cases_report *report,
+		    struct diag *diag)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct run_request fitted = *request;
+	struct plan plan = *request->plan;
+	const char *lacking = run_fit_to_counter(&plan, request->target, &arena);
+
+	/* gate speaks for the counter of this machine itself. */
+	if (lacking && (request->target || plan.ambient.count == 0))
+		diag_set(&report->warning, NULL, "%s", lacking);
+	run_fit_to_test(&plan);
+	fitted.plan = &plan;
+	return measure_fitted(&fitted, end, report, diag);
 }
 
 void workers_join(struct run_request *request, struct plan *plan)

@@ -117,6 +117,11 @@ int wrapper_open(struct wrapper *wrapper, const char *spool, const struct plan *
 	plan->in_turns |= string_list_contains(&plan->tests_in_turns, plan->name);
 	plan->runs_all_cases = string_list_contains(&plan->tests_with_all_cases, plan->name);
 
+	/* Where each case is a test already, --cases would only take its start-up out of its count. */
+	if (driver->owner_of_case) {
+		plan_withdraw(plan, "cases");
+		plan->full = false;
+	}
 	const char *owner = find_owner(driver, plan, command);
 	plan->name = owner ?: plan->name;
 

@@ -1,0 +1,191 @@
+/* gate_full.c: what keeps gate --full working wherever a plain gate does. A part that is only implied gives
+ * way where it cannot apply, and a notice says so.
+ *
+ * --steady and --cases change what a test sees. So if a suite fails under them, it runs again with the tests
+ * that failed measured plainly. Those are the delicate tests, and the base is measured alike. */
+#include "gate.h"
+#include "process/interrupt.h"
+#include "run/run.h"
+#include "util/text.h"
+
+#define NOTICE_KIND "full-in-part"
+
+enum {
+	/* A driver may stop at each failure. After so many rounds, all tests are measured plainly. */
+	MOST_ROUNDS = 3
+};
+
+struct trying {
+	struct gate *gate;
+	struct keyset sound;    /* the env, way, phase and test of each good run so far */
+	struct keyset troubled; /* the tests that failed or gave no count in the round in hand */
+	bool is_first;
+	struct arena arena;
+};
+
+static void trying_free(struct trying *trying)
+{
+	keyset_free(&trying->sound);
+	keyset_free(&trying->troubled);
+	arena_free(&trying->arena);
+}
+
+static bool lacks_count(const struct run *run)
+{
+	for (size_t i = 0; i < run->n_readings; i++)
+		if (metric_counts_instructions(run->readings[i].metric) &&
+		    run->readings[i].state == READING_UNMEASURED)
+			return true;
+	return false;
+}
+
+/* A test keeps its first good run, since a later one may find a cache that the base's will not. */
+static bool is_worth_storing(void *context, const struct run *run)
+{
+	struct trying *trying = context;
+	struct arena *arena = &trying->arena;
+	const char *owner =
+		conditions_have(run->machine.conditions, TAG_CASE) ? case_owner(run->test, arena) : NULL;
+	bool compiles = run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric);
+	const char *key = arena_printf(arena, "%d%s\t%s\t%s", compiles, run->env, run->way, run->test);
+
+	if (run->failed || (!owner && lacks_count(run))) {
+		keyset_add(&trying->troubled, owner ?: run->test, NULL);
+		return true;
+	}
+	return keyset_add(&trying->sound, key, NULL) || trying->is_first ||
+	       string_list_contains(&trying->gate->plan->delicate_tests, run->test);
+}
+
+static void withdraw(struct gate *gate, const char *part)
+{
+	if (plan_withdraw(&gate->completed, part))
+		plan_set(gate->plan, part, "0", &(struct diag){ 0 });
+}
+
+/* Changes the plan for another round, and returns whether one can help. */
+static bool ease(struct trying *trying, bool has_failed, int round)
+{
+	struct gate *gate = trying->gate;
+	string_list *delicate = &gate->plan->delicate_tests;
+	size_t n_before = delicate->count;
+
+	if (!plan_implies(&gate->completed, "steady") && !plan_implies(&gate->completed, "cases"))
+		return false;
+	ARRAY_FOREACH(test, &trying->troubled.keys)
+		if (!string_list_contains(delicate, test->bytes))
+			string_list_add(delicate, arena_strdup(&gate->remarks.arena, test->bytes));
+	if (delicate->count == n_before && (trying->troubled.keys.count > 0 || !has_failed))
+		return false;
+
+	if (delicate->count > n_before && round < MOST_ROUNDS) {
+		fprintf(stderr, "Running the suite again, in case --steady or --cases harmed %zu test%s\n",
+			delicate->count - n_before, text_plural(delicate->count - n_before));
+		return true;
+	}
+	fputs("Running the suite again, in case --steady or --cases harmed it\n", stderr);
+	withdraw(gate, "steady");
+	withdraw(gate, "cases");
+	keyset_free(&trying->sound);
+	array_free(delicate);
+	return true;
+}
+
+static void remark_on_delicate(struct gate *gate)
+{
+	static const char hint[] =
+		"--keep-env or --steady-except may mend that; --no-steady or --no-cases spares the second run";
+	const string_list *delicate = &gate->plan->delicate_tests;
+
+	if (delicate->count == 0)
+		judgement_warn(&gate->remarks, NOTICE_KIND, hint,
+			       "the suite failed under --steady or --cases, and was measured without them");
+	else
+		judgement_warn(
+			&gate->remarks, NOTICE_KIND, hint,
+			"%zu test%s failed, hung or gave no count under --steady or --cases, and passed without them, such as '%s'",
+			delicate->count, text_plural(delicate->count), delicate->items[0]);
+}
+
+int gate_measure_first(struct gate *gate, struct recording *recording, struct checkout *checkout,
+		       struct diag *diag)
+{
+	AUTO(trying_free) struct trying trying = { gate };
+	int result, round = 0;
+
+	recording->accepts = is_worth_storing;
+	recording->accepts_context = &trying;
+	do {
+		stage_hide();
+		trying.is_first = round++ == 0;
+		keyset_free(&trying.troubled);
+		recording->recipe_of = NULL;
+		result = recording_measure(recording, checkout, gate->plan, gate->context, diag);
+		stage_hide();
+	} while ((result >= 0 || result == -ENODATA || (result == -ENOEXEC && recording->result.failed)) &&
+		 ease(&trying, recording->result.failed, round));
+	recording->accepts = NULL;
+
+	if (round > 1 && result == 0 && trying.troubled.keys.count == 0)
+		remark_on_delicate(gate);
+	return result;
+}
+
+int gate_fit_full(struct gate *gate, bool is_at, struct diag *diag)
+{
+	const char *lacking = run_fit_to_counter(&gate->completed, false, &gate->remarks.arena);
+	const char *where = is_at ? "under --at" : gate->project->git ? NULL : "outside git";
+
+	if (lacking)
+		judgement_remark(&gate->remarks, NOTICE_KIND, "'perfward doctor' tells what can count here",
+				 "%s", lacking);
+	if (where && gate->plan->paired)
+		return diag_fail(diag, -EINVAL, "'perfward time' compares any two commands",
+				 "--paired needs a base to time against, and there is none %s", where);
+	if (!where)
+		return 0;
+
+	/* --at never judges, so it is no news that it compares and explains nothing. */
+	bool has_withdrawn = plan_withdraw(&gate->completed, "paired");
+	has_withdrawn |= plan_withdraw(&gate->completed, "explain");
+	if (has_withdrawn && !is_at)
+		judgement_remark(
+			&gate->remarks, NOTICE_KIND, NULL,
+			"--full goes without --paired and --explain outside git, where no base can be built");
+	return 0;
+}
+
+/* A test that fails only in a fresh copy lacks an untracked file, as a rule, and that makes nothing slower.
+ */
+static bool is_about_time(void *context, const struct run *run)
+{
+	(void)context;
+	return !run->failed || run->status == RUN_TIMED_OUT;
+}
+
+int gate_compare_time(struct gate *gate, const struct judgement *judgement, struct diag *diag)
+{
+	bool is_implied = plan_implies(&gate->completed, "paired");
+
+	if (is_implied && !gate->base.commit && !judgement->base) {
+		judgement_remark(&gate->remarks, NOTICE_KIND, NULL,
+				 "--full goes without --paired, as there is no base to time against");
+		return 0;
+	}
+
+	AUTO_STAGE("Timing both sides");
+	gate->recording.accepts = is_implied ? is_about_time : NULL;
+	gate->is_paired = true;
+	if (gate_time(gate, judgement, gate->completed.budget_s, diag) >= 0)
+		return 0;
+	TRY(interrupt_check(diag));
+	if (is_implied) {
+		gate->is_paired = false;
+		judgement_warn(&gate->remarks, NOTICE_KIND, *diag->hint ? diag->hint : NULL,
+			       "--full goes without --paired, as no test could be timed: %s", diag->cause);
+		return 0;
+	}
+	gate->timing_failure = *diag;
+	diag_prefix(&gate->timing_failure, "no test could be timed");
+	return 0;
+}
