@@ -22,13 +22,15 @@ struct arguments {
 static const struct option_spec options[] = {
 	{ "against", 0, "REV", "build and measure the merge base with REV, and judge against it",
 	  FIELD(against) },
-	{ "at", 0, "REV", "only build and measure REV in a scratch worktree; judge nothing", FIELD(at) },
+	{ "at", 0, "REV",
+	  "only build and measure REV, or each commit of A..B that lacks its runs; judge nothing",
+	  FIELD(at) },
 	{ "must-gate", 0, NULL, "it is an error if nothing measured is under a window that can fail",
 	  FIELD(must_gate) },
 	{ 0 },
 };
 
-static void gate_free(struct gate *gate)
+void gate_free(struct gate *gate)
 {
 	plan_free(&gate->completed);
 	recording_free(&gate->recording);
@@ -168,6 +170,7 @@ static int judge_and_report(struct gate *gate, const struct arguments *arguments
 		judgement_warn(&judgement, "stale-build",
 			       "build from scratch before the gate, or give a command for that with --build",
 			       "the tests may come from a stale build: %s", stale);
+	gate_drop_advice_to_time(gate, &judgement);
 	ARRAY_FOREACH(notice, &gate->remarks.notices)
 		judgement_notice(&judgement, notice->warning, notice->kind, notice->hint, "%s", notice->text);
 	judgement.shard = gate->plan->shard;
@@ -200,7 +203,6 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 	struct plan *plan = &arguments->plan;
 	AUTO_PROJECT struct project project = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
-	struct revision other = { 0 };
 	AUTO(gate_free)
 	struct gate gate = {
 		.project = &project,
@@ -231,18 +233,18 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 
 	TRY(project_revision(&project, diag));
 	TRY(gate_fit_full(&gate, arguments->at, diag));
-	const char *rev = arguments->at ?: arguments->against ?: arguments->check.baseline;
+	gate.manner = gate.recording.manner = suite_manner(&gate.completed, &project, &project.arena);
+	const char *rev = arguments->at ? NULL : arguments->against ?: arguments->check.baseline;
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
-	TRY(arguments->at ? project_resolve(&project, rev, &other, diag)
-			  : prepare_judging(&gate, arguments, diag));
+	if (arguments->at)
+		return gate_fill_history(&gate, arguments->at, diag);
+	TRY(prepare_judging(&gate, arguments, diag));
 
-	TRY(checkout_open(&gate.checkout, &project, arguments->at ? &other : NULL, diag));
-	stage_begin("Measuring %s", arguments->at ?: "your checkout");
+	TRY(checkout_open(&gate.checkout, &project, NULL, diag));
+	stage_begin("Measuring your checkout");
 	int failed = gate_measure_first(&gate, &gate.recording, &gate.checkout, diag);
 	stage_end();
 	TRY(failed);
-	if (arguments->at)
-		return sharing_push(&arguments->sharing, &project, failed, diag);
 
 	int verdict = check_hold_allow_files(&arguments->check, &project.arena, diag)
 			      ?: judge_and_report(&gate, arguments, failed, diag);
@@ -265,12 +267,13 @@ const struct verb verb_gate = {
 		       "\n"
 		       "A branch is judged against its merge base. If the store has no run of that under\n"
 		       "the same conditions, gate builds and measures it in a scratch worktree.\n"
-		       "Time is compared only with --paired, which builds both sides and runs them\n"
-		       "together until the answer is clear.\n"
+		       "--full measures all that can be measured here, and explains each failure.\n"
+		       "Without it or --paired, time is not compared.\n"
 		       "\n"
 		       "Exits with 0 for a pass, 1 when a test or a verdict fails, and 125 when it\n"
 		       "cannot judge, as when no test was measured or --pull failed.\n",
-	.examples = "perfward gate -- meson test -C build\n"
+	.examples = "perfward gate --full -- meson test -C build\n"
+"perfward gate --full --at v1.0..main --push\n"
 		    "perfward gate --against origin/main -- cargo test --release\n"
 		    "perfward gate --paired --budget 120 -- ctest --test-dir build\n"
 		    "perfward gate -j 4 --shard 2/8 --retry 2 --pull --push\n",

@@ -1,7 +1,7 @@
 /* gate.h: what the files of `perfward gate` share. gate.c measures and judges the user's checkout,
  * gate_base.c measures the base where the store cannot stand in for it, gate_company.c measures cases again
  * in the same company, gate_retry.c confirms failures, gate_paired.c compares time,
- * and gate_full.c lets the parts of --full give way.
+ * gate_full.c lets the parts of --full give way, and gate_at.c fills in history.
  */
 #pragma once
 
@@ -13,6 +13,7 @@ struct gate {
 	struct project *project;
 	struct plan *plan;     /* as flags and variables gave it, less what has had to give way */
 	struct plan completed; /* with the settings, and what --full implies */
+	const char *manner;    /* as suite_manner() gave it before any part gave way */
 	const struct check_options *check;
 	const struct sharing *sharing;
 	struct suite_context context;
@@ -36,6 +37,11 @@ struct gate {
 	struct diag timing_failure;  /* the same for why no test could be timed */
 };
 
+void gate_free(struct gate *gate);
+
+/* gate_at.c. Measures the commit or the range A..B, says what it did, and pushes. Returns the exit status. */
+int gate_fill_history(const struct gate *gate, const char *at, struct diag *diag);
+
 /* gate_full.c. The first takes the parts out of --full that cannot apply here. It is an error if --paired was
  * asked for by name and cannot. */
 int gate_fit_full(struct gate *gate, bool is_at, struct diag *diag);
@@ -48,6 +54,9 @@ int gate_measure_first(struct gate *gate, struct recording *recording, struct ch
 /* Calls gate_time(), and sets is_paired. Only an interrupt is an error: other trouble is a remark if --paired
  * is implied, and else the timing_failure. */
 int gate_compare_time(struct gate *gate, const struct judgement *judgement, struct diag *diag);
+
+/* Under --full, the gate's own remarks tell why time was not compared. */
+void gate_drop_advice_to_time(const struct gate *gate, struct judgement *judgement);
 
 /* Replaces the judgement with one of the runs so far. */
 int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag);

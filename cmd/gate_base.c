@@ -223,6 +223,7 @@ static int measure_commit(struct gate *gate, const struct judgement *judgement, 
 {
 	bool starts_alike = gate->copy_is_judged || is_like_a_fresh_checkout(gate);
 	AUTO_RECORDING struct recording recording = { .project = gate->project,
+						      .manner = gate->manner,
 						      .beside = starts_alike ? &gate->recording : NULL };
 	AUTO_PLAN struct plan plan = { .counter = gate->base_counter,
 				       .costs = lacks_costs(judgement),

@@ -10,6 +10,9 @@
 
 #define NOTICE_KIND "full-in-part"
 
+/* A suite of so many is timed in some seconds. */
+#define CHEAP_INSTRUCTIONS 2e9
+
 enum {
 	/* A driver may stop at each failure. After so many rounds, all tests are measured plainly. */
 	MOST_ROUNDS = 3
@@ -163,6 +166,34 @@ static bool is_about_time(void *context, const struct run *run)
 	return !run->failed || run->status == RUN_TIMED_OUT;
 }
 
+/* One test may serve another, as a fixture does, so a difference in any has them all timed. A case goes by
+ * the whole of its test, which comes before it. */
+static bool has_same_contents(const struct judgement *judgement, quantity *ret_instructions)
+{
+	AUTO_KEYSET struct keyset same = { 0 };
+
+	ARRAY_FOREACH(result, &judgement->results) {
+		if (!result->pass || result->doubt != DOUBT_NONE || result->verdict != VERDICT_UNCHANGED)
+			return false;
+		if (result->has_same_contents)
+			keyset_add(&same, result->series.test, NULL);
+		else if (!result->owner || !keyset_find(&same, result->owner, NULL))
+			return false;
+		*ret_instructions += metric_counts_instructions(result->series.metric) ? result->actual : 0;
+	}
+	return same.keys.count > 0;
+}
+
+/* Timing can see a little that the fingerprints cannot, such as a server, so it is left out only where that
+ * saves a build or much work. */
+static bool has_nothing_to_time(const struct gate *gate, const struct judgement *judgement)
+{
+	quantity instructions = 0;
+	return (!gate->suspicion || gate->copy_is_judged) && !*gate->recording.result.stale_build.cause &&
+	       has_same_contents(judgement, &instructions) &&
+	       (!gate->of_base.built || instructions > CHEAP_INSTRUCTIONS);
+}
+
 int gate_compare_time(struct gate *gate, const struct judgement *judgement, struct diag *diag)
 {
 	bool is_implied = plan_implies(&gate->completed, "paired");
@@ -170,6 +201,12 @@ int gate_compare_time(struct gate *gate, const struct judgement *judgement, stru
 	if (is_implied && !gate->base.commit && !judgement->base) {
 		judgement_remark(&gate->remarks, NOTICE_KIND, NULL,
 				 "--full goes without --paired, as there is no base to time against");
+		return 0;
+	}
+	if (is_implied && has_nothing_to_time(gate, judgement)) {
+		judgement_remark(
+			&gate->remarks, "same-contents", "--paired times them all the same",
+			"nothing was timed, as every test runs the same code on the same files as at the base");
 		return 0;
 	}
 
@@ -188,4 +225,16 @@ int gate_compare_time(struct gate *gate, const struct judgement *judgement, stru
 	gate->timing_failure = *diag;
 	diag_prefix(&gate->timing_failure, "no test could be timed");
 	return 0;
+}
+
+void gate_drop_advice_to_time(const struct gate *gate, struct judgement *judgement)
+{
+	size_t kept = 0;
+
+	if (gate->is_paired || !string_list_contains(&gate->completed.implied, "paired"))
+		return;
+	ARRAY_FOREACH(notice, &judgement->notices)
+		if (!text_equal(notice->kind, "time-not-compared"))
+			judgement->notices.items[kept++] = *notice;
+	judgement->notices.count = kept;
 }

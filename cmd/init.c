@@ -12,7 +12,7 @@ static int init_main(void *arguments, const char *const *operands, struct diag *
 	(void)arguments, (void)operands;
 
 	TRY(starter_write(&system, diag));
-	printf("Wrote " CONFIG_FILE_NAME " for %s. Look it over, then run 'perfward gate'.\n",
+	printf("Wrote " CONFIG_FILE_NAME " for %s. Look it over, then run 'perfward gate --full'.\n",
 	       system ?: "a project of no known build system");
 	return 0;
 }
@@ -22,6 +22,6 @@ const struct verb verb_init = {
 	.summary = "write a starter perfward.ini for the build system here",
 	.description = "Knows meson, CMake, cargo, nextest, Go, node:test, pytest, automake and make.\n"
 		       "An existing file is left alone.\n",
-	.examples = "perfward init && perfward gate\n",
+	.examples = "perfward init && perfward gate --full\n",
 	.main = init_main,
 };

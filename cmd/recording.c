@@ -208,6 +208,20 @@ static int look_for_stray(void *context, const struct run *run, struct diag *dia
 	return note_run(recording, run, diag);
 }
 
+static int mark_if_last(void *context, const struct run *run, struct diag *diag)
+{
+	struct recording *recording = context;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct run marked = *run;
+	if (memcmp(recording->ids.keys.items[recording->ids.keys.count - 1].bytes, &run->id,
+		   sizeof(run->id)) != 0)
+		return 0;
+
+	marked.machine.conditions =
+		conditions_with(run->machine.conditions, TAG_FINISHED, recording->manner, &arena);
+	return store_amend_conditions(recording->store, &marked, diag);
+}
+
 int recording_measure(struct recording *recording, struct checkout *checkout, const struct plan *plan,
 		      struct suite_context context, struct diag *diag)
 {
@@ -215,6 +229,7 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 	struct stray_search search = { recording, &checkout->revision, plan, .earlier = &earlier };
 	const struct run_sink searcher = { look_for_stray, &search };
 	struct suite_result *result = &recording->result;
+	size_t n_before = recording->ids.keys.count;
 
 	/* This also shows a store that cannot be written, before a whole suite is run in vain. */
 	TRY(scan_commit(recording, checkout->revision.commit, searcher, diag));
@@ -228,8 +243,13 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 	search.has_measured = true;
 	search.env = recording->env;
 	TRY(scan_commit(recording, checkout->revision.commit, searcher, diag));
-	return measured == -ENODATA && !(result->unwrapped && search.n_strays > 0) ? -ENODATA
-										   : result->failed;
+	if (measured == -ENODATA && !(result->unwrapped && search.n_strays > 0))
+		return -ENODATA;
+	if (recording->manner && !result->failed && plan->only.count == 0 && plan->attempt == 0 &&
+	    recording->ids.keys.count > n_before)
+		TRY(scan_commit(recording, checkout->revision.commit,
+				(struct run_sink){ mark_if_last, recording }, diag));
+	return result->failed;
 }
 
 static int mark_run_stale(void *context, const struct run *run, struct diag *diag)

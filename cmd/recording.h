@@ -24,6 +24,10 @@ struct recording {
 	const char *perf;          /* the program that the plan names; may be NULL */
 	bool on_target;            /* the tools of this machine did not count */
 
+	/* If it is set, a suite that comes to its end and passes leaves it as TAG_FINISHED in its last run.
+	 */
+	const char *manner;
+
 	bool is_aside;      /* each run gets TAG_ASIDE */
 	const char *lender; /* if it is set, the runs join those of this commit, which has the same files */
 

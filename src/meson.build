@@ -118,7 +118,7 @@ rooms = {
     'paragraph', 'read', 'report', 'text', 'wording',
   ],
   'run': [
-    'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'costs', 'cpu_clock', 'files',
+    'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'contents', 'costs', 'cpu_clock', 'files',
     'full', 'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
     'window_counter',

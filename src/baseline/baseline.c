@@ -37,9 +37,10 @@ struct baseline_search {
 	/* Of the env in hand. */
 	const char *env;
 	ARRAY(struct judged_test) tests;
-	struct scope scope;   /* that they share */
-	identity_list gone;   /* the tests that only the nearest measured candidate has */
-	struct keyset suites; /* the values of TAG_SUITE there */
+	struct scope scope;     /* that they share */
+	identity_list gone;     /* the tests that only the nearest measured candidate has */
+	struct keyset suites;   /* the values of TAG_SUITE there */
+	struct keyset finished; /* those of them that came to their end */
 
 	/* Of the scan in hand. */
 	const struct measured_commit *candidate;
@@ -57,6 +58,7 @@ static void search_free(struct baseline_search *search)
 	array_free(&search->tests);
 	array_free(&search->gone);
 	keyset_free(&search->suites);
+	keyset_free(&search->finished);
 }
 
 static int compare_tests(const void *left, const void *right)
@@ -408,6 +410,11 @@ static int note_test(struct baseline_search *search, const struct test_runs *run
 {
 	const struct stored_run *run = search->readings.last;
 	struct arena *arena = &search->found->arena;
+	for (const struct stored_run *each = runs->runs; each < runs->runs + runs->count; each++)
+		if (conditions_include(each->conditions, TAG_FINISHED))
+			keyset_add(&search->finished,
+				   conditions_get(conditions_text(each->conditions), TAG_SUITE, arena) ?: "",
+				   NULL);
 	if (!run || run->failed)
 		return 0;
 	const char *text = conditions_text(run->conditions);
@@ -520,6 +527,12 @@ static int follow_renames(struct baseline_search *search, int64_t env, size_t fi
 	return 0;
 }
 
+/* A suite that was cut off lacks tests that its commit has. */
+static bool ran_part(const struct baseline_search *search, const char *part)
+{
+	return keyset_find(&search->suites, part, NULL) && keyset_find(&search->finished, part, NULL);
+}
+
 /* Whether the candidate in hand ran all of the suite that a run is of, at once or in as many shards. */
 static bool ran_whole_suite(const struct baseline_search *search, const struct conditions *conditions)
 {
@@ -531,11 +544,10 @@ static bool ran_whole_suite(const struct baseline_search *search, const struct c
 	int length = (int)strcspn(suite, " ");
 	long n_shards = strchr(suite, '/') ? strtol(strchr(suite, '/') + 1, NULL, 10) : 1, shard = 1;
 	while (shard <= n_shards &&
-	       keyset_find(&search->suites,
-			   arena_printf(&arena, "%.*s %ld/%ld", length, suite, shard, n_shards), NULL))
+	       ran_part(search, arena_printf(&arena, "%.*s %ld/%ld", length, suite, shard, n_shards)))
 		shard++;
 	return (n_shards > 0 && shard > n_shards) ||
-	       keyset_find(&search->suites, arena_printf(&arena, "%.*s 1/1", length, suite), NULL);
+	       ran_part(search, arena_printf(&arena, "%.*s 1/1", length, suite));
 }
 
 /* A test that failed there is not absent, and nor is one of which another suite gave other metrics. A cost
@@ -729,6 +741,7 @@ static int search_env(struct baseline_search *search, int64_t env, int64_t basel
 		search->gone.count = 0;
 		search->last_conditions = NULL;
 		keyset_free(&search->suites);
+		keyset_free(&search->finished);
 		range = (struct scan_range){ search->candidate->runs.id, baseline_env };
 		TRY(search->ops->scan(search->store, range, NULL, take_baselines, search, diag));
 	}

@@ -20,15 +20,10 @@ static int open_between(struct bisection *search, const char *good, const struct
 {
 	struct bisect_commits *commits = search->commits;
 	struct revision resolved;
-	AUTO_CAPTURE struct capture count = { 0 };
 
 	TRY(project_resolve(commits->project, good, &resolved, diag));
-	struct git_call call = {
-		.words = WORDS("rev-list", "--first-parent", "--count", bad->commit, "--not", resolved.commit,
-			       "--"),
-	};
-	TRY(git_run(commits->project->git, &call, &count, diag));
-	search->good = strtoull(count.out, NULL, 10);
+	TRY(git_count_first_parents(commits->project->git, resolved.commit, bad->commit, &search->good,
+				    diag));
 	TRY(commits_open(commits, bad, search->good, diag));
 	if (search->good == 0 || commits->list.count <= search->good)
 		return diag_fail(diag, -EINVAL, "--good is the older end, whichever way the metric moved",

@@ -58,7 +58,7 @@ static const struct starter {
 };
 
 static const char windows[] =
-	"\n# An instruction count fails when it rises by over 1%; the other metrics are only recorded.\n"
+	"\n# An instruction count fails when it rises by over 1%, and times and costs have windows of their own.\n"
 	"# A rule changes that for the series that it matches:\n"
 	"# [window]\n"
 	"# test = *\n"
@@ -100,7 +100,9 @@ int starter_write(const char **ret_system, struct diag *diag)
 		return diag_errno(diag, errno == EEXIST ? "edit it, or remove it to start again" : NULL,
 				  "cannot create '" CONFIG_FILE_NAME "'");
 	fprintf(out,
-		"# 'perfward gate' builds, runs the tests and judges them. See perfward.ini(5).\n[settings]\n%s%s",
+		"# 'perfward gate' builds, runs the tests and judges them. See perfward.ini(5).\n[settings]\n"
+		"# As --full: compare time and costs too, hold tests steady, tell their cases apart, and explain failures.\n"
+		"full = yes\n%s%s",
 		starter->settings, windows);
 	int result = file_close(&out, CONFIG_FILE_NAME, diag);
 	if (result < 0)

@@ -84,6 +84,9 @@ extern const struct counter_metric *const counter_costs;
  * are in the order of their names, and end in a zeroed one. */
 extern const struct counter_metric counter_native_metrics[];
 
+/* An entry of list_files() that names no file, and says that there was not room for all. */
+#define FILES_MAY_LACK_SOME "?"
+
 struct counter_kind {
 	const char *name;
 

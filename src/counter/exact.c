@@ -271,6 +271,8 @@ static void exact_list_files(struct counter *counter, struct keyset *files)
 			keyset_add_bytes(files, entry, length, NULL);
 		entry += length + 1;
 	}
+	if (listed->size > LEDGER_FILE_BYTES || files->keys.count >= LEDGER_FILES / 2)
+		keyset_add(files, FILES_MAY_LACK_SOME, NULL);
 }
 
 const struct counter_kind counter_exact = {

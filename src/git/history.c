@@ -54,6 +54,18 @@ int git_first_parents(const struct git *git, const char *rev, size_t limit, stru
 	return ret->commits.count > 0 || limit == 0 ? 0 : refuse_revision(git, rev, diag);
 }
 
+int git_count_first_parents(const struct git *git, const char *from, const char *to, size_t *ret,
+			    struct diag *diag)
+{
+	AUTO_CAPTURE struct capture count = { 0 };
+	struct git_call call = { .words = WORDS("rev-list", "--first-parent", "--count", to, "--not", from,
+						"--") };
+
+	TRY(git_run(git, &call, &count, diag));
+	*ret = strtoull(count.out, NULL, 10);
+	return 0;
+}
+
 void git_history_free(struct git_history *history)
 {
 	array_free(&history->commits);

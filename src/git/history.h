@@ -23,6 +23,11 @@ struct git_history {
 /* Fills a zeroed history with rev itself and its first-parent ancestors, limit commits at most. */
 int git_first_parents(const struct git *git, const char *rev, size_t limit, struct git_history *ret,
 		      struct diag *diag);
+
+/* How many commits on the line of first parents from the commit to are not among the ancestors of from. */
+int git_count_first_parents(const struct git *git, const char *from, const char *to, size_t *ret,
+			    struct diag *diag);
+
 void git_history_free(struct git_history *history);
 #define AUTO_HISTORY __attribute__((cleanup(git_history_free)))
 

@@ -89,6 +89,15 @@ static enum doubt doubt_of(const struct judging *judging, const struct judged_se
 	return series->result->gated && is_disputed(series) ? DOUBT_DISPUTED : DOUBT_NONE;
 }
 
+static bool has_same_contents(const struct comparison *comparison)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *ours =
+		conditions_get(conditions_text(comparison->actual.from.conditions), TAG_CONTENTS, &arena);
+	return ours && text_equal(ours, conditions_get(conditions_text(comparison->baseline.from.conditions),
+						       TAG_CONTENTS, &arena));
+}
+
 void judging_compare_conditions(struct judging *judging)
 {
 	struct arena *arena = &judging->judgement->arena;
@@ -99,6 +108,7 @@ void judging_compare_conditions(struct judging *judging)
 		result->doubt = doubt_of(judging, series, fit);
 		if (!has_both_values(comparison))
 			continue;
+		result->has_same_contents = has_same_contents(comparison);
 		result->former_name = comparison->baseline.former_name;
 		result->needs_fresh_build =
 			conditions_include(comparison->baseline.from.conditions, TAG_UNLIKE);

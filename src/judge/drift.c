@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "judge/judging.h"
+#include "util/text.h"
 
 enum {
 	NOISE_DEVIATIONS = 3,  /* a creep smaller than so many is chance */
@@ -36,9 +37,14 @@ static void drifting_free(struct drifting *drifting)
 }
 
 /* The doubts of many paired results would add up to more than any budget. The value of a rematch is not of
- * the company that the history has. */
-static bool can_drift(const struct result *result)
+ * the company that the history has. The count of a whole test grows with each case that it gains. */
+static bool can_drift(const struct judging *judging, const struct result *result)
 {
+	const char *metric = result->series.metric;
+	if ((metric_counts_instructions(metric) || metric_is_cost(metric)) &&
+	    !text_ends_with(metric, REGION_SUFFIX) && judging->policy.drift > 0 &&
+	    judging_has_cases(judging, &result->series))
+		return false;
 	return result->gated && result->paired.pairs == 0 && result->verdict == VERDICT_UNCHANGED &&
 	       result->baseline_commit && result->company_doubt != COMPANY_REMATCHED;
 }
@@ -48,7 +54,7 @@ void judging_list_drift_span(struct judging *judging)
 	judging->judges_drift = false;
 	judging->drift_span.measured.count = 0;
 	ARRAY_FOREACH(result, &judging->judgement->results)
-		judging->judges_drift |= judging->policy.drift > 0 && can_drift(result);
+		judging->judges_drift |= judging->policy.drift > 0 && can_drift(judging, result);
 	if (judging->judges_drift)
 		judging_list_earlier(judging, judging->policy.drift_span, false, &judging->drift_span);
 }
@@ -200,7 +206,7 @@ static int judge_slice(struct drifting *drifting, const struct judged_series *fi
 {
 	AUTO_ARRAY series_list wanted = { 0 };
 	for (const struct judged_series *series = first; series < first + count; series++)
-		if (can_drift(series->result))
+		if (can_drift(drifting->judging, series->result))
 			ARRAY_PUSH(&wanted, comparison_wanted(series->comparison));
 	if (wanted.count == 0)
 		return 0;
@@ -209,7 +215,7 @@ static int judge_slice(struct drifting *drifting, const struct judged_series *fi
 	AUTO_VALUE_ROWS struct value_rows history = { 0 };
 	TRY(values_read(&drifting->judging->values, &wanted, drifting->span, &history, diag));
 	for (const struct judged_series *series = first; series < first + count; series++)
-		if (can_drift(series->result))
+		if (can_drift(drifting->judging, series->result))
 			judge_series(drifting, series, &history, row++);
 	return 0;
 }

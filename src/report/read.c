@@ -258,6 +258,7 @@ static int read_result(const json_t *json, struct result *ret, struct arena *are
 		.allowed = flag_at(json, "allowed"),
 		.ignored = flag_at(json, "ignored"),
 		.overruled = flag_at(json, "overruled"),
+		.is_due_to_cases = flag_at(json, "due_to_cases"),
 		.improved = flag_at(json, "improved"),
 		.higher_is_better = flag_at(json, "higher_is_better"),
 		.gated = flag_at(json, "gated"),

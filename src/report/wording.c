@@ -130,7 +130,9 @@ char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 	else if (result->ignored)
 		suffix = ", ignored";
 	else if (result->overruled)
-		suffix = metric_is_cost(result->series.metric) ? ", offset" : ", not slower";
+		suffix = result->is_due_to_cases                 ? ", by its cases"
+			 : metric_is_cost(result->series.metric) ? ", offset"
+								 : ", not slower";
 	else if (result->improved)
 		name = "improved";
 	snprintf(buffer, HUMAN_TEXT_MAX, "%s%s%s%s", result->pass ? "" : "FAIL ", name, suffix,
@@ -278,7 +280,9 @@ static void add_calls(struct wording *wording, struct grown_calls calls)
 
 static void add_overruling(struct wording *wording, const struct result *result)
 {
-	if (result->overruled && metric_is_cost(result->series.metric))
+	if (result->is_due_to_cases)
+		ADD(wording, "it passes, because its cases account for that, and have verdicts of their own");
+	else if (result->overruled && metric_is_cost(result->series.metric))
 		ADD(wording, "it passes, because the test's instructions fell by enough to pay for it: "
 			     "work has moved from loops into bulk copies");
 	else if (result->overruled)

@@ -7,6 +7,7 @@
 
 #include "model/command.h"
 #include "model/conditions.h"
+#include "run/contents.h"
 #include "run/identity.h"
 #include "run/job.h"
 #include "util/cleanup.h"
@@ -60,6 +61,7 @@ struct file_sorter {
 	size_t n_outside;
 	bool uses_checkout, uses_locale, uses_installed;
 	const char *strayed;
+	struct contents contents;
 };
 
 static void sorter_free(struct file_sorter *sorter)
@@ -67,6 +69,7 @@ static void sorter_free(struct file_sorter *sorter)
 	keyset_free(&sorter->sorted);
 	keyset_free(&sorter->leftovers);
 	array_free(&sorter->inputs);
+	keyset_free(&sorter->contents.paths);
 }
 
 /* Whether the build or a test has written the file, wherever it lies. */
@@ -151,6 +154,7 @@ static void add_inside(struct file_sorter *sorter, enum file_use use, const char
 {
 	const char *relative = sorter->root ? text_from_folder(path, sorter->root) : NULL;
 	sorter->uses_checkout = true;
+	contents_add_file(&sorter->contents, path);
 	bool is_code = use == FILE_RUN || (use != FILE_FOUND && is_library(path));
 	if (is_code && !is_fresh(sorter, status) && text_matches_any(package_paths, relative))
 		add_outside(sorter, use, path, status);
@@ -171,6 +175,7 @@ static void add_fresh_outside(struct file_sorter *sorter, enum file_use use, con
 {
 	bool is_code = use == FILE_RUN || is_library(path) || is_module(path);
 	sorter->uses_checkout = true;
+	contents_add_file(&sorter->contents, path);
 	sorter->uses_installed |= is_code && !command_is_in_go_work_folder(path, strlen(path)) &&
 				  clock_timespec_ns(status->st_ctim) < sorter->run_started_ns;
 }
@@ -211,6 +216,29 @@ static const char *describe_locale(struct job *job)
 		       : conditions_of_variables(job->envp.items, WORDS("LANG", "LC_*"), NULL, &job->arena);
 }
 
+/* A set-up may do anything, and a case goes by the whole of its test. */
+static bool wants_contents(const struct job *job, const char *root)
+{
+	return job->plan->full && root && job->kind->list_files && !job->plan->has_setup &&
+	       !job->request->words && !keyset_find(&job->files, FILES_MAY_LACK_SOME, NULL);
+}
+
+/* The variables that perfward gives a test name its own descriptors. */
+static void add_surroundings(const struct job *job, struct contents *contents)
+{
+	AUTO_FREE char *input = realpath(job->plan->stdin_path ?: "/dev/stdin", NULL);
+	AUTO_FREE char *folder = realpath(job->plan->cwd ?: ".", NULL);
+	struct stat status;
+
+	if (input && stat(input, &status) == 0 && S_ISREG(status.st_mode))
+		contents_add_file(contents, input);
+	contents_add_text(contents, folder ?: "");
+	contents_add_text(contents, job->run.command);
+	ARRAY_FOREACH(variable, &job->envp)
+		if (!text_matches_any(WORDS("PERFWARD_*", "PERF_CTL_*", "PERF_ACK_*"), *variable))
+			contents_add_text(contents, *variable);
+}
+
 void job_describe_files(struct job *job, const char *root, string_list *entries)
 {
 	const struct plan *plan = job->plan;
@@ -220,6 +248,9 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 		plan, root, job->counting.started_ns, job->run.time_ms * NS_PER_MS, entries, &job->arena
 	};
 
+	sorter.contents = (struct contents){ root, .is_unknown = !wants_contents(job, root) };
+	if (!sorter.contents.is_unknown)
+		add_surroundings(job, &sorter.contents);
 	ARRAY_FOREACH(file, &job->files.keys)
 		sort_file(&sorter, (enum file_use)file->bytes[0], file->bytes + 1);
 
@@ -232,6 +263,8 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 	if (sees_reads && plan->users_root && !sorter.uses_checkout)
 		conditions_add(entries, &job->arena, TAG_DETACHED, "");
 	conditions_add(entries, &job->arena, TAG_INSTALLED, sorter.uses_installed ? "" : NULL);
+	conditions_add(entries, &job->arena, TAG_CONTENTS,
+		       contents_fingerprint(&sorter.contents, &job->arena));
 	conditions_add(entries, &job->arena, TAG_STRAYED, sorter.strayed);
 	job->run.failed |= sorter.strayed != NULL;
 }

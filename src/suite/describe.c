@@ -46,6 +46,22 @@ static int tag_suite(struct measuring *measuring, struct diag *diag)
 	return 0;
 }
 
+const char *suite_manner(const struct plan *plan, const struct project *project, struct arena *arena)
+{
+	const struct counter_kind *counter = &counter_none;
+	run_choose_counter(plan, &counter, &(struct diag){ 0 });
+
+	AUTO_FREE char *driver = plan->driver.count ? text_shell_join(plan->driver.items) : text_copy("");
+	const char *what = arena_printf(arena, "%s\n%s\n%s\n%s\n%s", plan->folder ?: "", driver,
+					plan->build ?: "", plan->env, plan->shard ?: "1/1");
+	const char *how = arena_printf(arena, "%s %d%d%d%d%d%d%d %d %s", counter->name, plan->full,
+				       plan->costs, plan->steady, plan->cases, plan->clean_env, plan->region,
+				       plan->stats, plan->repeats, plan->steady_except ?: "");
+	uint64_t hash = hash_text(hash_text(HASH_START, arena_replace(arena, what, project->root, ".")), how);
+	hash = hash_list(hash_list(hash, &plan->events), &plan->keep_env);
+	return spell_hash(hash_list(hash_list(hash, &plan->tests), &plan->ways), arena);
+}
+
 static int pass_on_leftovers(struct measuring *measuring, struct diag *diag)
 {
 	struct plan *described = &measuring->described;

@@ -47,6 +47,9 @@ int suite_validate(const struct plan *plan, const struct config *config, struct 
 /* Whether the plan takes every test, so that a series which was not measured is missing. */
 bool suite_is_whole(const struct plan *plan, const struct config *config);
 
+/* A fingerprint of which tests a completed plan measures and how, whatever the commit. */
+const char *suite_manner(const struct plan *plan, const struct project *project, struct arena *arena);
+
 /* plan holds what flags and variables gave. If it has a name, its driver is that one test's own command.
  * A build that fails, or a test that cannot be measured, gives -ENOEXEC. Measuring nothing gives -ENODATA,
  * with the result filled, unless the plan's shard is empty. In a scratch checkout, what is built and run is

@@ -1,0 +1,236 @@
+"""gate --full, whose parts give way where they cannot apply, and the progress that it shows."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from support import needs, needs_exact
+
+pytestmark = needs_exact
+
+COUNT = "runtime/instructions:exact"
+SPIN = """
+static volatile long sink;
+__attribute__((noinline)) static void spin(long rounds) { while (rounds--) sink++; }
+"""
+PROGRAM = SPIN + "int main(void) { spin(%d); return 0; }\n"
+SUITE = "[settings]\nbuild = echo >>$HOME/builds; cc -g -O1 $PWD/p.c -o p\n%s[test p]\nrun = ./p\n"
+
+# Time is measured but cannot fail, so that no test depends on the machine's load.
+UNTIMED = ["--window", "*:paired=always", "--budget", "0.1"]
+
+
+def gate(place, *words, **options):
+    return json.loads(place.perfward("gate", "--format", "json", *UNTIMED, *words, **options).stdout)
+
+
+def results(report, metric=COUNT):
+    return {result["test"]: result for result in report["results"] if result["metric"] == metric}
+
+
+def notices(report, kind):
+    return [notice["text"] for notice in report["notices"] if notice["kind"] == kind]
+
+
+def conditions(place, test):
+    return [row["conditions"] for row in place.samples() if (row["test"], row["metric"]) == (test, COUNT)][-1]
+
+
+def count_builds(repo):
+    log = repo.sandbox / "home/builds"
+    count = len(log.read_text())
+    log.unlink()
+    return count
+
+
+def add_program(repo, settings=""):
+    return repo.commit(files={"p.c": PROGRAM % 100_000, "perfward.ini": SUITE % settings, ".gitignore": "p\n"})
+
+
+def test_a_regression_fails_against_a_plain_store_and_the_other_verbs_follow(repo):
+    good = add_program(repo)
+    gate(repo)
+    bad = repo.commit(files={"p.c": PROGRAM % 200_000})
+    report = gate(repo, "--full", status=1)
+    assert results(report)["p"]["verdict"] == "increase"
+    assert results(report, "runtime/syscalls:exact")["p"]["verdict"] == "unchanged"
+    assert results(report, "runtime/cpu-time:paired")["p"]["pairs"] >= 2
+    assert notices(report, "base-measured") and not notices(report, "other-conditions")
+    assert "steady=yes" in conditions(repo, "p")
+
+    assert "spin" in repo.perfward("explain", "p").stdout
+    assert bad[:10] in repo.perfward("bisect", "--metric", COUNT, "--good", good, "p").stdout
+    repo.perfward("accept", "--amend", *UNTIMED[:2])
+    assert results(gate(repo, "--full"))["p"]["allowed"]
+
+
+@pytest.mark.parametrize(
+    "settings, words, variables, has_costs, is_steady",
+    [
+        ("full = yes\n", [], {}, True, True),
+        ("full = yes\n", ["--no-full"], {}, False, False),
+        ("full = yes\n", ["--no-costs"], {"PERFWARD_COSTS": "1"}, False, True),
+        ("steady = no\n", ["--full"], {}, True, False),
+        ("steady = no\nfull = no\n", ["--steady"], {"PERFWARD_FULL": "1", "PERFWARD_COSTS": "0"}, False, True),
+    ],
+)
+def test_a_part_that_is_set_anywhere_outweighs_full(repo, settings, words, variables, has_costs, is_steady):
+    add_program(repo, settings)
+    report = gate(repo, "--counter", "exact", "--no-paired", "--measure-base", "never", *words, env=variables)
+    assert bool(results(report, "runtime/syscalls:exact")) == has_costs
+    assert ("steady=yes" in conditions(repo, "p")) == is_steady
+
+
+def test_nothing_is_built_to_time_the_same_files(repo):
+    add_program(repo)
+    repo.perfward("gate", "--full", "--at", "HEAD")
+    count_builds(repo)
+    repo.commit(files={"README": "words\n"})
+    report = gate(repo, "--full")
+    assert notices(report, "same-contents") and not notices(report, "time-not-compared")
+    assert count_builds(repo) == 1
+    assert results(gate(repo, "--full", "--paired"), "runtime/cpu-time:paired")
+
+    repo.commit(files={"p.c": PROGRAM % 100_001})
+    assert results(gate(repo, "--full"), "runtime/cpu-time:paired")
+
+
+@pytest.mark.parametrize("change", [{"pause": "0.002\n"}, {"perfward.ini": "[test t]\nrun = sh t\nvariable = B=2\n"}])
+def test_other_data_or_variables_are_timed(repo, change):
+    suite = "[test t]\nrun = sh t\nvariable = B=1\n"
+    repo.commit(files={"t": "sleep $(cat pause)\n", "pause": "0.001\n", "perfward.ini": suite})
+    repo.perfward("gate", "--full", "--at", "HEAD")
+    repo.commit(files=change)
+    assert results(gate(repo, "--full"), "runtime/wall-time:paired")
+
+
+def test_outside_git_and_at_a_first_commit_the_rest_is_done(place):
+    place.write("perfward.ini", "[test t]\nrun = true\n")
+    report = gate(place, "--full")
+    assert results(report, "runtime/syscalls:exact") and "outside git" in notices(report, "full-in-part")[0]
+    assert "outside git" in place.perfward("gate", "--full", "--paired", status=125).stderr
+
+    for words in (["init", "-q"], ["add", "perfward.ini"], ["commit", "-qm", "Start"]):
+        place.call("git", *words)
+    assert "no base" in notices(gate(place, "--full"), "full-in-part")[0]
+
+
+def test_a_program_that_no_fresh_checkout_has_is_still_counted(repo):
+    repo.compile("p", PROGRAM % 1000)
+    repo.commit(files={"perfward.ini": "[test p]\nrun = ./p\n"})
+    gate(repo, "--full")
+    repo.commit()
+    repo.compile("p", PROGRAM % 1001)
+    assert results(gate(repo, "--full"))["p"]["verdict"] == "unchanged"
+
+
+@needs("valgrind")
+@pytest.mark.parametrize("counter, lacking", [("cachegrind", "--steady, --cases"), ("native", "--steady")])
+def test_another_counter_gives_what_it_can(repo, counter, lacking):
+    repo.commit(files={"perfward.ini": "[test once]\nrun = mkdir made\n[test t]\nrun = true\n"})
+    done = repo.perfward("gate", "--full", "--counter", counter, "--measure-base", "never", "--no-paired", "-v")
+    assert f"--full goes without {lacking} under the {counter} counter" in done.stdout
+    assert "syscalls:exact" in done.stdout and "leaves these as they are" not in done.stderr
+
+
+@needs("make")
+def test_tests_that_break_or_hang_when_steady_are_measured_plainly_on_both_sides(repo):
+    scripts = {
+        "breaks": 'test -n "$WANTED"\n',
+        "hangs": 'while test -z "$WANTED"; do sleep 0.1; done\n',
+        "sound": 'test "$OWN" = 1 && ./p\n',
+    }
+    makefile = "export OWN = 1\ncheck: p\n" + "".join(f"\tsh {name}\n" for name in scripts)
+    repo.commit(files={"Makefile": makefile, "p.c": PROGRAM % 100_000, ".gitignore": "p\n", **scripts})
+    repo.commit(files={"p.c": PROGRAM % 200_000})
+    words = ["--no-paired", "--no-explain", "--timeout-scale", "0.1", "--", "make", "check"]
+
+    report = gate(repo, "--full", *words, env={"WANTED": "1"}, status=1)
+    assert {test: result["verdict"] for test, result in results(report).items()} == {
+        "sh breaks": "unchanged",
+        "sh hangs": "unchanged",
+        "sh sound": "increase",
+    }
+    assert "2 tests failed, hung" in notices(report, "full-in-part")[0]
+    assert "steady=yes" in conditions(repo, "sh sound") and "steady=" not in conditions(repo, "sh breaks")
+
+    named = repo.perfward("gate", "--full", "--steady", *words, env={"WANTED": "1"}, status=1)
+    assert "the gate fails because a test did" in named.stderr
+
+
+def test_a_test_that_fails_anyhow_fails_the_gate(repo):
+    repo.commit(files={"perfward.ini": "[test t]\nrun = false\n"})
+    done = repo.perfward("gate", "--full", status=1)
+    assert done.stderr.count("FAILED t") == 2 and "passed without" not in done.stdout
+
+
+def has_googletest():
+    return subprocess.run("pkg-config gtest_main", shell=True, capture_output=True).returncode == 0
+
+
+@needs("c++")
+@pytest.mark.skipif(not has_googletest(), reason="not installed: GoogleTest")
+def test_a_slower_start_up_fails_but_a_new_case_does_not(repo):
+    source = (
+        "#include <gtest/gtest.h>\n#include <fstream>\n"
+        + SPIN
+        + """
+        struct Work : testing::Test { void TestBody() override { spin(1000000); } };
+        int main(int argc, char **argv) {
+            long start_up, n_cases;
+            std::ifstream("plan") >> start_up >> n_cases;
+            spin(start_up);
+            testing::InitGoogleTest(&argc, argv);
+            for (long i = 0; i < n_cases; i++)
+                testing::RegisterTest("Work", ("n" + std::to_string(i)).c_str(), nullptr, nullptr, "", 0,
+                                      []() -> testing::Test * { return new Work; });
+            return RUN_ALL_TESTS();
+        }"""
+    )
+    program = repo.sandbox / "cases"
+    repo.call("c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread", input=source)
+    repo.commit(files={"plan": "1000000 4\n", "perfward.ini": f"[test t]\nrun = {program}\n"})
+    words = ["--full", "--no-paired", "--no-explain"]
+    assert len(results(gate(repo, *words, "--measure-base", "never"))) == 5
+
+    repo.commit(files={"plan": "1000000 5\n"})
+    found = results(gate(repo, *words))
+    assert found["t"]["overruled"] and found["t :: Work.n4"]["verdict"] == "new"
+
+    repo.commit(files={"plan": "2000000 6\n"})
+    found = results(gate(repo, *words, status=1))
+    assert [test for test, result in found.items() if not result["pass"]] == ["t"]
+    shards = [gate(repo, *words, "--shard", f"{i}/2", status=(0, 1)) for i in (1, 2)]
+    assert sorted(len(results(report)) for report in shards) == [0, 7]
+
+
+def test_a_terminal_gets_a_line_that_is_erased(repo):
+    build = 'until test -f "$HOME/go"; do sleep 0.05; done'
+    repo.commit(files={"perfward.ini": f"[settings]\nbuild = {build}\n[test t]\nrun = true\n"})
+    ours, theirs = pty.openpty()
+    job = repo.start("gate", "--at", "HEAD", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    while b": building (" not in shown:
+        shown += os.read(ours, 4096)
+    (repo.sandbox / "home/go").touch()
+    assert "Measuring" not in job.communicate()[0]
+    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
+        while True:
+            shown += terminal.read(4096)
+    assert shown.startswith(f"\rMeasuring {repo.head()[:10]}, commit 1 of 1".encode())
+    assert shown.endswith(b"\r\033[K") and b"\n" not in shown
+
+
+def test_a_log_gets_a_plain_line_that_counts_the_tests(repo):
+    wait = 'until test -f "$HOME/go"; do sleep 0.2; done'
+    repo.commit(files={"perfward.ini": f"[test first]\nrun = true\n[test second]\nrun = {wait}\n"})
+    words = ["gate", "--counter", "native", "--at", "HEAD"]
+    job = repo.start(*words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    lines = iter(job.stderr.readline, "")
+    line = next(line for line in lines if "second" in line)
+    (repo.sandbox / "home/go").touch()
+    assert line.startswith("Measuring ") and ": second, 1 of 2 done (" in line and "\r" not in line
+    assert job.wait() == 0
