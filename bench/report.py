@@ -9,7 +9,7 @@ from harness import BUILD, report
 
 SERIES = 10_000
 ROUNDS = 5
-FORMATS = ("text", "json", "markdown", "junit", "github")
+FORMATS = ("text", "json", "markdown", "junit", "github", "gitlab")
 
 
 def render(*words: str) -> subprocess.CompletedProcess[str]:

@@ -274,8 +274,13 @@ void markdown_write_report(FILE *out, const struct digest *digest, size_t most_b
 					digest,  &outline,
 					verbose, .room = (long)most_bytes - RESERVE_BYTES };
 	write_heading(&draft);
-	write_main_table(&draft);
-	write_paragraphs(&draft);
+	if (digest->is_explained) { /* The reviewer has come for the causes. */
+		write_paragraphs(&draft);
+		write_main_table(&draft);
+	} else {
+		write_main_table(&draft);
+		write_paragraphs(&draft);
+	}
 	write_notices(&draft);
 	write_metrics(&draft);
 	write_all_advice(&draft);

@@ -7,6 +7,7 @@
 
 enum {
 	MOST_NAMED = 3,
+	FEW_OTHERS = 2,
 	MOST_OTHERS = 8
 };
 
@@ -134,8 +135,10 @@ static void add_remarks(struct paragraph *paragraph, const struct outline_entry 
 	}
 }
 
+/* A case of the same test goes by its own name. */
 static void add_alike(struct paragraph *paragraph, const struct outline_entry *entry)
 {
+	const char *owner = entry->lead.result->owner;
 	size_t count = entry->alike.count, shown = MIN(count, MOST_NAMED);
 	if (count == 0 || paragraph->wording->lines.count == 0)
 		return;
@@ -144,8 +147,9 @@ static void add_alike(struct paragraph *paragraph, const struct outline_entry *e
 		"%s %s more: ", entry->lead.result->pass ? "likewise" : "the same cause fails",
 		HUMAN_COUNT(count));
 	for (size_t i = 0; i < shown; i++) {
+		const char *name = wording_test(paragraph->wording, entry->alike.items[i]);
 		fputs(i > 0 ? ", " : "", paragraph->out);
-		paragraph->pen->name(paragraph->out, wording_test(paragraph->wording, entry->alike.items[i]));
+		paragraph->pen->name(paragraph->out, (owner ? case_of_test(name, owner) : NULL) ?: name);
 	}
 	fputs(shown < count ? ", …" : "", paragraph->out);
 	end_line(paragraph);
@@ -156,11 +160,11 @@ void paragraph_add(struct wording *wording, const struct pen *pen, const struct 
 {
 	AUTO(paragraph_free) struct paragraph paragraph = { wording, pen };
 	paragraph.out = text_buffer_open(&paragraph.line);
-	size_t before = wording->lines.count;
 
 	add_causes_of_entry(&paragraph, entry, verbose);
 	add_remarks(&paragraph, entry);
-	if (!entry->lead.result->pass || wording->lines.count > before)
+	/* A few other metrics are no reason for a paragraph, as the table has them. */
+	if (wording->lines.count > 0 || (!entry->lead.result->pass && entry->others.count > FEW_OTHERS))
 		add_others(&paragraph, entry);
 	add_alike(&paragraph, entry);
 }

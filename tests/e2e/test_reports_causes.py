@@ -165,7 +165,7 @@ def test_many_cases_with_one_cause_tell_it_once_and_hide_no_other(repo):
 
     text = report(repo)
     assert len(text.splitlines()) < 70
-    assert "the same cause fails 198 more: suite :: case001, " in text
+    assert "the same cause fails 198 more: case001, " in text
     assert "cause: grow at src/lex.c:80" in text
     assert rows_of(text) == [*list(rises)[:10], "other"]
     assert "190 more tests and cases, of which 190 fail" in text
