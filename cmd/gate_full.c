@@ -42,7 +42,13 @@ static bool lacks_count(const struct run *run)
 	return false;
 }
 
-/* A test keeps its first good run, since a later one may find a cache that the base's will not. */
+static bool can_ease(const struct gate *gate)
+{
+	return plan_implies(&gate->completed, "steady") || plan_implies(&gate->completed, "cases");
+}
+
+/* A test keeps its first good run, since a later one may find a cache that the base's will not. A case that fails
+ * before another round is left out, since that round may have no run of it to take its place. */
 static bool is_worth_storing(void *context, const struct run *run)
 {
 	struct trying *trying = context;
@@ -54,7 +60,8 @@ static bool is_worth_storing(void *context, const struct run *run)
 
 	if (run->failed || (!owner && lacks_count(run))) {
 		keyset_add(&trying->troubled, owner ?: run->test, NULL);
-		return true;
+		return !owner || !can_ease(trying->gate) ||
+		       string_list_contains(&trying->gate->plan->delicate_tests, owner);
 	}
 	return keyset_add(&trying->sound, key, NULL) || trying->is_first ||
 	       string_list_contains(&trying->gate->plan->delicate_tests, run->test);
@@ -73,7 +80,7 @@ static bool ease(struct trying *trying, bool has_failed, int round)
 	string_list *delicate = &gate->plan->delicate_tests;
 	size_t n_before = delicate->count;
 
-	if (!plan_implies(&gate->completed, "steady") && !plan_implies(&gate->completed, "cases"))
+	if (!can_ease(gate))
 		return false;
 	ARRAY_FOREACH(test, &trying->troubled.keys)
 		if (!string_list_contains(delicate, test->bytes))

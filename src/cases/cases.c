@@ -219,6 +219,8 @@ static int measure_whole_and_cases(struct splitting *splitting, struct diag *dia
 	request.plan = &plan;
 	request.changes = NULL;
 	TRY(run_measure(&request, splitting->end, diag));
+	if (!splitting->end->passed && plan_implies(splitting->request->plan, "cases"))
+		return 0;
 	splitting->has_whole = true;
 	splitting->timeout_s = LEAST_PATIENCE_S +
 			       PATIENCE_FACTOR * (double)(clock_monotonic_ns() - started_ns) / NS_PER_SECOND;

@@ -11,8 +11,10 @@
 /* What the cases of one test say about one of its metrics. */
 struct share {
 	quantity before; /* the sum of their baselines */
-	quantity added;  /* by those that rose or are new */
-	size_t n_before, n_new;
+	quantity rises;  /* of those that both sides have */
+	quantity gained; /* the new ones less those that are gone */
+	size_t n_before;
+	long n_gained;
 	bool has_grown; /* some case is new, or has risen out of a window, in any metric */
 };
 
@@ -23,14 +25,14 @@ static void add_case(struct share *share, const struct result *whole, const stru
 		(result->verdict == VERDICT_NEW && metric_counts_instructions(result->series.metric));
 	if (!text_equal(result->series.metric, whole->series.metric))
 		return;
-	if (!isnan(result->expected)) {
-		share->before += result->expected;
-		share->n_before++;
-	}
-	if (isnan(result->actual))
-		return;
-	share->n_new += isnan(result->expected);
-	share->added += fmaxl(0, result->actual - (isnan(result->expected) ? 0 : result->expected));
+	bool was_there = !isnan(result->expected), is_here = !isnan(result->actual);
+	share->before += was_there ? result->expected : 0;
+	share->n_before += was_there;
+	share->n_gained += is_here - was_there;
+	if (was_there && is_here)
+		share->rises += fmaxl(0, result->actual - result->expected);
+	else if (was_there || is_here)
+		share->gained += is_here ? result->actual : -result->expected;
 }
 
 /* The results are sorted by name, so a test's cases come after it, among the names that start as its own
@@ -59,7 +61,8 @@ static bool is_due_to_cases(const struct result *whole, struct share share)
 		return share.has_grown;
 
 	quantity outside = fmaxl(0, whole->expected - share.before);
-	return whole->actual - share.added - outside * share.n_new / share.n_before <= whole->upper;
+	quantity gained = share.gained + outside * share.n_gained / share.n_before;
+	return whole->actual - share.rises - fmaxl(0, gained) <= whole->upper;
 }
 
 /* A fixed budget is about the value itself. */

@@ -234,3 +234,13 @@ def test_a_log_gets_a_plain_line_that_counts_the_tests(repo):
     (repo.sandbox / "home/go").touch()
     assert line.startswith("Measuring ") and ": second, 1 of 2 done (" in line and "\r" not in line
     assert job.wait() == 0
+
+
+@needs("pytest-3")
+def test_a_case_that_cannot_run_twice_fails_nothing(repo):
+    tests = "import os\ndef test_sound(): pass\n"
+    once = "def test_once(): os.mkdir('made')\n"
+    repo.commit(files={"test_it.py": tests + once})
+    report = gate(repo, "--full", "--no-paired", "--measure-base", "never", "--", "pytest-3", "-q")
+    assert {"pytest", "pytest :: test_it.py::test_sound"} <= set(results(report))
+    assert "test_once" in notices(report, "case-not-measured")[0]

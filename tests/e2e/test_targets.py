@@ -378,3 +378,10 @@ def test_as_root_counts_every_cpu_and_roots_files_come_back(place, ssh):
     assert done.stdout.splitlines()[0] == str(os.getuid())
     assert (place.path / "record.data").read_bytes().startswith(b"PERFILE2")
     assert ssh.leftovers() == []
+
+
+def test_full_gives_way_on_a_target(place, ssh):
+    done = place.perfward(*RUN, "--full", *ssh.words, "--", "true")
+    assert "--full goes without --costs, --steady, --cases on a target" in done.stderr
+    assert [row for row in place.samples() if "page-faults" in row["metric"]]
+    assert "does not work" in place.perfward(*RUN, "--full", "--cases", *ssh.words, "--", "true", status=125).stderr
