@@ -2,7 +2,7 @@
  * two commits, which rerun.h knows how to run, or any two commands. */
 #include "explain/explain.h"
 
-#include "model/costs.h"
+#include "explain/attributed.h"
 #include "rerun.h"
 
 struct arguments {
@@ -18,12 +18,15 @@ static const struct option_spec options[] = {
 	{ "at", 0, "REV", "explain this commit, not the revision checked out", FIELD(at) },
 	{ "before", 0, "COMMAND", "build nothing, and compare with this shell command", FIELD(before) },
 	{ "after", 0, "COMMAND", "and the one to explain", FIELD(after) },
-	{ "profiler", 0, "PROFILER", "what finds the costs; auto takes valgrind if it is installed",
-	  FIELD(profiler), .choices = EXPLAIN_PROFILERS },
+	{ "metric", 'm', "METRIC", EXPLAINED_METRICS "; by default what check fails", FIELD(metric) },
+	{ "profiler", 0, "PROFILER",
+	  "what finds the costs: exact counts by Valgrind (auto), or samples by perf", FIELD(profiler),
+	  .choices = EXPLAIN_PROFILERS },
 	{ "top", 0, "N", "list N functions, and sum up the others (20)", FIELD(top), .least = 1 },
 	{ "format", 0, "FORMAT", "the form of the report", FIELD(format), .choices = EXPLAIN_FORMATS },
 	{ "output", 'o', "FILE", "write the report to a file", FIELD(output) },
 	{ "flame", 0, "FILE", "also write a differential flame graph, as SVG", FIELD(flame) },
+	{ "callgrind", 0, "DIR", "also write both profiles there, for KCachegrind", FIELD(callgrind) },
 	{ 0 },
 };
 
@@ -36,11 +39,6 @@ static int explain_main(void *untyped, const char *const *operands, struct diag 
 	if (*operands && !explain->before && !explain->after) {
 		AUTO(rerunner_close) struct rerunner rerunner = { 0 };
 		TRY(rerunner_open(&rerunner, &arguments->rerun, operands, NULL, diag));
-		const char *failing = rerunner.chosen.failing_metric;
-		if (failing && metric_is_cost(failing))
-			diag_warn(
-				"the functions that allocate, copy or call the system more are often among those listed",
-				"check fails %s, but explain lists instructions", failing);
 		return explain_test(&rerunner.project, &rerunner.chosen, explain, diag);
 	}
 	if (!explain->before || !explain->after)
@@ -50,19 +48,21 @@ static int explain_main(void *untyped, const char *const *operands, struct diag 
 		return diag_fail(
 			diag, -EINVAL, hint,
 			"--before and --after run as they are, with no driver, --baseline, --at or --build");
-	return explain_commands(*operands, explain, diag);
+	return explain_commands(*operands, &arguments->rerun.plan, explain, diag);
 }
 
 const struct verb verb_explain = {
 	.name = "explain",
 	.operands = "[TEST [-- DRIVER…]]",
 	.summary = "list the functions whose cost changed",
-	.description = "Builds the baseline in a scratch worktree, and profiles the test there and here.\n"
-		       "With Valgrind the counts are exact, and the rows add up to the total change;\n"
-		       "without it they are sampled by perf record. Nothing is stored. The env and the\n"
-		       "options of measuring default to those with which the test was last run.\n",
+	.description = "Builds the baseline in a scratch worktree, and runs the test there and here under the\n"
+		       "exact counter. It names the functions to blame, and lists those that spend the\n"
+		       "change, with their callers and lines. The rows add up to what gate counts.\n"
+		       "Nothing is stored. The env and the options of measuring default to those with\n"
+		       "which the test was last run.\n",
 	.examples = "perfward explain parse\n"
 		    "perfward explain parse --baseline v1.2 --build make --flame parse.svg\n"
+		    "perfward explain parse --metric allocations --callgrind profiles\n"
 		    "perfward explain parse -- meson test -C build\n"
 		    "perfward explain --before 'old/app in.json' --after 'new/app in.json'\n",
 	.groups = {

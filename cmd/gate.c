@@ -124,6 +124,8 @@ static int judge_and_confirm(struct gate *gate, bool has_failed, struct judgemen
 		TRY(gate_judge(gate, judgement, diag));
 	if (gate->base.is_request && !gate->needs_comparison)
 		TRY(check_carry_allowances(gate->project, gate->check, judgement, diag));
+	if (completed->explain && !has_failed && !failed)
+		TRY(gate_explain(gate, judgement, diag));
 	return failed;
 }
 

@@ -74,6 +74,12 @@ int gate_rematch(struct gate *gate, struct judgement *judgement, int n_retries, 
 int gate_open_copy(struct gate *gate, struct diag *diag);
 int gate_open_base(struct gate *gate, const char *name, struct diag *diag);
 
+/* Opens of_base at a commit, and gives the checkout of the user's files that can be compared with it. */
+int gate_open_sides(struct gate *gate, const char *commit, struct checkout **ret_ours, struct diag *diag);
+
+/* Gives each failure its causes, and stores those. If there is no failure, it does nothing. */
+int gate_explain(struct gate *gate, struct judgement *judgement, struct diag *diag);
+
 /* Times each test against the judgement's base, if there is one, and stores the paired runs. */
 int gate_time(struct gate *gate, const struct judgement *judgement, double budget_s, struct diag *diag);
 

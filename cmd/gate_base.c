@@ -218,6 +218,18 @@ int gate_open_base(struct gate *gate, const char *name, struct diag *diag)
 	return checkout_open(&gate->of_base, gate->project, &commit, diag);
 }
 
+/* A checkout that has run its tests may hold caches that a new one lacks, so both sides are used or both new.
+ */
+int gate_open_sides(struct gate *gate, const char *commit, struct checkout **ret_ours, struct diag *diag)
+{
+	if (!git_has_commit(gate->project->git, commit))
+		return diag_fail(diag, -ENOENT, "add --pull, which fetches it",
+				 "this shallow clone lacks it");
+	TRY(gate_open_base(gate, commit, diag));
+	*ret_ours = gate->of_base.built && !gate->copy_is_judged ? &gate->checkout : &gate->copy;
+	return *ret_ours == &gate->copy ? gate_open_copy(gate, diag) : 0;
+}
+
 static int measure_commit(struct gate *gate, const struct judgement *judgement, const char *name,
 			  struct side *side, struct diag *diag)
 {

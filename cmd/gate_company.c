@@ -4,7 +4,6 @@
  * sides have. Any that still lacks a match runs alone. These runs are stored aside, so that check finds the
  * same verdict from them. */
 #include "gate.h"
-#include "git/ancestors.h"
 #include "plan/selection.h"
 #include "timing/timing.h"
 #include "util/text.h"
@@ -213,22 +212,9 @@ static int play_alone(struct rematching *rematching, struct diag *diag)
 	return round.n_wanted > 0;
 }
 
-/* A checkout that has run its tests may hold caches that a new one lacks, so both sides are used or both new.
- */
-static int open_sides(struct rematching *rematching, struct diag *diag)
-{
-	struct gate *gate = rematching->gate;
-	if (!git_has_commit(gate->project->git, rematching->commit))
-		return diag_fail(diag, -ENOENT, "add --pull, which fetches it",
-				 "this shallow clone lacks it");
-	TRY(gate_open_base(gate, rematching->commit, diag));
-	rematching->ours = gate->of_base.built && !gate->copy_is_judged ? &gate->checkout : &gate->copy;
-	return rematching->ours == &gate->copy ? gate_open_copy(gate, diag) : 0;
-}
-
 static int play_rounds(struct rematching *rematching, struct diag *diag)
 {
-	TRY(open_sides(rematching, diag));
+	TRY(gate_open_sides(rematching->gate, rematching->commit, &rematching->ours, diag));
 	TRY(play_together(rematching, diag));
 	TRY(play_among_all(rematching, diag));
 

@@ -272,6 +272,40 @@ int recording_mark_stale(struct recording *recording, struct diag *diag)
 			   (struct run_sink){ mark_run_stale, recording }, diag);
 }
 
+struct explained_runs {
+	struct recording *recording;
+	const struct judgement *judgement;
+};
+
+static int tag_with_causes(void *context, const struct run *run, struct diag *diag)
+{
+	const struct explained_runs *explained = context;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct run tagged = *run;
+	const char **text = &tagged.machine.conditions;
+	if (!keyset_find_bytes(&explained->recording->ids, &run->id, sizeof(run->id), NULL))
+		return 0;
+
+	for (size_t i = 0; i < run->n_readings; i++) {
+		const struct series series = { run->env, run->test, run->way, run->readings[i].metric };
+		const struct result *result =
+			ARRAY_FIND(&explained->judgement->results, &series, series_compare);
+		if (result && result->causes)
+			*text = causes_tag(*text, series.metric, result->causes, result->baseline_commit,
+					   &arena);
+	}
+	return *text != run->machine.conditions
+		       ? store_amend_conditions(explained->recording->store, &tagged, diag)
+		       : 0;
+}
+
+int recording_keep_causes(struct recording *recording, const struct judgement *judgement, struct diag *diag)
+{
+	struct explained_runs explained = { recording, judgement };
+	return scan_commit(recording, recording->project->revision.commit,
+			   (struct run_sink){ tag_with_causes, &explained }, diag);
+}
+
 void recording_free(struct recording *recording)
 {
 	store_closep(&recording->store);

@@ -3,6 +3,7 @@
  * judged. */
 #pragma once
 
+#include "model/verdict.h"
 #include "store/store.h"
 #include "suite/suite.h"
 #include "util/keyset.h"
@@ -65,6 +66,9 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 /* Gives TAG_STALE to the runs so far that were made in the user's checkout, so that no later verdict takes
  * them for their revision's without saying so. */
 int recording_mark_stale(struct recording *recording, struct diag *diag);
+
+/* Gives the runs so far the causes that the judgement has for their series, in TAG_CAUSES. */
+int recording_keep_causes(struct recording *recording, const struct judgement *judgement, struct diag *diag);
 
 void recording_free(struct recording *recording);
 #define AUTO_RECORDING __attribute__((cleanup(recording_free)))

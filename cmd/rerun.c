@@ -14,7 +14,7 @@ const struct option_spec rerun_option_specs[] = {
 };
 
 /* A failure comes first, the largest of them; then a count of instructions. A paired time is the dearest to
- * measure, so it gives way to any other failure, and a cost gives way to a failure that explain can show. */
+ * measure, so it gives way to any other failure, and a cost gives way to instructions, which tell more. */
 static double weight_of(const struct result *result)
 {
 	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
@@ -50,6 +50,8 @@ static void ask_check(struct rerunner *rerunner, const char *metric)
 	chosen->baseline = worst->drift ? worst->drift->since_commit : worst->baseline_commit;
 	if (text_equal(worst->series.test, chosen->series.test)) {
 		chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
+		chosen->expected = worst->drift ? worst->drift->from : worst->expected;
+		chosen->actual = worst->actual;
 		chosen->former_name = worst->former_name;
 	}
 	arena_keep(&rerunner->arena, &chosen->former_name);

@@ -32,6 +32,7 @@ struct rerunner {
 	struct plan of_gate, of_run; /* the recipes */
 	struct plan asked;           /* the user's flags, with the steadiness that the test had before */
 	bool has_gate_recipe, has_run_recipe;
+	bool has_regions;      /* the recorded run has counted only those */
 	bool has_cases;        /* the store has some of the chosen test */
 	struct checkout older; /* that a paired metric is timed against */
 	bool has_worked;       /* in a scratch checkout */

@@ -69,6 +69,7 @@ static int consider_run(void *context, const struct run *run, struct diag *diag)
 			      .counter = run->counter,
 			      .machine.conditions = run->machine.conditions };
 	chosen->compile = compile;
+	choice->rerunner->has_regions = text_ends_with(run->readings[0].metric, REGION_SUFFIX);
 	for (const char ***text = (const char **[]){ &best->env, &best->way, &best->counter, &best->command,
 						     &best->machine.conditions, NULL };
 	     *text; text++)
@@ -297,8 +298,9 @@ static void plan_in_suite(const struct rerunner *rerunner, struct plan *plan)
 static const char *name_at(const struct rerunner *rerunner, const struct rerun *rerun)
 {
 	const struct chosen_test *chosen = &rerunner->chosen;
-	bool has_former_name = chosen->former_name && rerunner->chosen.is_case && rerun->profiler &&
-			       rerun->at && text_equal(rerun->at->commit, chosen->baseline);
+	bool has_former_name = chosen->former_name && rerunner->chosen.is_case &&
+			       (rerun->profiler || rerun->attributed) && rerun->at &&
+			       text_equal(rerun->at->commit, chosen->baseline);
 	return has_former_name ? chosen->former_name : chosen->series.test;
 }
 
@@ -310,6 +312,43 @@ static bool keeps_value(void *context, const struct run *run)
 		if (text_equal(reading->metric, context) && reading->n_samples == 0)
 			return false;
 	return !run->failed;
+}
+
+struct attributed_choice {
+	const struct attributed_rerun *request;
+	const char *test, *root;
+	bool compile;
+};
+
+static int choose_attributed(void *context, const struct run *run, struct diag *diag)
+{
+	const struct attributed_choice *choice = context;
+	bool is_chosen = !run->failed && run->n_readings > 0 && text_equal(run->test, choice->test) &&
+			 metric_is_of_compilation(run->readings[0].metric) == choice->compile;
+	return is_chosen ? choice->request->take(choice->request->context, run, choice->root, diag) : 0;
+}
+
+/* A case that shares its process runs among the others, so that it counts as it does in its suite. */
+static int attribute(struct rerunner *rerunner, const struct rerun *rerun, struct checkout *checkout,
+		     struct plan *plan, struct suite_context context, struct diag *diag)
+{
+	const struct chosen_test *chosen = &rerunner->chosen;
+	struct attributed_choice choice = { rerun->attributed, name_at(rerunner, rerun),
+					    checkout_path(checkout, rerunner->project.root),
+					    chosen->compile };
+	struct suite_result result;
+
+	plan->attribution = rerun->attributed->folder;
+	plan->costs |= rerun->attributed->needs_costs;
+	plan->profiled_phase = chosen_test_phase(chosen);
+	if (chosen->is_case)
+		string_list_add(&plan->attributed_cases, choice.test);
+	if (chosen->is_case && chosen->has_company)
+		plan->only.items[0] = selection_key(case_owner(choice.test, &rerunner->arena),
+						    chosen->series.way, &rerunner->arena);
+	context.sink = (struct run_sink){ choose_attributed, &choice };
+	TRY(suite_measure(checkout, plan, &context, &result, diag));
+	return result.failed;
 }
 
 /* Returns 0, or 1 if the test failed. */
@@ -330,11 +369,12 @@ static int measure(struct rerunner *rerunner, const struct rerun *rerun, struct 
 	if (rerun->paired)
 		return rerunner_time(rerunner, rerun, plan,
 				     (struct timed_checkouts){ { NULL, &checkout }, context }, diag);
+	if (rerun->attributed)
+		return attribute(rerunner, rerun, &checkout, plan, context, diag);
 	if (rerun->profiler) {
 		struct suite_result result;
 		string_list_extend(&plan->profiler, rerun->profiler);
 		plan->profiled_test = name_at(rerunner, rerun);
-		plan->listener = rerun->listener;
 		plan->profiled_phase = chosen_test_phase(&rerunner->chosen);
 		TRY(suite_measure(&checkout, plan, &context, &result, diag));
 		return result.failed;
@@ -370,7 +410,9 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 		TRY(plan_recorded(rerunner, &plan, diag));
 	else
 		plan_in_suite(rerunner, &plan);
-	if (!rerun->profiler && !rerun->paired)
+	if (rerun->attributed)
+		plan.region |= rerunner->has_regions;
+	else if (!rerun->profiler && !rerun->paired)
 		ask_for_metric(rerunner, rerun->metric ?: "", &plan);
 
 	int failed = measure(rerunner, rerun, &plan, diag);
@@ -380,7 +422,7 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 	if (recorded && rerun->at && !rerunner->has_worked && !has_build(rerunner, &plan))
 		return diag_fail(diag, -EINVAL, "give --build COMMAND, or 'build' in " CONFIG_FILE_NAME,
 				 "the command fails in a fresh checkout, and there is no way to build one");
-	if (rerunner->chosen.has_company)
+	if (rerunner->chosen.has_company && !rerun->attributed)
 		return diag_fail(diag, -ENOEXEC, "if it needs other cases, name its whole test instead",
 				 "the case fails when it runs alone");
 	return diag_fail(diag, -ENOEXEC, NULL, "the test fails");

@@ -100,7 +100,7 @@ static int measure(struct arguments *arguments, struct project *project, const s
 	recording = (struct recording){ project, request.target ? NULL : &recipe, plan_phase(plan),
 					plan->perf, request.target != NULL };
 	/* gate looks at a retry before it stores it. */
-	to.is_for_gate_alone = plan_is_uncounted(plan) || (plan->attempt > 0 && !arguments->check);
+	to.is_for_gate_alone = plan_is_unstored(plan) || (plan->attempt > 0 && !arguments->check);
 
 	struct cases_report report = { 0 };
 	int result = workers_measure(&request, &end, &report, diag);

@@ -54,7 +54,8 @@ rooms = {
     'pytest',
   ],
   'explain': [
-    'cachegrind', 'callgrind', 'changes', 'costs', 'dumps', 'explain', 'output', 'perf',
+    'attributed', 'blame', 'cachegrind', 'callgrind', 'changes', 'command', 'costs', 'details', 'explain', 'json',
+    'output', 'perf', 'touches', 'tree',
   ],
   'flame': [
     'flame', 'stacks',
@@ -68,7 +69,7 @@ rooms = {
     'run_note', 'samples_csv', 'samples_json', 'statistics',
   ],
   'git': [
-    'amend', 'ancestors', 'blobs', 'change', 'discover', 'git', 'history', 'notes', 'remote', 'resolver',
+    'amend', 'ancestors', 'blobs', 'change', 'discover', 'edits', 'git', 'history', 'notes', 'remote', 'resolver',
     'shallow', 'span_files', 'span_messages', 'status', 'worktree',
   ],
   'harness': [
@@ -121,7 +122,7 @@ rooms = {
     'alone', 'case_tallies', 'cases', 'command', 'compiler', 'conditions', 'contents', 'costs', 'cpu_clock', 'files',
     'full', 'identity', 'job', 'machine', 'metrics', 'naming',
     'on_target', 'outputs', 'readings', 'region', 'repeat', 'run', 'script', 'statistics', 'steady',
-    'window_counter',
+    'terms', 'window_counter',
   ],
   'stats': [
     'basic', 'changes', 'drift', 'learned', 'level', 'noise', 'ratio', 'scale', 'sibling',

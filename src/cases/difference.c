@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "cases/splitting.h"
+#include "model/conditions.h"
 #include "model/costs.h"
 #include "model/series.h"
+#include "run/terms.h"
 #include "util/text.h"
 
 struct run run_copy(const struct run *run, struct arena *arena)
@@ -42,7 +44,15 @@ static const struct reading *find_reading(const struct run *run, const char *met
 void run_subtract(struct run *run, const struct run *less, quantity divisor, struct arena *arena)
 {
 	struct reading *readings = (struct reading *)run->readings;
+	const char **text = &run->machine.conditions;
+	const char *terms =
+		terms_subtract(conditions_get(*text, TAG_ATTRIBUTION, arena),
+			       less ? conditions_get(less->machine.conditions, TAG_ATTRIBUTION, arena) : NULL,
+			       divisor, arena);
 
+	if (terms)
+		*text = conditions_with(conditions_without(*text, TAG_ATTRIBUTION, arena), TAG_ATTRIBUTION,
+					terms, arena);
 	for (struct reading *reading = readings; reading < readings + run->n_readings; reading++) {
 		const struct reading *other = less ? find_reading(less, reading->metric) : NULL;
 		quantity *samples = (quantity *)reading->samples;

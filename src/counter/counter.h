@@ -33,7 +33,6 @@ struct counter_request {
 	bool cases;                      /* the command may switch counting, and the caller may split() */
 	int control_fd, ack_fd;  /* with either: the pipes through which the command switches counting */
 	const char *perf;        /* the perf program; NULL for the one in PATH */
-	const char *listener;    /* of a profiler, as in model/listener.h; may be NULL */
 	const char *attribution; /* a folder for the exact counter to attribute its counts in; may be NULL */
 	int64_t started_ns;      /* since 1970: a file that has changed since then is FILE_FRESH */
 	unsigned steady;         /* the parts to hold still, as enum steady_part */

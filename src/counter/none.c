@@ -1,13 +1,8 @@
 /* none.c: the counter for a command that runs under a profiler, where any count would be the profiler's, or
- * in a rehearsal. It counts nothing and reports a zero, but it tells the profiler when it is switched. */
-#include <fcntl.h>
-
+ * in a rehearsal. It counts nothing and reports a zero. */
 #include "counter/counter.h"
-#include "model/listener.h"
-#include "util/cleanup.h"
 
 static struct counter idle = { .kind = &counter_none };
-static const char *listener;
 
 static int none_available(const struct counter_request *request, struct diag *diag)
 {
@@ -18,7 +13,6 @@ static int none_available(const struct counter_request *request, struct diag *di
 static int none_open(const struct counter_request *request, struct counter **ret, struct diag *diag)
 {
 	*ret = &idle;
-	listener = request->listener;
 	return none_available(request, diag);
 }
 
@@ -29,20 +23,9 @@ static int none_read(struct counter *counter, struct count *counts, struct arena
 	return 0;
 }
 
-/* Neither pipe is waited for if the listener has gone. */
 static int none_toggle(struct counter *counter, bool on, struct diag *diag)
 {
-	(void)counter;
-	if (!listener)
-		return 0;
-
-	char mark = on ? LISTENER_ON : LISTENER_OFF;
-	AUTO_CLOSE int folder = open(listener, O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int questions = openat(folder, LISTENER_QUESTIONS, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	AUTO_CLOSE int answers = openat(folder, LISTENER_ANSWERS, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (questions < 0 || answers < 0 || fcntl(answers, F_SETFL, 0) < 0 ||
-	    write(questions, &mark, 1) < 0 || TEMP_FAILURE_RETRY(read(answers, &mark, 1)) < 0)
-		return diag_errno(diag, NULL, "cannot tell the profiler where the case starts and stops");
+	(void)counter, (void)on, (void)diag;
 	return 0;
 }
 

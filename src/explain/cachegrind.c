@@ -1,6 +1,5 @@
-/* cachegrind.c: the profiler that takes exact costs from stock cachegrind, on CPUs where callgrind would give
- * them to the wrong functions. It names a function by the address of each instruction. It knows neither
- * objects nor stacks, a child inherits its parent's counts, and exec drops them.
+/* cachegrind.c: the profiler that takes costs from stock cachegrind, where the exact counter is not built. It
+ * knows neither objects nor stacks, a child inherits its parent's counts, and exec drops them.
  *
  * Each process leaves a log when it starts, and a file of costs when it ends. */
 #include <string.h>
@@ -20,13 +19,22 @@ static int cachegrind_prepare(struct profiling *profiling, const char *program, 
 	const char *file =
 		arena_printf(arena, "--cachegrind-out-file=%s/" COSTS_PREFIX "%%p", profiling->folder);
 
+	if (strchr(profiling->folder, '%'))
+		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
+				 "Valgrind cannot write to '%s', because of the percent sign",
+				 profiling->folder);
 	if (wants_stacks)
-		diag_warn(
-			"--profiler perf gives stacks",
-			"Valgrind cannot follow calls on this kind of CPU, so the flame graph has one level");
-	TRY(profiling_use_valgrind(profiling, program, diag));
-	string_list_extend(&profiling->prefix, WORDS("--tool=cachegrind", "--cache-sim=no", "--branch-sim=no",
-						     "--show-below-main=yes", log, file, "--"));
+		diag_warn("--profiler perf gives stacks",
+			  "cachegrind does not follow calls, so the flame graph has one level");
+
+	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
+	const char *binary = arena_printf(arena, "%s.bin", program);
+	profiling->unit = "instructions";
+	string_list_extend(&profiling->prefix,
+			   WORDS(access(binary, X_OK) == 0 ? binary : program, "--command-line-only=yes",
+				 "--vgdb=no", "--trace-children=yes", "--vex-guest-chase=no",
+				 "--tool=cachegrind", "--cache-sim=no", "--branch-sim=no",
+				 "--show-below-main=yes", log, file, "--"));
 	return 0;
 }
 
@@ -83,10 +91,9 @@ static int cachegrind_read(struct profiling *profiling, struct costs *costs, str
 	}
 	costs->n_lost = n_started > n_whole ? n_started - n_whole : 0;
 	if (has_forked)
-		diag_warn(
-			"--profiler perf counts it once",
-			"several processes ran the same command: on this kind of CPU, Valgrind counts the work "
-			"before a fork again in the child");
+		diag_warn("--profiler perf counts it once",
+			  "several processes ran the same command: cachegrind counts the work "
+			  "before a fork again in the child");
 	if (costs->total > 0)
 		return 0;
 	return diag_fail(diag, -ENODATA, "check the test's name, or try --profiler perf",

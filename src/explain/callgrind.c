@@ -1,151 +1,127 @@
-/* callgrind.c: the profiler that takes exact costs from stock callgrind.
- *
- * A child inherits its parent's counts, and exec drops them. So callgrind is told to dump and zero them
- * before either, as PID.1, PID.2… After an exec it numbers from 1 again, so a helper moves each dump out of
- * the way, as dumps.h describes. */
+/* callgrind.c: writes one side's costs in callgrind's format, for KCachegrind and callgrind_annotate. As
+ * there, the lines of an inlined function count for the function that it is inlined into. The format has only
+ * whole numbers, so the costs of one iteration of a benchmark are rounded. */
+#include <math.h>
 #include <string.h>
 
-#include "explain/dumps.h"
+#include "explain/changes.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
-static const char *const fixed_options[] = {
-	"--tool=callgrind",      "--log-file=/dev/null",
-	"--separate-recs=1",     "--show-below-main=yes",
-	"--compress-strings=no", "--dump-before=fork",
-	"--dump-before=vfork",   "--dump-before=clone",
-	"--dump-before=execve",  NULL,
+enum {
+	NO_CALLEE = UINT32_MAX
 };
 
-#define STACKS_OPTION "--separate-callers=32"
-
-static int callgrind_prepare(struct profiling *profiling, const char *program, bool wants_stacks,
-			     struct diag *diag)
-{
-	const char *file = arena_printf(&profiling->arena, "--callgrind-out-file=%s/%%p", profiling->folder);
-
-	TRY(profiling_use_valgrind(profiling, program, diag));
-	string_list_extend(&profiling->prefix, fixed_options);
-	if (wants_stacks)
-		string_list_add(&profiling->prefix, STACKS_OPTION);
-	TRY(dumps_start_helper(profiling, program, diag));
-	string_list_extend(&profiling->prefix, WORDS(file, "--"));
-	return 0;
-}
-
-/* The function whose lines are being read. */
-struct dump_reader {
-	struct costs *costs;
-	const char *object;
-	const char *file;
-	char *context; /* NAME'CALLER'CALLER…; NULL between functions */
-	quantity cost;
-	string_list frames;
+/* What one line of a function costs, either by itself or in its calls of one other function. */
+struct record {
+	struct record_key {
+		const char *file;
+		uint64_t line;
+		uint32_t function, callee;
+	} key;
+	quantity cost, calls;
 };
 
-/* Cuts the first name off the context. An apostrophe also starts a lifetime of Rust's. */
-static char *next_frame(char **context)
+struct records {
+	struct keyset keys;
+	ARRAY(struct record) items;
+};
+
+static void records_free(struct records *records)
 {
-	char *name = *context;
-	char *end = name;
-	while ((end = strchr(end, '\'')) && end > name && strchr("<& ", end[-1]))
-		end++;
-	if (end)
-		*end++ = '\0';
-	*context = end;
-	return name;
+	keyset_free(&records->keys);
+	array_free(&records->items);
 }
 
-static void add_stack(struct dump_reader *reader, const char *leaf, char *callers)
+static struct record *find_record(struct records *records, const struct costs *costs, uint32_t node,
+				  struct source_spot spot, uint32_t callee)
 {
-	AUTO_FREE char *path = text_copy(reader->object);
-	AUTO_FREE char *unnamed = text_printf("[%s]", symbols_tidy_object(path));
-	string_list *frames = &reader->frames;
+	const struct record_key key = { spot.file, spot.line,
+					costs->nodes.items[costs_host(costs, node)].function, callee };
+	size_t index;
 
-	frames->count = 0;
-	string_list_add(frames, *leaf ? leaf : unnamed);
-	while (callers) {
-		const char *caller = symbols_tidy_name(next_frame(&callers));
-		if (!*caller)
+	if (keyset_add_bytes(&records->keys, &key, sizeof(key), &index))
+		ARRAY_PUSH(&records->items, (struct record){ key });
+	return &records->items.items[index];
+}
+
+static int compare_records(const void *a, const void *b)
+{
+	const struct record_key *left = a, *right = b;
+	if (left->function != right->function)
+		return left->function < right->function ? -1 : 1;
+	return strcmp(left->file ?: "", right->file ?: "")
+		       ?: (left->line > right->line) - (left->line < right->line);
+}
+
+/* A name that starts with a number in parentheses would be taken for an abbreviation, but none does. */
+static void write_name(FILE *out, const char *key, const char *name)
+{
+	fprintf(out, "%s=", key);
+	text_write_safe(out, name && *name ? name : "???");
+	fputc('\n', out);
+}
+
+static void write_function(FILE *out, const struct function_cost *function, const char *const keys[3])
+{
+	AUTO_ARENA struct arena arena = { 0 };
+
+	write_name(out, keys[0], function->object);
+	write_name(out, keys[1], function->file);
+	write_name(out, keys[2], costs_name(function, &arena));
+}
+
+static void write_records(FILE *out, const struct costs *costs, const struct records *records)
+{
+	const struct record *previous = NULL;
+	const char *file = NULL;
+
+	ARRAY_FOREACH(record, &records->items) {
+		const struct function_cost *function = &costs->functions.items[record->key.function];
+		if (roundl(record->cost) <= 0)
 			continue;
-		string_list_add(frames, caller);
-		memmove(frames->items + 1, frames->items, (frames->count - 1) * sizeof(*frames->items));
-		frames->items[0] = caller;
-	}
-	stacks_add(&reader->costs->stacks, frames->items, frames->count, reader->cost);
-}
-
-static void end_function(struct dump_reader *reader)
-{
-	char *callers = TAKE(reader->context);
-	if (!callers || reader->cost == 0)
-		return;
-	char *name = next_frame(&callers);
-	costs_add(reader->costs, reader->object, reader->file, name, reader->cost);
-	if (reader->costs->wants_stacks)
-		add_stack(reader, name, callers);
-}
-
-static void read_position(struct dump_reader *reader, char *line)
-{
-	char *value = line + strlen("fn=");
-	bool is_unknown = text_equal(value, "???");
-
-	end_function(reader);
-	reader->cost = 0;
-	if (text_after_prefix(line, "ob="))
-		reader->object = is_unknown ? "unknown" : value;
-	else if (text_after_prefix(line, "fl="))
-		reader->file = is_unknown ? "" : value;
-	else
-		reader->context = value;
-}
-
-/* Returns whether the dump is whole. */
-static bool read_dump(struct dump_reader *reader, char *text)
-{
-	for (char *line; (line = strsep(&text, "\n"));) {
-		if (text_after_prefix(line, "ob=") || text_after_prefix(line, "fl=") ||
-		    text_after_prefix(line, "fn=")) {
-			read_position(reader, line);
-		} else if (text_after_prefix(line, "calls=")) {
-			strsep(&text, "\n"); /* what the call cost is the callee's */
-		} else if (text_after_prefix(line, "totals:")) {
-			end_function(reader);
-			return true;
-		} else if (*line && strchr("0123456789+-*", *line)) {
-			reader->cost += strtoull(line + strcspn(line, " "), NULL, 10);
+		if (!previous || previous->key.function != record->key.function) {
+			fputc('\n', out);
+			write_function(out, function, WORDS("ob", "fl", "fn"));
+			file = function->file;
 		}
+		if (!text_equal(file, record->key.file ?: function->file))
+			write_name(out, "fi", file = record->key.file ?: function->file);
+		if (record->key.callee != NO_CALLEE) {
+			const struct function_cost *callee = &costs->functions.items[record->key.callee];
+			write_function(out, callee, WORDS("cob", "cfi", "cfn"));
+			fprintf(out, "calls=%.0Lf %d\n", fmaxl(record->calls, 1), callee->first_line);
+		}
+		fprintf(out, "%d %.0Lf\n", (int)record->key.line, record->cost);
+		previous = record;
 	}
-	return false;
 }
 
-static int callgrind_read(struct profiling *profiling, struct costs *costs, struct diag *diag)
+void explanation_write_callgrind(const struct explanation *explanation, int side, FILE *out)
 {
-	profiling_end_helper(profiling);
-	costs->is_of_case_alone = dumps_are_sorted(profiling);
-	AUTO_CLOSEDIR DIR *folder = opendir(profiling->folder);
-	if (!folder)
-		return diag_errno(diag, NULL, "cannot read callgrind's files in '%s'", profiling->folder);
+	const struct costs *costs = &explanation->sides[side];
+	AUTO_FREE quantity *inclusive = costs_inclusive(costs);
+	AUTO(records_free) struct records records = { 0 };
 
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		AUTO_FREE char *text = NULL;
-		if (*entry->d_name == '.' ||
-		    (costs->is_of_case_alone && text_after_prefix(entry->d_name, DUMP_OUTSIDE)))
+	ARRAY_FOREACH(line, &costs->lines)
+		find_record(&records, costs, line->node, line->spot, NO_CALLEE)->cost += line->cost;
+	for (uint32_t i = 0; i < costs->nodes.count; i++) {
+		const struct call_node *node = &costs->nodes.items[i];
+		if (node->is_inlined || node->parent == NO_NODE)
 			continue;
-		TRY(costs_read_text(profiling->folder, entry->d_name, &text, diag));
-		struct dump_reader reader = { .costs = costs, .object = "unknown", .file = "" };
-		costs->n_lost += !read_dump(&reader, text);
-		array_free(&reader.frames);
+		struct record *record =
+			find_record(&records, costs, node->parent, node->site, node->function);
+		record->cost += inclusive[i];
+		record->calls += node->calls;
 	}
-	if (costs->total > 0)
-		return 0;
-	return diag_fail(diag, -ENODATA, "check the test's name, or try --profiler perf",
-			 "callgrind left no profile");
-}
+	ARRAY_SORT(&records.items, compare_records);
 
-const struct profiler profiler_callgrind = {
-	.name = "valgrind",
-	.prepare = callgrind_prepare,
-	.read = callgrind_read,
-};
+	/* An event's name has only letters and digits. */
+	AUTO_FREE char *event = text_copy_n(explanation->metric, strcspn(explanation->metric, "-:"));
+	fputs("# callgrind format\nversion: 1\ncreator: perfward " PERFWARD_VERSION "\ncmd: ", out);
+	text_write_safe(out, explanation->labels[side]);
+	fprintf(out, "\npositions: line\nevent: %s : %s\nevents: %s\nsummary: %.0Lf\n", event,
+		explanation->unit, event, costs->total);
+	write_records(out, costs, &records);
+	fprintf(out, "\ntotals: %.0Lf\n", costs->total);
+}

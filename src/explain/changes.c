@@ -5,12 +5,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "display/human.h"
+#include "model/series.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
+/* A change that is measured again may differ by this share of itself, and still be the same change. */
+#define NOTABLE_SHARE 0.02
+
 /* A function's cost on one of the two sides. */
 struct sided_cost {
-	struct function_cost function;
+	struct function_cost *function;
 	int side;
 };
 
@@ -63,8 +68,8 @@ static void match_objects(struct explanation *explanation)
 
 static int compare_namesakes(const void *a, const void *b)
 {
-	const struct function_cost *left = &((const struct sided_cost *)a)->function;
-	const struct function_cost *right = &((const struct sided_cost *)b)->function;
+	const struct function_cost *left = ((const struct sided_cost *)a)->function;
+	const struct function_cost *right = ((const struct sided_cost *)b)->function;
 	return strcmp(left->object, right->object) ?: strcmp(left->name, right->name);
 }
 
@@ -84,41 +89,40 @@ static size_t distinguishing_depth(const struct sided_cost *group, size_t count)
 	size_t depth = 0;
 	for (const struct sided_cost *a = group; a < group + count; a++)
 		for (const struct sided_cost *b = group; b < a; b++)
-			while (a->side == b->side && !text_equal(a->function.file, b->function.file) &&
-			       text_equal(path_tail(a->function.file, depth),
-					  path_tail(b->function.file, depth)))
+			while (a->side == b->side && !text_equal(a->function->file, b->function->file) &&
+			       text_equal(path_tail(a->function->file, depth),
+					  path_tail(b->function->file, depth)))
 				depth++;
 	return depth;
 }
 
 static void add_namesakes(struct explanation *explanation, const struct sided_cost *group, size_t count)
 {
-	const char *object = group->function.object;
-	const char *name = *group->function.name ? group->function.name
-						 : arena_printf(&explanation->arena,
-								*object == '[' ? "%s" : "[%s]", object);
+	const char *name = costs_name(group->function, &explanation->arena);
 	size_t depth = distinguishing_depth(group, count);
-	size_t first = explanation->changes.count;
+	size_t first = explanation->functions.count;
 
 	for (const struct sided_cost *entry = group; entry < group + count; entry++) {
-		const char *tail = path_tail(entry->function.file, depth);
-		struct function_change change = { .object = object,
-						  .name = name,
-						  .file = *tail ? tail : NULL };
+		struct function_cost *cost = entry->function;
+		const char *tail = path_tail(cost->file, depth);
+		const struct matched_function function = { cost->object, name, *tail ? tail : NULL,
+							   .is_foreign = cost->is_foreign };
 		size_t index = first;
-		while (index < explanation->changes.count &&
-		       !text_equal(explanation->changes.items[index].file, change.file))
+		while (index < explanation->functions.count &&
+		       !text_equal(explanation->functions.items[index].file, function.file))
 			index++;
-		if (index == explanation->changes.count)
-			ARRAY_PUSH(&explanation->changes, change);
-		explanation->changes.items[index].costs[entry->side] += entry->function.cost;
+		if (index == explanation->functions.count)
+			ARRAY_PUSH(&explanation->functions, function);
+		explanation->functions.items[index].costs[entry->side] += cost->cost;
+		explanation->functions.items[index].first_lines[entry->side] = cost->first_line;
+		cost->match = index;
 	}
 }
 
 static int compare_changes(const void *a, const void *b)
 {
-	const struct function_change *left = a;
-	const struct function_change *right = b;
+	const struct matched_function *left = *(const struct matched_function *const *)a;
+	const struct matched_function *right = *(const struct matched_function *const *)b;
 	quantity excess = fabsl(change_size(right)) - fabsl(change_size(left));
 	if (excess == 0)
 		excess = change_size(right) - change_size(left);
@@ -129,19 +133,23 @@ static int compare_changes(const void *a, const void *b)
 
 static void keep_top(struct explanation *explanation, size_t top)
 {
-	size_t kept = 0;
-	ARRAY_FOREACH(change, &explanation->changes) {
-		if (change_size(change) == 0)
-			break;
-		if (kept < top) {
-			kept++;
+	AUTO_ARRAY ARRAY(const struct matched_function *) changed = { 0 };
+
+	ARRAY_FOREACH(function, &explanation->functions)
+		if (is_a_change(change_size(function)))
+			ARRAY_PUSH(&changed, function);
+	ARRAY_SORT(&changed, compare_changes);
+	ARRAY_FOREACH(function, &changed) {
+		if (explanation->changes.count < top) {
+			ARRAY_PUSH(&explanation->changes,
+				   ((struct function_change){ **function,
+							      *function - explanation->functions.items }));
 			continue;
 		}
 		explanation->n_others++;
 		for (int side = 0; side < N_SIDES; side++)
-			explanation->others.costs[side] += change->costs[side];
+			explanation->others.costs[side] += (*function)->costs[side];
 	}
-	explanation->changes.count = kept;
 }
 
 void explanation_compare(struct explanation *explanation, size_t top)
@@ -151,7 +159,7 @@ void explanation_compare(struct explanation *explanation, size_t top)
 	AUTO_ARRAY sided_cost_list entries = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
 		ARRAY_FOREACH(function, &explanation->sides[side].functions)
-			ARRAY_PUSH(&entries, ((struct sided_cost){ *function, side }));
+			ARRAY_PUSH(&entries, ((struct sided_cost){ function, side }));
 	ARRAY_SORT(&entries, compare_namesakes);
 
 	for (size_t first = 0, end = 0; first < entries.count; first = end) {
@@ -160,14 +168,84 @@ void explanation_compare(struct explanation *explanation, size_t top)
 			end++;
 		add_namesakes(explanation, &entries.items[first], end - first);
 	}
-	ARRAY_SORT(&explanation->changes, compare_changes);
+	explanation_find_touches(explanation);
 	keep_top(explanation, top);
+	explanation_find_details(explanation);
+	explanation_blame(explanation);
+
+	size_t n_lost = explanation->sides[BEFORE].n_lost + explanation->sides[AFTER].n_lost;
+	if (n_lost > 0)
+		explanation_remark(
+			explanation,
+			"The functions leave out %zu of the processes, which were killed or still ran.",
+			n_lost);
+}
+
+void explanation_remark(struct explanation *explanation, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	const char *text = arena_vprintf(&explanation->arena, format, arguments);
+	va_end(arguments);
+	explanation->remark = explanation->remark
+				      ? arena_printf(&explanation->arena, "%s %s", explanation->remark, text)
+				      : text;
+}
+
+void explanation_hold_against(struct explanation *explanation, const char *metric, quantity expected,
+			      quantity actual)
+{
+	quantity judged = actual - expected;
+
+	if (!metric_is_named(metric, explanation->metric))
+		explanation_remark(explanation, "The verdict is on %s, for which %s stands in here.",
+				   metric_name(metric), explanation->metric);
+	else if (fabsl(explanation_change(explanation) - judged) > NOTABLE_SHARE * fabsl(judged))
+		explanation_remark(
+			explanation,
+			"The verdict was on a change of %s, and this one is %s: the test does not do the same each time.",
+			HUMAN_COUNT(judged), HUMAN_COUNT(explanation_change(explanation)));
+}
+
+struct causes *explanation_causes(const struct explanation *explanation, struct arena *arena)
+{
+	struct causes *causes = arena_alloc(arena, 1, sizeof(*causes));
+	struct cause *items = arena_alloc(arena, CAUSES_MAX, sizeof(*items));
+
+	*causes = (struct causes){ explanation->unit, explanation_is_sampled(explanation),
+				   explanation_change(explanation), explanation->remark, items };
+	ARRAY_FOREACH(cause, &explanation->causes)
+		items[causes->count++] = *cause;
+	ARRAY_FOREACH(change, &explanation->changes) {
+		const struct matched_function *function = &change->function;
+		if (explanation->profiler && causes->count < CAUSES_MAX &&
+		    change_size(function) * causes->change > 0)
+			items[causes->count++] = (struct cause){ function->name,
+								 function->object,
+								 change_size(function),
+								 .file = function->source.file,
+								 .line = function->source.line,
+								 .touched = function->edit.file };
+	}
+
+	arena_keep(arena, &causes->unit);
+	arena_keep(arena, &causes->remark);
+	for (struct cause *cause = items; cause < items + causes->count; cause++)
+		for (const char ***text =
+			     (const char **[]){ &cause->function, &cause->object, &cause->through,
+						&cause->caller, &cause->file, NULL };
+		     *text; text++)
+			arena_keep(arena, *text);
+	return causes;
 }
 
 void explanation_free(struct explanation *explanation)
 {
 	for (int side = 0; side < N_SIDES; side++)
 		costs_free(&explanation->sides[side]);
+	array_free(&explanation->functions);
 	array_free(&explanation->changes);
+	array_free(&explanation->causes);
 	arena_free(&explanation->arena);
 }

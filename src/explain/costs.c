@@ -11,25 +11,76 @@
 
 #define PROFILE_MAX_BYTES ((size_t)1 << 30)
 
-void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
+uint32_t costs_find(struct costs *costs, const char *object, const char *file, const char *name)
 {
-	AUTO_FREE char *path = text_copy(object);
-	object = symbols_tidy_object(path);
-	if (!*symbols_tidy_name(name))
+	if (!*name)
 		file = "";
 	AUTO_FREE char *key = text_printf("%s%c%s%c%s", object, '\0', file, '\0', name);
 	size_t size = strlen(object) + 1 + strlen(file) + 1 + strlen(name);
 
 	size_t index;
-	keyset_add_bytes(&costs->keys, key, size, &index);
-	if (index == costs->functions.count) {
+	if (keyset_add_bytes(&costs->keys, key, size, &index)) {
 		struct function_cost function = { .object = costs->keys.keys.items[index].bytes };
 		function.file = function.object + strlen(object) + 1;
 		function.name = function.file + strlen(file) + 1;
 		ARRAY_PUSH(&costs->functions, function);
 	}
+	return index;
+}
+
+void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost)
+{
+	AUTO_FREE char *path = text_copy(object);
+	uint32_t index = costs_find(costs, symbols_tidy_object(path), file, symbols_tidy_name(name));
+
 	costs->functions.items[index].cost += cost;
 	costs->total += cost;
+}
+
+const char *costs_name(const struct function_cost *function, struct arena *arena)
+{
+	if (*function->name)
+		return function->name;
+	return *function->object == '[' ? function->object : arena_printf(arena, "[%s]", function->object);
+}
+
+uint32_t costs_host(const struct costs *costs, uint32_t node)
+{
+	while (costs->nodes.items[node].is_inlined)
+		node = costs->nodes.items[node].parent;
+	return node;
+}
+
+quantity *costs_inclusive(const struct costs *costs)
+{
+	quantity *sums = memory_alloc(costs->nodes.count + 1, sizeof(*sums));
+
+	ARRAY_FOREACH(line, &costs->lines)
+		sums[line->node] += line->cost;
+	for (size_t i = costs->nodes.count; i-- > 0;)
+		if (costs->nodes.items[i].parent != NO_NODE)
+			sums[costs->nodes.items[i].parent] += sums[i];
+	return sums;
+}
+
+void costs_fold(struct costs *costs)
+{
+	AUTO_FREE quantity *own = memory_alloc(costs->nodes.count + 1, sizeof(*own));
+	AUTO_ARENA struct arena arena = { 0 };
+	const char **names = arena_alloc(&arena, costs->functions.count + 1, sizeof(*names));
+	const char **frames = arena_alloc(&arena, costs->nodes.count + 1, sizeof(*frames));
+
+	for (size_t i = 0; i < costs->functions.count; i++)
+		names[i] = costs_name(&costs->functions.items[i], &arena);
+	ARRAY_FOREACH(line, &costs->lines)
+		own[line->node] += line->cost;
+	for (uint32_t i = 0; i < costs->nodes.count; i++) {
+		size_t first = costs->nodes.count;
+		for (uint32_t node = i; own[i] > 0 && node != NO_NODE; node = costs->nodes.items[node].parent)
+			frames[--first] = names[costs->nodes.items[node].function];
+		if (own[i] > 0)
+			stacks_add(&costs->stacks, frames + first, costs->nodes.count - first, own[i]);
+	}
 }
 
 static bool has_mangled_name(const char *text)
@@ -64,37 +115,13 @@ void costs_free(struct costs *costs)
 	array_free(&costs->functions);
 	keyset_free(&costs->keys);
 	stacks_free(&costs->stacks);
-}
-
-int profiling_use_valgrind(struct profiling *profiling, const char *program, struct diag *diag)
-{
-	/* Debian's valgrind is a script around valgrind.bin that changes the environment. */
-	const char *binary = arena_printf(&profiling->arena, "%s.bin", program);
-	if (strchr(profiling->folder, '%'))
-		return diag_fail(diag, -EINVAL, "set TMPDIR to another folder",
-				 "Valgrind cannot write to '%s', because of the percent sign",
-				 profiling->folder);
-
-	profiling->unit = "instructions";
-	string_list_extend(&profiling->prefix,
-			   WORDS(access(binary, X_OK) == 0 ? binary : program, "--command-line-only=yes",
-				 "--vgdb=no", "--trace-children=yes", "--vex-guest-chase=no"));
-	return 0;
-}
-
-void profiling_end_helper(struct profiling *profiling)
-{
-	struct diag ignored;
-	if (profiling->helper == 0)
-		return;
-	closep(&profiling->helper_fd);
-	spawn_wait(profiling->helper, &ignored);
-	profiling->helper = 0;
+	array_free(&costs->nodes);
+	array_free(&costs->lines);
+	keyset_free(&costs->files);
 }
 
 void profiling_free(struct profiling *profiling)
 {
-	profiling_end_helper(profiling);
 	file_remove_scratch(&profiling->folder);
 	array_free(&profiling->prefix);
 	arena_free(&profiling->arena);

@@ -1,15 +1,46 @@
-/* costs.h: what each function cost in one run of a test, and the profilers that find that out. A profiler
- * gives the words to put before the command, and afterwards reads the files that they left. */
+/* costs.h: what each function cost in one run of a test. The exact counter also tells who called it and which
+ * of its lines the cost is of. Without that counter, a profiler gives the words to put before the command,
+ * and afterwards reads the files that they left. */
 #pragma once
 
 #include "flame/stacks.h"
 #include "symbols/tidy.h"
 
+enum {
+	NO_NODE = UINT32_MAX
+};
+
 struct function_cost {
 	const char *object; /* the name of its program or library, without a version or a hash */
-	const char *file;   /* of its source; "" if unknown */
+	const char *file;   /* of its source, from the root if it lies in the checkout; "" if unknown */
 	const char *name;   /* "" for all the object's code that has no symbol */
-	quantity cost;      /* without what it calls */
+	quantity cost;      /* without what it calls, but with what is inlined into it */
+
+	int first_line, last_line; /* as far as they are known from what ran; 0 if they are not */
+	bool is_foreign;           /* it is of the system or of a dependency, and not of the project */
+	bool is_script;            /* an interpreter runs it, so only its first line is known */
+	size_t match;              /* its index among the functions of both sides, once they are compared */
+};
+
+struct source_spot {
+	const char *file; /* as in struct function_cost, but NULL if unknown */
+	int line;
+};
+
+/* A function, as it was reached through one chain of calls. A function that was inlined has a node too. */
+struct call_node {
+	uint32_t parent; /* an earlier node, or NO_NODE */
+	uint32_t function;
+	struct source_spot site; /* the line of the parent that calls it */
+	quantity calls;          /* 0 if it was inlined or jumped to, so that its calls are not known */
+	bool is_inlined;
+};
+
+/* What one line cost in one node, without what it calls. */
+struct line_cost {
+	uint32_t node;
+	struct source_spot spot;
+	quantity cost;
 };
 
 /* Start from a zeroed one. */
@@ -20,9 +51,28 @@ struct costs {
 	struct keyset keys;
 	struct stacks stacks;
 	quantity total;
-	bool is_of_case_alone; /* they leave out the rest of the case's process */
-	size_t n_lost;         /* processes that left no profile */
+	size_t n_lost; /* processes that left no profile */
+
+	/* Only the exact counter gives these. The lines add up to the total. */
+	ARRAY(struct call_node) nodes;
+	ARRAY(struct line_cost) lines;
+	struct keyset files; /* holds the strings of the spots */
 };
+
+/* The index of a function, which is added if it is new. The three names are tidy already. */
+uint32_t costs_find(struct costs *costs, const char *object, const char *file, const char *name);
+
+/* The name to show for a function, which for code without symbols is "[OBJECT]". */
+const char *costs_name(const struct function_cost *function, struct arena *arena);
+
+/* The node whose machine code holds that of this one: the node itself, unless it is inlined. */
+uint32_t costs_host(const struct costs *costs, uint32_t node);
+
+/* For each node, its cost with all that it calls, for free(). */
+quantity *costs_inclusive(const struct costs *costs);
+
+/* Fills stacks from the nodes. */
+void costs_fold(struct costs *costs);
 
 /* object is a path. name is as a profiler spells it, and is changed by symbols_tidy_name(). */
 void costs_add(struct costs *costs, const char *object, const char *file, char *name, quantity cost);
@@ -34,13 +84,9 @@ void costs_free(struct costs *costs);
 
 /* One run under a profiler. Start from a zeroed one. */
 struct profiling {
-	char *folder;         /* private */
-	string_list prefix;   /* the words that go before the command */
-	bool is_of_case;      /* set by the caller */
-	const char *listener; /* as in model/listener.h; NULL if the profiler has none */
+	char *folder;       /* private */
+	string_list prefix; /* the words that go before the command */
 	const char *unit;
-	int helper;    /* the id of a process that serves the run, or 0 */
-	int helper_fd; /* closing it ends the helper */
 	struct arena arena;
 };
 
@@ -54,10 +100,6 @@ struct profiler {
 	int (*read)(struct profiling *profiling, struct costs *costs, struct diag *diag);
 };
 
-extern const struct profiler profiler_callgrind, profiler_cachegrind, profiler_perf;
+extern const struct profiler profiler_cachegrind, profiler_perf;
 
-/* Starts the prefix with Valgrind, for a tool that writes into the folder. */
-int profiling_use_valgrind(struct profiling *profiling, const char *program, struct diag *diag);
-
-void profiling_end_helper(struct profiling *profiling);
 void profiling_free(struct profiling *profiling);

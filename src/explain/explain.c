@@ -1,31 +1,30 @@
-/* explain.c: running both sides under a profiler, the older one first. Each side leaves its profile in a
- * scratch folder, from which the costs are read before the next side starts. */
+/* explain.c: running both sides, the older one first, under the exact counter or else under a profiler. Each
+ * side leaves its profile in a scratch folder, from which the costs are read before the next side starts. */
 #include "explain/explain.h"
 
+#include "explain/attributed.h"
 #include "explain/changes.h"
+#include "explain/command.h"
 #include "flame/flame.h"
-#include "process/interrupt.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/stage.h"
 #include "util/text.h"
 
 enum {
 	DEFAULT_TOP = 20
 };
 
-/* callgrind gives each cost to the function that it takes to be running, and follows calls and returns well
- * only on x86. On arm64 it takes each plain jump for a call, and then misses the return. */
-#if defined(__x86_64__) || defined(__i386__)
-static const struct profiler *const profilers[] = { &profiler_callgrind, &profiler_perf };
-#else
 static const struct profiler *const profilers[] = { &profiler_cachegrind, &profiler_perf };
-#endif
 
 struct explainer {
 	const struct explain_options *options;
 	const struct chosen_test *chosen;          /* NULL for two commands */
+	const struct plan *plan;                   /* only for those */
 	const struct revision *revisions[N_SIDES]; /* NULL for the revision checked out */
-	char *program;                             /* the profiler's */
+	const struct explained_metric *metric;
+	char *program; /* the profiler's */
+	struct git_edits edits;
 	struct explanation explanation;
 };
 
@@ -33,12 +32,35 @@ static void explainer_free(struct explainer *explainer)
 {
 	free(explainer->program);
 	explanation_free(&explainer->explanation);
+	git_edits_free(&explainer->edits);
+}
+
+static int choose_metric(struct explainer *explainer, struct diag *diag)
+{
+	const char *named = explainer->options->metric;
+	const char *failing = explainer->chosen ? explainer->chosen->failing_metric : NULL;
+
+	explainer->metric = named || failing ? explained_metric_for(named ?: failing) : NULL;
+	if (named && !explainer->metric)
+		return diag_fail(diag, -EINVAL, "name one of " EXPLAINED_METRICS, "'%s' cannot be explained",
+				 named);
+	explainer->metric = explainer->metric ?: explained_metric_for("instructions");
+	return 0;
 }
 
 static int choose_profiler(struct explainer *explainer, struct diag *diag)
 {
-	const char *wanted =
-		text_equal(explainer->options->profiler, "auto") ? NULL : explainer->options->profiler;
+	const struct explain_options *options = explainer->options;
+	const char *wanted = text_equal(options->profiler, "auto") ? NULL : options->profiler;
+
+	if (!text_equal(wanted, profiler_perf.name) &&
+	    counter_exact.available(&(struct counter_request){ 0 }, diag) >= 0)
+		return 0;
+	if (options->callgrind || (options->metric && explainer->metric->index != ATTRIBUTED_INSTRUCTIONS))
+		return diag_fail(
+			diag, -EINVAL,
+			wanted ? "leave out --profiler" : "'perfward doctor' tells whether it is built",
+			"%s takes the exact counter", options->callgrind ? "--callgrind" : "that metric");
 	for (size_t i = 0; i < LENGTH(profilers); i++) {
 		explainer->explanation.profiler = profilers[i];
 		if ((!wanted || text_equal(wanted, profilers[i]->name)) &&
@@ -49,56 +71,122 @@ static int choose_profiler(struct explainer *explainer, struct diag *diag)
 			 "cannot find %s in PATH", wanted ?: "valgrind or perf");
 }
 
-static int run_command(const char *line, struct profiling *profiling, struct diag *diag)
+struct attributing {
+	struct costs *costs;
+	const struct explained_metric *metric;
+	char *folder;
+	struct symbol_cache cache;
+	bool has_run;
+};
+
+static void attributing_free(struct attributing *attributing)
 {
-	string_list *argv = &profiling->prefix;
+	file_remove_scratch(&attributing->folder);
+	symbol_cache_free(&attributing->cache);
+}
 
-	TRY(spawn_add_command(line, NULL, &profiling->arena, argv, diag));
-	AUTO_CLOSE int log = spawn_memory_file(NULL, 0, diag);
-	TRY(log);
-	int status = interrupt_run(&(struct spawn){ .argv = argv->items, .err = SPAWN_TO(log) }, diag);
-	if (status <= 0)
-		return status;
+static int take_run_in(void *context, const struct run *run, const char *root, struct diag *diag)
+{
+	struct attributing *attributing = context;
 
-	char said[sizeof(diag->cause) / 2] = "";
-	off_t start = lseek(log, 0, SEEK_END) - (off_t)sizeof(said) + 1;
-	bool has_said = pread(log, said, sizeof(said) - 1, start > 0 ? start : 0) > 0;
-	return diag_fail(diag, -ENOEXEC, "if that is as it should be, end the command with '|| true'",
-			 "ended with status %d%s%s", status, has_said ? ": " : "", text_trim(said));
+	/* As for check, only the newest run counts. */
+	costs_free(attributing->costs);
+	*attributing->costs = (struct costs){ 0 };
+	attributing->has_run = true;
+	return costs_read_attributed(attributing->costs,
+				     (struct attributed_run){ run, attributing->folder, root },
+				     attributing->metric, &attributing->cache, diag);
+}
+
+static int take_run(void *context, const struct run *run, struct diag *diag)
+{
+	return take_run_in(context, run, NULL, diag);
+}
+
+static int attribute_side(struct explainer *explainer, int side, struct diag *diag)
+{
+	struct explanation *explanation = &explainer->explanation;
+	AUTO(attributing_free)
+	struct attributing attributing = { &explanation->sides[side], explainer->metric };
+	bool needs_costs = explainer->metric->index != ATTRIBUTED_INSTRUCTIONS;
+
+	TRY(file_make_scratch(&attributing.folder, diag));
+	if (explainer->chosen) {
+		const struct attributed_rerun request = { attributing.folder, needs_costs, take_run_in,
+							  &attributing };
+		TRY(explainer->chosen->rerun(
+			explainer->chosen->context,
+			&(struct rerun){ explainer->revisions[side], .attributed = &request }, diag));
+	} else {
+		AUTO_PLAN struct plan plan = { .attribution = attributing.folder, .costs = needs_costs };
+		plan_inherit(&plan, explainer->plan, PLAN_ANY);
+		TRY(command_attribute(explanation->labels[side], &plan,
+				      &(struct run_sink){ take_run, &attributing }, diag));
+	}
+	if (!attributing.has_run)
+		return diag_fail(diag, -ENODATA, "name the test as 'perfward check -v' shows it",
+				 "the test gave no count");
+	if (*attributing.cache.trouble.cause && side == AFTER)
+		diag_print(&attributing.cache.trouble);
+	if (explainer->options->flame)
+		costs_fold(attributing.costs);
+	explanation->unit = explainer->metric->unit;
+	explanation->metric = explainer->metric->name;
+	return 0;
 }
 
 static int profile_side(struct explainer *explainer, int side, struct diag *diag)
 {
 	struct explanation *explanation = &explainer->explanation;
 	struct costs *costs = &explanation->sides[side];
-	AUTO(profiling_free)
-	struct profiling profiling = { .is_of_case = explainer->chosen && explainer->chosen->is_case };
+	AUTO(profiling_free) struct profiling profiling = { 0 };
 
-	fputs("Profiling ", stderr);
-	text_write_safe(stderr, explanation->labels[side]);
-	fputc('\n', stderr);
 	costs->wants_stacks = explainer->options->flame;
 	TRY(file_make_scratch(&profiling.folder, diag));
 	TRY(explanation->profiler->prepare(&profiling, explainer->program, costs->wants_stacks, diag));
 	explanation->unit = profiling.unit;
 
-	struct rerun rerun = { .at = explainer->revisions[side],
-			       .profiler = profiling.prefix.items,
-			       .listener = profiling.listener };
+	struct rerun rerun = { .at = explainer->revisions[side], .profiler = profiling.prefix.items };
 	TRY(explainer->chosen ? explainer->chosen->rerun(explainer->chosen->context, &rerun, diag)
-			      : run_command(explanation->labels[side], &profiling, diag));
-	TRY(explanation->profiler->read(&profiling, costs, diag));
-	if (costs->n_lost > 0)
-		diag_warn(NULL, "the figures leave out %zu of the processes, which were killed or still ran",
-			  costs->n_lost);
+			      : command_run_after(&profiling.prefix, explanation->labels[side],
+						  &profiling.arena, diag));
+	return explanation->profiler->read(&profiling, costs, diag);
+}
+
+static int write_callgrind(const struct explanation *explanation, const char *folder, struct diag *diag)
+{
+	for (int side = 0; side < N_SIDES; side++) {
+		AUTO_FREE char *path =
+			text_printf("%s/callgrind.out.%s", folder, side == BEFORE ? "before" : "after");
+		AUTO_OUTPUT struct output output = { 0 };
+		TRY(output_open(&output, path, diag));
+		explanation_write_callgrind(explanation, side, output.stream);
+		TRY(output_commit(&output, diag));
+	}
 	return 0;
+}
+
+/* check's figures can be compared with ours only if they are of the same two revisions. */
+static void remark_on_verdict(struct explainer *explainer)
+{
+	const struct chosen_test *chosen = explainer->chosen;
+	struct explanation *explanation = &explainer->explanation;
+
+	if (chosen->is_case && explanation->profiler)
+		explanation_remark(explanation, "They include the start-up of the case's process.");
+	if (chosen->failing_metric && !explanation->profiler && !explainer->revisions[AFTER] &&
+	    text_equal(chosen->baseline, explainer->revisions[BEFORE]->commit) &&
+	    (!explainer->options->metric ||
+	     explained_metric_for(chosen->failing_metric) == explainer->metric))
+		explanation_hold_against(explanation, chosen->failing_metric, chosen->expected,
+					 chosen->actual);
 }
 
 static int write_flame(const struct explanation *explanation, struct output *output, struct diag *diag)
 {
 	AUTO_FREE char *title =
 		text_printf("From %s to %s%s", explanation->labels[BEFORE], explanation->labels[AFTER],
-			    explanation->profiler->sampled ? " (sampled)" : "");
+			    explanation_is_sampled(explanation) ? " (sampled)" : "");
 	struct flame flame = { .title = title,
 			       .unit = explanation->unit,
 			       .stacks = &explanation->sides[AFTER].stacks,
@@ -114,28 +202,33 @@ static int explain(struct explainer *explainer, struct diag *diag)
 	AUTO_OUTPUT struct output flame = { 0 };
 
 	/* A file that cannot be written should not cost two builds to find out. */
+	TRY(choose_metric(explainer, diag));
 	TRY(choose_profiler(explainer, diag));
 	TRY(output_open(&report, options->output ?: "-", diag));
 	if (options->flame)
 		TRY(output_open(&flame, options->flame, diag));
+	if (options->callgrind)
+		TRY(file_make_dirs(options->callgrind, diag));
 
 	for (int side = 0; side < N_SIDES; side++) {
-		int result = profile_side(explainer, side, diag);
+		fputs("Profiling ", stderr);
+		text_write_safe(stderr, explainer->explanation.labels[side]);
+		fputc('\n', stderr);
+		AUTO_STAGE("Profiling");
+		int result = (explainer->explanation.profiler ? profile_side : attribute_side)(explainer,
+											       side, diag);
 		if (result < 0)
 			diag_prefix(diag, explainer->chosen ? "at %s" : "'%s'",
 				    explainer->explanation.labels[side]);
 		TRY(result);
 	}
-	const struct costs *sides = explainer->explanation.sides;
-	if (explainer->chosen && explainer->chosen->is_case &&
-	    !(sides[BEFORE].is_of_case_alone && sides[AFTER].is_of_case_alone))
-		diag_warn(NULL, "the figures %sinclude the start-up of the case's process",
-			  sides[BEFORE].is_of_case_alone || sides[AFTER].is_of_case_alone
-				  ? "of only one side "
-				  : "");
+	if (explainer->chosen)
+		remark_on_verdict(explainer);
 	explanation_compare(&explainer->explanation, options->top ?: DEFAULT_TOP);
 	if (options->flame)
 		TRY(write_flame(&explainer->explanation, &flame, diag));
+	if (options->callgrind)
+		TRY(write_callgrind(&explainer->explanation, options->callgrind, diag));
 	explanation_write(&explainer->explanation, options->format, report.stream);
 	return output_commit(&report, diag);
 }
@@ -174,6 +267,10 @@ int explain_test(struct project *project, const struct chosen_test *chosen,
 	}
 	TRY(find_baseline(project, &explainer, &revisions[BEFORE], diag));
 	explainer.revisions[BEFORE] = &revisions[BEFORE];
+	TRY(git_list_edits(project->git, revisions[BEFORE].commit,
+			   revisions[AFTER].changes ? NULL : revisions[AFTER].commit, &explainer.edits,
+			   diag));
+	explainer.explanation.edits = &explainer.edits;
 	for (int side = 0; side < N_SIDES; side++)
 		explainer.explanation.labels[side] =
 			arena_printf(&explainer.explanation.arena, "%.*s%s", GIT_SHORT_LENGTH,
@@ -181,10 +278,12 @@ int explain_test(struct project *project, const struct chosen_test *chosen,
 	return explain(&explainer, diag);
 }
 
-int explain_commands(const char *test, const struct explain_options *options, struct diag *diag)
+int explain_commands(const char *test, const struct plan *plan, const struct explain_options *options,
+		     struct diag *diag)
 {
 	AUTO(explainer_free)
 	struct explainer explainer = { .options = options,
+				       .plan = plan,
 				       .explanation = { .test = test,
 							.labels = { options->before, options->after } } };
 	return explain(&explainer, diag);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/conditions.h"
+#include "model/run.h"
 #include "model/series.h"
 
 /* A request to time the test in pairs, and the answer. */
@@ -13,6 +14,17 @@ struct paired_rerun {
 
 	double base_ns, ratio;
 	double error; /* of the ratio, as a standard error that allows for having few pairs */
+};
+
+/* A request to measure the test as gate does, with the exact counter attributing what it counts. */
+struct attributed_rerun {
+	const char *folder; /* for the plan's attribution */
+	bool needs_costs;
+
+	/* Gets each run of the chosen test and phase that has passed, while the checkout at root is still
+	 * there. */
+	int (*take)(void *context, const struct run *run, const char *root, struct diag *diag);
+	void *context;
 };
 
 /* A request to run the chosen test again. */
@@ -32,7 +44,7 @@ struct rerun {
 	bool joins_value; /* the runs are attempts of one that was not measured aside */
 
 	const char *const *profiler; /* if set, the test starts under these words, and nothing is stored */
-	const char *listener;        /* of that profiler, as in model/listener.h; may be NULL */
+	const struct attributed_rerun *attributed; /* if set, nothing is stored either */
 	struct paired_rerun
 		*paired; /* set if the metric is a paired one, and then nothing is stored either */
 };
@@ -46,6 +58,7 @@ struct chosen_test {
 
 	/* What check says of the revision checked out. Each is NULL if there is none. */
 	const char *failing_metric; /* the one that deviates most */
+	quantity expected, actual;  /* of that metric */
 	const char *baseline;       /* the commit that the test is judged against, also if nothing fails */
 	const char *former_name;    /* that it has there, if it has been renamed since */
 

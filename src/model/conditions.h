@@ -38,7 +38,8 @@
 #define TAG_SLACK "#slack"           /* the instructions by which other cases can move this one's count */
 #define TAG_ITERATIONS "#iterations" /* it is of a benchmark, and its values are the mean of so many */
 #define TAG_CAUSES "#causes"         /* what gate --explain has found, as in causes.h */
-#define TAG_BENCHMARKS "#benchmarks" /* it is of a whole program that times benchmarks with this harness */
+#define TAG_ATTRIBUTION "#attribution" /* where its attributed costs lie, as in run/terms.h */
+#define TAG_BENCHMARKS "#benchmarks"   /* it is of a whole program that times benchmarks with this harness */
 
 /* "yes", or such as "except clock, threads". A run without --steady has no entry, which counts as "no". */
 #define CONDITION_STEADY "steady"

@@ -75,6 +75,12 @@ void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses
 	}
 }
 
+bool plan_is_uncounted(const struct plan *plan)
+{
+	return plan->profiled_test || plan->rehearsal ||
+	       (plan->profiled_phase && !text_equal(plan->profiled_phase, plan_phase(plan)));
+}
+
 const char *plan_phase(const struct plan *plan)
 {
 	return plan->compile ? PHASE_COMPILE : PHASE_RUN;

@@ -96,12 +96,13 @@ struct plan {
 	/* For explain: the exact counter also attributes what it counts, and leaves that below this folder.
 	 */
 	const char *attribution;
+	string_list attributed_cases; /* full names; if there are any, other cases are only counted */
 
 	/* For explain without the exact counter: nothing is counted, and one test's command in one phase
 	 * starts under these words. */
 	string_list profiler;
-	const char *profiled_test, *profiled_phase;
-	const char *listener; /* as in model/listener.h; may be NULL */
+	const char *profiled_test;
+	const char *profiled_phase; /* with an attribution too, where it leaves the other phase uncounted */
 
 	/* What gate tells its wrappers about itself. */
 	const char *driver_name;    /* of the driver that starts the wrapper; NULL if gate does */
@@ -182,10 +183,14 @@ void plan_inherit(struct plan *plan, const struct plan *from, enum plan_use uses
  */
 void plan_replace(struct plan *plan, const struct plan *from, enum plan_use uses);
 
-/* Whether the tests run for a profiler or in a rehearsal, so that nothing is counted or stored. */
-static inline bool plan_is_uncounted(const struct plan *plan)
+/* Whether the tests run for a profiler or in a rehearsal, or only to prepare the phase that explain wants, so
+ * that nothing is counted or stored. */
+bool plan_is_uncounted(const struct plan *plan);
+
+/* Whether the runs are made only to be looked into, and must not reach the user's store. */
+static inline bool plan_is_unstored(const struct plan *plan)
 {
-	return plan->profiled_test || plan->rehearsal;
+	return plan_is_uncounted(plan) || plan->attribution;
 }
 
 /* PHASE_RUN or PHASE_COMPILE. */

@@ -2,8 +2,10 @@
 #include "run/case_tallies.h"
 
 #include "model/costs.h"
+#include "model/series.h"
 #include "util/cleanup.h"
 #include "util/hash.h"
+#include "util/text.h"
 
 _Static_assert(CASES_MAX + 1 < COSTS_CASES, "each case must have a number, and so must the unwanted ones");
 
@@ -35,6 +37,23 @@ unsigned case_tallies_number(struct case_tallies *tallies, struct case_tally *ta
 	if (!tally->number && tally != &tallies->unnamed)
 		tally->number = 1 + tallies->n_numbers++ % (COSTS_CASES - 1);
 	return tally->number;
+}
+
+bool case_tallies_attribute(const struct case_tallies *tallies, const struct case_tally *tally)
+{
+	const struct plan *plan = tallies->plan;
+
+	if (!plan->attribution || tally == &tallies->unwanted)
+		return false;
+	if (tally == &tallies->unnamed || plan->attributed_cases.count == 0)
+		return true;
+
+	/* A case that runs in a process of its own has given its name to the plan. */
+	const char *own_name = tallies->names.keys.items[tally - tallies->items.items].bytes;
+	ARRAY_FOREACH(name, &plan->attributed_cases)
+		if (text_equal(*name, plan->name) || text_equal(case_of_test(*name, plan->name), own_name))
+			return true;
+	return false;
 }
 
 const struct case_tally *case_tallies_find(const struct case_tallies *tallies, const char *name)

@@ -29,11 +29,12 @@ struct case_tally {
 	bool is_left_open; /* counting was on for it when the command ended */
 };
 
-/* Start from a zeroed one, and set the first three. */
+/* Start from a zeroed one, and set the first four. */
 struct case_tallies {
 	struct case_filter filter;
 	size_t n_counts;
 	size_t name_max_bytes;
+	const struct plan *plan;
 
 	bool has_begun;      /* the command speaks of cases, even if it has named none */
 	bool has_clash;      /* two threads or processes have spoken at once, so no figure can be trusted */
@@ -53,6 +54,9 @@ struct case_tally *case_tallies_choose(struct case_tallies *tallies, const char 
 
 /* Gives the tally its number, unless it has one or is the unnamed one, and returns that. */
 unsigned case_tallies_number(struct case_tallies *tallies, struct case_tally *tally);
+
+/* Whether the plan wants to know where the tally's counts arise. */
+bool case_tallies_attribute(const struct case_tallies *tallies, const struct case_tally *tally);
 
 /* NULL unless the case has been counted and not skipped. */
 const struct case_tally *case_tallies_find(const struct case_tallies *tallies, const char *name);

@@ -6,6 +6,7 @@
 #include "model/costs.h"
 #include "model/series.h"
 #include "run/repeat.h"
+#include "run/terms.h"
 #include "util/cleanup.h"
 
 #define MISSING_WHY "a case ran in some repeats and not in others"
@@ -17,6 +18,7 @@ struct run_case {
 	struct readings readings;
 	repeat_calls_list calls;
 	quantity iterations;
+	const char *terms; /* as in terms.h, or NULL */
 	bool failed;
 	struct arena arena;
 };
@@ -107,6 +109,9 @@ static int add_repeats(struct job *job, struct run_case *item, struct diag *diag
 
 		item->failed |= tally && tally->outcome == CASE_FAILED;
 		item->iterations = tally ? tally->iterations : item->iterations;
+		if (tally && case_tallies_attribute(tallies, tally))
+			item->terms = terms_of_execution(job->attribution, tally->number,
+							 1 / (tally->iterations ?: 1), &item->arena);
 		TRY(repeat_add_readings(job, &figures, diag));
 	}
 	return 0;
@@ -165,6 +170,7 @@ static int give_case(struct job *job, const char *name, const char *shared, stru
 	run.failed = item.failed;
 	run.status = item.failed ? run.status ?: 1 : job->plan->expect_exit;
 	conditions_add(&tags, &item.arena, TAG_SYSCALLS, run_costs_typical_calls(&item.calls, &item.arena));
+	conditions_add(&tags, &item.arena, TAG_ATTRIBUTION, item.terms);
 	conditions_add(&tags, &item.arena, TAG_ITERATIONS,
 		       item.iterations > 0 ? number_format(number, item.iterations) : NULL);
 	run.machine.conditions = tags.count > 0 ? conditions_join(shared, &tags, &item.arena) : shared;

@@ -90,17 +90,6 @@ static void add_rts_options(struct job *job, const char *const *command)
 	string_list_extend(&job->argv, command);
 }
 
-/* Callgrind loses track of the signals by which Go preempts a goroutine, and aborts. */
-static void add_profiler(struct job *job)
-{
-	const char *own = variables_get(job->envp.items, "GODEBUG");
-
-	string_list_extend(&job->argv, job->plan->profiler.items);
-	if (string_list_contains(&job->plan->profiler, "--tool=callgrind"))
-		set(job, "GODEBUG",
-		    arena_printf(&job->arena, "%s%sasyncpreemptoff=1", own ?: "", own ? "," : ""));
-}
-
 int job_build_command(struct job *job, struct diag *diag)
 {
 	const struct plan *plan = job->plan;
@@ -119,7 +108,7 @@ int job_build_command(struct job *job, struct diag *diag)
 		set(job, STATS_VARIABLE, path_of(job, job->pairs_fd));
 
 	if (text_equal(plan->profiled_test, plan->name) && text_equal(plan->profiled_phase, plan_phase(plan)))
-		add_profiler(job);
+		string_list_extend(&job->argv, plan->profiler.items);
 	if (job->rts_fd >= 0)
 		add_rts_options(job, command);
 	else

@@ -21,7 +21,6 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 		.events = events,
 		.regions = plan->region,
 		.cases = plan->cases,
-		.listener = text_equal(plan->profiled_test, plan->name) ? plan->listener : NULL,
 		.attribution = plan->attribution,
 		.perf = plan->perf,
 		.started_ns = plan->started_ns ? strtoll(plan->started_ns, NULL, 10)
@@ -32,9 +31,17 @@ static int list_events(const struct plan *plan, struct event_list *events, struc
 	ARRAY_FOREACH(list, &plan->events)
 		TRY(event_list_add(events, *list, false, diag));
 	run_costs_take_request(plan->costs, events, ret);
+	if (plan->attribution)
+		event_list_free(events);
 	if (events->events.count == 0)
 		TRY(event_list_add(events, EVENTS_DEFAULT, true, diag));
 	return plan->ghc_events ? event_list_add(events, EVENTS_OF_GHC_PERF, true, diag) : 0;
+}
+
+/* Only the exact counter can attribute what it counts. */
+static const char *counter_of_plan(const struct plan *plan)
+{
+	return plan->attribution ? counter_exact.name : plan->counter;
 }
 
 int run_choose_counter(const struct plan *plan, const struct counter_kind **ret, struct diag *diag)
@@ -42,7 +49,7 @@ int run_choose_counter(const struct plan *plan, const struct counter_kind **ret,
 	AUTO_EVENTS struct event_list events = { 0 };
 	struct counter_request request;
 	TRY(list_events(plan, &events, &request, diag));
-	return counter_choose(plan->counter, &request, ret, diag);
+	return counter_choose(counter_of_plan(plan), &request, ret, diag);
 }
 
 double run_valgrind_scale(const struct plan *plan)
@@ -57,7 +64,7 @@ int run_needs_extra_execution(const struct plan *plan, struct diag *diag)
 	const struct counter_kind *kind;
 
 	TRY(list_events(plan, &events, &request, diag));
-	TRY(counter_choose(plan->counter, &request, &kind, diag));
+	TRY(counter_choose(counter_of_plan(plan), &request, &kind, diag));
 	return !plan_is_uncounted(plan) && counter_lacks_costs(kind, &request);
 }
 
@@ -68,7 +75,7 @@ static int choose_counter(struct job *job, struct diag *diag)
 	if (plan_is_uncounted(job->plan) || job->request->is_plain)
 		job->kind = &counter_none;
 	else
-		TRY(counter_choose(job->plan->counter, &job->counting, &job->kind, diag));
+		TRY(counter_choose(counter_of_plan(job->plan), &job->counting, &job->kind, diag));
 	if (!job->kind->metrics)
 		return 0;
 

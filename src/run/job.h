@@ -48,7 +48,9 @@ struct job {
 	struct keyset files; /* that the command has used, as counter_kind.list_files gives them */
 	unsigned causes;     /* of noise, as counter.causes gives them */
 	struct run_costs costs;
-	int n_finished; /* repeats that ended as expected */
+	const char *attribution;  /* as the counter gives it, or NULL */
+	unsigned attributed_case; /* which of its stretches the run's own counts are of */
+	int n_finished;           /* repeats that ended as expected */
 
 	/* The first failure of ours that must not keep the command from running. */
 	int late_error;

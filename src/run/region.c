@@ -145,7 +145,7 @@ static void announce_case(const struct regions *regions)
 	if (regions->counter && regions->counter->kind->choose)
 		regions->counter->kind->choose(regions->counter,
 					       case_tallies_number(regions->cases, regions->current),
-					       regions->current != &regions->cases->unwanted);
+					       case_tallies_attribute(regions->cases, regions->current));
 }
 
 /* Returns whether the case is wanted. */

@@ -10,6 +10,7 @@
 #include "counter/mappings.h"
 #include "model/series.h"
 #include "process/spawn.h"
+#include "run/terms.h"
 #include "util/cleanup.h"
 #include "util/clock.h"
 
@@ -217,6 +218,8 @@ static void read_counter(struct execution *execution, struct repeat *repeat)
 	if (has_daemon && !repeat->counts[0].why)
 		remark_on_daemon(repeat);
 	execution->job->causes |= counter->causes;
+	execution->job->attribution = counter->attribution;
+	arena_keep(&execution->job->arena, &execution->job->attribution);
 	repeat->file = counter->file;
 	repeat->version = counter->version;
 	arena_keep(&repeat->arena, &repeat->version);
@@ -242,8 +245,9 @@ static void start_listening(struct execution *execution, struct cpu_clock *cpu_c
 	size_t prefix_bytes = strlen(job->plan->name) + strlen(CASE_SEPARATOR);
 	bool needs_cpu_time = job->plan->rehearsal && job->counting.cases;
 
-	repeat->cases = (struct case_tallies){ job->request->cases, job->n_counts,
-					       NAME_MAX_BYTES - MIN(prefix_bytes, NAME_MAX_BYTES) };
+	repeat->cases =
+		(struct case_tallies){ job->request->cases, job->n_counts,
+				       NAME_MAX_BYTES - MIN(prefix_bytes, NAME_MAX_BYTES), job->plan };
 	execution->regions = (struct regions){ &job->channel, execution->counter, &job->counting,
 					       &repeat->cases, needs_cpu_time ? cpu_clock : NULL };
 	regions_begin(&execution->regions);
@@ -295,6 +299,8 @@ static void list_files(struct execution *execution)
 
 	if (execution->counter && job->kind->list_files) {
 		job->kind->list_files(execution->counter, &job->files);
+		if (job->attribution)
+			terms_keep_code(job->attribution, &job->files);
 		return;
 	}
 	if (!job->plan->cwd && spawn_find(job->argv.items[0], &program) == 0)

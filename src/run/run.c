@@ -2,7 +2,9 @@
  * statistics into readings, and hands the finished run to the sink and to any files that were asked for. */
 #include "run/run.h"
 
+#include "model/conditions.h"
 #include "run/repeat.h"
+#include "run/terms.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -34,6 +36,7 @@ static int gather(struct job *job, struct repeat *repeat, struct diag *diag)
 	if (repeat->file && job->plan->keep_csv)
 		string_list_add(&job->perf_files, arena_strdup(&job->arena, repeat->file));
 	job_note_costs(job, repeat);
+	job->attributed_case = repeat->cases.has_begun ? 0 : ATTRIBUTION_WHOLE;
 
 	/* A test that fails has its own message, and ours would only be consequences of it. */
 	job->readings.quiet =
@@ -95,6 +98,10 @@ static int take_repeats(struct job *job, struct diag *diag)
 		machine_describe(&job->run.machine, &job->arena);
 		job_describe_conditions(job);
 		job_describe_costs(job);
+		job->run.machine.conditions = conditions_with(
+			job->run.machine.conditions, TAG_ATTRIBUTION,
+			terms_of_execution(job->attribution, job->attributed_case, 1, &job->arena),
+			&job->arena);
 	}
 
 	/* Each destination is tried, whatever became of the others. */
@@ -122,6 +129,12 @@ int run_measure(const struct run_request *request, struct run_end *end, struct d
 	if (plan_is_uncounted(plan)) {
 		plan_inherit(&uncounted, plan, PLAN_UNCOUNTED | (plan->rehearsal ? PLAN_DESCRIBES : 0));
 		plan = &uncounted;
+	}
+	struct plan attributed = *plan;
+	if (plan->attribution) {
+		attributed.repeats = 1;
+		attributed.keep_csv = NULL;
+		plan = &attributed;
 	}
 	AUTO(job_close) struct job job;
 	TRY(job_open(&job, request, plan, end, diag));

@@ -3,6 +3,7 @@
 #include "suite/suite.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/conditions.h"
 #include "run/run.h"
@@ -90,9 +91,9 @@ int measuring_timeout_scale(const struct plan *plan, double *ret, struct diag *d
 {
 	const struct counter_kind *counter;
 	TRY(run_choose_counter(plan, &counter, diag));
-	*ret = plan->profiled_test                  ? PROFILER_TIMEOUT_SCALE
-	       : !counter->slows || plan->rehearsal ? 1
-						    : run_valgrind_scale(plan);
+	*ret = plan->profiled_test || plan->attribution ? PROFILER_TIMEOUT_SCALE
+	       : !counter->slows || plan->rehearsal     ? 1
+							: run_valgrind_scale(plan);
 	return 0;
 }
 
@@ -105,6 +106,7 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 		.profiled_test = asked->profiled_test,
 		.profiled_phase = asked->profiled_phase,
 		.rehearsal = asked->rehearsal,
+		.attribution = asked->attribution,
 	};
 	if (plan)
 		plan_inherit(&inherited, plan, PLAN_RUN | PLAN_DESCRIBES);
@@ -112,7 +114,24 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 		plan_inherit(&inherited, &measuring->described, PLAN_DESCRIBES);
 	if (asked->profiled_test)
 		string_list_extend(&inherited.profiler, asked->profiler.items);
+	ARRAY_FOREACH(name, &asked->attributed_cases)
+		string_list_add(&inherited.attributed_cases, *name);
 	return spool_write_plan(measuring->calls_spool, &inherited, diag);
+}
+
+/* What is measured for explain or in a rehearsal must not reach the user's store by any route. The path of
+ * the other store is padded with slashes to the same length, so that the tests count the same. */
+static const char *choose_store(struct measuring *measuring)
+{
+	const char *users = measuring->checkout->project->store_path;
+	if (!plan_is_unstored(&measuring->plan))
+		return users;
+
+	const char *folder = measuring->plan.rehearsal ?: measuring->calls_spool;
+	char *path = arena_printf(&measuring->arena, "%-*s/db",
+				  (int)MAX(strlen(users), strlen("/db")) - (int)strlen("/db"), folder);
+	memset(path + strlen(folder), '/', strlen(path) - strlen(folder) - strlen("db"));
+	return path;
 }
 
 /* Each variable is set even when it is empty, because the size of a test's environment moves its count. */
@@ -122,13 +141,7 @@ static void tell_where_runs_belong(struct measuring *measuring)
 	string_list *changes = &measuring->changes;
 	struct arena *arena = &measuring->arena;
 
-	/* What is measured under a profiler or in a rehearsal must not reach the user's store by any route.
-	 */
-	if (plan_is_uncounted(&measuring->plan))
-		words_add(changes, arena, "PERFWARD_DB=%s/store.db",
-			  measuring->plan.rehearsal ?: measuring->calls_spool);
-	else
-		words_add(changes, arena, "PERFWARD_DB=%s", measuring->checkout->project->store_path);
+	words_add(changes, arena, "PERFWARD_DB=%s", choose_store(measuring));
 	words_add(changes, arena, "PERFWARD_COMMIT=%s", revision->commit);
 	words_add(changes, arena, "PERFWARD_TREE=%s", revision->tree ?: "");
 	words_add(changes, arena, "PERFWARD_CHANGES=%s", revision->changes ?: "");

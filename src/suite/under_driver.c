@@ -397,7 +397,7 @@ int measuring_run_driver(struct measuring *measuring, struct diag *diag)
 			.cwd = measuring->asked->driver.count ? measuring->cwd : measuring->context->config->folder,
 			.out = measuring->out,
 			.err = measuring->err,
-			.is_extra = !measuring->checkout->is_own || measuring->plan.attempt > 0,
+			.is_extra = !measuring->checkout->is_own || measuring->plan.attempt > 0 || measuring->plan.attribution,
 		},
 	};
 

@@ -157,7 +157,7 @@ const char *wrapper_join_gate(const struct project *project, struct plan *plan, 
 		return NULL;
 	bool is_for_gate = text_equal(of_gate.store, project->store_path) &&
 			   text_equal(of_gate.commit, project->given_commit);
-	if (!is_for_gate && !plan_is_uncounted(&of_gate))
+	if (!is_for_gate && !plan_is_unstored(&of_gate))
 		return NULL;
 	plan_inherit(plan, &of_gate, PLAN_ANY);
 	return spool;

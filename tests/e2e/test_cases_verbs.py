@@ -328,8 +328,7 @@ def test_explain_profiles_one_case_on_both_sides(suite):
     explanation = json.loads(suite.repo.perfward("explain", "--format", "json", "b").stdout)
     assert explanation["test"] == "t :: b"
     assert [row["function"] for row in explanation["functions"] if abs(row["change"]) > 1e5] == ["work"]
-    if platform.machine() == "x86_64":
-        assert explanation["after"] == pytest.approx(counted["actual"], abs=1000)
+    assert (explanation["before"], explanation["after"]) == (counted["expected"], counted["actual"])
 
 
 def test_bisect_passes_over_a_step_of_the_company_and_keeps_the_values(suite):

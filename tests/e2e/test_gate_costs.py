@@ -249,7 +249,7 @@ def test_bisect_finds_the_commit_that_leaks(repo, counter):
     culprit = commit(repo, leaks=1)
     repo.commit()
     gate(repo, "--costs", "--measure-base", "never", counter=counter, status=1)
-    assert "explain lists instructions" in repo.perfward("explain", "t").stderr
+    assert "allocated-bytes:exact stands in" in repo.perfward("explain", "t").stdout
     found = json.loads(repo.perfward("bisect", "t", "--format", "json").stdout)
     assert (found["metric"], found["commit"], found["environment"]) == (
         "runtime/peak-heap:exact",

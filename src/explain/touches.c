@@ -1,0 +1,119 @@
+/* touches.c: finds the functions and the lines that a change has edited. With debug information, a function
+ * reaches from its definition to the last line of it that ran. Without, it is known by its name in the
+ * heading that git gives each edit. */
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "explain/changes.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+/* A path outside the checkout may still end in the file's own, as under -ffile-prefix-map or Go's -trimpath.
+ */
+static const struct git_edited_file *find_file(const struct git_edits *edits, int side, const char *path)
+{
+	const struct git_edited_file *file = edits && path ? git_find_edited(edits, side, path) : NULL;
+	if (file || !edits || !path || *path != '/' || text_after_prefix(path, "/usr/"))
+		return file;
+	while (!file && (path = strchr(path, '/')))
+		file = git_find_edited(edits, side, ++path);
+	return file;
+}
+
+struct line_change explanation_follow_line(const struct explanation *explanation, int side, size_t match,
+					   struct source_spot spot)
+{
+	const struct matched_function *function = &explanation->functions.items[match];
+	const struct git_edited_file *file = find_file(explanation->edits, side, spot.file);
+	struct line_change line = { spot, .is_touched = git_find_edit(file, side, spot.line, spot.line) };
+
+	if (file)
+		line.spot.file = file->paths[AFTER] ?: file->paths[BEFORE];
+	if (side == BEFORE && explanation->edits)
+		line.spot.line = git_follow_line(file, spot.line);
+
+	/* Two commands have no diff, so a line is taken to have moved as its function has. */
+	if (side == BEFORE && !explanation->edits && function->first_lines[AFTER] > 0 &&
+	    function->source.file && spot.file &&
+	    text_equal(basename(spot.file), basename(function->source.file)))
+		line.spot = (struct source_spot){ function->source.file,
+						  spot.line + function->first_lines[AFTER] -
+							  function->first_lines[BEFORE] };
+	return line;
+}
+
+static void note_edit(struct matched_function *function, const struct git_edited_file *file, int line)
+{
+	if (!function->edit.file)
+		function->edit =
+			(struct source_spot){ file->paths[AFTER] ?: file->paths[BEFORE], MAX(line, 1) };
+}
+
+static void touch_by_lines(struct explanation *explanation, int side)
+{
+	ARRAY_FOREACH(cost, &explanation->sides[side].functions) {
+		struct matched_function *function = &explanation->functions.items[cost->match];
+		const struct git_edited_file *file =
+			find_file(explanation->edits, side, *cost->file ? cost->file : NULL);
+		const struct git_edit *edit = git_find_edit(file, side, cost->first_line, cost->last_line);
+
+		if (!function->source.file && *cost->file)
+			function->source =
+				explanation_follow_line(explanation, side, cost->match,
+							(struct source_spot){ cost->file, cost->first_line })
+					.spot;
+		if (edit && cost->first_line > 0)
+			note_edit(function, file,
+				  side == AFTER ? MAX(edit->first[AFTER], cost->first_line)
+						: edit->first[AFTER]);
+	}
+}
+
+static bool is_of_word(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* The word that ends at end, as a key. */
+static const char *word_before(const char *start, const char *end, struct arena *arena)
+{
+	while (end > start && end[-1] == ' ')
+		end--;
+	const char *word = end;
+	while (word > start && is_of_word(word[-1]))
+		word--;
+	return arena_strndup(arena, word, end - word);
+}
+
+/* Any word of a heading that stands before a parenthesis may be the function's name. */
+static void touch_by_names(struct explanation *explanation)
+{
+	AUTO_KEYSET struct keyset names = { 0 };
+	AUTO_ARRAY ARRAY(struct source_spot) spots = { 0 }; /* by the index of the name */
+
+	ARRAY_FOREACH(file, &explanation->edits->files)
+		ARRAY_FOREACH(edit, &file->edits)
+			for (const char *at = edit->heading; file->paths[AFTER] && (at = strchr(at, '('));
+			     at++)
+				if (keyset_add(&names, word_before(edit->heading, at, &names.arena), NULL))
+					ARRAY_PUSH(&spots,
+						   ((struct source_spot){ file->paths[AFTER],
+									  MAX(edit->first[AFTER], 1) }));
+
+	ARRAY_FOREACH(function, &explanation->functions) {
+		const char *word = word_before(function->name, strchrnul(function->name, '('), &names.arena);
+		size_t index;
+		if (*word && !function->source.file && !function->is_foreign &&
+		    keyset_find(&names, word, &index))
+			function->source = function->edit = spots.items[index];
+	}
+}
+
+void explanation_find_touches(struct explanation *explanation)
+{
+	touch_by_lines(explanation, AFTER);
+	touch_by_lines(explanation, BEFORE);
+	if (explanation->edits)
+		touch_by_names(explanation);
+}
