@@ -63,7 +63,8 @@ static int compare_wishes(const void *left, const void *right)
 
 struct allowed_cases {
 	size_t count;
-	bool are_all; /* the test itself has been named */
+	bool has_whole; /* the test has changed as a whole too, and so has to be named */
+	bool are_all;   /* it has been named */
 };
 
 /* For one metric, how many of each test's cases the blocks so far allow. */
@@ -90,14 +91,13 @@ static struct allowed_cases *cases_of(struct case_tally *tally, const char *test
  * minority, or where the others are too many to read. NULL if the test has been named already. */
 static const char *name_for(const struct allow_wish *wish, struct case_tally *tally)
 {
-	if (!wish->owner)
-		return wish->series.test;
-	struct allowed_cases *cases = cases_of(tally, wish->owner);
+	const char *test = wish->owner ?: wish->series.test;
+	struct allowed_cases *cases = cases_of(tally, test);
 	if (cases->are_all)
 		return NULL;
-	cases->are_all =
-		cases->count > MANY_CASES || (cases->count > FEW_CASES && 2 * cases->count > wish->n_cases);
-	return cases->are_all ? wish->owner : wish->series.test;
+	cases->are_all = cases->has_whole || cases->count > MANY_CASES ||
+			 (cases->count > FEW_CASES && 2 * cases->count > wish->n_cases);
+	return cases->are_all ? test : wish->series.test;
 }
 
 static struct draft_block draft_block(const struct allow_wish *wishes, size_t count, struct case_tally *tally)
@@ -107,6 +107,8 @@ static struct draft_block draft_block(const struct allow_wish *wishes, size_t co
 	for (size_t i = 0; i < count; i++)
 		if (wishes[i].owner)
 			cases_of(tally, wishes[i].owner)->count++;
+		else
+			cases_of(tally, wishes[i].series.test)->has_whole = true;
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = name_for(&wishes[i], tally);

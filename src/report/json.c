@@ -250,8 +250,7 @@ static void put_result(struct json_report *writer, const struct result *result)
 	put_bool(writer, "improved", result->improved);
 	put_bool(writer, "higher_is_better", result->higher_is_better);
 	put_bool(writer, "overruled", result->overruled);
-	if (result->is_due_to_cases)
-		put_bool(writer, "due_to_cases", true);
+	put_bool(writer, "due_to_cases", result->is_due_to_cases);
 	put_bool(writer, "flaky", result->flaky);
 	put_number(writer, "attempts", result->attempts ?: !isnan(result->actual));
 	put_text(writer, "allowed_by", result->allowed_by);

@@ -12,7 +12,7 @@ enum {
 	SMALL_SUITE = 10,        /* entries, all of which get a row */
 	SMALL_COMPARISON = 30,   /* the same for compare */
 	MOST_CASE_ROWS = 10,     /* for one test */
-	MOST_PASSING_ROWS = 5,  /* of entries that need a look */
+	MOST_PASSING_ROWS = 5,   /* of entries that need a look */
 	LEAST_ROWS_OF_A_PASS = 3 /* which the largest moves fill up */
 };
 

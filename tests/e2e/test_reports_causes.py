@@ -208,3 +208,9 @@ def test_a_test_stands_for_its_cases_without_the_ceiling_of_the_worst(repo):
         f"Metric Increase '{COUNT}' (up_to='1001%'):\n    'suite :: case000'\n"
         f"Metric Increase '{COUNT}' (up_to='6%'):\n    suite\n"
     )
+
+
+def test_a_test_that_fails_as_a_whole_too_is_named_once(repo):
+    change(repo, cases(2, lambda number: {COUNT: 4}) | {"suite": {COUNT: 12}})
+    assert accepted(repo) == f"Metric Increase '{COUNT}' (up_to='16%'):\n    suite\n"
+    assert rows_of(report(repo)) == ["suite", "suite :: case000", "suite :: case001"]
