@@ -45,7 +45,8 @@ subdir('src')
 commands = []
 foreach name : [
   'accept', 'bisect', 'check', 'check_options', 'comment', 'compare', 'complete', 'doctor', 'explain', 'export', 'gate',
-  'gate_at', 'gate_base', 'gate_company', 'gate_explain', 'gate_full', 'gate_paired', 'gate_retry', 'help', 'history_options', 'import', 'init', 'log', 'main', 'options',
+  'gate_at', 'gate_base', 'gate_company', 'gate_explain', 'gate_explain_time', 'gate_full', 'gate_paired', 'gate_retry',
+  'help', 'history_options', 'import', 'init', 'log', 'main', 'options',
   'parse', 'profile', 'project_options', 'prune', 'pull', 'push', 'recording', 'replay', 'report', 'rerun',
   'rerun_paired', 'rerun_plan', 'run', 'sharing', 'target_options', 'time', 'watch', 'wrap', 'wrapping',
 ]

@@ -7,7 +7,7 @@
 #include "cases/cases.h"
 #include "explain/attributed.h"
 #include "explain/changes.h"
-#include "gate.h"
+#include "gate_paired.h"
 #include "model/paired.h"
 #include "plan/selection.h"
 #include "process/interrupt.h"
@@ -64,12 +64,6 @@ static void give_remark(struct explaining *explaining, struct result *result, co
 		.change = NAN, .remark = arena_printf(arena, "The cause could not be found: %s.", why)
 	};
 	result->causes = arena_copy(arena, &causes, 1, sizeof(causes));
-}
-
-/* Time is explained by instructions if those account for most of its change. */
-static bool needs_time(const struct result *result)
-{
-	return result->paired.pairs > 0 && !(result->paired.instructions > result_deviation(result) / 2);
 }
 
 static void list_failures(struct explaining *explaining)
@@ -249,6 +243,32 @@ static int explain_against(struct explaining *explaining, const char *baseline, 
 	return 0;
 }
 
+/* One timing serves both clocks of a test. */
+static int explain_time(struct explaining *explaining, const struct result *first, struct diag *diag)
+{
+	const struct causes *causes[N_CLOCKS];
+	AUTO_STAGE("Looking for where the time went");
+	int error = gate_explain_time(explaining->gate, explaining->judgement, first,
+				      &explaining->judgement->arena, causes, diag);
+
+	TRY(interrupt_check(diag));
+	ARRAY_FOREACH(failure, &explaining->failures) {
+		struct result *result = failure->result;
+		if (!result_needs_timing(result) || !text_equal(result->series.test, first->series.test) ||
+		    !text_equal(result->series.way, first->series.way) ||
+		    metric_is_of_compilation(result->series.metric) !=
+			    metric_is_of_compilation(first->series.metric))
+			continue;
+		if (error < 0)
+			give_remark(explaining, result, diag->cause);
+		else
+			result->causes =
+				causes[metric_is_paired_cpu_time(result->series.metric) ? CLOCK_CPU
+											: CLOCK_WALL];
+	}
+	return 0;
+}
+
 int gate_explain(struct gate *gate, struct judgement *judgement, struct diag *diag)
 {
 	AUTO(explaining_free) struct explaining explaining = { gate, judgement };
@@ -256,13 +276,16 @@ int gate_explain(struct gate *gate, struct judgement *judgement, struct diag *di
 	list_failures(&explaining);
 	if (explaining.failures.count == 0 || !gate->project->git)
 		return 0;
+	ARRAY_FOREACH(failure, &explaining.failures)
+		if (!failure->result->causes && result_needs_timing(failure->result))
+			TRY(explain_time(&explaining, failure->result, diag));
 	TRY(file_make_scratch(&explaining.folder, diag));
 	ARRAY_FOREACH(first, &explaining.failures) {
-		if (first->result->causes || needs_time(first->result))
+		if (first->result->causes)
 			continue;
 		ARRAY_FOREACH(failure, &explaining.failures)
 			failure->is_in_hand = text_equal(failure->baseline, first->baseline) &&
-					      !needs_time(failure->result);
+					      !result_needs_timing(failure->result);
 		fprintf(stderr, "Looking for the causes, here and at %.*s\n", GIT_SHOWN(first->baseline));
 		AUTO_STAGE("Looking for the causes");
 		int result = explain_against(&explaining, first->baseline, diag);

@@ -51,6 +51,7 @@ static void ask_check(struct rerunner *rerunner, const char *metric)
 	if (text_equal(worst->series.test, chosen->series.test)) {
 		chosen->failing_metric = weight_of(worst) > 1 ? worst->series.metric : NULL;
 		chosen->expected = worst->drift ? worst->drift->from : worst->expected;
+		chosen->only_time_fails = chosen->failing_metric && result_needs_timing(worst);
 		chosen->actual = worst->actual;
 		chosen->former_name = worst->former_name;
 	}

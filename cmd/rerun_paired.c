@@ -1,5 +1,6 @@
-/* rerun_paired.c: times the chosen test at one commit against another, for bisect. Such a timing is not
- * stored, since it is not against the commit's base. The older side stays built from one call to the next. */
+/* rerun_paired.c: times the chosen test at one commit against another, for bisect and explain. Such a timing
+ * is not stored, since it is not against the commit's base. The older side stays built from one call to the
+ * next. */
 #include <math.h>
 
 #include "model/paired.h"
@@ -29,18 +30,39 @@ static int take_ratio(void *context, const struct run *run, struct diag *diag)
 	return 0;
 }
 
+/* The user's own files are timed in a fresh copy, as under gate. */
+static int break_down(struct rerunner *rerunner, const struct rerun *rerun, const struct plan *plan,
+		      struct timed_checkouts checkouts, struct diag *diag)
+{
+	const struct chosen_test *chosen = &rerunner->chosen;
+	AUTO_CHECKOUT struct checkout copy = { 0 };
+	struct rename rename = { chosen->former_name, chosen->series.test };
+
+	if (!rerun->at) {
+		TRY(checkout_open_copy(&copy, &rerunner->project, diag));
+		checkouts.sides[SIDE_AFTER] = &copy;
+	}
+	if (chosen->former_name && text_equal(rerun->paired->against->commit, chosen->baseline))
+		checkouts.renames = (rename_list){ &rename, 1 };
+	const struct timing_request request = { plan, plan->budget_s, .breakdown = rerun->paired->breakdown };
+	return timing_suite(&request, &checkouts, diag);
+}
+
 int rerunner_time(struct rerunner *rerunner, const struct rerun *rerun, const struct plan *plan,
 		  struct timed_checkouts checkouts, struct diag *diag)
 {
 	AUTO(window_rules_free) struct window_rules windows = { 0 };
 	char spec[NUMBER_TEXT_MAX];
 
-	snprintf(spec, sizeof(spec), "%.2f%%", 100 * rerun->paired->threshold);
-	TRY(window_rules_add(&windows, &(struct series){ 0 }, "always", diag));
-	TRY(window_rules_add(&windows, &(struct series){ .metric = rerun->metric }, spec, diag));
 	if (!rerunner->older.project)
 		TRY(checkout_open(&rerunner->older, &rerunner->project, rerun->paired->against, diag));
 	checkouts.sides[SIDE_BEFORE] = &rerunner->older;
+	if (rerun->paired->breakdown)
+		return break_down(rerunner, rerun, plan, checkouts, diag);
+
+	snprintf(spec, sizeof(spec), "%.2f%%", 100 * rerun->paired->threshold);
+	TRY(window_rules_add(&windows, &(struct series){ 0 }, "always", diag));
+	TRY(window_rules_add(&windows, &(struct series){ .metric = rerun->metric }, spec, diag));
 
 	const struct timing_request request = { plan,
 						plan->budget_s > 0 ? plan->budget_s

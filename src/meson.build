@@ -55,7 +55,8 @@ rooms = {
   ],
   'explain': [
     'attributed', 'blame', 'cachegrind', 'callgrind', 'changes', 'command', 'costs', 'details', 'explain', 'json',
-    'output', 'perf', 'touches', 'tree',
+    'output', 'perf', 'time', 'time_functions', 'time_recorder', 'time_samples', 'time_words',
+    'touches', 'tree',
   ],
   'flame': [
     'flame', 'stacks',

@@ -66,6 +66,7 @@ struct explanation {
 	const char *metric;              /* as the exact counter names it; NULL under a profiler */
 	const struct profiler *profiler; /* NULL for the exact counter */
 	const struct git_edits *edits;   /* NULL if they are not known */
+	const struct time_account *time; /* NULL unless it is time that is explained, as in time.h */
 	struct costs sides[N_SIDES];
 	const char *remark; /* whole sentences on how far the figures can be trusted; may be NULL */
 

@@ -3,8 +3,8 @@
 #include "explain/explain.h"
 
 #include "explain/attributed.h"
-#include "explain/changes.h"
 #include "explain/command.h"
+#include "explain/time.h"
 #include "flame/flame.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -195,21 +195,32 @@ static int write_flame(const struct explanation *explanation, struct output *out
 	return output_commit(output, diag);
 }
 
-static int explain(struct explainer *explainer, struct diag *diag)
+/* A count is explained where an option asks for one, and where no time is known to have moved. */
+static bool wants_time(const struct explainer *explainer)
 {
 	const struct explain_options *options = explainer->options;
-	AUTO_OUTPUT struct output report = { 0 };
-	AUTO_OUTPUT struct output flame = { 0 };
+	if (options->metric)
+		return metric_is_paired(options->metric);
+	if (!explainer->chosen)
+		return text_equal(options->profiler, profiler_perf.name);
+	return explainer->chosen->only_time_fails && !options->callgrind &&
+	       !text_equal(options->profiler, profiler_cachegrind.name);
+}
 
-	/* A file that cannot be written should not cost two builds to find out. */
-	TRY(choose_metric(explainer, diag));
-	TRY(choose_profiler(explainer, diag));
-	TRY(output_open(&report, options->output ?: "-", diag));
-	if (options->flame)
-		TRY(output_open(&flame, options->flame, diag));
-	if (options->callgrind)
-		TRY(file_make_dirs(options->callgrind, diag));
+static int compare_times(struct explainer *explainer, size_t top, struct diag *diag)
+{
+	struct explanation *explanation = &explainer->explanation;
+	AUTO_STAGE("Timing both sides");
 
+	for (int side = 0; side < N_SIDES; side++)
+		explanation->sides[side].wants_stacks = explainer->options->flame;
+	return explainer->chosen ? explanation_time_test(explanation, explainer->chosen, explainer->revisions,
+							 top, diag)
+				 : explanation_time_commands(explanation, explainer->plan, top, diag);
+}
+
+static int compare_counts(struct explainer *explainer, size_t top, struct diag *diag)
+{
 	for (int side = 0; side < N_SIDES; side++) {
 		fputs("Profiling ", stderr);
 		text_write_safe(stderr, explainer->explanation.labels[side]);
@@ -224,7 +235,30 @@ static int explain(struct explainer *explainer, struct diag *diag)
 	}
 	if (explainer->chosen)
 		remark_on_verdict(explainer);
-	explanation_compare(&explainer->explanation, options->top ?: DEFAULT_TOP);
+	explanation_compare(&explainer->explanation, top);
+	return 0;
+}
+
+static int explain(struct explainer *explainer, struct diag *diag)
+{
+	const struct explain_options *options = explainer->options;
+	AUTO_OUTPUT struct output report = { 0 };
+	AUTO_OUTPUT struct output flame = { 0 };
+
+	/* A file that cannot be written should not cost two builds to find out. */
+	bool is_timed = wants_time(explainer);
+	if (is_timed && (options->callgrind || text_equal(options->profiler, profiler_cachegrind.name)))
+		return diag_fail(diag, -EINVAL, "leave out --callgrind and --profiler",
+				 "only perf can tell where time is spent");
+	if (!is_timed)
+		TRY(choose_metric(explainer, diag) ?: choose_profiler(explainer, diag));
+	TRY(output_open(&report, options->output ?: "-", diag));
+	if (options->flame)
+		TRY(output_open(&flame, options->flame, diag));
+	if (options->callgrind)
+		TRY(file_make_dirs(options->callgrind, diag));
+
+	TRY((is_timed ? compare_times : compare_counts)(explainer, options->top ?: DEFAULT_TOP, diag));
 	if (options->flame)
 		TRY(write_flame(&explainer->explanation, &flame, diag));
 	if (options->callgrind)

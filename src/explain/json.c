@@ -1,5 +1,5 @@
 /* json.c: writes an explanation as JSON. docs/explain.md lists the fields. */
-#include "explain/changes.h"
+#include "explain/time.h"
 
 static json_t *json_of_spot(struct source_spot spot)
 {
@@ -44,7 +44,9 @@ static json_t *json_of_change(const struct function_change *change)
 void explanation_write_json(const struct explanation *explanation, FILE *out)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_JSON json_t *brief = causes_to_json(explanation_causes(explanation, &arena));
+	AUTO_JSON json_t *brief =
+		causes_to_json(explanation->time ? explanation_time_causes(explanation, CLOCK_CPU, &arena)
+						 : explanation_causes(explanation, &arena));
 	const struct costs *sides = explanation->sides;
 	struct function_change others = { explanation->others };
 	json_t *rows = json_array();
@@ -68,6 +70,6 @@ void explanation_write_json(const struct explanation *explanation, FILE *out)
 			  "after", json_of_quantity(sides[AFTER].total), "change",
 			  json_of_quantity(explanation_change(explanation)), "causes",
 			  json_object_get(brief, "functions"), "functions", rows);
-	json_write(out, root, JSON_INDENT(2));
+	json_write(out, json_with(root, "time", time_to_json(explanation->time)), JSON_INDENT(2));
 	fputc('\n', out);
 }

@@ -5,7 +5,7 @@
 
 #include "display/escape.h"
 #include "display/table.h"
-#include "explain/changes.h"
+#include "explain/time.h"
 #include "model/verdict.h"
 #include "util/text.h"
 
@@ -188,6 +188,10 @@ static void write_heading(const struct explanation *explanation, FILE *out, bool
 	write_name(out, explanation->labels[BEFORE]);
 	fputs(" to ", out);
 	write_name(out, explanation->labels[AFTER]);
+	if (explanation->time) {
+		time_write(explanation, is_markdown, out);
+		return;
+	}
 	fprintf(out, ": %s %s\n",
 		human_percent(percent, change_fraction(explanation->sides[BEFORE].total,
 						       explanation->sides[AFTER].total)),
@@ -217,5 +221,6 @@ void explanation_write(const struct explanation *explanation, const char *format
 	write_heading(explanation, out, is_markdown);
 	if (explanation->causes.count > 0)
 		write_causes(explanation, out, is_markdown);
-	write_functions(explanation, out, is_markdown);
+	if (!explanation->time || explanation->changes.count > 0)
+		write_functions(explanation, out, is_markdown);
 }

@@ -8,8 +8,6 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-#define MADE_CODE "[compiled at run time]"
-
 /* One function of an instruction's chain of inlined functions, with the line of it that leads on. */
 struct level {
 	uint32_t function;

@@ -7,6 +7,9 @@
 /* The name of the row for what the counter has counted, and could not place. */
 #define NOT_ATTRIBUTED "(not attributed)"
 
+/* The name of the object for code of no file. */
+#define MADE_CODE "[compiled at run time]"
+
 struct named_attribution {
 	const struct attribution *attribution;
 	enum attributed index;

@@ -109,8 +109,8 @@ static void advise_explain(struct judging *judging, const struct result *worst)
 		string_list_extend(&words, WORDS("--way", worst->series.way));
 	if (metric_is_of_compilation(worst->series.metric))
 		string_list_add(&words, "--compile");
-	if (worst->paired.pairs > 0 && !(worst->paired.instructions > result_deviation(worst) / 2))
-		string_list_extend(&words, WORDS("--profiler", "perf")); /* which samples time */
+	if (result_needs_timing(worst))
+		string_list_extend(&words, WORDS("--metric", metric_name(worst->series.metric)));
 	if (conditions_are_steady(conditions_text(series->comparison->actual.from.conditions), &except,
 				  &judging->judgement->arena))
 		string_list_extend(&words,

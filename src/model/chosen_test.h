@@ -11,6 +11,7 @@
 struct paired_rerun {
 	const struct revision *against; /* the same in every request */
 	double threshold; /* the timing goes on until the change is clearly over or under this fraction */
+	struct breakdown *breakdown; /* if set, it takes the place of the threshold and of the answer */
 
 	double base_ns, ratio;
 	double error; /* of the ratio, as a standard error that allows for having few pairs */
@@ -58,6 +59,7 @@ struct chosen_test {
 
 	/* What check says of the revision checked out. Each is NULL if there is none. */
 	const char *failing_metric; /* the one that deviates most */
+	bool only_time_fails;       /* that is a paired one, and instructions do not account for it */
 	quantity expected, actual;  /* of that metric */
 	const char *baseline;       /* the commit that the test is judged against, also if nothing fails */
 	const char *former_name;    /* that it has there, if it has been renamed since */

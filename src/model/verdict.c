@@ -49,6 +49,11 @@ double result_deviation(const struct result *result)
 	return change_fraction(result->expected, result->actual);
 }
 
+bool result_needs_timing(const struct result *result)
+{
+	return result->paired.pairs > 0 && !(result->paired.instructions > result_deviation(result) / 2);
+}
+
 void result_keep(struct result *result, struct arena *arena)
 {
 	const char **strings[] = { &result->unit,        &result->counter,

@@ -196,6 +196,10 @@ double change_fraction(quantity before, quantity after);
 /* The change from the expected value to the actual one. */
 double result_deviation(const struct result *result);
 
+/* Whether it is a paired one, and instructions account for less than half of its change. Only timing can then
+ * explain it. */
+bool result_needs_timing(const struct result *result);
+
 /* Replaces the strings of a result, but for those of its drift and its differences, with copies in the arena.
  */
 void result_keep(struct result *result, struct arena *arena);

@@ -63,9 +63,9 @@ const struct plan_field plan_fields[] = {
 	  GATE | SETTINGS | FULL, .negation = "no-paired" },
 	{ FLAG(budget_s, "budget", 0, "SECONDS",
 	       "the time for paired timing; by default ten pairs of each test, then at least 30"),
-	  GATE | BISECT | TIME | SETTINGS },
+	  GATE | RERUNS | TIME | SETTINGS },
 	{ FLAG(in_turns, "in-turns", 0, NULL, "in paired timing, never run the two sides at once"),
-	  GATE | BISECT | TIME | SETTINGS | TEST | RECIPE | UNCOUNTED },
+	  GATE | RERUNS | TIME | SETTINGS | TEST | RECIPE | UNCOUNTED },
 
 	{ FLAG(events, "events", 'e', "EVENTS", "what to count, as for perf (" EVENTS_DEFAULT ")",
 	       .env = "PERFWARD_EVENTS"),

@@ -90,6 +90,7 @@ static int take_rounds(struct timing *timing, struct timed_test *test, struct di
 	double budget_ns = (budget_s > 0 ? budget_s : DEFAULT_BUDGET_S) * NS_PER_SECOND;
 	double first_ns = test->sides[SIDE_BEFORE].first.cpu_ns + test->sides[SIDE_AFTER].first.cpu_ns;
 
+	breakdown->is_benchmark = conditions_have(test->run.machine.conditions, TAG_ITERATIONS);
 	TRY(timing_visit(timing, test, diag));
 	TRY(breakdown->start(breakdown->context, fmax(budget_ns, LEAST_PAIRS * LAPS_IN_A_ROUND * first_ns),
 			     diag));

@@ -16,5 +16,7 @@ struct breakdown {
 	int (*finish)(void *context, struct diag *diag);
 	void *context;
 
-	struct pairs pairs; /* at least one, after a success. The caller frees the list */
+	bool is_benchmark; /* its times are those of one iteration, however many a lap has run */
+	const char *roots[N_TIMED_SIDES]; /* of the checkouts; NULL for two commands */
+	struct pairs pairs;               /* at least one, after a success. The caller frees the list */
 };

@@ -14,6 +14,7 @@
 /* What is worked out for each pair, beside its parts. */
 enum {
 	BEFORE_NS = N_PARTS_AND_SUMS,
+	CPU_WEIGHT,
 	SAMPLED_USER,
 	SAMPLED_KERNEL,
 	BRIEF,                               /* one for each side */
@@ -72,6 +73,7 @@ static void split(const struct pair *pair, enum clock clock, double ret[N_VALUES
 		slowness[side] = clock == CLOCK_CPU ? 1 : 1 / pair->laps[side].parallelism;
 	double weight = (slowness[SIDE_BEFORE] + slowness[SIDE_AFTER]) / 2;
 
+	ret[CPU_WEIGHT] = weight;
 	ret[BEFORE_NS] = time_of(before, clock);
 	ret[PART_WHOLE] = time_of(after, clock) - ret[BEFORE_NS];
 	ret[PART_USER_OR_KERNEL] = weight * (after->cpu_ns - before->cpu_ns);
@@ -152,7 +154,7 @@ struct parts parts_of(const struct pairs *pairs, enum clock clock)
 		all[PART_WAITING].low_ns = all[PART_CORES].low_ns = -INFINITY;
 		all[PART_WAITING].high_ns = all[PART_CORES].high_ns = INFINITY;
 	}
-	struct parts parts = { all[BEFORE_NS].ns };
+	struct parts parts = { all[BEFORE_NS].ns, .cpu_weight = all[CPU_WEIGHT].ns };
 	for (enum part part = 0; part < N_PARTS_AND_SUMS; part++)
 		parts.changes[part] = all[part];
 	for (enum side side = 0; side < N_TIMED_SIDES; side++)

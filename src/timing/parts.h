@@ -43,6 +43,7 @@ struct parts {
 	double before_ns;
 	struct estimate changes[N_PARTS_AND_SUMS];
 	double parallelism[N_TIMED_SIDES]; /* as in struct lap */
+	double cpu_weight; /* how much of a change of CPU time shows on this clock: a half on two cores */
 };
 
 /* There must be a pair at least. */

@@ -260,5 +260,8 @@ int timing_suite(const struct timing_request *request, const struct timed_checko
 	TRY(rehearse_base(&rehearsals, diag));
 	rehearsals.is_first = false;
 	TRY(settle_failures(&rehearsals, diag));
+	for (enum side side = 0; request->breakdown && side < N_TIMED_SIDES; side++)
+		request->breakdown->roots[side] =
+			checkout_path(checkouts->sides[side], checkouts->sides[side]->project->root);
 	return timing_run(&rehearsals.timing, diag);
 }

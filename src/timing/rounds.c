@@ -21,8 +21,7 @@ enum {
 	DISCORDANT_ROUNDS = 8, /* in a row, which chance gives to fewer than one test in a hundred */
 };
 
-/* A side is parallel if it uses so many cores on average, and in sum a little more. */
-#define PARALLEL_FROM 1.1
+/* A side is parallel if its laps are so on average, and in sum by so much more. */
 #define PARALLEL_BY_CHANCE 0.2
 
 /* By how much the two kinds of pair must differ to disagree: in their ratio, and in the work that they do. */

@@ -164,8 +164,9 @@ static void fill_times(struct keeper *keeper, double elapsed_ns)
 {
 	struct lap *lap = &keeper->lap;
 	struct rusage usage;
-	double own_ns = elapsed_ns - (double)census_held_up_ns(&keeper->census);
 
+	lap->held_up_ns = (double)census_held_up_ns(&keeper->census);
+	double own_ns = elapsed_ns - lap->held_up_ns;
 	getrusage(RUSAGE_CHILDREN, &usage);
 	lap->cpu_ns = fmax((double)(clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime)), 1);
 	lap->kernel_ns = (double)clock_timeval_ns(usage.ru_stime);

@@ -7,12 +7,16 @@
 
 #include "plan/plan.h"
 
+/* A lap that uses more cores than this is parallel. */
+#define PARALLEL_FROM 1.1
+
 /* One timed execution. */
 struct lap {
 	int status; /* as a shell gives it */
 	bool timed_out;
 	double cpu_ns;
 	double wall_ns;     /* less the time that other work on the machine kept it from a core */
+	double held_up_ns;  /* that time */
 	double parallelism; /* as census_parallelism() gives it */
 	bool never_waited;  /* it was one thread, which was always ready to run */
 

@@ -125,14 +125,23 @@ def test_under_perf_the_figures_are_sampled(place):
     place.compile("new", program(300_000_000, 10))
     (place.path / "bin").mkdir()
     (place.path / "bin/perf").symlink_to(shutil.which("perf"))
-    report = between(place, "--flame", "f.svg", "--profiler", "perf", env={"PATH": str(place.path / "bin")})
+    report = between(
+        place,
+        "--flame",
+        "f.svg",
+        "--profiler",
+        "perf",
+        "-m",
+        "instructions",
+        env={"PATH": str(place.path / "bin")},
+    )
     assert report["sampled"] and first(report) == "planted"
     assert "planted" in (place.path / "f.svg").read_text()
 
 
 def test_a_perf_that_fails_is_not_taken_for_a_test_that_does(place):
     place.write("bin/perf", "#!/bin/sh\necho 'No permission to enable it.' >&2; exit 255\n").chmod(0o755)
-    words = ["explain", "--before", "true", "--after", "true", "--profiler", "perf"]
+    words = ["explain", "--before", "true", "--after", "true", "--profiler", "perf", "-m", "instructions"]
     said = place.perfward(*words, env={"PATH": str(place.path / "bin")}, status=125).stderr
     assert "perf record does not work here: No permission" in said and "install valgrind" in said
 
@@ -154,7 +163,9 @@ def test_mistakes_are_named(repo):
     assert "'echo why >&2; exit 3': ended with status 3: why" in refusal(
         "--before", "echo why >&2; exit 3", "--after", "true"
     )
-    assert "cannot find perf" in refusal("--before", "a", "--after", "b", "--profiler", "perf", env={"PATH": "/none"})
+    assert "cannot find perf" in refusal(
+        "--before", "a", "--after", "b", "--profiler", "perf", "-m", "instructions", env={"PATH": "/none"}
+    )
 
 
 def printed_command(output):
