@@ -47,8 +47,8 @@ static bool can_ease(const struct gate *gate)
 	return plan_implies(&gate->completed, "steady") || plan_implies(&gate->completed, "cases");
 }
 
-/* A test keeps its first good run, since a later one may find a cache that the base's will not. A case that fails
- * before another round is left out, since that round may have no run of it to take its place. */
+/* A test keeps its first good run, since a later one may find a cache that the base's will not. A case that
+ * fails before another round is left out, since that round may have no run of it to take its place. */
 static bool is_worth_storing(void *context, const struct run *run)
 {
 	struct trying *trying = context;

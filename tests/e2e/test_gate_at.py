@@ -16,7 +16,7 @@ build = test ! -f broken
 [test a]
 run = ./work a
 [test b]
-run = test ! -f fails && ./work b && while test -f slow -a -f "$HOME/hold"; do : >"$HOME/held"; sleep 0.05; done
+run = test ! -f fails && ./work b && while test -f slow -a -f ~/hold; do : >~/held; sleep 0.05; done
 """
 
 

@@ -46,7 +46,9 @@ def count_builds(repo):
 
 
 def add_program(repo, settings=""):
-    return repo.commit(files={"p.c": PROGRAM % 100_000, "perfward.ini": SUITE % settings, ".gitignore": "p\n"})
+    return repo.commit(
+        files={"p.c": PROGRAM % 100_000, "perfward.ini": SUITE % settings, ".gitignore": "p\n"}
+    )
 
 
 def test_a_regression_fails_against_a_plain_store_and_the_other_verbs_follow(repo):
@@ -73,7 +75,13 @@ def test_a_regression_fails_against_a_plain_store_and_the_other_verbs_follow(rep
         ("full = yes\n", ["--no-full"], {}, False, False),
         ("full = yes\n", ["--no-costs"], {"PERFWARD_COSTS": "1"}, False, True),
         ("steady = no\n", ["--full"], {}, True, False),
-        ("steady = no\nfull = no\n", ["--steady"], {"PERFWARD_FULL": "1", "PERFWARD_COSTS": "0"}, False, True),
+        (
+            "steady = no\nfull = no\n",
+            ["--steady"],
+            {"PERFWARD_FULL": "1", "PERFWARD_COSTS": "0"},
+            False,
+            True,
+        ),
     ],
 )
 def test_a_part_that_is_set_anywhere_outweighs_full(repo, settings, words, variables, has_costs, is_steady):
@@ -97,7 +105,9 @@ def test_nothing_is_built_to_time_the_same_files(repo):
     assert results(gate(repo, "--full"), "runtime/cpu-time:paired")
 
 
-@pytest.mark.parametrize("change", [{"pause": "0.002\n"}, {"perfward.ini": "[test t]\nrun = sh t\nvariable = B=2\n"}])
+@pytest.mark.parametrize(
+    "change", [{"pause": "0.002\n"}, {"perfward.ini": "[test t]\nrun = sh t\nvariable = B=2\n"}]
+)
 def test_other_data_or_variables_are_timed(repo, change):
     suite = "[test t]\nrun = sh t\nvariable = B=1\n"
     repo.commit(files={"t": "sleep $(cat pause)\n", "pause": "0.001\n", "perfward.ini": suite})
@@ -130,7 +140,9 @@ def test_a_program_that_no_fresh_checkout_has_is_still_counted(repo):
 @pytest.mark.parametrize("counter, lacking", [("cachegrind", "--steady, --cases"), ("native", "--steady")])
 def test_another_counter_gives_what_it_can(repo, counter, lacking):
     repo.commit(files={"perfward.ini": "[test once]\nrun = mkdir made\n[test t]\nrun = true\n"})
-    done = repo.perfward("gate", "--full", "--counter", counter, "--measure-base", "never", "--no-paired", "-v")
+    done = repo.perfward(
+        "gate", "--full", "--counter", counter, "--measure-base", "never", "--no-paired", "-v"
+    )
     assert f"--full goes without {lacking} under the {counter} counter" in done.stdout
     assert "syscalls:exact" in done.stdout and "leaves these as they are" not in done.stderr
 

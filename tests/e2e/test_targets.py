@@ -384,4 +384,7 @@ def test_full_gives_way_on_a_target(place, ssh):
     done = place.perfward(*RUN, "--full", *ssh.words, "--", "true")
     assert "--full goes without --costs, --steady, --cases on a target" in done.stderr
     assert [row for row in place.samples() if "page-faults" in row["metric"]]
-    assert "does not work" in place.perfward(*RUN, "--full", "--cases", *ssh.words, "--", "true", status=125).stderr
+    assert (
+        "does not work"
+        in place.perfward(*RUN, "--full", "--cases", *ssh.words, "--", "true", status=125).stderr
+    )
