@@ -1,143 +1,122 @@
-"""Drives headless Chromium through its debugging pipe, for the page's benchmark and its tests."""
+"""Drives a headless browser as a person would, for the page's benchmark and its tests. chromium.py and
+firefox.py each speak their browser's own protocol. Neither can look up a name, so they open only files and
+127.0.0.1."""
 
-import base64
-import fcntl
-import json
 import os
-import shutil
 import signal
-import socket
 import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-# Only our own files are opened, and no name resolves.
-FLAGS = [
-    *"--headless --disable-gpu --disable-dev-shm-usage --no-first-run --hide-scrollbars".split(),
-    *"--disable-background-networking --disable-component-update --disable-sync --no-proxy-server".split(),
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--remote-debugging-pipe",
-]
-KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36}
-KEY_CODES |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 PATIENCE_S = 180
 
 
-class Browser:
-    """One tab at a time. `events` gathers what the browser reports unasked, since the last open()."""
+class Browser(ABC):
+    """One tab at a time."""
 
-    def __init__(self, profile: Path) -> None:
-        assert CHROMIUM, "chromium is not on PATH"
-        self.channel, theirs = socket.socketpair()
-        self.channel.settimeout(PATIENCE_S)
-        # Chromium reads descriptor 3 and writes 4, and as root it does not start with its sandbox.
-        end = fcntl.fcntl(theirs, fcntl.F_DUPFD, 10)
-        flags = [*FLAGS, f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+    program: str | None  # None if it is not installed
+    process: subprocess.Popen[bytes]
+
+    def launch(self, argv: Sequence[str], profile: Path, pass_fds: Sequence[int] = ()) -> None:
         self.process = subprocess.Popen(
-            ["bash", "-c", f'exec "$@" 3<&{end} 4>&{end}', "bash", CHROMIUM, *flags, "about:blank"],
-            pass_fds=[end],
+            argv,
+            pass_fds=pass_fds,
             env={"PATH": os.environ["PATH"], "HOME": str(profile)},
             start_new_session=True,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        os.close(end)
-        theirs.close()
-        self.unread = b""
-        self.serial = 0
-        self.events: list[dict[str, Any]] = []
-        self.session: dict[str, str] = {}
-        self.target: dict[str, str] = {}
 
-    def _start_tab(self) -> None:
-        """A new tab has neither the mouse, the focus nor the late events of the page before."""
-        self.session = {}
-        old, self.target = self.target, self.call("Target.createTarget", url="about:blank")
-        if old:
-            self.call("Target.closeTarget", **old)
-        self.session = self.call("Target.attachToTarget", flatten=True, **self.target)
-        for domain in ("Page", "Runtime", "Network", "Log"):
-            self.call(f"{domain}.enable")
-        self.call("Page.setLifecycleEventsEnabled", enabled=True)
-        self.call("Page.bringToFront")
-        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+    @abstractmethod
+    def load(self, address: str, width: int, height: int) -> None:
+        """Starts a new tab, which has neither the mouse, the focus nor the late events of the page before."""
 
-    def _receive(self) -> Any:
-        while b"\0" not in self.unread:
-            more = self.channel.recv(1 << 20)
-            assert more, "chromium has ended"
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message and message.get("sessionId") == self.session.get("sessionId"):
-            self.events.append(message)
-        return message
-
-    def call(self, method: str, **params: object) -> Any:
-        self.serial += 1
-        request = {"id": self.serial, "method": method, "params": params, **self.session}
-        self.channel.sendall(json.dumps(request).encode() + b"\0")
-        while (reply := self._receive()).get("id") != self.serial:
-            pass
-        assert "error" not in reply, reply
-        return reply["result"]
-
+    @abstractmethod
     def evaluate(self, expression: str) -> Any:
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+        """The value must be one that JSON can hold, or a promise of one."""
+
+    @abstractmethod
+    def send_key(self, key: str, control: bool) -> None:
+        """key is a character or a name such as "Enter"."""
+
+    @abstractmethod
+    def send_pointer(self, action: str, x: int, y: int) -> None:
+        """action is "hover", "click" or "tap"."""
+
+    @abstractmethod
+    def traverse(self, by: int) -> None:
+        """Presses Back or Forward."""
+
+    @abstractmethod
+    def screenshot(self) -> bytes:
+        """A PNG file of the window."""
+
+    @abstractmethod
+    def print(self) -> bytes:
+        """A PDF file of the page."""
+
+    @abstractmethod
+    def complaints(self) -> list[Any]:
+        """The exceptions and the messages on the console, since the last open()."""
+
+    @abstractmethod
+    def requests(self) -> list[str]:
+        """The addresses that the tab has asked for, since the last open()."""
 
     def settle(self) -> float:
         """Waits until a frame has been drawn. Returns the seconds since the page was asked for."""
         frames = "requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now())))"
         return float(self.evaluate(f"new Promise(done => {frames})")) / 1000
 
-    def reported(self, method: str) -> list[Any]:
-        return [event["params"] for event in self.events if event["method"] == method]
+    def wait_until(self, condition: str) -> None:
+        poll = f"const poll = () => ({condition}) ? done(true) : setTimeout(poll, 10); poll()"
+        self.evaluate(f"new Promise(done => {{ {poll} }})")
 
-    def open(self, page: Path, width: int = 1100, height: int = 900, scheme: str = "light") -> float:
-        self._start_tab()
-        self.call(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.events.clear()
-        loaded = ("load", self.call("Page.navigate", url=page.as_uri())["loaderId"])
-        while loaded not in [(e["name"], e["loaderId"]) for e in self.reported("Page.lifecycleEvent")]:
-            self._receive()
+    def open(self, page: Path | str, width: int = 1100, height: int = 900) -> float:
+        self.load(page if isinstance(page, str) else page.as_uri(), width, height)
         return self.settle()
 
-    def press(self, *keys: str) -> None:
+    def press(self, *keys: str, control: bool = False) -> None:
         for key in keys:
-            text = "\r" if key == "Enter" else key if len(key) == 1 else ""
-            for kind in ("keyDown", "keyUp"):
-                code = KEY_CODES.get(key, 0)
-                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=code)
+            self.send_key(key, control)
         self.settle()
 
-    def hover(self, selector: str, click: bool = False) -> None:
-        """Moves the mouse to the middle of an element."""
-        box = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
-        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
-        for kind in ("mousePressed", "mouseReleased") if click else ():
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+    def _aim(self, selector: str, index: int) -> tuple[int, int]:
+        node = f"document.querySelectorAll({selector!r})[{index}]"
+        self.evaluate(f"{node}.scrollIntoView({{ block: 'nearest' }})")
+        self.settle()
+        box = self.evaluate(f"{node}.getBoundingClientRect().toJSON()")
+        return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
+
+    def point(self, action: str, selector: str, index: int = 0, aside: int = 0) -> None:
+        """Scrolls to an element, and aims at its middle, or so many pixels to the right of that."""
+        x, y = self._aim(selector, index)
+        self.send_pointer(action, x + aside, y)
+        self.settle()
+
+    def click_away(self, selector: str) -> None:
+        """Clicks a link that opens another tab, after which this one draws no more frames."""
+        self.send_pointer("click", *self._aim(selector, 0))
+
+    def click(self, selector: str, index: int = 0) -> None:
+        self.point("click", selector, index)
+
+    def go(self, by: int) -> None:
+        """Goes back or forward within the page."""
+        self.evaluate(
+            "void (window.moved = new Promise(done => addEventListener('popstate', () => done(true))))"
+        )
+        self.traverse(by)
+        self.evaluate("window.moved")
         self.settle()
 
     def texts(self, selector: str) -> Any:
         return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(node => node.textContent)")
 
-    def screenshot(self, path: Path) -> None:
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
-
     def close(self) -> None:
         """The profile is thrown away, so there is no need to wait for an orderly end."""
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        self.channel.close()

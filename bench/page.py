@@ -1,11 +1,13 @@
-"""The HTML page with 2,000 series of 200 commits: how long it takes to write, and to open in Chromium."""
+"""The HTML page with 2,000 series of 200 commits: how long it takes to write, and to open in a browser."""
 
 import random
 import statistics
 from contextlib import closing
 from pathlib import Path
 
-from browser import CHROMIUM, Browser
+from browser import Browser
+from chromium import Chromium
+from firefox import Firefox
 from harness import PERFWARD, Command, add_commits, output_of, report, scratch_repository, time_once
 
 SERIES = 2000
@@ -25,6 +27,18 @@ def record(repository: Path) -> None:
     output_of([PERFWARD, "import", str(rows)], repository)
 
 
+def time_browser(browser: Browser, page: Path) -> None:
+    empty = page.with_name("empty.html")
+    empty.write_text("<p>empty")
+    browser.open(page)
+    link = f"{page.as_uri()}#test={browser.evaluate('allSeries.at(-1).test')}"
+    rounds = [(browser.open(empty), browser.open(page), browser.open(link)) for _ in range(5)]
+    peer, ours, linked = (statistics.median(times) for times in zip(*rounds, strict=True))
+    name = type(browser).__name__
+    report(f"{name}, opened and drawn", ours, "s", at_most=1, detail=f"an empty page takes {peer:.2f} s")
+    report(f"{name}, opened on its last series", linked, "s")
+
+
 def main() -> None:
     with scratch_repository() as repository:
         record(repository)
@@ -33,16 +47,12 @@ def main() -> None:
             cost = time_once(Command([PERFWARD, *words], repository))
             report(f"{' '.join(words)}, CPU time", cost.cpu_s, "s")
         report("page, size", page.stat().st_size / 1e6, "MB")
-        if not CHROMIUM:
-            print("skipped: chromium is not on PATH")
-            return
-
-        empty = repository / "empty.html"
-        empty.write_text("<p>empty")
-        with closing(Browser(repository / ".git" / "profile")) as browser:
-            rounds = [(browser.open(empty), browser.open(page)) for _ in range(5)]
-        peer, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
-        report("page, opened and drawn", ours, "s", at_most=1, detail=f"an empty page takes {peer:.2f} s")
+        for kind in (Chromium, Firefox):
+            if kind.program:
+                with closing(kind(repository / ".git" / kind.__name__)) as browser:
+                    time_browser(browser, page)
+            else:
+                print(f"skipped: {kind.__name__} is not on PATH")
 
 
 if __name__ == "__main__":

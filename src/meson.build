@@ -90,7 +90,8 @@ rooms = {
     'pytest', 'pytest_benchmarks',
   ],
   'history': [
-    'history', 'json', 'level', 'log', 'page', 'paired', 'read', 'replay', 'replay_text', 'series', 'suggest', 'views',
+    'history', 'json', 'level', 'links', 'log', 'page', 'page_rows', 'page_series', 'paired', 'read', 'replay',
+    'replay_text', 'series', 'suggest', 'views',
   ],
   'input': [
     'csv', 'fields', 'json', 'lines', 'numeral', 'transcript',

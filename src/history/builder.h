@@ -5,6 +5,7 @@
 #include "history/history.h"
 #include "judge/judging.h"
 #include "stats/changes.h"
+#include "stats/ratio.h"
 
 #define LEAST_STEP 0.01
 
@@ -35,8 +36,7 @@ struct history_builder {
 
 	commit_list commits; /* those that are shown, after some older ones that judging them needs */
 	size_t first_shown;
-	double *margins; /* beside the table of values: how far off the logarithm of each paired ratio may be
-			  */
+	struct ratio_estimate *ratios; /* beside the table of values, for its paired series */
 
 	struct history *history;
 	ARRAY(struct window_fit) fits; /* one for each of its series, for HISTORY_SUGGESTIONS */
@@ -45,11 +45,11 @@ struct history_builder {
 /* series.c. Adds each selected series of the table of values to the history. */
 void builder_add_series(struct history_builder *builder);
 
-/* paired.c. The first fills margins. The second turns the ratios that are shown of a paired series into
- * times, and lists its steps. start is the index of its first value in the table. */
-int builder_read_margins(struct history_builder *builder, struct diag *diag);
-void builder_chain_ratios(struct history_builder *builder, const char *metric, size_t start, double *values,
-			  change_list *changes);
+/* paired.c. The first fills ratios. The second turns the ratios that are shown of a paired series into
+ * times, lists its steps, and returns its timings. start is the index of its first value in the table. */
+int builder_read_ratios(struct history_builder *builder, struct diag *diag);
+const struct history_timing *builder_chain_ratios(struct history_builder *builder, const char *metric,
+						  size_t start, double *values, change_list *changes);
 
 /* replay.c */
 int builder_replay(struct history_builder *builder, struct diag *diag);

@@ -1,6 +1,8 @@
 /* history.h: series along the first parents of a commit, as plain data, read from the store and replayed
  * under a policy if that is asked for. views.h writes them as log, replay and the HTML page show them. A
- * position such as "at" is an index of the commits. */
+ * position called "at" is an index of the measured commits, and one called "place" an index of the line,
+ * which also has the commits that were not measured. A "span" counts the commits of the line that lie behind
+ * a change: the one at which it was seen, and those before it that the series has no value for. */
 #pragma once
 
 #include "baseline/ancestry.h"
@@ -13,18 +15,55 @@ struct history_step {
 	const char *allowed_by;  /* NULL unless an allowance covers it */
 	const char *environment; /* how the conditions changed with it, which makes it no commit's; or NULL */
 	bool other_company;      /* it is of a case, and other cases came or went with it */
+	size_t span;
+
+	/* The move between the two neighbouring points, as a fraction, if that is surely much less than the
+	 * step. The rest then came at the commits around. Otherwise it is NAN. */
+	double own_change;
 };
 
 /* An allowance that names a series, at the first commit from its own on that has a value. */
 struct history_allowance {
 	size_t at;
 	const char *source;
+	size_t place; /* of the commit that brought it */
+};
+
+/* A point whose conditions differ from those of the point before it, in a way that can move the series. */
+struct history_differences {
+	size_t at;
+	struct differences differences;
+};
+
+/* What gate --explain found for a point. */
+struct history_causes {
+	size_t at;
+	const char *baseline; /* that they were found against; may be NULL */
+	const struct causes *causes;
+};
+
+/* The timing behind a point of a paired series. Fractions: 0.02 is 2% slower than its base. */
+struct history_timing {
+	size_t pairs; /* 0 if there is no timing */
+	size_t span;  /* from its base */
+	double change;
+	double low, high; /* the interval; NAN with fewer than two pairs */
+};
+
+/* A replayed verdict that fails, or that lies outside its window. */
+struct replayed_verdict {
+	const char *words;      /* as wording_verdict() gives them */
+	const char *allowed_by; /* may be NULL */
+	double change;          /* from the baseline, or the whole of a drift; NAN if there is none */
+	size_t span;            /* from the baseline, or from the start of a drift */
+	enum verdict verdict;
+	bool pass;
 };
 
 /* What the replay found for one series at one commit. */
 struct replayed {
-	double lower, upper; /* NAN without a baseline */
-	bool failed;
+	double lower, upper;                    /* NAN without a baseline */
+	const struct replayed_verdict *verdict; /* NULL unless it needs a look */
 };
 
 /* Windows in percent, as SPECs. NULL if no value of the series had a baseline. */
@@ -49,6 +88,13 @@ struct history_series {
 	size_t n_steps;
 	const struct history_allowance *allowances;
 	size_t n_allowances;
+	const struct history_timing *timings; /* one for each commit; NULL unless the series is paired */
+
+	/* Only with HISTORY_BOUNDS. Each list is in the order of the commits. */
+	const struct history_differences *differences;
+	size_t n_differences;
+	const struct history_causes *causes;
+	size_t n_causes;
 
 	/* Set by a replay. */
 	const char *window;
@@ -58,13 +104,15 @@ struct history_series {
 
 struct replayed_failure {
 	size_t at;
+	size_t span;          /* as in struct replayed_verdict */
 	struct result result; /* without its learned basis and its other findings, and with only the size of
 				 its drift */
 };
 
 /* A zeroed one is empty. Everything in it lives until history_free(). */
 struct history {
-	commit_list commits;                 /* the measured ones, oldest first */
+	commit_list commits; /* the measured ones, oldest first */
+	commit_list line; /* all first parents from the oldest of those on, measured or not, oldest first */
 	ARRAY(struct history_series) series; /* in the order of series_compare(); each has a point */
 	bool head_unmeasured;                /* the newest of the commits is not the one checked out */
 	bool goes_on;                        /* older measured commits were left out */
@@ -80,7 +128,7 @@ struct history {
 
 enum history_detail {
 	HISTORY_VALUES,      /* with their steps, allowances and noise */
-	HISTORY_BOUNDS,      /* and the bounds of each value, as check would have drawn them */
+	HISTORY_BOUNDS,      /* and the bounds and verdict that check would have given each, and its causes */
 	HISTORY_SUGGESTIONS, /* or instead the failures, and the windows that would have had none */
 };
 
@@ -97,8 +145,15 @@ int history_read(struct project *project, const struct check_options *policy,
 		 const struct history_options *options, enum history_detail detail, struct history *ret,
 		 struct diag *diag);
 
+/* Where a measured commit stands in the line. */
+size_t history_place(const struct history *history, size_t at);
+
 /* The size of a step, as change_fraction() gives it. */
 double step_fraction(const struct history_step *step);
+
+/* The last commit before those of a step's span. */
+const struct measured_commit *history_step_start(const struct history *history,
+						 const struct history_step *step);
 
 /* NULL if no step starts at that commit. */
 const struct history_step *history_step_at(const struct history_series *series, size_t at);

@@ -2,21 +2,28 @@
 #include "baseline/unsteady.h"
 #include "history/views.h"
 
-static json_t *commit_json(const struct history *history, size_t at)
+static json_t *named_json(const struct measured_commit *commit)
 {
-	const struct measured_commit *commit = &history->commits.items[at];
 	return json_pack("{so so}", "commit", json_of_text(commit->commit), "subject",
 			 json_of_text(commit->subject));
 }
 
+static json_t *commit_json(const struct history *history, size_t at)
+{
+	return named_json(&history->commits.items[at]);
+}
+
 static json_t *step_json(const struct history *history, const struct history_step *step)
 {
+	const struct measured_commit *since = history_step_start(history, step);
 	return json_merged(commit_json(history, step->at),
-			   json_pack("{so so so so so sb}", "before", json_of_quantity(step->before), "after",
-				     json_of_quantity(step->after), "percent",
+			   json_pack("{so so so so so sb so sI so}", "before", json_of_quantity(step->before),
+				     "after", json_of_quantity(step->after), "percent",
 				     json_of_quantity(100 * step_fraction(step)), "allowed_by",
 				     json_of_text(step->allowed_by), "environment",
-				     json_of_text(step->environment), "other_company", step->other_company));
+				     json_of_text(step->environment), "other_company", step->other_company,
+				     "since", json_of_text(since->commit), "span", (json_int_t)step->span,
+				     "own_percent", json_of_quantity(100 * step->own_change)));
 }
 
 static json_t *steps_json(const struct history *history, const struct history_step *steps, size_t count)
@@ -37,7 +44,9 @@ static json_t *series_json(const struct history *history, const struct history_s
 		allowances = json_appended(
 			allowances,
 			json_merged(commit_json(history, allowance->at),
-				    json_pack("{so}", "source", json_of_text(allowance->source))));
+				    json_pack("{so so}", "source", json_of_text(allowance->source),
+					      "added_in",
+					      named_json(&history->line.items[allowance->place]))));
 	return json_merged(history_json_series(&series->name, series->unit),
 			   json_pack("{so so so so}", "noise_percent", json_of_quantity(100 * series->noise),
 				     "changes", steps_json(history, series->steps, series->n_steps),
@@ -48,7 +57,7 @@ static json_t *series_json(const struct history *history, const struct history_s
 void log_write_json(FILE *out, const struct history *history)
 {
 	fputs("{\"commits\": ", out);
-	json_write(out, history_json_commits(history), 0);
+	json_write(out, history_json_commits(&history->commits), 0);
 	fputs(",\n\"series\": [", out);
 	ARRAY_FOREACH(series, &history->series) {
 		fputs(series == history->series.items ? "\n" : ",\n", out);

@@ -20,6 +20,7 @@ enum {
 	PLOT_HEIGHT = 12,
 	PLOT_MOST_WIDTH = 140,
 	MOST_PLOTS = 3,
+	MOST_SPANNED = 10, /* commits that are listed under a step */
 };
 
 /* A sparkline spans at least this share of its values, so that a steady series looks steady. */
@@ -178,12 +179,39 @@ static void write_sparklines(FILE *out, const struct history *history)
 	      out);
 }
 
-static void write_commit(FILE *out, const struct history *history, size_t at)
+static void write_commit(FILE *out, const struct measured_commit *commit)
 {
-	char commit[COMMIT_TEXT_MAX];
-	const char *subject = history->commits.items[at].subject;
-	fprintf(out, "%s%s", history_short_commit(commit, history, at), *subject ? "  " : "");
-	text_write_safe(out, subject);
+	char name[COMMIT_TEXT_MAX];
+	fprintf(out, "%s%s", history_short_commit(name, commit), *commit->subject ? "  " : "");
+	text_write_safe(out, commit->subject);
+}
+
+/* Names the commit that made a step or, where that is not known, the range that holds it. */
+static void write_step_origin(FILE *out, const struct history *history, const struct history_step *step)
+{
+	char since[COMMIT_TEXT_MAX], last[COMMIT_TEXT_MAX];
+	const struct measured_commit *commit = &history->commits.items[step->at];
+	if (step->span == 1)
+		write_commit(out, commit);
+	else
+		fprintf(out, "%s..%s  somewhere in %s commits",
+			history_short_commit(since, history_step_start(history, step)),
+			history_short_commit(last, commit), HUMAN_COUNT(step->span));
+}
+
+/* Lists the commits of such a range. */
+static void write_spanned(FILE *out, const struct history *history, const struct history_step *step)
+{
+	if (step->span == 1)
+		return;
+	const struct measured_commit *first = history_step_start(history, step) + 1;
+	for (size_t i = 0; i < MIN(step->span, MOST_SPANNED); i++) {
+		fputs("    ", out);
+		write_commit(out, &first[i]);
+		fputc('\n', out);
+	}
+	if (step->span > MOST_SPANNED)
+		fprintf(out, "    and %s more\n", HUMAN_COUNT(step->span - MOST_SPANNED));
 }
 
 static void write_environment(FILE *out, const char *indent, const struct history_step *step)
@@ -195,28 +223,35 @@ static void write_environment(FILE *out, const char *indent, const struct histor
 	fputc('\n', out);
 }
 
-static void write_events(FILE *out, const struct history *history, const struct history_series *series)
+static void write_step(FILE *out, const struct history *history, const struct history_series *series,
+		       const struct history_step *step)
 {
 	char percent[HUMAN_TEXT_MAX], before[HUMAN_TEXT_MAX], after[HUMAN_TEXT_MAX];
+	fprintf(out, "  %s ", signs[sign_of(step)]);
+	write_step_origin(out, history, step);
+	fprintf(out, ": %s, %s to %s%s\n", human_percent(percent, step_fraction(step)),
+		human_quantity(before, step->before, series->unit),
+		human_quantity(after, step->after, series->unit), step->allowed_by ? ", allowed" : "");
+	write_spanned(out, history, step);
+	if (!isnan(step->own_change))
+		fprintf(out, "    Only %s came here, and the rest at the commits around.\n",
+			human_percent(percent, step->own_change));
+	write_environment(out, "    ", step);
+	if (step->other_company)
+		fputs("    Other cases came or went here, which can move the cost of a first use.\n", out);
+}
+
+static void write_events(FILE *out, const struct history *history, const struct history_series *series)
+{
 	const struct history_allowance *allowance = series->allowances;
 	for (size_t at = series->first; at <= series->last; at++) {
 		const struct history_step *step = history_step_at(series, at);
-		if (step) {
-			fprintf(out, "  %s ", signs[sign_of(step)]);
-			write_commit(out, history, at);
-			fprintf(out, ": %s, %s to %s%s\n", human_percent(percent, step_fraction(step)),
-				human_quantity(before, step->before, series->unit),
-				human_quantity(after, step->after, series->unit),
-				step->allowed_by ? ", allowed" : "");
-			write_environment(out, "    ", step);
-			if (step->other_company)
-				fputs("    Other cases came or went here, which can move the cost of a first use.\n",
-				      out);
-		}
+		if (step)
+			write_step(out, history, series, step);
 		for (; allowance < series->allowances + series->n_allowances && allowance->at == at;
 		     allowance++) {
 			fputs("  ◆ ", out);
-			write_commit(out, history, at);
+			write_commit(out, &history->line.items[allowance->place]);
 			fputs(": allowance in ", out);
 			text_write_safe(out, allowance->source);
 			fputc('\n', out);
@@ -239,10 +274,11 @@ static void write_title(FILE *out, const struct history_series *series)
 
 static void write_plot(FILE *out, const struct history *history, const struct history_series *series)
 {
+	const struct measured_commit *commits = history->commits.items;
 	size_t count = history->commits.count;
 	AUTO_FREE struct plot_point *points = memory_alloc(count, sizeof(*points));
 	for (size_t i = 0; i < count; i++)
-		points[i] = (struct plot_point){ (double)i, series->values[i] };
+		points[i] = (struct plot_point){ (double)history_place(history, i), series->values[i] };
 	for (size_t i = 0; i < series->n_allowances; i++)
 		points[series->allowances[i].at].mark = signs[SIGN_ALLOWANCE];
 	for (const struct history_step *step = series->steps; step < series->steps + series->n_steps; step++)
@@ -252,8 +288,8 @@ static void write_plot(FILE *out, const struct history *history, const struct hi
 	struct plot plot = {
 		.points = points + series->first,
 		.n_points = series->last - series->first + 1,
-		.first_label = history_short_commit(first, history, series->first),
-		.last_label = history_short_commit(last, history, series->last),
+		.first_label = history_short_commit(first, &commits[series->first]),
+		.last_label = history_short_commit(last, &commits[series->last]),
 		.width = MIN(term_width(out), PLOT_MOST_WIDTH),
 		.height = PLOT_HEIGHT,
 		.colour = term_wants_colour(out),
@@ -287,10 +323,25 @@ void log_write_text(FILE *out, const struct history *history)
 	fputs(".\n", out);
 }
 
+/* What the last column says of a step. */
+static const char *remark_on(const struct history_step *step, struct arena *arena)
+{
+	char percent[HUMAN_TEXT_MAX];
+	const char *remark = step->environment     ? "environment"
+			     : step->allowed_by    ? arena_printf(arena, "allowed by %s", step->allowed_by)
+			     : step->other_company ? "other company"
+						   : NULL;
+	if (isnan(step->own_change))
+		return remark;
+	return arena_printf(arena, "%s%sonly %s here", remark ?: "", remark ? ", " : "",
+			    human_percent(percent, step->own_change));
+}
+
 static void write_steps(FILE *out, const struct table_column *columns, size_t n_columns, bool phases,
 			const placed_steps *steps)
 {
 	AUTO_TABLE struct table table = { 0 };
+	AUTO_ARENA struct arena arena = { 0 };
 	table_open(&table, out, columns, n_columns);
 	ARRAY_FOREACH(placed, steps) {
 		const struct history_step *step = placed->step;
@@ -300,11 +351,7 @@ static void write_steps(FILE *out, const struct table_column *columns, size_t n_
 				      step_tone(placed->series, step) },
 			{ human_quantity(before, step->before, placed->series->unit) },
 			{ human_quantity(after, step->after, placed->series->unit) },
-			{ step->environment     ? "environment"
-			  : step->allowed_by    ? "allowed"
-			  : step->other_company ? "other company"
-						: NULL,
-			  TONE_FAINT },
+			{ remark_on(step, &arena), TONE_FAINT },
 		};
 		name_cells(&placed->series->name, phases, cells);
 		table_add(&table, cells);
@@ -329,12 +376,15 @@ void changes_write_text(FILE *out, const struct history *history)
 
 	for (size_t i = 0; i < steps.count;) {
 		placed_steps group = { steps.items + i };
-		size_t at = group.items->step->at;
-		for (; i < steps.count && steps.items[i].step->at == at; i++)
+		const struct history_step *first = group.items->step;
+		for (; i < steps.count && steps.items[i].step->at == first->at &&
+		       steps.items[i].step->span == first->span;
+		     i++)
 			group.count++;
 		fputs(colour ? tone_sequence(TONE_STRONG) : "", out);
-		write_commit(out, history, at);
+		write_step_origin(out, history, first);
 		fprintf(out, "%s\n", colour ? tone_sequence(TONE_PLAIN) : "");
+		write_spanned(out, history, first);
 		write_steps(out, columns, LENGTH(columns), phases, &group);
 		fputc('\n', out);
 	}

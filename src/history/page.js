@@ -1,148 +1,139 @@
-// The header, the filter and the list. Rows are made as they scroll into view, and charts as they are opened.
+// Puts the page together: the header, the filter, the list, and what the keys, the Back button and printing do.
 
-const BATCH = 40;
-const OPEN_AT_FIRST = 2;
-const byId = (id) => document.getElementById(id);
-const standingOf = (series) => series.verdict?.standing ?? "quiet";
-const GROUPS = {
-	All: () => true,
-	Failed: (series) => standingOf(series) === "failed",
-	"Worth a look": (series) => standingOf(series) === "noted",
-	"With steps": (series) => series.history?.steps.length > 0,
-};
-const LEGEND = {
-	band: ["■", "window"],
-	step: ["┆", "step"],
-	environment: ["┆", "step of the environment"],
-	allowance: ["◆", "allowance"],
-	failure: ["●", "fails"],
-};
-const view = { group: "All", matches: [], shown: 0 };
+let view;
+let isTyping = false; // the newest entry of the browser's history was made by the words that are being typed
 
 function showHeader() {
-	const outcome = summary.outcome[0].toUpperCase() + summary.outcome.slice(1);
+	const outcome = capitalised(summary.outcome);
 	document.title = `${outcome} · perfward`;
 	fill(byId("outcome"), { class: summary.state }, [outcome]);
-	byId("subject").append(summary.subject, summary.totals && ` ${summary.totals}.`);
+	fill(byId("subject"), {}, [withCommits(summary.subject), summary.totals && ` ${summary.totals}.`]);
 	for (const standing of ["failed", "noted", "quiet"]) {
 		const count = allSeries.filter((series) => series.verdict?.standing === standing).length;
 		const tone = standing === "quiet" ? "passed" : standing;
 		if (count > 0) byId("shares").append(html("span", { class: tone, style: `flex: ${count}` }));
 	}
 	for (const { text, hint, warning } of summary.notices)
-		byId("notices").append(html("li", { class: warning ? "noted" : "quiet" }, text, hint && html("small", {}, hint)));
+		byId("notices").append(html("li", { class: warning ? "noted" : "quiet" }, withCommits(text), hint && html("small", {}, hint)));
 
 	const advice = [
 		["If the change is intended, put this in the commit message:", summary.allowance],
 		["To find the functions behind it:", summary.explain],
 	];
 	for (const [lead, text] of advice.filter(([, given]) => given)) {
-		byId("advice").append(html("p", {}, lead), html("pre", {}, text));
+		byId("advice").append(html("p", {}, lead, copyButton("Copy this text", text)), html("pre", {}, text));
 		byId("advice").hidden = false;
 	}
 }
 
-function panelOf(series, points) {
-	const { verdict, history, unit } = series;
-	const figures = [
-		["Actual", verdict && quantity(verdict.actual, unit)],
-		["Expected", verdict && quantity(verdict.expected, unit)],
-		["Window", verdict && windowText(verdict, unit)],
-		["Noise", Number.isFinite(history?.noise) && `${digits(history.noise * 100, 2)}%`],
-		["Points", String(points.filter(hasValue).length)],
-	].filter(([, text]) => text);
-	const keys = Object.entries(LEGEND).map(([kind, [sign, name]]) => html("span", {}, html("i", { class: kind }, sign), name));
-	const drawable = points.some(hasValue);
-	return html(
-		"div",
-		{ class: "panel" },
-		drawable && new Chart(series, points).node,
-		drawable && html("div", { class: "legend", "aria-hidden": true }, ...keys),
-		html("dl", { class: "figures" }, ...figures.map(([name, text]) => html("div", {}, html("dt", {}, name), html("dd", {}, text)))),
-		html("div", { class: "remarks" }, ...(verdict?.remarks ?? []).map((line) => html("p", {}, line))),
-	);
-}
-
-function rowOf(series, open) {
-	const { verdict } = series;
-	const points = pointsOf(series);
-	const place = [series.metric, series.way !== "normal" && series.way, series.env !== "local" && series.env];
-	const head = html(
-		"summary",
-		{},
-		html("span", { class: "badge" }, verdict?.words ?? "history only"),
-		html("span", { class: "name" }, html("b", {}, series.test), html("small", {}, place.filter(Boolean).join(" · "))),
-		sparkline(points),
-		html("span", { class: "value" }, quantity(verdict ? verdict.actual : points.findLast(hasValue)?.value, series.unit)),
-		html("span", { class: "change" }, verdict?.change),
-	);
-	const tone = standingOf(series) === "noted" && verdict.good ? "good" : standingOf(series);
-	const row = html("details", { class: `series ${tone}` }, head);
-	const addPanel = () => {
-		if (row.children.length === 1) row.append(panelOf(series, points));
-	};
-	head.onclick = row.ontoggle = addPanel;
-	if (open) addPanel();
-	row.open = open;
-	return row;
-}
-
-function showMore() {
-	const { matches } = view;
-	const opens = (series, index) => index === 0 || (index < OPEN_AT_FIRST && standingOf(series) === "failed");
-	byId("series").append(...matches.slice(view.shown, view.shown + BATCH).map((series, i) => rowOf(series, opens(series, view.shown + i))));
-	view.shown = Math.min(matches.length, view.shown + BATCH);
-	byId("more").hidden = view.shown === matches.length;
-	byId("count").textContent = matches.length > 0 ? `${digits(matches.length, 9)} of ${digits(allSeries.length, 9)} series` : "No series matches";
-}
-
-function applyFilter() {
-	const words = byId("filter").value.toLowerCase().split(/\s+/);
-	const textOf = (series) => [series.test, series.metric, series.way, series.env, series.verdict?.words].join("\n").toLowerCase();
-	view.matches = allSeries.filter((series) => GROUPS[view.group](series) && words.every((word) => textOf(series).includes(word)));
-	view.shown = 0;
-	for (const button of byId("groups").children) button.setAttribute("aria-pressed", button.value === view.group);
-	byId("series").replaceChildren();
-	showMore();
-}
-
 function showGroups() {
-	for (const [name, includes] of Object.entries(GROUPS)) {
-		const count = allSeries.filter(includes).length;
-		const button = html("button", { type: "button", value: name }, name, html("span", {}, digits(count, 9)));
-		button.onclick = () => {
-			view.group = name;
-			applyFilter();
-		};
-		if (count > 0) byId("groups").append(button);
+	for (const [name, group] of Object.entries(GROUPS)) {
+		const count = allSeries.filter((series) => isInGroup(series, group)).length;
+		const onclick = () => name !== view.group && narrow({ group: name }, true);
+		byId("groups").append(button({ value: name, "data-count": count, onclick }, group.label, html("span", {}, digits(count, 9))));
 	}
+}
+
+function changeView(changes, isNewEntry) {
+	saveView(Object.assign(view, changes), isNewEntry);
+	isTyping = false;
+}
+
+// Opening a series, or closing the one that the address names, is a step that Back undoes.
+const listeners = {
+	onToggle(opened, series) {
+		if (series && opened.has(series.key)) changeView({ opened, series, place: undefined }, true);
+		else if (view.series && pathTo(view.series).some((key) => view.opened.has(key) && !opened.has(key)))
+			changeView({ opened, series: undefined, place: undefined }, true);
+		else changeView({ opened }, false);
+	},
+	onChoose: (series, place) => changeView({ series, place }, series !== view.series),
+};
+
+// The top of the list opens by itself, unless that would only unfold a test in which nothing happened.
+function openedAtFirst({ matches, filter }) {
+	if (view.series) return pathTo(view.series);
+	const members = testEntries(matches)[0]?.members;
+	const lead = members && leadOf(members);
+	return lead && (members.length === 1 || lead.standing !== "quiet" || filter.soughtEvent(lead)) ? pathTo(lead) : [];
+}
+
+const moreRows = () => byId("series").firstChild.lastChild;
+const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && moreRows().click(), { rootMargin: "400px" });
+
+function showList() {
+	const list = new List(view, listeners);
+	const count = list.matches.length;
+	view.opened ??= new Set(openedAtFirst(list));
+	byId("series").replaceChildren(list.draw());
+	byId("series").hidden = count === 0;
+	nearEnd.disconnect();
+	nearEnd.observe(moreRows());
+
+	byId("count").textContent = count > 0 ? `${digits(count, 9)} of ${digits(allSeries.length, 9)} series` : "No series matches";
+	byId("lacks").textContent = view.lacks ? `The link names ${view.lacks}, which this page does not have.` : "";
+	for (const node of byId("groups").children) {
+		node.setAttribute("aria-pressed", node.value === view.group);
+		node.hidden = node.dataset.count === "0" && node.value !== view.group;
+	}
+	return list;
+}
+
+function narrow(changes, isNewEntry) {
+	view = { query: view.query, group: view.group, ...changes };
+	showList();
+	changeView({}, isNewEntry);
+}
+
+function restoreView() {
+	view = readView();
+	isTyping = false;
+	byId("filter").value = view.query;
+	const { chosenRow } = showList();
+	const scrolled = history.state?.scrolled;
+	while (document.documentElement.scrollHeight < scrolled + innerHeight && !moreRows().hidden) moreRows().click();
+	chosenRow?.firstChild.focus({ preventScroll: true });
+	if (chosenRow && scrolled === undefined) chosenRow.scrollIntoView();
+	else scrollTo(0, scrolled ?? 0);
 }
 
 function moveFocus(event) {
 	const filter = byId("filter");
-	const row = event.target.closest(".series");
-	let target;
 	if (event.ctrlKey || event.metaKey || event.altKey) return;
-	if (event.key === "/" && event.target !== filter) target = filter;
-	if (event.key === "ArrowUp" && row) target = row.previousSibling?.firstChild ?? filter;
-	if (event.key === "ArrowDown" && event.target === filter) target = byId("series").firstChild?.firstChild;
-	if (event.key === "ArrowDown" && row) {
-		if (!row.nextSibling) showMore();
-		target = row.nextSibling?.firstChild;
-	}
+	const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+	const from = event.target.closest("#filter, .more") ?? event.target.closest("#series details")?.firstChild;
+	const next = () => {
+		const stops = [filter, ...byId("series").querySelectorAll("summary, .more:not([hidden])")];
+		return stops[stops.indexOf(from) + by];
+	};
+	if (from && next() === moreRows()) moreRows().click();
+	const target = event.key === "/" && event.target !== filter ? filter : from && next();
 	if (!target) return;
 	event.preventDefault();
 	target.focus();
+}
+
+function showPaper() {
+	const narrowed = joined([view.group !== "all" && GROUPS[view.group].label, view.query.trim() && `“${view.query.trim()}”`], ", ");
+	const lead = html("p", {}, joined([byId("count").textContent, narrowed], ": "));
+	byId("paper").replaceChildren(lead, new PaperList(view).draw());
+	byId("advice").open = true;
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => document.documentElement.classList.toggle("dark", prefersDark.matches);
 prefersDark.onchange();
 byId("theme").onclick = () => document.documentElement.classList.toggle("dark");
-byId("filter").oninput = applyFilter;
-byId("more").onclick = showMore;
+byId("filter").oninput = () => {
+	narrow({ query: byId("filter").value }, !isTyping);
+	isTyping = true;
+};
+byId("filter").onchange = () => (isTyping = false);
 document.onkeydown = moveFocus;
+history.scrollRestoration = "manual";
+onpopstate = restoreView;
+onbeforeprint = showPaper;
+onafterprint = () => byId("paper").replaceChildren();
 showHeader();
 showGroups();
-applyFilter();
-new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore(), { rootMargin: "400px" }).observe(byId("more"));
+restoreView();

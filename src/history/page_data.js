@@ -1,88 +1,149 @@
-// The data that page.c writes, and numbers in words. A series is unpacked only when it is drawn.
+// Reads the data that page.c writes. Each series gets its events at once, since the filter needs them, and its
+// points only when it is drawn. A "place" is an index of the commits, which include those that were not measured.
 
 const [summary, ...allSeries] = JSON.parse(document.getElementById("data").textContent);
+const shared = allSeries.pop();
+const { commits, places } = summary.line;
 
-// The judged revision is the last commit of the history, or a point after it.
-const commits = summary.commits;
+// The judged revision is the last of the commits, or comes after them.
 if (summary.state !== "unjudged" && (summary.modified || commits.at(-1)?.commit !== summary.commit))
-	commits.push({ commit: summary.commit, subject: summary.modified ? "Modified files" : "The revision checked" });
-
-function unpackRow(text) {
-	let sum = 0;
-	const fields = text.split(",");
-	return commits.map((_, at) => (fields[at] ? (sum += Number(fields[at])) : NaN));
-}
-
-// One point for each commit. What is absent is NaN.
-function pointsOf({ history, verdict }) {
-	const [values, lower, upper] = ["values", "lower", "upper"].map((row) => unpackRow(history?.[row] ?? ""));
-	const scale = 10 ** (history?.tens ?? 0);
-	let before = 0;
-	const points = values.map((value, at) => {
-		const point = { at, value: value / scale, lower: (lower[at] + before) / scale, upper: (upper[at] + before) / scale };
-		before = Number.isNaN(value) ? before : value;
-		return { ...point, allowances: [] };
+	commits.push({
+		commit: summary.commit,
+		subject: summary.modified ? "Modified files" : "The revision checked",
+		modified: summary.modified,
 	});
-	for (const step of history?.steps ?? []) points[step.at].step = step;
-	for (const { at, source } of history?.allowances ?? []) points[at].allowances.push(source);
-	for (const at of history?.failed ?? []) points[at].failed = true;
-	if (verdict)
-		Object.assign(points.at(-1), {
-			value: verdict.actual ?? NaN,
-			lower: verdict.lower ?? NaN,
-			upper: verdict.upper ?? NaN,
-			failed: verdict.standing === "failed",
-		});
-	return points;
+const lastPlace = commits.length - 1;
+
+const isHash = (name) => /^[0-9a-f]{40,}$/.test(name);
+const shortCommit = (name) => (isHash(name) ? name.slice(0, 10) : name);
+const placesByName = new Map(commits.flatMap(({ commit, modified }, place) => (modified ? [] : [[shortCommit(commit), place]])));
+const placeOf = (name) => placesByName.get(shortCommit(name));
+
+// page_rows.c describes the rows, and has these two numbers too.
+const EXACT_LIMIT = 4e15;
+const TIMING_SCALE = 1e6;
+
+function unpackFields(text = "") {
+	const fields = new Array(places.length).fill(NaN);
+	let at = 0;
+	for (const run of text.split(",")) {
+		const [field, count = 1] = run.split("*");
+		fields.fill(parseInt(field, 36), at, (at += Number(count)));
+	}
+	return fields;
 }
 
-const SCALES = [
-	{ from: "ns", step: 1000, names: ["ns", "µs", "ms", "s"] },
-	{ from: "bytes", step: 1024, names: ["B", "KiB", "MiB", "GiB"] },
-];
-const COUNTS = { step: 1000, names: ["", "k", "M", "G", "T"] };
-const formats = new Map();
-
-function digits(value, most) {
-	if (!formats.has(most)) formats.set(most, new Intl.NumberFormat("en", { maximumSignificantDigits: most }));
-	const extreme = value !== 0 && (Math.abs(value) >= 1e20 || Math.abs(value) < 1e-7);
-	return extreme ? value.toExponential(3) : formats.get(most).format(value);
+function unpackRow(text, values) {
+	let [previous, itsBaseline, baseline] = [0, 0, 0];
+	return unpackFields(text).map((field, at) => {
+		const predicted = baseline === itsBaseline ? previous : Math.trunc((previous * baseline) / itsBaseline);
+		const number = field + (Math.abs(predicted) < EXACT_LIMIT ? predicted : 0);
+		if (!Number.isNaN(number)) [previous, itsBaseline] = [number, baseline];
+		if (values && !Number.isNaN(values[at])) baseline = values[at];
+		return number;
+	});
 }
 
-// The largest unit of a scale that the value reaches, and its size.
-function fitUnit(value, scale) {
-	const power = scale.names.findLastIndex((_, i) => i === 0 || Math.abs(value) >= scale.step ** i);
-	return { name: scale.names[power], size: scale.step ** power };
+const hasValue = (point) => Number.isFinite(point.value);
+
+// The judged value replaces whatever the history has at the last place.
+function withJudged(points, verdict, more) {
+	if (!verdict) return points;
+	return [...points.filter((point) => point.place < lastPlace), { place: lastPlace, value: verdict.actual ?? NaN, ...more }];
 }
 
-const scaleOf = (unit) => SCALES.find((scale) => scale.from === unit);
-
-function quantity(value, unit) {
-	if (!Number.isFinite(value)) return "–";
-	const scale = scaleOf(unit);
-	if (!scale) return `${Math.abs(value) >= 1e5 ? digits(Math.round(value), 17) : digits(value, 6)} ${unit ?? ""}`.trim();
-	const { name, size } = fitUnit(value, scale);
-	return `${digits(value / size, 4)} ${name}`;
+// All that a sparkline needs.
+function valuesOf({ history, verdict }) {
+	const points = unpackRow(history?.values).map((value, at) => ({ place: places[at], value: value / 10 ** history?.tens }));
+	return withJudged(points, verdict).filter(hasValue);
 }
 
-function percent(fraction) {
-	return fraction === null ? "from 0" : `${fraction > 0 ? "+" : ""}${digits(fraction * 100, 3)}%`;
+function timingsOf(rows) {
+	const [change, low, high, pairs, span] = ["change", "low", "high", "pairs", "span"].map((row) => unpackRow(rows[row]));
+	const fraction = (row, at) => row[at] / TIMING_SCALE;
+	return pairs.map((count, at) =>
+		count > 0 ? { change: fraction(change, at), low: fraction(low, at), high: fraction(high, at), pairs: count, span: span[at] } : undefined,
+	);
 }
 
-function windowText({ lower, upper }, unit) {
-	const [low, high] = [lower, upper].map((edge) => Number.isFinite(edge) && quantity(edge, unit));
-	if (low && high) return `${low} to ${high}`;
-	return high ? `up to ${high}` : low ? `from ${low}` : null;
+const isAllowed = (event) => Boolean(event.allowedBy) || event.allowances.length > 0;
+
+// A drift fails every commit until it is allowed, which is no news after the first failure.
+function onlyRepeats({ event, previous, judged }) {
+	return event.isDrift && previous?.event?.fails && !(judged || event.step || event.differences || event.causes || isAllowed(event));
 }
 
-const shortCommit = (commit) => (/^[0-9a-f]{40,}$/.test(commit) ? commit.slice(0, 10) : commit);
-
-// Strings among the children become text nodes, so nothing of the user's is ever read as markup.
-function fill(node, attributes, children) {
-	for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-	node.append(...children.filter(Boolean));
-	return node;
+// A point for each commit at which the series has a value or an event, and for the judged revision.
+function pointsOf({ history, verdict, events }) {
+	const values = unpackRow(history?.values);
+	const [lower, upper] = [history?.lower, history?.upper].map((row) => unpackRow(row, values));
+	const timings = history?.timings ? timingsOf(history.timings) : [];
+	const scale = 10 ** history?.tens;
+	const stored = places.map((place, at) => ({
+		place,
+		value: values[at] / scale,
+		lower: lower[at] / scale,
+		upper: upper[at] / scale,
+		timing: timings[at],
+	}));
+	const points = withJudged(stored, verdict, { lower: verdict?.lower ?? NaN, upper: verdict?.upper ?? NaN, timing: verdict?.timing, judged: verdict });
+	const eventsByPlace = new Map(events.map((event) => [event.place, event]));
+	let previous;
+	for (const point of points) {
+		Object.assign(point, { event: eventsByPlace.get(point.place), previous });
+		point.isNotable = Boolean(point.event) && !onlyRepeats(point);
+		if (hasValue(point)) previous = point;
+	}
+	return points.filter((point) => hasValue(point) || point.event || point.judged);
 }
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-	fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+// The verdict of check, in the form of a replayed one. Its span is not known if it starts before the first commit.
+function judgedVerdict({ words, name, pass, allowedBy, drift, change, baseline }) {
+	const since = drift?.since ?? baseline;
+	const span = since ? lastPlace - placeOf(since) : 1;
+	return { words, name, pass, allowedBy, since, span, change: drift?.change ?? change };
+}
+
+// An event is all that is worth telling of one series at one commit. Its change and span are those of its step,
+// unless that was gradual and a verdict has a better answer.
+function eventsOf({ history, verdict }) {
+	const found = new Map();
+	const eventAt = (place) => found.get(place) ?? found.set(place, { place, allowances: [] }).get(place);
+	for (const { at, step, allowance, differences, causes, verdict: replayed } of history?.events ?? []) {
+		if (replayed && verdict && places[at] === lastPlace) continue;
+		const event = eventAt(places[at]);
+		if (step) event.step = { ...step, change: Number(step.change), own: Number(step.own) };
+		if (allowance) event.allowances.push(allowance);
+		if (differences !== undefined) event.differences = shared[differences];
+		if (causes !== undefined) event.causes = shared[causes];
+		if (replayed) event.verdict = { ...shared[replayed[0]], change: Number(replayed[1]) };
+	}
+	if (verdict && verdict.standing !== "quiet") eventAt(lastPlace).verdict = judgedVerdict(verdict);
+	if (verdict?.differences) eventAt(lastPlace).differences = verdict.differences;
+	if (verdict?.causes !== undefined) eventAt(lastPlace).causes = shared[verdict.causes];
+
+	for (const event of found.values()) {
+		const { step, verdict: judged } = event;
+		const move = step && (Number.isNaN(step.own) || !judged) ? step : judged;
+		event.change = move?.change ?? NaN;
+		event.span = move?.span;
+		event.since = move?.since ?? commits[event.place - event.span]?.commit;
+		event.fails = judged?.pass === false;
+		event.isGradual = Boolean(step) && move === step && !Number.isNaN(step.own);
+		event.isDrift = move?.name === "drift";
+		event.allowedBy = judged?.allowedBy ?? step?.allowedBy;
+	}
+	return [...found.values()].sort((a, b) => a.place - b.place);
+}
+
+const CASE_SEPARATOR = " :: ";
+
+for (const [rank, series] of allSeries.entries()) {
+	const { verdict } = Object.assign(series, shared[series.common], { rank });
+	if (verdict) Object.assign(verdict, shared[verdict.common], { change: Number(verdict.change) });
+	const end = series.test.indexOf(CASE_SEPARATOR, 1);
+	series.owner = end < 0 ? series.test : series.test.slice(0, end);
+	series.standing = verdict?.standing ?? "quiet";
+	series.events = eventsOf(series);
+	series.key = JSON.stringify([series.test, series.metric, series.way, series.env]);
+}

@@ -6,30 +6,28 @@
 #include <math.h>
 
 #include "history/builder.h"
-#include "stats/ratio.h"
 
 /* Of taking noise for a step, at one commit. */
 #define STEP_RISK 0.01
 
-struct margin_reader {
+struct ratio_reader {
 	struct history_builder *builder;
 	ARRAY(size_t) rows; /* of the table, for each series that is read */
 };
 
-static void take_margin(void *context, size_t series, size_t commit, const struct value *value)
+static void take_ratio(void *context, size_t series, size_t commit, const struct value *value)
 {
-	struct margin_reader *reader = context;
+	struct ratio_reader *reader = context;
 	struct history_builder *builder = reader->builder;
-	struct ratio_estimate ratio = ratio_estimate(value->samples, value->n_samples);
-	builder->margins[reader->rows.items[series] * builder->commits.count + commit] =
-		log(ratio_sure_range(&ratio, STEP_RISK).high) - ratio.centre;
+	builder->ratios[reader->rows.items[series] * builder->commits.count + commit] =
+		ratio_estimate(value->samples, value->n_samples);
 }
 
-int builder_read_margins(struct history_builder *builder, struct diag *diag)
+int builder_read_ratios(struct history_builder *builder, struct diag *diag)
 {
 	const series_list *all = &builder->judging.values.table.series;
 	AUTO_ARRAY series_list paired = { 0 };
-	struct margin_reader reader = { builder };
+	struct ratio_reader reader = { builder };
 
 	ARRAY_FOREACH(item, all) {
 		if (!metric_is_paired(item->series.metric))
@@ -39,9 +37,9 @@ int builder_read_margins(struct history_builder *builder, struct diag *diag)
 	}
 	if (paired.count == 0)
 		return 0;
-	builder->margins = memory_alloc(all->count * builder->commits.count + 1, sizeof(*builder->margins));
-	int result = values_visit(&builder->judging.values, &paired, &builder->commits, take_margin, &reader,
-				  diag);
+	builder->ratios = memory_alloc(all->count * builder->commits.count + 1, sizeof(*builder->ratios));
+	int result =
+		values_visit(&builder->judging.values, &paired, &builder->commits, take_ratio, &reader, diag);
 	array_free(&reader.rows);
 	return result;
 }
@@ -50,7 +48,7 @@ int builder_read_margins(struct history_builder *builder, struct diag *diag)
 struct chain {
 	const struct measured_commit *commits;
 	double *levels;
-	const double *margins;
+	const struct ratio_estimate *ratios;
 	size_t previous; /* the last point so far, or SIZE_MAX */
 	size_t its_base; /* the depth of that point's base */
 };
@@ -76,6 +74,13 @@ static double level_at_base(struct chain *chain, size_t at, size_t base_depth)
 	return level;
 }
 
+/* How far off the logarithm of a ratio may be; 0 at a commit that has none. */
+static double margin_at(const struct chain *chain, size_t at)
+{
+	const struct ratio_estimate *ratio = &chain->ratios[at];
+	return ratio->pairs > 0 ? log(ratio_sure_range(ratio, STEP_RISK).high) - ratio->centre : 0;
+}
+
 /* The commits of a branch share one base, so a step between two of them has the doubt of both. */
 static void add_point(struct chain *chain, size_t at, double ratio, size_t base_depth, change_list *changes)
 {
@@ -84,21 +89,24 @@ static void add_point(struct chain *chain, size_t at, double ratio, size_t base_
 		struct change_point change = { .index = at,
 					       .before = chain->levels[chain->previous],
 					       .after = chain->levels[at] };
-		double margin = hypot(chain->margins[at],
-				      base_depth == chain->its_base ? chain->margins[chain->previous] : 0);
-		if (chain->margins[at] > 0 && fabs(log(change.after / change.before)) > margin + LEAST_STEP)
+		double own = margin_at(chain, at);
+		double margin =
+			hypot(own, base_depth == chain->its_base ? margin_at(chain, chain->previous) : 0);
+		if (own > 0 && fabs(log(change.after / change.before)) > margin + LEAST_STEP)
 			ARRAY_PUSH(changes, change);
 	}
 	chain->previous = at;
 	chain->its_base = base_depth;
 }
 
-void builder_chain_ratios(struct history_builder *builder, const char *metric, size_t start, double *values,
-			  change_list *changes)
+const struct history_timing *builder_chain_ratios(struct history_builder *builder, const char *metric,
+						  size_t start, double *values, change_list *changes)
 {
 	const struct conditions *const *conditions = builder->judging.values.table.rows.conditions + start;
 	const commit_list *commits = &builder->history->commits;
-	struct chain chain = { commits->items, values, builder->margins + start, SIZE_MAX };
+	struct chain chain = { commits->items, values, builder->ratios + start, SIZE_MAX };
+	struct history_timing *timings =
+		arena_alloc(&builder->history->arena, commits->count, sizeof(*timings));
 	double scale = NAN;
 
 	for (size_t at = 0; at < commits->count; at++) {
@@ -114,6 +122,10 @@ void builder_chain_ratios(struct history_builder *builder, const char *metric, s
 			continue;
 		add_point(&chain, at, ratio, base_depth, changes);
 		scale = base_ns * ratio / values[at];
+		struct ratio_range interval = ratio_interval(&chain.ratios[at]);
+		timings[at] = (struct history_timing){ chain.ratios[at].pairs,
+						       base_depth - commits->items[at].depth, ratio - 1,
+						       interval.low - 1, interval.high - 1 };
 	}
 	for (size_t at = 0; at < commits->count; at++)
 		values[at] *= scale;
@@ -121,4 +133,5 @@ void builder_chain_ratios(struct history_builder *builder, const char *metric, s
 		change->before *= scale;
 		change->after *= scale;
 	}
+	return timings;
 }

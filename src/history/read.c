@@ -18,7 +18,7 @@ static void builder_free(struct history_builder *builder)
 	}
 	array_free(&builder->fits);
 	array_free(&builder->commits);
-	free(builder->margins);
+	free(builder->ratios);
 	judging_free(&builder->judging);
 }
 
@@ -36,6 +36,29 @@ static size_t count_older_commits(const struct history_builder *builder)
 	const struct policy *policy = &builder->judging.policy;
 	size_t for_drift = builder->detail != HISTORY_VALUES && policy->drift > 0 ? policy->drift_span : 1;
 	return MAX(for_drift, replays_learned_windows(builder) ? LEARNED_SPARSE_HISTORY : 0);
+}
+
+/* Gives the history its commits, from the first that is shown. Outside git, a label after the newest of them
+ * is of another env, and so no part of the line. */
+static void keep_commits(struct history_builder *builder)
+{
+	struct history *history = builder->history;
+	const struct measured_commit *next = builder->commits.items + builder->first_shown;
+	const struct measured_commit *newest = builder->commits.items + builder->commits.count - 1;
+	size_t least_depth = builder->judging.project->git ? 0 : newest->depth;
+
+	for (size_t depth = next->depth + 1; depth-- > least_depth;) {
+		bool is_measured = next <= newest && next->depth == depth;
+		struct measured_commit commit =
+			is_measured ? *next++ : ancestry_at(&builder->judging.ancestry, depth);
+		arena_keep(&history->arena, &commit.commit);
+		arena_keep(&history->arena, &commit.subject);
+		arena_keep(&history->arena, &commit.runs.commit);
+		ARRAY_PUSH(&history->line, commit);
+		if (is_measured)
+			ARRAY_PUSH(&history->commits, commit);
+	}
+	history->head_unmeasured = newest->depth > least_depth;
 }
 
 static int list_commits(struct history_builder *builder, struct diag *diag)
@@ -59,14 +82,8 @@ static int list_commits(struct history_builder *builder, struct diag *diag)
 	size_t count = builder->commits.count;
 	history->goes_on = count > most_shown;
 	builder->first_shown = history->goes_on ? count - most_shown : 0;
-	for (size_t i = builder->first_shown; i < count; i++) {
-		struct measured_commit commit = builder->commits.items[i];
-		arena_keep(&history->arena, &commit.commit);
-		arena_keep(&history->arena, &commit.subject);
-		arena_keep(&history->arena, &commit.runs.commit);
-		ARRAY_PUSH(&history->commits, commit);
-		history->head_unmeasured = judging->project->git && commit.depth > 0;
-	}
+	if (count > 0)
+		keep_commits(builder);
 	return 0;
 }
 
@@ -104,7 +121,7 @@ static int read_values(struct history_builder *builder, struct diag *diag)
 	AUTO_VALUE_ROWS struct value_rows rows = { 0 };
 	TRY(values_read(&judging->values, series, &builder->commits, &rows, diag));
 	values_hold(&judging->values, &builder->commits, &rows);
-	return builder_read_margins(builder, diag);
+	return builder_read_ratios(builder, diag);
 }
 
 /* A replay needs the allowances as far back as its oldest commit can find a baseline. */

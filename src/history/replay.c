@@ -6,6 +6,7 @@
 #include "baseline/unsteady.h"
 #include "history/builder.h"
 #include "model/unit.h"
+#include "report/wording.h"
 
 static bool compares_unlike(const struct result *result)
 {
@@ -32,19 +33,53 @@ static int judge_commit(struct judging *judging, const struct measured_commit *c
 	return 0;
 }
 
-static void keep_bounds(const struct result *result, struct history_series *series, size_t at)
+/* How many commits lie behind a result of the commit that is being judged. */
+static size_t span_of(struct judging *judging, const struct judged_series *judged)
 {
+	const struct measured_commit *baseline = judged->comparison->baseline.at;
+	size_t depth = baseline ? baseline->depth : (size_t)judging->depth + 1;
+	if (judged->result->drift)
+		ancestry_find(&judging->ancestry, judged->result->drift->since_commit, &depth);
+	return depth - (size_t)judging->depth;
+}
+
+static const struct replayed_verdict *keep_verdict(struct history_builder *builder,
+						   const struct judged_series *judged)
+{
+	const struct result *result = judged->result;
+	struct arena *arena = &builder->history->arena;
+	if (result->pass && !result_is_outside_window(result))
+		return NULL;
+
+	struct replayed_verdict kept = {
+		.words = arena_strdup(arena, wording_verdict((char[HUMAN_TEXT_MAX]){ 0 }, result)),
+		.allowed_by = result->allowed_by,
+		.change = result->drift ? result->drift->fraction : result_deviation(result),
+		.span = span_of(&builder->judging, judged),
+		.verdict = result->verdict,
+		.pass = result->pass,
+	};
+	arena_keep(arena, &kept.allowed_by);
+	return arena_copy(arena, &kept, 1, sizeof(kept));
+}
+
+static void keep_bounds(struct history_builder *builder, const struct judged_series *judged,
+			struct history_series *series, size_t at)
+{
+	const struct result *result = judged->result;
 	struct replayed *ret = &series->replayed[at];
 	quantity factor = result->paired.pairs > 0 ? series->values[at] / result->actual : 1;
-	ret->failed = !result->pass;
+	ret->verdict = keep_verdict(builder, judged);
 	if (!result->gated || !unit_convert(&factor, result->unit, series->unit))
 		return;
 	ret->lower = (double)(result->lower * factor);
 	ret->upper = (double)(result->upper * factor);
 }
 
-static void count_result(struct history *history, const struct result *result, size_t at)
+static void count_result(struct history_builder *builder, const struct judged_series *judged, size_t at)
 {
+	struct history *history = builder->history;
+	const struct result *result = judged->result;
 	bool compared = !isnan(result->actual) && result->verdict != VERDICT_NEW;
 	history->n_compared += compared;
 	history->n_gated += compared && result->gated;
@@ -52,7 +87,7 @@ static void count_result(struct history *history, const struct result *result, s
 	if (result->pass)
 		return;
 
-	struct replayed_failure failure = { at, *result };
+	struct replayed_failure failure = { at, span_of(&builder->judging, judged), *result };
 	result_keep(&failure.result, &history->arena);
 	failure.result.learned = NULL;
 	failure.result.unsteady = NULL;
@@ -118,10 +153,10 @@ static void keep_result(struct history_builder *builder, const struct judged_ser
 	struct history_series *series = history_find(builder->history, &judged->comparison->series);
 	if (builder->detail == HISTORY_BOUNDS) {
 		if (series)
-			keep_bounds(judged->result, series, at);
+			keep_bounds(builder, judged, series, at);
 		return;
 	}
-	count_result(builder->history, judged->result, at);
+	count_result(builder, judged, at);
 	if (series && !metric_is_paired(series->name.metric))
 		fit_value(builder, judged, series, at);
 }

@@ -41,8 +41,9 @@ static void write_summary(FILE *out, const struct history *history)
 	}
 }
 
-static void write_failure(FILE *out, const struct result *result)
+static void write_failure(FILE *out, const struct replayed_failure *failure)
 {
+	const struct result *result = &failure->result;
 	char change[HUMAN_TEXT_MAX];
 	AUTO_WORDING struct wording wording = { 0 };
 	const char *name = wording_name(&wording, result);
@@ -50,6 +51,8 @@ static void write_failure(FILE *out, const struct result *result)
 	text_write_safe(out, name);
 	fprintf(out, " %s, window ", wording_change(change, result));
 	text_write_safe(out, result->window);
+	if (failure->span > 1)
+		fprintf(out, ", over the last %s commits", HUMAN_COUNT(failure->span));
 	fputc('\n', out);
 }
 
@@ -61,12 +64,12 @@ void replay_write_text(FILE *out, const struct history *history)
 	for (size_t i = 0; i < history->failures.count;) {
 		char commit[COMMIT_TEXT_MAX];
 		size_t at = failures[i].at, count = 0;
-		fprintf(out, "#\n# %s  ", history_short_commit(commit, history, at));
+		fprintf(out, "#\n# %s  ", history_short_commit(commit, &history->commits.items[at]));
 		text_write_safe(out, history->commits.items[at].subject);
 		fputc('\n', out);
 		for (; i < history->failures.count && failures[i].at == at; i++)
 			if (++count <= MOST_PER_COMMIT)
-				write_failure(out, &failures[i].result);
+				write_failure(out, &failures[i]);
 		if (count > MOST_PER_COMMIT)
 			fprintf(out, "#     and %s more, which --format json lists\n",
 				HUMAN_COUNT(count - MOST_PER_COMMIT));

@@ -1,12 +1,18 @@
 /* series.c: makes a history's series from the table of values. Each gets its noise, its change points, and
- * the allowances that name it. */
+ * the allowances that name it; and for the page, its causes and its changes of conditions. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "history/builder.h"
 #include "model/unit.h"
 #include "plan/selection.h"
 #include "stats/changes.h"
 #include "stats/noise.h"
+
+/* Two neighbouring points account for a step unless they leave this share of it, and this many times the
+ * noise, to other commits. */
+#define SHARE_OF_OTHERS 0.25
+#define NOISES_OF_OTHERS 4
 
 /* The step between two of the builder's commits. */
 static struct allow_step step_between(const struct history_builder *builder, size_t from, size_t to)
@@ -41,13 +47,70 @@ static void add_steps_of_conditions(const struct history_series *series, enum se
 	ARRAY_SORT(changes, compare_changes);
 }
 
+/* at must not be the series' first point. */
+static size_t point_before(const struct history_series *series, size_t at)
+{
+	while (isnan(series->values[--at]))
+		continue;
+	return at;
+}
+
+/* How far the point at a commit has moved in the direction of a change. */
+static double move_towards(const struct history_series *series, const struct change_point *change, size_t at)
+{
+	return (series->values[at] - series->values[point_before(series, at)]) *
+	       copysign(1, change->after - change->before);
+}
+
+/* Whether much of a change is surely the doing of other commits than its own. */
+static bool is_shared(const struct history_series *series, const struct change_point *change)
+{
+	double whole = fabs(change->after - change->before),
+	       left = whole - move_towards(series, change, change->index);
+	return left > SHARE_OF_OTHERS * whole &&
+	       left > NOISES_OF_OTHERS * series->noise * fabs(change->before);
+}
+
+/* A level must have several points, so a step that lies close to an end of the history, or to another step,
+ * can be found beside the commit that made it. This moves it to a point nearby, after low and before end,
+ * that has made most of it. */
+static void pin_change(const struct history_series *series, struct change_point *change, size_t low,
+		       size_t end)
+{
+	size_t first = change->index, best = change->index;
+	size_t left = CHANGES_MIN_POINTS; /* points to look at, from the first on */
+	for (int i = 1; i < CHANGES_MIN_POINTS && point_before(series, first) > low; i++, left++)
+		first = point_before(series, first);
+	for (size_t at = first; at < end && left > 0; at++) {
+		if (isnan(series->values[at]))
+			continue;
+		left--;
+		if (move_towards(series, change, at) > move_towards(series, change, best))
+			best = at;
+	}
+	if (move_towards(series, change, best) > fabs(change->after - change->before) / 2)
+		change->index = best;
+}
+
 static void find_changes(const struct history_series *series, size_t count, enum sensitivity sensitivity,
 			 const struct conditions *const *conditions, change_list *ret)
 {
 	changes_find(series->values, count, &ret->items, &ret->count);
 	ret->capacity = ret->count;
+	for (size_t i = 0; i < ret->count; i++)
+		if (is_shared(series, &ret->items[i]))
+			pin_change(series, &ret->items[i], i > 0 ? ret->items[i - 1].index : series->first,
+				   i + 1 < ret->count ? ret->items[i + 1].index : count);
 	if (sensitivity < SENSITIVE_TO_KERNEL)
 		add_steps_of_conditions(series, sensitivity, conditions, ret);
+}
+
+/* A commit that no timing spans has no part in a paired step. */
+static size_t find_span(const struct history *history, const struct history_series *series, size_t before,
+			size_t at)
+{
+	size_t span = history_place(history, at) - history_place(history, before);
+	return series->timings ? MIN(span, series->timings[at].span) : span;
 }
 
 /* conditions is NULL for a paired series, whose two sides always shared theirs. */
@@ -62,9 +125,7 @@ static void add_steps(struct history_builder *builder, struct history_series *se
 	series->steps = steps;
 
 	for (size_t i = 0; i < series->n_steps; i++) {
-		size_t at = changes[i].index, before = at - 1;
-		while (before > 0 && isnan(series->values[before]))
-			before--;
+		size_t at = changes[i].index, before = point_before(series, at);
 
 		/* An allowance is judged by the two points, as check judges it, and not by the levels. */
 		struct allow_step step =
@@ -74,6 +135,8 @@ static void add_steps(struct history_builder *builder, struct history_series *se
 		steps[i] = (struct history_step){ at, changes[i].before, changes[i].after,
 						  covering ? arena_strdup(arena, covering->source->name)
 							   : NULL };
+		steps[i].span = find_span(builder->history, series, before, at);
+		steps[i].own_change = is_shared(series, &changes[i]) ? step.change : NAN;
 		if (!conditions)
 			continue;
 		steps[i].other_company = !conditions_share_company(conditions[before], conditions[at]);
@@ -101,7 +164,7 @@ static size_t first_commit_with(const struct history_builder *builder, const str
 static int compare_allowances(const void *left, const void *right)
 {
 	const struct history_allowance *a = left, *b = right;
-	return (a->at > b->at) - (a->at < b->at);
+	return (a->place > b->place) - (a->place < b->place);
 }
 
 static void add_allowances(struct history_builder *builder, struct history_series *series,
@@ -119,10 +182,48 @@ static void add_allowances(struct history_builder *builder, struct history_serie
 			continue;
 		while (isnan(series->values[at]))
 			at++;
+		size_t oldest = builder->history->commits.items->depth;
+		size_t place = oldest - MIN(oldest, (size_t)source->added_after - 1);
 		added[series->n_allowances++] =
-			(struct history_allowance){ at, arena_strdup(arena, source->name) };
+			(struct history_allowance){ at, arena_strdup(arena, source->name), place };
 	}
 	array_sort(added, series->n_allowances, sizeof(*added), compare_allowances);
+}
+
+static void add_differences(struct history_series *series, enum sensitivity sensitivity,
+			    const struct conditions *const *conditions, struct arena *arena)
+{
+	AUTO_ARRAY ARRAY(struct history_differences) found = { 0 };
+	for (size_t before = series->first, at = before + 1; at <= series->last; at++) {
+		if (isnan(series->values[at]))
+			continue;
+		if (!conditions_are_alike(conditions[before], conditions[at], sensitivity)) {
+			struct history_differences one = {
+				at, conditions_compare(conditions[before], conditions[at], sensitivity, arena)
+			};
+			ARRAY_PUSH(&found, one);
+		}
+		before = at;
+	}
+	series->differences = arena_copy(arena, found.items, found.count, sizeof(*found.items));
+	series->n_differences = found.count;
+}
+
+static void add_causes(struct history_series *series, const struct conditions *const *conditions,
+		       struct arena *arena)
+{
+	AUTO_ARRAY ARRAY(struct history_causes) found = { 0 };
+	for (size_t at = series->first; at <= series->last; at++) {
+		if (isnan(series->values[at]) || !conditions_include(conditions[at], TAG_CAUSES))
+			continue;
+		struct history_causes one = { at };
+		one.causes = causes_with_baseline(conditions_text(conditions[at]), series->name.metric,
+						  &one.baseline, arena);
+		if (one.causes)
+			ARRAY_PUSH(&found, one);
+	}
+	series->causes = arena_copy(arena, found.items, found.count, sizeof(*found.items));
+	series->n_causes = found.count;
 }
 
 /* Whether the series has ended, and its values are shown under the name that its test has now. */
@@ -146,7 +247,7 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 	AUTO_ARRAY change_list changes = { 0 };
 
 	if (is_paired)
-		builder_chain_ratios(builder, item->series.metric, start, values, &changes);
+		series.timings = builder_chain_ratios(builder, item->series.metric, start, values, &changes);
 	for (size_t i = 0; i < count; i++) {
 		if (isnan(values[i]))
 			continue;
@@ -167,6 +268,11 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 	add_steps(builder, &series, &changes, &naming, sensitivity,
 		  is_paired ? NULL : rows->conditions + start);
 	add_allowances(builder, &series, &naming);
+	if (builder->detail == HISTORY_BOUNDS) {
+		add_causes(&series, rows->conditions + start, &history->arena);
+		if (!is_paired)
+			add_differences(&series, sensitivity, rows->conditions + start, &history->arena);
+	}
 	ARRAY_PUSH(&history->series, series);
 }
 

@@ -66,7 +66,8 @@ void fit_admit(struct window_fit *fit, const struct window_basis *basis, quantit
 		widen(&fit->catching, basis, actual);
 		return;
 	}
-	struct history_step step = { real_step->at, (double)basis->baseline, (double)actual };
+	struct history_step step = { real_step->at, (double)basis->baseline, (double)actual,
+				     .span = real_step->span, .own_change = NAN };
 	ARRAY_PUSH(&fit->set_aside, step);
 }
 
@@ -202,9 +203,10 @@ static void write_remarks(FILE *out, const struct history_builder *builder,
 	     step < suggestion->set_aside + suggestion->n_set_aside; step++) {
 		const char *commit = builder->history->commits.items[step->at].commit;
 		text_escape(label, sizeof(label), commit);
-		fprintf(out, "# %s a real step: %s at %.*s\n",
+		fprintf(out, "# %s a real step: %s at %.*s%s\n",
 			builder->options->catch_steps ? "sets aside, and so fails at," : "lets through",
-			human_percent(percent, step_fraction(step)), GIT_SHOWN(label));
+			human_percent(percent, step_fraction(step)), GIT_SHOWN(label),
+			step->span > 1 ? ", or at an unmeasured commit before it" : "");
 	}
 	if (suggestion->n_set_aside > 0 && !builder->options->catch_steps)
 		fprintf(out, "# %s would fail only there: see --catch-steps\n", suggestion->catching);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "history/history.h"
+#include "history/links.h"
 #include "util/json.h"
 
 /* A plot for each series of a single test, and sparklines for more. */
@@ -18,7 +19,8 @@ void replay_write_text(FILE *out, const struct history *history);
 void replay_write_json(FILE *out, const struct history *history);
 
 /* One self-contained HTML page. The history has its bounds, and may be empty. */
-void page_write(FILE *out, const struct judgement *judgement, const struct history *history);
+void page_write(FILE *out, const struct judgement *judgement, const struct history *history,
+		const struct links *links);
 
 /* What these writers share. */
 
@@ -28,17 +30,17 @@ struct placed_step {
 };
 typedef ARRAY(struct placed_step) placed_steps;
 
-/* Fills an empty list: oldest commit first, and within one the largest step. */
+/* Fills an empty list: oldest commit first, and within one by span, and then the largest step first. */
 void history_list_steps(const struct history *history, placed_steps *ret);
 
 /* "1a2b3c4d5e", or a label made safe for a terminal. Returns buffer. */
 enum {
 	COMMIT_TEXT_MAX = 64
 };
-char *history_short_commit(char buffer[COMMIT_TEXT_MAX], const struct history *history, size_t at);
+char *history_short_commit(char buffer[COMMIT_TEXT_MAX], const struct measured_commit *commit);
 
 /* "40 measured commits, 1a2b3c4d5e to 9f8e7d6c5b", and what lies beyond either end. One line, unended. */
 void history_write_span(FILE *out, const struct history *history);
 
-json_t *history_json_commits(const struct history *history);
+json_t *history_json_commits(const commit_list *commits);
 json_t *history_json_series(const struct series *series, const char *unit);

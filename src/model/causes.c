@@ -89,11 +89,19 @@ const char *causes_tag(const char *conditions, const char *metric, const struct 
 	return conditions_with(conditions_without(conditions, TAG_CAUSES, arena), TAG_CAUSES, escaped, arena);
 }
 
-const struct causes *causes_of(const char *conditions, const char *metric, const char *baseline_commit,
-			       struct arena *arena)
+const struct causes *causes_with_baseline(const char *conditions, const char *metric,
+					  const char **ret_baseline, struct arena *arena)
 {
 	AUTO_JSON json_t *metrics = read_tag(conditions, arena);
 	const json_t *found = json_object_get(metrics, metric);
-	return text_equal(json_text_at(found, "baseline"), baseline_commit) ? causes_from_json(found, arena)
-									    : NULL;
+	*ret_baseline = kept_text(found, "baseline", arena);
+	return causes_from_json(found, arena);
+}
+
+const struct causes *causes_of(const char *conditions, const char *metric, const char *baseline_commit,
+			       struct arena *arena)
+{
+	const char *baseline;
+	const struct causes *causes = causes_with_baseline(conditions, metric, &baseline, arena);
+	return text_equal(baseline, baseline_commit) ? causes : NULL;
 }

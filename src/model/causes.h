@@ -54,3 +54,7 @@ const char *causes_tag(const char *conditions, const char *metric, const struct 
  * explain another move, and so are not given. */
 const struct causes *causes_of(const char *conditions, const char *metric, const char *baseline_commit,
 			       struct arena *arena);
+
+/* The same, whatever the baseline was. That is given too, and is NULL if the tag does not name it. */
+const struct causes *causes_with_baseline(const char *conditions, const char *metric,
+					  const char **ret_baseline, struct arena *arena);

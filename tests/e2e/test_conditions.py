@@ -179,7 +179,7 @@ def test_log_and_the_page_give_such_a_step_to_the_environment(repo, upgraded):
     assert (step["commit"], step["environment"]) == (upgraded, change)
     for words in ["log"], ["log", "--changes"]:
         assert f"The environment changed here: {change}" in repo.perfward(*words).stdout
-    assert f'"environment":"{change}"' in repo.perfward("report", "-o", "-").stdout
+    assert f'["{change}"]' in repo.perfward("report", "-o", "-").stdout
     assert json.loads(repo.perfward("replay", "--format", "json").stdout)["failures"] == []
 
 

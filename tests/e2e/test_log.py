@@ -48,6 +48,58 @@ def test_changes_are_listed_by_commit_with_improvements(repo, commits):
     assert "-50.00%" in repo.perfward("log", "--changes").stdout
 
 
+def test_a_step_across_unmeasured_commits_is_laid_at_none_of_them(repo):
+    made = [
+        *grow(repo, range(6)),
+        repo.commit("Check bounds\n\nMetric Increase:\n    t\n"),
+        *grow(repo, range(6, 13)),
+    ]
+    load(
+        repo, [row(commit, 10**6 if i < 6 else 2 * 10**6) for i, commit in enumerate(made) if i not in (6, 7)]
+    )
+    (series,) = log(repo)["series"]
+    (step,) = series["changes"]
+    assert (step["since"], step["commit"], step["span"], step["own_percent"]) == (made[5], made[8], 3, None)
+    assert series["allowances"][0]["added_in"] == {"commit": made[6], "subject": "Check bounds"}
+    for words in ["t"], ["--changes"]:
+        text = repo.perfward("log", *words).stdout
+        assert f"{made[5][:10]}..{made[8][:10]}  somewhere in 3 commits" in text
+        assert f"    {made[6][:10]}  Check bounds\n" in text
+        assert "with 2 unmeasured between them" in text
+    assert f"allowed by commit {made[6][:10]}" in text
+    assert f"◆ {made[6][:10]}  Check bounds: allowance" in repo.perfward("log", "t").stdout
+
+
+def test_a_step_beside_the_end_of_history_goes_to_the_commit_that_made_it(repo):
+    values = [
+        1154730,
+        1154730,
+        1156000,
+        1156000,
+        1156506,
+        1156506,
+        1158000,
+        1156600,
+        1156600,
+        1173585,
+        5419237,
+        5461852,
+    ]
+    made = grow(repo, range(len(values)))
+    load(repo, [row(commit, value) for commit, value in zip(made, values, strict=True)])
+    assert [step["commit"] for step in log(repo, "--changes")["changes"] if step["percent"] > 100] == [
+        made[10]
+    ]
+
+
+def test_a_step_that_several_commits_made_says_how_much_was_its_own(repo):
+    values = [1000] * 10 + [1100] + [1200] * 10
+    load(repo, [row(commit, value) for commit, value in zip(grow(repo, range(21)), values, strict=True)])
+    (step,) = log(repo, "--changes")["changes"]
+    assert (round(step["percent"]), step["own_percent"]) == (20, pytest.approx(9.5, abs=0.51))
+    assert f"only +{step['own_percent']:.2f}% here" in repo.perfward("log", "--changes").stdout
+
+
 @pytest.mark.parametrize("words", [["-m", "page-*"], ["--way", "fast"], ["--env", "arm"], ["f*"]])
 def test_filters_choose_series(repo, commits, words):
     assert [series["test"] for series in log(repo, *words)["series"]] == ["flat"]
