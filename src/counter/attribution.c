@@ -34,6 +34,10 @@ struct reader {
 	struct keyset objects, blocks, frames;
 	size_t first_object, first_block, first_frame, first_cost;
 
+	/* The functions of scripts, as frames without a parent, by their entries. */
+	struct keyset script_entries;
+	ARRAY(struct call_frame) scripts;
+
 	/* The costs of each frame and block, as indexes; a hash table that is at most half full. */
 	uint32_t *costs;
 	size_t costs_size;
@@ -208,6 +212,44 @@ static bool is_taken(const struct reader *reader, uint32_t case_number)
 	       (reader->case_number == ATTRIBUTION_WHOLE || reader->case_number == case_number);
 }
 
+static bool read_script(struct process *process, const struct record_script *record, size_t size)
+{
+	struct reader *reader = process->reader;
+	struct arena *arena = &reader->attribution->arena;
+	const char *end = (const char *)record + size;
+	const char *name_end =
+		size > sizeof(*record) ? memchr(record->texts, '\0', end - record->texts) : NULL;
+
+	if (!name_end || !memchr(name_end + 1, '\0', end - name_end - 1))
+		return false;
+	if (!keyset_add_bytes(&reader->script_entries, &record->entry, sizeof(record->entry), NULL))
+		return true;
+
+	const char *file = name_end + 1;
+	AUTO_FREE char *real = *file == '/' ? realpath(file, NULL) : NULL;
+	struct code_place interpreter = place_of(process, record->interpreter);
+	ARRAY_PUSH(&reader->scripts,
+		   ((struct call_frame){ .site = { interpreter.object, record->entry },
+					 .entry = interpreter,
+					 .script_function = arena_strdup(arena, record->texts),
+					 .script_file = arena_strdup(arena, real ?: file),
+					 .script_line = (int)record->line }));
+	return true;
+}
+
+/* The record of a script's function may have been lost with an earlier process. */
+static struct call_frame describe_frame(struct process *process, const struct record_frame *record)
+{
+	const struct reader *reader = process->reader;
+	size_t index;
+
+	if (record->entry & SCRIPT_ENTRY &&
+	    keyset_find_bytes(&reader->script_entries, &record->entry, sizeof(record->entry), &index))
+		return reader->scripts.items[index];
+	return (struct call_frame){ .site = place_of(process, record->site),
+				    .entry = place_of(process, record->entry) };
+}
+
 static bool read_frame(struct process *process, struct record_frame record, size_t offset)
 {
 	struct reader *reader = process->reader;
@@ -216,12 +258,9 @@ static bool read_frame(struct process *process, struct record_frame record, size
 	if (record.label == LABEL_OFF || !is_taken(reader, record.label - 1) || record.node.frame != offset)
 		return true;
 
-	struct call_frame frame = {
-		.parent = record.parent ? index_at(&process->frames, record.parent / RECORD_ALIGNMENT)
-					: NO_FRAME,
-		.site = place_of(process, record.site),
-		.entry = place_of(process, record.entry),
-	};
+	struct call_frame frame = describe_frame(process, &record);
+	frame.parent =
+		record.parent ? index_at(&process->frames, record.parent / RECORD_ALIGNMENT) : NO_FRAME;
 	if (record.parent && frame.parent == NONE)
 		return false;
 
@@ -263,10 +302,11 @@ static size_t read_record(struct process *process, size_t offset)
 {
 	const void *record = process->bytes + offset;
 	uint32_t tag = *(const uint32_t *)record;
-	size_t size = tag == RECORD_MAPPING ? ((const struct record_mapping *)record)->size
-		      : tag == RECORD_BLOCK ? sizeof(struct record_block)
-		      : tag == RECORD_FRAME ? sizeof(struct record_frame)
-					    : sizeof(struct record_node);
+	size_t size = tag == RECORD_MAPPING  ? ((const struct record_mapping *)record)->size
+		      : tag == RECORD_SCRIPT ? ((const struct record_script *)record)->size
+		      : tag == RECORD_BLOCK  ? sizeof(struct record_block)
+		      : tag == RECORD_FRAME  ? sizeof(struct record_frame)
+					     : sizeof(struct record_node);
 
 	if (size % RECORD_ALIGNMENT || size > process->size - offset)
 		return 0;
@@ -275,6 +315,8 @@ static size_t read_record(struct process *process, size_t offset)
 		return read_mapping(process, record, size) ? size : 0;
 	case RECORD_BLOCK:
 		return read_block(process, *(const struct record_block *)record) ? size : 0;
+	case RECORD_SCRIPT:
+		return read_script(process, record, size) ? size : 0;
 	case RECORD_FRAME:
 		return read_frame(process, *(const struct record_frame *)record, offset) ? size : 0;
 	default:
@@ -373,6 +415,8 @@ int attribution_read(struct attribution *attribution, const char *folder, unsign
 	keyset_free(&reader.objects);
 	keyset_free(&reader.blocks);
 	keyset_free(&reader.frames);
+	keyset_free(&reader.script_entries);
+	array_free(&reader.scripts);
 	free(reader.costs);
 	return 0;
 }

@@ -49,7 +49,9 @@ struct call_frame {
 	struct code_place entry; /* its target */
 	quantity calls;
 
-	/* These are set, in place of the two places, for a function of a script that an interpreter runs. */
+	/* These are set for a function of a script. Its entry is then in the interpreter, and its site is no
+	 * real place. Its parent is the calling function of the script, if any, whatever native calls lie
+	 * between them, and what the interpreter calls of its own code runs in this frame. */
 	const char *script_function, *script_file;
 	int script_line;
 };

@@ -235,14 +235,14 @@ static struct line_cost place_segment(struct growing *growing, uint32_t frame, c
 	return (struct line_cost){ node, levels[segment->n_levels - 1].spot };
 }
 
-static void anchor_script(struct growing *growing, uint32_t index, uint32_t interpreter)
+static void anchor_script(struct growing *growing, uint32_t index)
 {
 	const struct call_frame *frame = &growing->from->attribution->frames.items[index];
 	struct anchor *anchor = &growing->anchors[index];
 	struct source_spot definition = { find_file(growing, frame->script_file), frame->script_line };
 
 	anchor->caller = frame->parent != NO_FRAME ? growing->anchors[frame->parent].script : NO_NODE;
-	anchor->entry = find_function(growing, interpreter, frame->script_function, definition);
+	anchor->entry = find_function(growing, frame->entry.object, frame->script_function, definition);
 	anchor->script = find_callee(growing, index, anchor->entry);
 	note_line(growing, anchor->entry, definition);
 	growing->costs->functions.items[anchor->entry].is_foreign = is_of_others(definition.file);
@@ -273,22 +273,19 @@ static void anchor_call(struct growing *growing, uint32_t index)
 static void anchor_frames(struct growing *growing)
 {
 	const struct attribution *attribution = growing->from->attribution;
-	uint32_t interpreter = 0;
 
 	ARRAY_FOREACH(cost, &attribution->costs) {
-		const struct code_block *block = &attribution->blocks.items[cost->block];
+		const struct call_frame *frame = &attribution->frames.items[cost->frame];
 		growing->anchors[cost->frame].is_needed |= cost->of[growing->from->index] != 0;
-		if (attribution->frames.items[cost->frame].script_function && block->count > 0) {
-			interpreter = block->instructions->object;
-			growing->is_interpreter[interpreter] = true;
-		}
+		if (frame->script_function)
+			growing->is_interpreter[frame->entry.object] = true;
 	}
 	for (size_t i = attribution->frames.count; i-- > 0;)
 		if (growing->anchors[i].is_needed && attribution->frames.items[i].parent != NO_FRAME)
 			growing->anchors[attribution->frames.items[i].parent].is_needed = true;
 	for (uint32_t i = 0; i < attribution->frames.count; i++) {
 		if (growing->anchors[i].is_needed && attribution->frames.items[i].script_function)
-			anchor_script(growing, i, interpreter);
+			anchor_script(growing, i);
 		else if (growing->anchors[i].is_needed)
 			anchor_call(growing, i);
 	}

@@ -74,6 +74,7 @@ static void restore_environment(void)
 			entry[1] = (UWord)spare;
 	VG_(memmove)(&environment[n], &environment[n + 1], (Addr)(entry + 2) - (Addr)&environment[n + 1]);
 	VG_(client_auxv)--;
+	maps_set_variable(environment, spare + VG_(strlen)(spare) + 1);
 }
 
 static SizeT bytes_on_stack(HChar *const *strings)
@@ -86,13 +87,14 @@ static SizeT bytes_on_stack(HChar *const *strings)
 }
 
 /*
- * Valgrind puts this text into the LD_PRELOAD that it appends, which must have room for the program's path.
+ * Valgrind puts this text into the LD_PRELOAD that it appends, which must have room for the program's path
+ * and for a variable of maps.c.
  * In a steady run it also fills the strings up to a round size. The stack then starts at the same address in
  * whichever folder a test runs, and programs such as Lua take a seed from that.
  */
 static const HChar *make_filler(HChar *const *arguments)
 {
-	SizeT size = VG_(strlen)(startup_path);
+	SizeT size = VG_(strlen)(startup_path) + maps_variable_size();
 
 	if (steady_parts & STEADY_VARIABLES) {
 		/* Valgrind makes room for the program's name twice. */
@@ -120,11 +122,13 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	quiet_capture_log();
 	slot_attach(number(argv[HANDOFF_LEDGER_FD]), number(argv[HANDOFF_SLOT]));
 	steady_read_request();
+	maps_start(program_fd, argv + HANDOFF_ARGV, VG_(client_envp));
 	disguise_environment();
 	limits_start();
 	exec_record_inherited();
 
-	const HChar **words = VG_(malloc)("perfward.argv", (argc + COUNT_OF(fixed_options)) * sizeof(*words));
+	const HChar **words = VG_(malloc)(
+		"perfward.argv", (argc + COUNT_OF(fixed_options) + MAPS_MOST_ARGUMENTS) * sizeof(*words));
 	Int n = 0;
 
 	words[n++] = argv[0];
@@ -135,7 +139,9 @@ void __wrap_vgPlain_split_up_argv(Int argc, HChar **argv)
 	words[n++] = threads_option;
 	words[n++] = stack_option;
 	words[n++] = "--";
-	for (Int i = HANDOFF_ARGV; i < argc; i++)
+	words[n++] = argv[HANDOFF_ARGV];
+	n += (Int)maps_add_arguments(words + n);
+	for (Int i = HANDOFF_ARGV + 1; i < argc; i++)
 		words[n++] = argv[i];
 	VG_(libdir) = make_filler(argv + HANDOFF_ARGV);
 	__real_vgPlain_split_up_argv(n, words);

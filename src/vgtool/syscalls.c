@@ -48,6 +48,7 @@ static void before_call(ThreadId tid, UInt number, const UWord *args)
 	self_before_call(number, args);
 	descriptors_before_call(number, args);
 	steady_before_call(tid, number, args);
+	maps_before_call(number, args);
 	switch (number) {
 	case SYS_execve:
 		syscalls_answer(exec_at(tid, VKI_AT_FDCWD, args[0], args[1], args[2], 0));

@@ -4,6 +4,8 @@
 #pragma once
 
 #include "vgtool/attribution/attribution.h"
+#include "vgtool/attribution/maps.h"
+#include "vgtool/attribution/python.h"
 #include "vgtool/costs/costs.h"
 #include "vgtool/cpu.h"
 #include "vgtool/handoff/handoff.h"

@@ -24,7 +24,7 @@ struct call_site {
 };
 
 void attribute_count(void), attribute_call(void), attribute_call_indirect(void), attribute_return(void),
-	attribute_jump(void);
+	attribute_jump(void), attribute_python_enter(void), attribute_python_dispatch(void);
 __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n"
 	".macro save_few\n"
 	"	push %rax; push %rcx; push %rdx\n"
@@ -79,6 +79,18 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n
 	"	mov %r8, %rdi; mov .Ltarget, %rsi\n"
 	"	call chain_jump\n"
 	"	restore_program\n"
+
+	"attribute_python_enter:\n"
+	"	save_program\n"
+	"	mov %r8, %rsi\n"
+	"	call python_enter\n"
+	"	restore_program\n"
+
+	"attribute_python_dispatch:\n"
+	"	save_program\n"
+	"	mov %r8, %rdi\n"
+	"	call python_dispatch\n"
+	"	restore_program\n"
 	".popsection");
 
 static UInt number_of(const struct block *block)
@@ -99,6 +111,12 @@ static void follow_link(UChar **place, UInt link, UInt block)
 	emit_access(place, REX_WIDE, 0x03, RCX, &records); /* add */
 	EMIT(place, 0x81, 7 << 3 | RCX);                   /* cmpl $block, (%rcx) */
 	emit_word(place, block);
+}
+
+void attribute_entry(Addr address)
+{
+	if (python_is_entry(address))
+		observe_emit_call(&cache_hot, attribute_python_enter, 0);
 }
 
 void attribute_block(const struct block *block)
@@ -135,6 +153,8 @@ void attribute_transfer(enum instruction_kind kind, Addr address, Addr end, Addr
 			   sizeof(struct call_site));
 	} else if (kind == RETURN) {
 		observe_emit_call(&cache_hot, attribute_return, 0);
+	} else if (python_is_dispatch(address)) {
+		observe_emit_call(&cache_hot, attribute_python_dispatch, 0);
 	} else if (cpu_may_switch_stack(address)) {
 		observe_emit_call(&cache_hot, attribute_jump, 0);
 	}

@@ -143,6 +143,9 @@ void observe_fault(Addr address, const UChar *code, UWord rounds_left);
 
 /* attribute.c: writes what the copies do for attribution. Call these only if that is wanted. */
 
+/* This goes before the first instruction in the copy of a block. */
+void attribute_entry(Addr address);
+
 /* This goes where the copy adds to the count, and changes the flags. */
 void attribute_block(const struct block *block);
 

@@ -423,6 +423,8 @@ void copy_block(const struct block *block)
 		working_place = block->instructions;
 
 	observe_copy_entry(at.address);
+	if (attribution_is_wanted)
+		attribute_entry(at.address);
 	cache_add_position(at.address, 0, NOT_BORROWED);
 	for (; at.instruction < end; at.instruction++) {
 		if (at.instruction == working_place)

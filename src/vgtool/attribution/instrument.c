@@ -24,6 +24,11 @@ static void add_call(IRSB *out, IRExpr *guard, const HChar *name, void *function
 	addStmtToIRSB(out, IRStmt_Dirty(call));
 }
 
+static IRExpr *get(IRSB *out, Int offset)
+{
+	return instrument_bind(out, IRExpr_Get(offset, Ity_I64));
+}
+
 void attribution_begin_block(IRSB *out, const IRSB *in)
 {
 	UChar lengths[RECORD_INSTRUCTIONS];
@@ -45,6 +50,10 @@ void attribution_begin_block(IRSB *out, const IRSB *in)
 		lengths[count++] = length;
 	}
 	whole = places_block(address, lengths, count);
+	if (python_is_entry(address))
+		add_call(out, NULL, "python_enter", python_enter,
+			 mkIRExprVec_2(get(out, (const Int[]){ GUEST_FUNCTION_ARGUMENTS }[0]),
+				       get(out, GUEST_STACK)));
 	addStmtToIRSB(out, IRStmt_Store(Iend_LE, mkIRExpr_HWord((Addr)&unattributed), mkIRExpr_HWord(whole)));
 }
 
@@ -84,10 +93,14 @@ void attribution_end_block(IRSB *out, Addr last, Addr end)
 
 	Bool calls = out->jumpkind == Ijk_Call && cpu_is_call(last), returns = out->jumpkind == Ijk_Ret;
 	Bool jumps = out->jumpkind == Ijk_Boring && out->next->tag != Iex_Const;
+	if (jumps && python_is_dispatch(last)) {
+		add_call(out, NULL, "python_dispatch", python_dispatch, mkIRExprVec_1(get(out, GUEST_STACK)));
+		return;
+	}
 	if (!calls && !returns && !(jumps && cpu_may_switch_stack(last)))
 		return;
 
-	IRExpr *stack = instrument_bind(out, IRExpr_Get(GUEST_STACK, Ity_I64));
+	IRExpr *stack = get(out, GUEST_STACK);
 	if (calls)
 		add_call(out, NULL, "chain_call", chain_call,
 			 mkIRExprVec_4(stack, mkIRExpr_HWord(end), mkIRExpr_HWord(last), out->next));

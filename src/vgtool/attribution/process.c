@@ -27,6 +27,7 @@ static void open_file(UInt number)
 	places_record_all();
 	tree_set_label(label);
 	chain_expire();
+	python_expire();
 }
 
 static UInt next_number(void)
@@ -58,6 +59,7 @@ void attribution_start_thread(ThreadId tid)
 {
 	if (attribution_is_wanted)
 		chain_start_thread(tid, VG_(get_IP)(tid));
+	python_start_thread(tid);
 }
 
 void attribution_switch(Bool on)
@@ -94,8 +96,10 @@ void attribution_resume(ThreadId tid)
 		label = now;
 		tree_set_label(label);
 		chain_expire();
+		python_expire();
 	}
 	chain_resume(tid);
+	python_resume(tid);
 }
 
 void attribution_enter_handler(ThreadId tid, Addr interrupted)

@@ -113,9 +113,14 @@ static Bool is_calling(void)
 	return (Addr)tree_cursor & CURSOR_CALLING;
 }
 
+/* What the interpreter calls of its own code for a function of a script stays in that function's frame. */
 static struct record_frame *called_frame(void)
 {
-	return tree_callee(tree_frame_at(tree_cursor - CURSOR_CALLING), chain_top->site, chain_top->entry);
+	struct record_frame *caller = tree_frame_at(tree_cursor - CURSOR_CALLING);
+
+	if (caller->entry & SCRIPT_ENTRY && chain_top->entry >= python.start && chain_top->entry < python.end)
+		return caller;
+	return tree_callee(caller, chain_top->site, chain_top->entry);
 }
 
 struct record_frame *tree_current_frame(void)
@@ -123,7 +128,7 @@ struct record_frame *tree_current_frame(void)
 	if (is_calling()) {
 		struct record_frame *frame = called_frame();
 
-		frame->node.amount++;
+		frame->node.amount += !(frame->entry & SCRIPT_ENTRY);
 		tree_cursor = (UChar *)frame;
 	}
 	return tree_frame_at(tree_cursor);
@@ -137,7 +142,7 @@ static uint32_t *links_of_cursor(void)
 void tree_count_unlinked(UWord block)
 {
 	struct record_frame *frame = is_calling() ? called_frame() : tree_frame_at(tree_cursor);
-	UInt kind = is_calling() ? NODE_FIRST_RUNS : NODE_RUNS;
+	UInt kind = is_calling() && !(frame->entry & SCRIPT_ENTRY) ? NODE_FIRST_RUNS : NODE_RUNS;
 	struct record_node *node = frame == NOWHERE ? NULL : records_node(frame->node.frame + kind, block);
 	uint32_t *links = links_of_cursor();
 

@@ -91,6 +91,22 @@ void elf_each_function(const struct elf *elf, elf_visitor *visit, void *context)
 	}
 }
 
+const Elf64_Sym *elf_find_dynamic(const struct elf *elf, const HChar *name)
+{
+	for (const Elf64_Shdr *table = elf->sections; table < elf->sections + elf->n_sections; table++) {
+		const Elf64_Sym *symbols = range_of(elf, table->sh_offset, table->sh_size);
+		if (!symbols || table->sh_type != SHT_DYNSYM)
+			continue;
+
+		SizeT size;
+		const HChar *names = strings_of(elf, table->sh_link, &size);
+		for (SizeT i = 0; i < table->sh_size / sizeof(*symbols); i++)
+			if (symbols[i].st_name < size && VG_(strcmp)(names + symbols[i].st_name, name) == 0)
+				return &symbols[i];
+	}
+	return NULL;
+}
+
 ULong elf_offset_of(const struct elf *elf, const Elf64_Sym *symbol)
 {
 	for (UInt i = 0; i < elf->n_segments && symbol->st_shndx != SHN_UNDEF; i++) {

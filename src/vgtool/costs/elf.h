@@ -27,5 +27,8 @@ Bool elf_has_section(const struct elf *elf, const HChar *name, const HChar *text
 typedef void elf_visitor(void *context, const HChar *name, const Elf64_Sym *symbol);
 void elf_each_function(const struct elf *elf, elf_visitor *visit, void *context);
 
+/* The symbol of that name that the file exports or imports, or NULL. */
+const Elf64_Sym *elf_find_dynamic(const struct elf *elf, const HChar *name);
+
 /* Where the function's code is in the file, or 0 if it is not there. */
 ULong elf_offset_of(const struct elf *elf, const Elf64_Sym *symbol);

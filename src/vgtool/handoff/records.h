@@ -31,6 +31,7 @@ enum record_tag {
 	RECORD_MAPPING,
 	RECORD_BLOCK,
 	RECORD_FRAME,
+	RECORD_SCRIPT,
 };
 
 /* What a node counts. */
@@ -91,6 +92,19 @@ struct record_block {
 	uint32_t count;
 	uint32_t written_to;                      /* the last file of this process that has the record */
 	uint8_t lengths[RECORD_INSTRUCTIONS / 2]; /* of the instructions, in four bits each */
+};
+
+/* An entry with this bit is no address, but stands for a function of a script. */
+#define SCRIPT_ENTRY (UINT64_C(1) << 63)
+
+/* The function that such an entry stands for. It holds for the later files of an execution too. */
+struct record_script {
+	uint32_t tag;
+	uint32_t size; /* of the record */
+	uint64_t entry;
+	uint64_t interpreter; /* an address in its code */
+	uint32_t line;
+	char texts[]; /* the function's name, and then its file, each with a NUL */
 };
 
 static inline uint32_t record_instruction_length(const struct record_block *block, uint32_t index)
