@@ -231,6 +231,9 @@ void explanation_blame(struct explanation *explanation)
 			continue;
 
 		struct source_spot spot = explanation_find_line(explanation, blame->match, direction);
+		/* A distribution's libraries have relative paths, which would pass for the repository's. */
+		if (function->is_foreign && !function->edit.file && spot.file && *spot.file != '/')
+			spot = (struct source_spot){ 0 };
 		ARRAY_PUSH(&explanation->causes,
 			   ((struct cause){ .function = function->name,
 					    .object = *function->object ? function->object : NULL,

@@ -13,6 +13,10 @@ enum {
 	MOST_UNTOUCHED = 3
 };
 
+/* Of the largest cause. A smaller one that the change has not touched would send the reviewer to the wrong
+ * line. */
+#define LEAST_PART_OF_A_PLACE 0.25
+
 static bool is_in_repository(const char *path)
 {
 	if (!path || !text_is_utf8(path))
@@ -40,7 +44,8 @@ static const struct cause *choose(const struct causes *causes, bool needs_place)
 			continue;
 		if (cause->touched)
 			return cause;
-		first = first ?: cause;
+		if (!first && (i == 0 || cause->change / causes->items[0].change >= LEAST_PART_OF_A_PLACE))
+			first = cause;
 	}
 	return first;
 }

@@ -10,7 +10,8 @@
  * direction of the largest, or else the largest. NULL if the result names no function. */
 const struct cause *blame_main(const struct result *result);
 
-/* The same among the causes that lie in a file of the repository. */
+/* The same among the causes that lie in a file of the repository, and are touched or not much smaller than
+ * the largest. */
 const struct cause *blame_placed(const struct result *result);
 
 /* Whether a short report has a line for the cause with this index. */

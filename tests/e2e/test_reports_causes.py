@@ -110,6 +110,12 @@ def test_a_path_outside_the_repository_is_no_place(repo):
     assert len({finding["fingerprint"] for finding in findings}) == len(paths)
 
 
+def test_a_small_cause_that_the_change_left_alone_is_no_place(repo):
+    functions = [cause("memcpy", file=None, touched=False), cause(touched=False, change=3000)]
+    change(repo, {"t": {COUNT: 10}}, {"t": {COUNT: functions}})
+    assert [set(properties) for properties, _ in errors_of(repo)] == [{"title"}]
+
+
 @needs("cmark-gfm")
 def test_the_names_in_a_cause_stay_text(repo):
     name = "operator|<a>(`b`) [c](http://d) @e ##[error]"
