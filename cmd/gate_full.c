@@ -12,6 +12,7 @@
 
 /* A suite of so many is timed in some seconds. */
 #define CHEAP_INSTRUCTIONS 2e9
+#define CHEAP_BUDGET_S 10.0
 
 enum {
 	/* A driver may stop at each failure. After so many rounds, all tests are measured plainly. */
@@ -191,14 +192,9 @@ static bool has_same_contents(const struct judgement *judgement, quantity *ret_i
 	return same.keys.count > 0;
 }
 
-/* Timing can see a little that the fingerprints cannot, such as a server, so it is left out only where that
- * saves a build or much work. */
-static bool has_nothing_to_time(const struct gate *gate, const struct judgement *judgement)
+static bool is_built_from_its_sources(const struct gate *gate)
 {
-	quantity instructions = 0;
-	return (!gate->suspicion || gate->copy_is_judged) && !*gate->recording.result.stale_build.cause &&
-	       has_same_contents(judgement, &instructions) &&
-	       (!gate->of_base.built || instructions > CHEAP_INSTRUCTIONS);
+	return (!gate->suspicion || gate->copy_is_judged) && !*gate->recording.result.stale_build.cause;
 }
 
 int gate_compare_time(struct gate *gate, const struct judgement *judgement, struct diag *diag)
@@ -210,17 +206,23 @@ int gate_compare_time(struct gate *gate, const struct judgement *judgement, stru
 				 "--full goes without --paired, as there is no base to time against");
 		return 0;
 	}
-	if (is_implied && has_nothing_to_time(gate, judgement)) {
+
+	/* Timing can see a little that the fingerprints cannot, such as a server, so it is left out only
+	 * where that saves a build or much work. */
+	quantity instructions = 0;
+	bool is_same =
+		is_implied && is_built_from_its_sources(gate) && has_same_contents(judgement, &instructions);
+	if (is_same && (!gate->of_base.built || instructions > CHEAP_INSTRUCTIONS)) {
 		judgement_remark(
 			&gate->remarks, "same-contents", "--paired times them all the same",
 			"nothing was timed, as every test runs the same code on the same files as at the base");
 		return 0;
 	}
 
-	AUTO_STAGE("Timing both sides");
+	AUTO_STAGE("Comparing time");
 	gate->recording.accepts = is_implied ? is_about_time : NULL;
 	gate->is_paired = true;
-	if (gate_time(gate, judgement, gate->completed.budget_s, diag) >= 0)
+	if (gate_time(gate, judgement, gate->completed.budget_s ?: is_same ? CHEAP_BUDGET_S : 0, diag) >= 0)
 		return 0;
 	TRY(interrupt_check(diag));
 	if (is_implied) {

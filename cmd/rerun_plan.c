@@ -176,7 +176,8 @@ static int read_store(struct rerunner *rerunner, struct diag *diag)
 	return 0;
 }
 
-/* A run that was pulled has no recipe, but its conditions tell whether it was steady. */
+/* A run that was pulled has no recipe, but its conditions tell whether it was steady, and whether --full
+ * implied that. */
 static void settle_steadiness(struct rerunner *rerunner)
 {
 	const struct plan *recipe = rerunner->has_gate_recipe ? &rerunner->of_gate : &rerunner->of_run;
@@ -184,9 +185,15 @@ static void settle_steadiness(struct rerunner *rerunner)
 
 	plan_inherit(plan, &rerunner->arguments->plan, PLAN_ANY);
 	struct plan before = { .steady = recipe->steady, .steady_except = recipe->steady_except };
-	if (!rerunner->has_gate_recipe && !rerunner->has_run_recipe && !plan->steady)
-		before.steady = conditions_are_steady(rerunner->recorded.machine.conditions,
-						      &before.steady_except, &rerunner->arena);
+	if (!rerunner->has_gate_recipe && !rerunner->has_run_recipe && !plan->steady) {
+		const char *conditions = rerunner->recorded.machine.conditions;
+		bool was_steady = conditions_are_steady(conditions, &before.steady_except, &rerunner->arena);
+		before.full = text_equal(conditions_get(conditions, CONDITION_CLEAN_ENV, &rerunner->arena),
+					 CLEAN_ENV_OF_FULL);
+		before.steady = was_steady && !before.full;
+		if (conditions && !was_steady)
+			string_list_add(&plan->delicate_tests, rerunner->owner);
+	}
 	plan_inherit(plan, &before, PLAN_RECIPE);
 }
 

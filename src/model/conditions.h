@@ -45,6 +45,7 @@
 #define CONDITION_STEADY "steady"
 #define CONDITION_CORES "cores"
 #define CONDITION_CLEAN_ENV "clean-env"
+#define CLEAN_ENV_OF_FULL "in part" /* its value where --full only implies --steady */
 #define CONDITION_BUILD_VARIABLES "build variables"
 #define CONDITION_INPUTS "untracked inputs"
 

@@ -96,7 +96,10 @@ void job_describe_steadiness(struct job *job, string_list *entries)
 		conditions_add(
 			entries, arena, CONDITION_CORES,
 			arena_printf(arena, "%d", held & STEADY_CORES ? STEADY_N_CORES : CPU_COUNT(&cpus)));
-	conditions_add(entries, arena, CONDITION_CLEAN_ENV, job_cleans_variables(job) ? "yes" : "no");
+	conditions_add(entries, arena, CONDITION_CLEAN_ENV,
+		       !job_cleans_variables(job)                       ? "no"
+		       : full_keeps_variable(job->plan, "PATH=", arena) ? CLEAN_ENV_OF_FULL
+									: "yes");
 	if (held)
 		conditions_add(entries, arena, CONDITION_STEADY,
 			       left_out ? arena_printf(arena, "except %s", left_out) : "yes");

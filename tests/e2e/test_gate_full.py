@@ -205,7 +205,11 @@ def test_a_slower_start_up_fails_but_a_new_case_does_not(repo):
     repo.call("c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread", input=source)
     repo.commit(files={"plan": "1000000 4\n", "perfward.ini": f"[test t]\nrun = {program}\n"})
     words = ["--full", "--no-paired", "--no-explain"]
-    assert len(results(gate(repo, *words, "--measure-base", "never"))) == 5
+    gate(repo, "--counter", "exact", "--measure-base", "never")
+    repo.commit()
+    assert [result["verdict"] for result in results(gate(repo, *words)).values()] == ["unchanged"] * 5
+    repo.commit()
+    assert list(results(gate(repo, "--counter", "exact", "--strict"))) == ["t"]
 
     repo.commit(files={"plan": "1000000 5\n"})
     found = results(gate(repo, *words))
@@ -256,3 +260,20 @@ def test_a_case_that_cannot_run_twice_fails_nothing(repo):
     report = gate(repo, "--full", "--no-paired", "--measure-base", "never", "--", "pytest-3", "-q")
     assert {"pytest", "pytest :: test_it.py::test_sound"} <= set(results(report))
     assert "test_once" in notices(report, "case-not-measured")[0]
+
+
+def test_a_named_steady_is_another_condition_and_a_pulled_run_is_explained_as_it_was_made(repo):
+    script = 'test "$PATH" != /usr/local/bin:/usr/bin:/bin || sleep 0\n./p\n'
+    add_program(repo, "[test t]\nrun = sh t\n")
+    repo.commit(files={"t": script})
+    gate(repo, "--steady", "--costs", "--measure-base", "never", "--test", "t")
+    repo.commit(files={"p.c": PROGRAM % 200_000})
+    report = gate(repo, "--full", "--no-paired", "--no-explain", "--test", "t", status=1)
+    assert "clean-env from 'yes' to 'in part'" in notices(report, "base-measured")[0]
+
+    exported = repo.sandbox / "runs.json"
+    exported.write_text(repo.perfward("export", "--format", "json").stdout)
+    pulled = ["--db", repo.sandbox / "other.db"]
+    repo.perfward("import", *pulled, exported)
+    explained = json.loads(repo.perfward("explain", *pulled, "--format", "json", "t").stdout)
+    assert explained["after"] == pytest.approx(results(report)["t"]["actual"], rel=0.01)
