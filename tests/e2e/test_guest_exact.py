@@ -1,5 +1,6 @@
 """The exact counter on arm64, where its portable core works alone: right counts and an untouched command."""
 
+import attributed
 import costly
 import pytest
 from exact import (
@@ -146,3 +147,13 @@ def test_costs_have_what_dc_zva_fills(guest):
         }"""
     costs = costs_in_guest(guest, body)
     assert costs["copied-bytes"] == 4 * costs["calls"].get("getppid", 0)
+
+
+def test_attribution_adds_up_and_follows_calls_but_not_jumps(guest):
+    printer = guest.take_built("print-attribution")
+    guest.shell(f"mkdir -p src/vgtool && ln -s {TOOL} src/vgtool")
+    for name, (body, chains) in attributed.CHAINS.items():
+        program = guest.compile(name, attributed.source_of(body), *attributed.FLAGS)
+        found = attributed.attribute(guest, printer, program, costs="yes")
+        found.assert_adds_up()
+        assert found.costs("work") == attributed.instructions_of(chains), name
