@@ -21,6 +21,11 @@ enum {
 
 typedef ARRAY(uint32_t) index_list;
 
+struct cost_place {
+	uint32_t frame, block;
+	uint32_t cost; /* its index; NONE if the place is free */
+};
+
 /* One call of attribution_read(). What is equal in several processes is added only once. */
 struct reader {
 	struct attribution *attribution;
@@ -38,8 +43,8 @@ struct reader {
 	struct keyset script_entries;
 	ARRAY(struct call_frame) scripts;
 
-	/* The costs of each frame and block, as indexes; a hash table that is at most half full. */
-	uint32_t *costs;
+	/* The costs of each frame and block; a hash table that is at most half full. */
+	struct cost_place *costs;
 	size_t costs_size;
 };
 
@@ -115,27 +120,29 @@ static uint32_t add_frame(struct reader *reader, struct call_frame frame)
 }
 
 /* Where the table has the cost, or else where that belongs. */
-static uint32_t *place_of_cost(const struct reader *reader, uint32_t frame, uint32_t block)
+static struct cost_place *place_of_cost(const struct reader *reader, uint32_t frame, uint32_t block)
 {
-	const struct attributed_cost *costs = reader->attribution->costs.items;
+	/* Blocks that follow each other in a frame mostly have such indexes too, and so share a line of the cache. */
+	size_t home = (((uint64_t)frame << 32 | block / 4) * 0x9e3779b97f4a7c15ULL >> 32) + block % 4;
 
-	for (size_t i = ((uint64_t)frame << 32 | block) * 0x9e3779b97f4a7c15ULL >> 32;; i++) {
-		uint32_t *place = &reader->costs[i & (reader->costs_size - 1)];
-		if (*place == NONE || (costs[*place].frame == frame && costs[*place].block == block))
+	for (size_t i = home;; i++) {
+		struct cost_place *place = &reader->costs[i & (reader->costs_size - 1)];
+		if (place->cost == NONE || (place->frame == frame && place->block == block))
 			return place;
 	}
 }
 
 static void grow_costs_table(struct reader *reader)
 {
-	const struct attribution *attribution = reader->attribution;
+	AUTO_FREE struct cost_place *old = reader->costs;
+	size_t old_size = reader->costs_size;
 
-	reader->costs_size = reader->costs_size ? 4 * reader->costs_size : FIRST_TABLE_SIZE;
-	reader->costs = memory_resize(reader->costs, reader->costs_size, sizeof(*reader->costs));
+	reader->costs_size = old_size ? 4 * old_size : FIRST_TABLE_SIZE;
+	reader->costs = memory_resize(NULL, reader->costs_size, sizeof(*reader->costs));
 	memset(reader->costs, 0xff, reader->costs_size * sizeof(*reader->costs));
-	for (size_t i = reader->first_cost; i < attribution->costs.count; i++)
-		*place_of_cost(reader, attribution->costs.items[i].frame, attribution->costs.items[i].block) =
-			i;
+	for (size_t i = 0; i < old_size; i++)
+		if (old[i].cost != NONE)
+			*place_of_cost(reader, old[i].frame, old[i].block) = old[i];
 }
 
 static void add_cost(struct reader *reader, uint32_t frame, uint32_t block, enum attributed kind,
@@ -146,12 +153,12 @@ static void add_cost(struct reader *reader, uint32_t frame, uint32_t block, enum
 	if (2 * (attribution->costs.count - reader->first_cost) >= reader->costs_size)
 		grow_costs_table(reader);
 
-	uint32_t *place = place_of_cost(reader, frame, block);
-	if (*place == NONE) {
-		*place = attribution->costs.count;
+	struct cost_place *place = place_of_cost(reader, frame, block);
+	if (place->cost == NONE) {
+		*place = (struct cost_place){ frame, block, attribution->costs.count };
 		ARRAY_PUSH(&attribution->costs, ((struct attributed_cost){ frame, block }));
 	}
-	attribution->costs.items[*place].of[kind] += amount * reader->weight;
+	attribution->costs.items[place->cost].of[kind] += amount * reader->weight;
 	reader->sums[kind] = (int64_t)((uint64_t)reader->sums[kind] + amount);
 }
 
@@ -332,6 +339,7 @@ static bool read_records(struct process *process)
 	if (header->nowhere.node.tag != RECORD_HEADER)
 		return false;
 	process->pid = header->pid;
+	process->reader->attribution->has_cut_chains |= header->has_cut_chains != 0;
 	for (size_t offset = sizeof(*header), size; process->size - offset >= RECORD_ALIGNMENT;
 	     offset += size) {
 		if (*(const uint32_t *)(process->bytes + offset) == 0)
@@ -428,5 +436,5 @@ void attribution_free(struct attribution *attribution)
 	array_free(&attribution->frames);
 	array_free(&attribution->costs);
 	arena_free(&attribution->arena);
-	attribution->n_lost = 0;
+	*attribution = (struct attribution){ 0 };
 }

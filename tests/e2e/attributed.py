@@ -159,6 +159,10 @@ class Attributed:
     def n_lost(self):
         return int(self.rows["sizes"][0][2])
 
+    @property
+    def has_cut_chains(self):
+        return self.rows["sizes"][0][3] == "1"
+
     def assert_adds_up(self, test="t"):
         """All that the counter has reported has a place."""
         counted = {kind: self.readings[test][kind] for kind in KINDS if kind in self.readings[test]}

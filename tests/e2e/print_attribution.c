@@ -74,8 +74,8 @@ static void print_sums(const struct attribution *attribution)
 		for (size_t i = 0; i < N_ATTRIBUTED; i++)
 			(object->path || object->pid ? placed : unplaced)[i] += cost->of[i];
 	}
-	printf("sizes\t%zu\t%zu\t%zu\nplaced", attribution->frames.count, attribution->costs.count,
-	       attribution->n_lost);
+	printf("sizes\t%zu\t%zu\t%zu\t%d\nplaced", attribution->frames.count, attribution->costs.count,
+	       attribution->n_lost, attribution->has_cut_chains);
 	print_amounts(placed);
 	printf("unplaced");
 	print_amounts(unplaced);

@@ -37,7 +37,7 @@ def test_work_is_found_under_its_callers(place, printer, body, chains):
     found.assert_adds_up()
     assert found.costs("work") == instructions_of(chains)
     assert found.calls("work") + found.calls("hop") == sum(map(len, chains.values()))
-    assert found.n_frames < 3000
+    assert found.n_frames < 3000 and not found.has_cut_chains
 
 
 def test_a_steady_count_is_the_same_without_attribution(place, printer):
@@ -210,12 +210,12 @@ def test_a_case_that_is_not_wanted_leaves_nothing(place):
     assert found.costs("work") == instructions_of({"main second": [500] * 20})
 
 
-def test_more_chains_than_there_is_room_for_keep_their_sum_and_their_last_caller(place):
+def test_more_chains_than_there_is_room_for_keep_their_sum(place):
     levels = "".join(f"void level{n}(void) {{ level{n - 1}(); level{n - 1}(); }}\n" for n in range(1, 22))
     program = build(place, "void level0(void) { work(1); }\n" + levels + "int main(void) { level21(); }")
     found = attribute(place, PRINTER, program, brief="yes")
     found.assert_adds_up()
-    assert found.n_frames < 600_000
+    assert found.n_frames < 600_000 and found.has_cut_chains
 
 
 def test_a_chain_that_is_too_deep_keeps_its_inner_end(place):
@@ -224,7 +224,7 @@ def test_a_chain_that_is_too_deep_keeps_its_inner_end(place):
     found = attribute(place, PRINTER, program)
     found.assert_adds_up()
     (chain,) = found.costs("work")
-    assert chain.endswith("level1 level0") and len(chain.split()) <= 251
+    assert chain.endswith("level1 level0") and len(chain.split()) <= 251 and found.has_cut_chains
 
 
 @pytest.mark.parametrize("blocks", [64, 1024], ids=["no-file", "full-file"])

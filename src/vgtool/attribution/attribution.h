@@ -80,8 +80,10 @@ extern UInt records_size;
 /* Private memory that reads as zero, or NULL. */
 void *records_allocate(SizeT size);
 
-/* Goes on in a new file. The one before stays mapped, so that its frames can still be read. */
-void records_open(const HChar *path);
+/* Goes on in a new file. The one before stays mapped, so that its frames can still be read. The total is
+ * that of the sizes of all the command's files. */
+void records_open(const HChar *path, uint64_t *total);
+ULong records_total(void);
 
 /* Room for a record, or NULL if there is none left. The record counts once it has been given its tag. */
 void *records_add(UInt size);

@@ -22,7 +22,7 @@ static void open_file(UInt number)
 
 	raw_copy(path, RECORDS_PATH, ledger->attribution.folder);
 	VG_(sprintf)(path + VG_(strlen)(path), "/%u", number);
-	records_open(path);
+	records_open(path, &ledger->attribution.total_size);
 	tree_cursor = records;
 	places_record_all();
 	tree_set_label(label);

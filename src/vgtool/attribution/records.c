@@ -26,6 +26,11 @@ static struct record_header no_file __attribute__((aligned(RECORD_ALIGNMENT))) =
 	.nowhere.node.tag = RECORD_HEADER,
 };
 
+/* The files of all the command's processes stop growing when they have this size together. */
+#define MOST_BYTES_IN_ALL (8ULL << 30)
+
+static uint64_t *total_size;
+
 UChar *records = (UChar *)&no_file;
 UInt records_size;
 static UInt usable_size, file_size, n_files;
@@ -80,7 +85,7 @@ static Bool grow_file(void)
 	UInt growth = usable_size < LEAST_GROWTH  ? LEAST_GROWTH
 		      : usable_size < MOST_GROWTH ? usable_size
 						  : MOST_GROWTH;
-	if (usable_size + growth > file_size)
+	if (usable_size + growth > file_size || *total_size > MOST_BYTES_IN_ALL)
 		return False;
 
 	long r = RAW(madvise, records + usable_size, growth, ADVISE_POPULATE);
@@ -89,11 +94,18 @@ static Bool grow_file(void)
 		return False;
 	}
 	usable_size += growth;
+	__atomic_fetch_add(total_size, growth, __ATOMIC_RELAXED);
 	return True;
 }
 
-void records_open(const HChar *path)
+ULong records_total(void)
 {
+	return __atomic_load_n(total_size, __ATOMIC_RELAXED);
+}
+
+void records_open(const HChar *path, uint64_t *total)
+{
+	total_size = total;
 	if (table)
 		RAW(munmap, table, sizeof(*table) << table_bits);
 	table_bits = FIRST_BITS;

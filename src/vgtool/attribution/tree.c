@@ -7,13 +7,7 @@
 #include "vgtool/tool.h"
 
 enum {
-	MAX_DEPTH = 250,
-
-	/* Once a label has added this much to the file, or the file has the second size, a new frame keeps
-	 * only its direct caller. Beyond the third it keeps none. */
-	LABEL_BYTES = 32 << 20,
-	CROWDED_BYTES = 256 << 20,
-	PACKED_BYTES = 512 << 20,
+	MAX_DEPTH = 250
 };
 
 UChar *tree_cursor;
@@ -75,15 +69,25 @@ static struct record_frame *add_callee(struct record_frame *caller, Addr site, A
 	return frame_at(frame->node.frame);
 }
 
+/* What a label may add to a process's file. It gets less once the command's files have become large. */
+static UInt share_of_label(void)
+{
+	ULong total = records_total();
+
+	return total < 256 << 20 ? 48 << 20 : total < 512 << 20 ? 8 << 20 : 1 << 20;
+}
+
+/* Beyond the share, a new frame keeps only its direct caller, and beyond twice the share it keeps none. */
 struct record_frame *tree_callee(struct record_frame *caller, Addr site, Addr entry)
 {
-	Bool is_crowded = caller->depth >= MAX_DEPTH || records_size > CROWDED_BYTES ||
-			  records_size - size_at_label > LABEL_BYTES;
+	UInt used = records_size - size_at_label, share = share_of_label();
 
-	if (!is_crowded || caller == NOWHERE || records_has_frame(caller->node.frame, label, site, entry))
+	if ((caller->depth < MAX_DEPTH && used < share) || caller == NOWHERE ||
+	    records_has_frame(caller->node.frame, label, site, entry))
 		return add_callee(caller, site, entry);
-	return records_size > PACKED_BYTES ? tree_root(entry)
-					   : add_callee(tree_root(caller->entry), site, entry);
+
+	((struct record_header *)records)->has_cut_chains |= tree_is_on();
+	return used < 2 * share ? add_callee(tree_root(caller->entry), site, entry) : tree_root(entry);
 }
 
 struct record_frame *tree_again(struct record_frame *frame)

@@ -23,6 +23,7 @@ struct ledger_attribution {
 	/* One more than the number of the case that is being counted, or LABEL_OFF if that is not wanted or
 	 * counting is off. perfward sets it, but a process that switches counting off clears it at once. */
 	uint32_t label;
+	uint64_t total_size; /* of what the files hold */
 };
 
 /* Any lower tag is the number of a block, and begins a struct record_node. */
@@ -72,7 +73,8 @@ struct record_header {
 	struct record_frame nowhere; /* stands for no frame, and nothing is counted in it */
 	int32_t pid;
 	uint32_t is_incomplete; /* the process has run out of room */
-	uint32_t unused[6];
+	uint32_t has_cut_chains; /* some frames have lost their outer callers, to save room */
+	uint32_t unused[5];
 };
 
 /* For the records that follow, these addresses hold a part of this file. With an empty path, they hold none.
