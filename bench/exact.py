@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The CPU time of the exact counter, and of its portable core alone, beside cachegrind's and the program's
-own; and that of --costs, beside the plain count's and DHAT's. Arguments pick workloads by name.
+own; that of --costs, beside the plain count's and DHAT's; and that of attribution, with the reading of its
+records, beside callgrind's. Arguments pick workloads by name, and the parts count, costs and attribution.
 PERFWARD_BEFORE may name an older build folder to compare with."""
 
 import os
@@ -9,9 +10,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness import BUILD, PERFWARD, ROOT, Command, output_of, race, report, scratch_repository
+from harness import BUILD, PERFWARD, ROOT, Command, output_of, race, report, scratch_repository, time_once
 
 ROUNDS = {"true": 15}
+PARTS = ("count", "costs", "attribution")
 COMMANDS = {
     "true": ["true"],
     "gzip": ["gzip", "-c", "words.txt"],
@@ -25,6 +27,7 @@ COMMANDS = {
 }
 VALGRIND = ["valgrind", "-q", "--command-line-only=yes", "--trace-children=yes"]
 CACHEGRIND = [*VALGRIND, "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=peer.out"]
+CALLGRIND = [*VALGRIND, "--tool=callgrind", "--callgrind-out-file=peer.out"]
 DHAT = [*VALGRIND, "--tool=dhat", "--dhat-out-file=peer.out"]
 
 QUERIES = """
@@ -62,6 +65,7 @@ def with_core_alone(folder: Path) -> str:
     """A perfward that finds the portable core in the place of the tool."""
     (folder / "src/vgtool").mkdir(parents=True)
     shutil.copy(BUILD / "src/vgtool/perfward-exact-core", folder / "src/vgtool/perfward-exact")
+    shutil.copy(BUILD / "print-attribution", folder)
     return str(shutil.copy(PERFWARD, folder))
 
 
@@ -112,18 +116,48 @@ def compare_costs(name: str, folder: Path) -> None:
     )
 
 
+def attributed(perfward: str, argv: list[str], folder: Path) -> Command:
+    """Runs the tool that this perfward finds, and reads the records as explain does."""
+    printer, records = Path(perfward).with_name("print-attribution"), folder / "records"
+    words = [str(printer), f"folder={records}", "brief=yes", "--", *argv]
+    return Command(words, folder, prepare=lambda: shutil.rmtree(records, ignore_errors=True))
+
+
+def compare_attribution(name: str, folder: Path, counters: list[str]) -> None:
+    argv = COMMANDS[name]
+    plain, ours, core = race(
+        counted(PERFWARD, argv, folder),
+        *(attributed(each, argv, folder) for each in counters[:2]),
+        rounds=ROUNDS.get(name, 1),
+    )
+    callgrind = time_once(Command([*CALLGRIND, *argv], folder))
+    for what, cost, target in (("attribution", ours, 2), ("attribution by the core", core, None)):
+        report(
+            f"{what}, {name}: times less CPU than callgrind",
+            callgrind.cpu_s / cost.cpu_s,
+            at_least=target,
+            detail=f"{cost.cpu_s * 1e3:.0f} ms beside {callgrind.cpu_s * 1e3:.0f} ms",
+        )
+    report(f"attribution, {name}: times the CPU of the plain count", ours.cpu_s / plain.cpu_s)
+
+
 def main() -> None:
     with scratch_repository() as folder:
         write_inputs(folder)
         counters = [PERFWARD, with_core_alone(folder / "core")]
         if before := os.environ.get("PERFWARD_BEFORE"):
             counters.append(str(ROOT / before / "perfward"))
-        for name in sys.argv[1:] or COMMANDS:
-            if shutil.which(COMMANDS[name][0]):
-                compare(name, folder, counters)
-                compare_costs(name, folder)
-            else:
+        parts = [word for word in sys.argv[1:] if word in PARTS] or PARTS
+        for name in [word for word in sys.argv[1:] if word not in PARTS] or COMMANDS:
+            if not shutil.which(COMMANDS[name][0]):
                 print(f"exact, {name}: skipped, since it is not installed")
+                continue
+            if "count" in parts:
+                compare(name, folder, counters)
+            if "costs" in parts:
+                compare_costs(name, folder)
+            if "attribution" in parts:
+                compare_attribution(name, folder, counters)
 
 
 if __name__ == "__main__":

@@ -122,7 +122,8 @@ static uint32_t add_frame(struct reader *reader, struct call_frame frame)
 /* Where the table has the cost, or else where that belongs. */
 static struct cost_place *place_of_cost(const struct reader *reader, uint32_t frame, uint32_t block)
 {
-	/* Blocks that follow each other in a frame mostly have such indexes too, and so share a line of the cache. */
+	/* Blocks that follow each other in a frame mostly have such indexes too, and so share a line of the
+	 * cache. */
 	size_t home = (((uint64_t)frame << 32 | block / 4) * 0x9e3779b97f4a7c15ULL >> 32) + block % 4;
 
 	for (size_t i = home;; i++) {

@@ -73,8 +73,8 @@ struct attribution {
 	ARRAY(struct attributed_cost) costs;
 	size_t n_lost; /* processes whose costs are missing in whole or in part */
 
-	/* A chain of calls was too deep, or there were too many. Some frames then have only their nearest callers,
-	 * so what a function costs together with its callees may come out too low. */
+	/* A chain of calls was too deep, or there were too many. Some frames then have only their nearest
+	 * callers, so what a function costs together with its callees may come out too low. */
 	bool has_cut_chains;
 	struct arena arena;
 };

@@ -95,10 +95,9 @@ if cpu == 'arm64'
   core_sources += files('arm64/floats.c')
 endif
 
-# The tuned part calls these in the middle of the program's code, with its vector registers and its direction flag.
+# The tuned part calls these while the vector registers hold the program's values.
 frugal_sources = heap_sources + tracking_sources
-frugal_args = ['-mgeneral-regs-only'] + cc.get_supported_arguments('-mstringop-strategy=unrolled_loop')
-frugal_objects = static_library('frugal', frugal_sources, c_args: tool_build['c_args'] + frugal_args, pic: false,
+frugal_objects = static_library('frugal', frugal_sources, c_args: tool_build['c_args'] + '-mgeneral-regs-only', pic: false,
   include_directories: tool_build['include_directories'], override_options: plain_build).extract_objects(frugal_sources)
 core_tool = executable(tool_name + '-core', core_sources, 'untuned.c', objects: frugal_objects, kwargs: tool_build)
 tools = {'core': core_tool}

@@ -21,7 +21,8 @@ void work(long rounds);
 #ifdef __x86_64__
 __asm__(".text; .globl work; .type work, @function; work: dec %rdi; jnz work; ret; .size work, . - work");
 #else
-__asm__(".text; .globl work; .type work, @function; work: subs x0, x0, 1; b.ne work; ret; .size work, . - work");
+__asm__(".text; .globl work; .type work, @function;"
+        "work: subs x0, x0, 1; b.ne work; ret; .size work, . - work");
 #endif
 """
 
@@ -56,7 +57,9 @@ CHAINS = {
         """jmp_buf back;
         void fail(int depth) { if (depth) fail(depth - 1); longjmp(back, 1); }
         void after(void) { work(4); }
-        int main(void) { for (volatile int i = 0; i < 3000; i++) if (setjmp(back)) after(); else fail(i % 50); }""",
+        int main(void) {
+            for (volatile int i = 0; i < 3000; i++) if (setjmp(back)) after(); else fail(i % 50);
+        }""",
         {"main after": [4] * 3000},
     ),
     "threads": (
@@ -133,7 +136,9 @@ def functions_of(path):
     shift = int(code[2], 16) - int(code[1], 16)
     symbols = subprocess.run(["nm", "-S", path], capture_output=True, text=True).stdout.splitlines()
     rows = [row for row in map(str.split, symbols) if len(row) == 4 and row[2] in "tTwW"]
-    return sorted((int(at, 16) - shift, int(at, 16) - shift + int(size, 16), name) for at, size, _, name in rows)
+    return sorted(
+        (int(at, 16) - shift, int(at, 16) - shift + int(size, 16), name) for at, size, _, name in rows
+    )
 
 
 class Attributed:
@@ -194,7 +199,9 @@ class Attributed:
         return found
 
     def calls(self, function):
-        return sum(int(calls) for _, calls, _, entry in self.rows["frame"] if self.function_at(entry) == function)
+        return sum(
+            int(calls) for _, calls, _, entry in self.rows["frame"] if self.function_at(entry) == function
+        )
 
 
 def attribute(place, printer, *command, status=0, **settings):

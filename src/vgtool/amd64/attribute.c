@@ -38,7 +38,7 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n
 	"attribute_count:\n"
 	"	save_program\n"
 	"	mov 88(%rsp), %rdi\n"
-	"	call tree_count_unlinked\n"
+	"	call_forwards tree_count_unlinked\n"
 	"	restore_program\n"
 
 	".macro begin_call entry\n"
@@ -57,7 +57,7 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n
 	"	save_program\n"
 	"	mov 88(%rsp), %rdx\n"
 	"	mov %r8, %rdi; mov (%rdx), %rsi; mov \\entry, %rcx; mov 8(%rdx), %rdx\n"
-	"	call chain_call\n"
+	"	call_forwards chain_call\n"
 	"	restore_program\n"
 	".endm\n"
 	"attribute_call: begin_call 16(%rdx)\n"
@@ -77,7 +77,7 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n
 	"attribute_jump:\n"
 	"	save_program\n"
 	"	mov %r8, %rdi; mov .Ltarget, %rsi\n"
-	"	call chain_jump\n"
+	"	call_forwards chain_jump\n"
 	"	restore_program\n"
 
 	"attribute_python_enter:\n"
@@ -89,7 +89,7 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS ".set .Ltarget, run_scratch + 16\n
 	"attribute_python_dispatch:\n"
 	"	save_program\n"
 	"	mov %r8, %rdi\n"
-	"	call python_dispatch\n"
+	"	call_forwards python_dispatch\n"
 	"	restore_program\n"
 	".popsection");
 

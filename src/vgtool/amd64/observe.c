@@ -36,7 +36,7 @@ __asm__(".pushsection .text\n" OBSERVE_MACROS "observe_call_enter:\n"
 	"	save_program\n"
 	"	mov %rcx, %rdx; movzbl 88(%rsp), %eax; imul %rax, %rdx\n"
 	"	mov 88(%rsp), %rsi; shr $8, %rsi; mov $3, %edi\n"
-	"	call tree_charge\n"
+	"	call_forwards tree_charge\n"
 	"	restore_program\n"
 	".popsection");
 

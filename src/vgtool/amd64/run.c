@@ -107,7 +107,7 @@ static Addr fs_bases[MAX_THREADS];
 /* The fault that has ended the run of the copies. */
 static struct {
 	struct exit exit;
-	Int uncounted;
+	Char uncounted;
 	Int signal;
 	vki_siginfo_t info;
 	struct vki_ucontext context;

@@ -74,7 +74,7 @@ static UInt share_of_label(void)
 {
 	ULong total = records_total();
 
-	return total < 256 << 20 ? 48 << 20 : total < 512 << 20 ? 8 << 20 : 1 << 20;
+	return total < 256 << 20 ? 96 << 20 : total < 512 << 20 ? 8 << 20 : 1 << 20;
 }
 
 /* Beyond the share, a new frame keeps only its direct caller, and beyond twice the share it keeps none. */

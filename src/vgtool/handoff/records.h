@@ -72,7 +72,7 @@ struct record_frame {
 struct record_header {
 	struct record_frame nowhere; /* stands for no frame, and nothing is counted in it */
 	int32_t pid;
-	uint32_t is_incomplete; /* the process has run out of room */
+	uint32_t is_incomplete;  /* the process has run out of room */
 	uint32_t has_cut_chains; /* some frames have lost their outer callers, to save room */
 	uint32_t unused[5];
 };
