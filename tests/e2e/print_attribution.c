@@ -83,7 +83,7 @@ static void print_sums(const struct attribution *attribution)
 
 static void print_folder(const char *parent, unsigned number, bool is_brief)
 {
-	AUTO_FREE char *pattern = text_printf("%s/*", parent);
+	AUTO_FREE char *pattern = text_printf("%s/*/", parent);
 	struct attribution attribution = { 0 };
 	struct diag diag = { 0 };
 	glob_t folders = { 0 };

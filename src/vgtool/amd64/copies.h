@@ -114,7 +114,8 @@ void observe_emit_call(UChar **place, void (*routine)(void), UInt argument);
 extern Addr observe_stack_pointer;
 
 /* For a routine that calls a C function. After the first macro, R8 has the program's stack pointer, RAX is at
- * 72(%rsp) and the argument at 88(%rsp). The second returns. The third makes a call at a place where the program may have set the direction flag. */
+ * 72(%rsp) and the argument at 88(%rsp). The second returns. The third makes a call at a place where the
+ * program may have set the direction flag. */
 #define OBSERVE_MACROS                                                                                       \
 	".macro save_program\n"                                                                              \
 	"	push %rax; push %rcx; push %rdx; push %rsi; push %rdi; push %r8; push %r9; push %r10; push %r11\n" \
@@ -125,12 +126,12 @@ extern Addr observe_stack_pointer;
 	"	pop %rax; add $127, %al; sahf\n"                                                                   \
 	"	pop %r11; pop %r10; pop %r9; pop %r8; pop %rdi; pop %rsi; pop %rdx; pop %rcx; pop %rax\n"          \
 	"	ret\n"                                                                                             \
-	".endm\n" \
-	".macro call_forwards function\n" \
-	"	pushfq; pop %rax; test $0x400, %eax; jz 8f\n" \
-	"	cld; call \\function; std; jmp 9f\n" \
-	"8:	call \\function\n" \
-	"9:\n" \
+	".endm\n"                                                                                            \
+	".macro call_forwards function\n"                                                                    \
+	"	pushfq; pop %rax; test $0x400, %eax; jz 8f\n"                                                      \
+	"	cld; call \\function; std; jmp 9f\n"                                                               \
+	"8:	call \\function\n"                                                                               \
+	"9:\n"                                                                                               \
 	".endm\n"
 
 /* This goes before all else in the copy of a block. */
