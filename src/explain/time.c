@@ -93,7 +93,7 @@ static void add_remarks(const struct timer *timer, const struct time_account *ac
 				   "takes root or a kernel.perf_event_paranoid of 1.");
 	if (timer->samples.has_gaps)
 		explanation_remark(explanation, "perf has lost some samples.");
-	if (account->pairing == PAIRING_IN_SUITE)
+	if (account->pairing == PAIRING_IN_SUITE && explanation->changes.count > 0)
 		explanation_remark(explanation, "Only its suite can start the test, so the functions include "
 						"those of the driver and of any set-up.");
 }

@@ -62,7 +62,7 @@ const struct plan_field plan_fields[] = {
 	{ FLAG(paired, "paired", 0, NULL, "also time each test together with the base's build of it"),
 	  GATE | SETTINGS | FULL, .negation = "no-paired" },
 	{ FLAG(budget_s, "budget", 0, "SECONDS",
-	       "the time for paired timing; by default ten pairs of each test, then at least 30"),
+	       "the time for paired timing; by default ten pairs of each test, then at least 30, but 10 in explain"),
 	  GATE | RERUNS | TIME | SETTINGS },
 	{ FLAG(in_turns, "in-turns", 0, NULL, "in paired timing, never run the two sides at once"),
 	  GATE | RERUNS | TIME | SETTINGS | TEST | RECIPE | UNCOUNTED },

@@ -17,8 +17,9 @@ enum {
 	CPU_WEIGHT,
 	SAMPLED_USER,
 	SAMPLED_KERNEL,
-	BRIEF,                               /* one for each side */
-	PARALLELISM = BRIEF + N_TIMED_SIDES, /* the same */
+	BRIEF,                             /* one for each side */
+	CPU = BRIEF + N_TIMED_SIDES,       /* the same */
+	PARALLELISM = CPU + N_TIMED_SIDES, /* the same */
 	N_VALUES = PARALLELISM + N_TIMED_SIDES
 };
 
@@ -89,6 +90,7 @@ static void split(const struct pair *pair, enum clock clock, double ret[N_VALUES
 	for (enum side side = 0; side < N_TIMED_SIDES; side++) {
 		const struct lap *lap = &pair->laps[side];
 		ret[BRIEF + side] = weight * lap->brief_ns;
+		ret[CPU + side] = weight * lap->cpu_ns;
 		ret[PARALLELISM + side] = lap->parallelism;
 	}
 }
@@ -140,6 +142,14 @@ static void tell_kernel_from_user(const struct pairs *pairs, struct estimate all
 	    sampled->ns <= kernel->high_ns) {
 		all[PART_USER] = all[SAMPLED_USER];
 		*kernel = *sampled;
+	}
+
+	/* Neither can have lost more time than there was, or gained more than there is. */
+	for (enum part part = PART_USER; part <= PART_KERNEL; part++) {
+		all[part].low_ns =
+			fmax(all[part].low_ns, fmin(-all[CPU + SIDE_BEFORE].high_ns, all[part].ns));
+		all[part].high_ns =
+			fmin(all[part].high_ns, fmax(all[CPU + SIDE_AFTER].high_ns, all[part].ns));
 	}
 }
 

@@ -89,6 +89,8 @@ static void ticks_tell_no_story_of_a_test_that_is_shorter_than_one(void **state)
 			simulate(&random, (struct truth){ 0.2, 0.2, 0, 1 }, (struct truth){ 0.2, 1, 0, 1 });
 		assert_false(estimate_is_sure(&parts.changes[PART_USER]));
 		assert_true(estimate_is_sure(&parts.changes[PART_USER_OR_KERNEL]));
+		assert_true(holds(&parts.changes[PART_KERNEL], 0.8) &&
+			    !holds(&parts.changes[PART_KERNEL], 2));
 	}
 }
 
