@@ -128,8 +128,7 @@ static void choose_test(struct explaining *explaining, const struct result *resu
 	struct arena *arena = &explaining->arena;
 
 	string_list_add(&plan->only, selection_key(name, way, arena));
-	if (result->owner)
-		string_list_add(&plan->attributed_cases, name);
+	string_list_add(&plan->attributed_tests, name);
 	if (!result->company || result->company_doubt == COMPANY_REMATCHED)
 		return;
 	if (selection_is_whole(explaining->gate->plan, true)) {

@@ -348,8 +348,7 @@ static int attribute(struct rerunner *rerunner, const struct rerun *rerun, struc
 	plan->attribution = rerun->attributed->folder;
 	plan->costs |= rerun->attributed->needs_costs;
 	plan->profiled_phase = chosen_test_phase(chosen);
-	if (chosen->is_case)
-		string_list_add(&plan->attributed_cases, choice.test);
+	string_list_add(&plan->attributed_tests, choice.test);
 	if (chosen->is_case && chosen->has_company)
 		plan->only.items[0] = selection_key(case_owner(choice.test, &rerunner->arena),
 						    chosen->series.way, &rerunner->arena);

@@ -216,6 +216,8 @@ static int measure_whole_and_cases(struct splitting *splitting, struct diag *dia
 	int64_t started_ns = clock_monotonic_ns();
 
 	plan.cases = false;
+	if (!string_list_contains(&plan.attributed_tests, plan.name))
+		plan.attribution = NULL;
 	request.plan = &plan;
 	request.changes = NULL;
 	TRY(run_measure(&request, splitting->end, diag));

@@ -14,8 +14,8 @@ enum {
 	DETAILS_SHOWN = 3,
 };
 
-/* A smaller share of the total, or of its function, gets no details. */
-#define DETAILED_SHARE 0.05
+/* A function with a smaller share of the total gets no details, and a smaller share of a function is none. */
+#define DETAILED_SHARE 0.1
 
 static const struct table_column cause_columns[] = {
 	{ "change", .right = true },

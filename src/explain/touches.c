@@ -9,16 +9,9 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-/* A path outside the checkout may still end in the file's own, as under -ffile-prefix-map or Go's -trimpath.
- */
 static const struct git_edited_file *find_file(const struct git_edits *edits, int side, const char *path)
 {
-	const struct git_edited_file *file = edits && path ? git_find_edited(edits, side, path) : NULL;
-	if (file || !edits || !path || *path != '/' || text_after_prefix(path, "/usr/"))
-		return file;
-	while (!file && (path = strchr(path, '/')))
-		file = git_find_edited(edits, side, ++path);
-	return file;
+	return edits && path ? git_find_edited(edits, side, path) : NULL;
 }
 
 struct line_change explanation_follow_line(const struct explanation *explanation, int side, size_t match,

@@ -3,6 +3,7 @@
  * over. What an interpreter does for a function of a script counts as that function's own cost. */
 #include "explain/tree.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "util/cleanup.h"
@@ -69,23 +70,7 @@ struct code_block attributed_part(const struct code_block *block, enum attribute
 	return (struct code_block){ block->instructions + (is_of_heap ? 0 : block->count - 1), 1 };
 }
 
-/* The path as struct function_cost has it. Equal files give the same pointer. */
-static const char *find_file(struct growing *growing, const char *path)
-{
-	size_t index;
-
-	if (!path)
-		return NULL;
-	if (keyset_add(&growing->paths, path, &index)) {
-		AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
-		const char *root = growing->from->root, *file = real ?: text_after_prefix(path, "./") ?: path;
-		file = root && text_below_folder(file, root) ? text_from_folder(file, root) : file;
-		keyset_share(&growing->costs->files, &file);
-		string_list_add(&growing->files, file);
-	}
-	return growing->files.items[index];
-}
-
+/* Whether a file lies where the code of systems, compilers and dependencies is known to. */
 static bool is_of_others(const char *path)
 {
 	return text_matches_any(WORDS("/usr/lib*", "/usr/bin/*", "/usr/include/*", "/usr/share/*",
@@ -95,8 +80,36 @@ static bool is_of_others(const char *path)
 				path);
 }
 
-/* A source file outside the checkout may be the project's all the same, as when a compiler's cache has kept
- * the path of another checkout. So only the places where others' code is known to lie make it foreign. */
+/* A path outside the checkout may still end in that of one of its files, as under -ffile-prefix-map, Go's
+ * -trimpath, or a compiler's cache that has kept the path of another checkout. */
+static const char *path_from_root(const char *path, const char *root)
+{
+	if (!root || text_below_folder(path, root))
+		return root ? text_from_folder(path, root) : path;
+	for (const char *tail = is_of_others(path) ? NULL : path; tail; tail = strchr(tail, '/')) {
+		AUTO_FREE char *inside = text_printf("%s/%s", root, tail += *tail == '/');
+		if (access(inside, F_OK) == 0)
+			return tail;
+	}
+	return path;
+}
+
+/* The path as struct function_cost has it. Equal files give the same pointer. */
+static const char *find_file(struct growing *growing, const char *path)
+{
+	size_t index;
+
+	if (!path)
+		return NULL;
+	if (keyset_add(&growing->paths, path, &index)) {
+		AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
+		const char *file = path_from_root(real ?: text_after_prefix(path, "./") ?: path, growing->from->root);
+		keyset_share(&growing->costs->files, &file);
+		string_list_add(&growing->files, file);
+	}
+	return growing->files.items[index];
+}
+
 static uint32_t find_function(struct growing *growing, uint32_t object, const char *name,
 			      struct source_spot spot)
 {

@@ -149,7 +149,7 @@ const struct plan_field plan_fields[] = {
 	{ INTERNAL(only) },
 	{ INTERNAL(variables), UNCOUNTED },
 	{ INTERNAL(attribution), UNCOUNTED },
-	{ INTERNAL(attributed_cases), UNCOUNTED },
+	{ INTERNAL(attributed_tests), UNCOUNTED },
 	{ INTERNAL(profiler), UNCOUNTED },
 	{ INTERNAL(profiled_test), UNCOUNTED },
 	{ INTERNAL(profiled_phase), UNCOUNTED },

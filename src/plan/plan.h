@@ -96,7 +96,8 @@ struct plan {
 	/* For explain: the exact counter also attributes what it counts, and leaves that below this folder.
 	 */
 	const char *attribution;
-	string_list attributed_cases; /* full names; if there are any, other cases are only counted */
+	string_list attributed_tests; /* full names of tests and cases; if there are any, no other need be
+					 attributed */
 
 	/* For explain without the exact counter: nothing is counted, and one test's command in one phase
 	 * starts under these words. */

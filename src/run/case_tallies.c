@@ -45,12 +45,12 @@ bool case_tallies_attribute(const struct case_tallies *tallies, const struct cas
 
 	if (!plan->attribution || tally == &tallies->unwanted)
 		return false;
-	if (tally == &tallies->unnamed || plan->attributed_cases.count == 0)
+	if (tally == &tallies->unnamed || plan->attributed_tests.count == 0)
 		return true;
 
 	/* A case that runs in a process of its own has given its name to the plan. */
 	const char *own_name = tallies->names.keys.items[tally - tallies->items.items].bytes;
-	ARRAY_FOREACH(name, &plan->attributed_cases)
+	ARRAY_FOREACH(name, &plan->attributed_tests)
 		if (text_equal(*name, plan->name) || text_equal(case_of_test(*name, plan->name), own_name))
 			return true;
 	return false;

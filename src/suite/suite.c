@@ -114,8 +114,8 @@ int measuring_instruct_calls(struct measuring *measuring, const struct plan *pla
 		plan_inherit(&inherited, &measuring->described, PLAN_DESCRIBES);
 	if (asked->profiled_test)
 		string_list_extend(&inherited.profiler, asked->profiler.items);
-	ARRAY_FOREACH(name, &asked->attributed_cases)
-		string_list_add(&inherited.attributed_cases, *name);
+	ARRAY_FOREACH(name, &asked->attributed_tests)
+		string_list_add(&inherited.attributed_tests, *name);
 	return spool_write_plan(measuring->calls_spool, &inherited, diag);
 }
 
