@@ -22,7 +22,9 @@ from harness import GIT, PERFWARD, output_of, report
 # What is put at the start of a function. Only the first spends its instructions in the function itself.
 KINDS = {
     "loop": "for (volatile int i_ = 0; i_ < 12; i_++) continue;",
-    "strlen": 'static const char *volatile s_ = "' + "x" * 900 + '"; volatile long n_ = __builtin_strlen(s_);',
+    "strlen": 'static const char *volatile s_ = "'
+    + "x" * 900
+    + '"; volatile long n_ = __builtin_strlen(s_);',
     "malloc": "void *volatile p_ = __builtin_malloc(40); __builtin_free(p_);",
     "snprintf": 'char b_[32]; volatile int n_ = 12345; n_ = __builtin_snprintf(b_, 32, "%d", n_);',
     "memset": "static char b_[900]; char *volatile p_ = b_; volatile int n_ = 900; __builtin_memset(p_, 1, n_);",
@@ -53,7 +55,9 @@ def list_functions(folder: Path, run: str) -> list[Function]:
         path = folder / file
         if path.is_relative_to(folder) and path.is_file():
             text = path.read_text(errors="surrogateescape")
-            found = re.search(rf"^(\w[^;(\n]*[ *]|)\b{re.escape(name)} ?\([^;{{]*\)\s*\{{", text, re.MULTILINE)
+            found = re.search(
+                rf"^(\w[^;(\n]*[ *]|)\b{re.escape(name)} ?\([^;{{]*\)\s*\{{", text, re.MULTILINE
+            )
             functions += [Function(name, path, found.end())] if found else []
     return functions
 
@@ -96,10 +100,16 @@ def main() -> None:
             if with_diff["change"] < LEAST_CHANGE * with_diff["before"]:
                 continue
             without = explain(folder, "--before", f"../old/{run}", "--after", f"../new/{run}")
-            firsts = [first_of(rows) for rows in (with_diff["causes"], without["causes"], with_diff["functions"])]
+            firsts = [
+                first_of(rows) for rows in (with_diff["causes"], without["causes"], with_diff["functions"])
+            ]
             for what, first in zip(hits, firsts, strict=True):
                 hits[what] += first == function.name
-            print(f"{kind} in {function.name}, {with_diff['change'] / with_diff['before']:+.1%}:", *firsts, flush=True)
+            print(
+                f"{kind} in {function.name}, {with_diff['change'] / with_diff['before']:+.1%}:",
+                *firsts,
+                flush=True,
+            )
             planted += 1
             if planted == int(count):
                 break

@@ -129,7 +129,7 @@ static void choose_test(struct explaining *explaining, const struct result *resu
 
 	string_list_add(&plan->only, selection_key(name, way, arena));
 	string_list_add(&plan->attributed_tests, name);
-	if (!result->company || result->company_doubt == COMPANY_REMATCHED)
+	if (!result_rests_on_company(result))
 		return;
 	if (selection_is_whole(explaining->gate->plan, true)) {
 		string_list_add(&plan->only, selection_key(case_owner(name, arena), way, arena));
@@ -222,6 +222,17 @@ static int find_causes(struct explaining *explaining, struct failure *failure, c
 	return 0;
 }
 
+/* A time that has moved with the instructions has their causes. Returns whether those are known already. */
+static bool borrow_causes(const struct explaining *explaining, struct failure *failure)
+{
+	ARRAY_FOREACH(other, &explaining->failures)
+		if (other->is_in_hand && other->metric == failure->metric &&
+		    other->result->paired.pairs == 0 &&
+		    series_are_of_one_run(&other->result->series, &failure->result->series))
+			failure->result->causes = other->result->causes;
+	return failure->result->causes;
+}
+
 static int explain_against(struct explaining *explaining, const char *baseline, struct diag *diag)
 {
 	const struct project *project = explaining->gate->project;
@@ -232,12 +243,17 @@ static int explain_against(struct explaining *explaining, const char *baseline, 
 	TRY(measure_sides(explaining, baseline, diag));
 	TRY(git_list_edits(project->git, explaining->gate->of_base.revision.commit,
 			   project->revision.changes ? NULL : project->revision.commit, &edits, diag));
-	ARRAY_FOREACH(failure, &explaining->failures) {
-		TRY(interrupt_check(diag));
-		stage_step("comparing the profiles", failure - explaining->failures.items,
-			   explaining->failures.count);
-		if (failure->is_in_hand && find_causes(explaining, failure, &edits, &cache, diag) < 0)
-			give_remark(explaining, failure->result, diag->cause);
+	for (int is_paired = 0; is_paired <= 1; is_paired++) {
+		ARRAY_FOREACH(failure, &explaining->failures) {
+			if (!failure->is_in_hand || (failure->result->paired.pairs > 0) != is_paired ||
+			    (is_paired && borrow_causes(explaining, failure)))
+				continue;
+			TRY(interrupt_check(diag));
+			stage_step("comparing the profiles", failure - explaining->failures.items,
+				   explaining->failures.count);
+			if (find_causes(explaining, failure, &edits, &cache, diag) < 0)
+				give_remark(explaining, failure->result, diag->cause);
+		}
 	}
 	return 0;
 }

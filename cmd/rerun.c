@@ -53,6 +53,7 @@ static void ask_check(struct rerunner *rerunner, const char *metric)
 		chosen->expected = worst->drift ? worst->drift->from : worst->expected;
 		chosen->only_time_fails = chosen->failing_metric && result_needs_timing(worst);
 		chosen->actual = worst->actual;
+		chosen->was_in_company = result_rests_on_company(worst);
 		chosen->former_name = worst->former_name;
 	}
 	arena_keep(&rerunner->arena, &chosen->former_name);

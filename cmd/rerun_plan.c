@@ -335,7 +335,6 @@ static int choose_attributed(void *context, const struct run *run, struct diag *
 	return is_chosen ? choice->request->take(choice->request->context, run, choice->root, diag) : 0;
 }
 
-/* A case that shares its process runs among the others, so that it counts as it does in its suite. */
 static int attribute(struct rerunner *rerunner, const struct rerun *rerun, struct checkout *checkout,
 		     struct plan *plan, struct suite_context context, struct diag *diag)
 {
@@ -349,7 +348,7 @@ static int attribute(struct rerunner *rerunner, const struct rerun *rerun, struc
 	plan->costs |= rerun->attributed->needs_costs;
 	plan->profiled_phase = chosen_test_phase(chosen);
 	string_list_add(&plan->attributed_tests, choice.test);
-	if (chosen->is_case && chosen->has_company)
+	if (rerun->attributed->keeps_company)
 		plan->only.items[0] = selection_key(case_owner(choice.test, &rerunner->arena),
 						    chosen->series.way, &rerunner->arena);
 	context.sink = (struct run_sink){ choose_attributed, &choice };
@@ -428,7 +427,7 @@ static int try_running(struct rerunner *rerunner, const struct rerun *rerun, boo
 	if (recorded && rerun->at && !rerunner->has_worked && !has_build(rerunner, &plan))
 		return diag_fail(diag, -EINVAL, "give --build COMMAND, or 'build' in " CONFIG_FILE_NAME,
 				 "the command fails in a fresh checkout, and there is no way to build one");
-	if (rerunner->chosen.has_company && !rerun->attributed)
+	if (rerunner->chosen.has_company && !(rerun->attributed && rerun->attributed->keeps_company))
 		return diag_fail(diag, -ENOEXEC, "if it needs other cases, name its whole test instead",
 				 "the case fails when it runs alone");
 	return diag_fail(diag, -ENOEXEC, NULL, "the test fails");

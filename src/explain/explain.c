@@ -71,6 +71,13 @@ static int choose_profiler(struct explainer *explainer, struct diag *diag)
 			 "cannot find %s in PATH", wanted ?: "valgrind or perf");
 }
 
+/* Whether check's verdict is on the two revisions that are explained. */
+static bool is_as_judged(const struct explainer *explainer)
+{
+	return !explainer->revisions[AFTER] &&
+	       text_equal(explainer->chosen->baseline, explainer->revisions[BEFORE]->commit);
+}
+
 struct attributing {
 	struct costs *costs;
 	const struct explained_metric *metric;
@@ -112,8 +119,11 @@ static int attribute_side(struct explainer *explainer, int side, struct diag *di
 
 	TRY(file_make_scratch(&attributing.folder, diag));
 	if (explainer->chosen) {
-		const struct attributed_rerun request = { attributing.folder, needs_costs, take_run_in,
-							  &attributing };
+		/* Between other revisions, a case's company may differ, and move its count. */
+		bool keeps_company = explainer->chosen->is_case && explainer->chosen->was_in_company &&
+				     is_as_judged(explainer);
+		const struct attributed_rerun request = { attributing.folder, needs_costs, keeps_company,
+							  take_run_in, &attributing };
 		TRY(explainer->chosen->rerun(
 			explainer->chosen->context,
 			&(struct rerun){ explainer->revisions[side], .attributed = &request }, diag));
@@ -166,7 +176,6 @@ static int write_callgrind(const struct explanation *explanation, const char *fo
 	return 0;
 }
 
-/* check's figures can be compared with ours only if they are of the same two revisions. */
 static void remark_on_verdict(struct explainer *explainer)
 {
 	const struct chosen_test *chosen = explainer->chosen;
@@ -174,8 +183,7 @@ static void remark_on_verdict(struct explainer *explainer)
 
 	if (chosen->is_case && explanation->profiler)
 		explanation_remark(explanation, "They include the start-up of the case's process.");
-	if (chosen->failing_metric && !explanation->profiler && !explainer->revisions[AFTER] &&
-	    text_equal(chosen->baseline, explainer->revisions[BEFORE]->commit) &&
+	if (chosen->failing_metric && !explanation->profiler && is_as_judged(explainer) &&
 	    (!explainer->options->metric ||
 	     explained_metric_for(chosen->failing_metric) == explainer->metric))
 		explanation_hold_against(explanation, chosen->failing_metric, chosen->expected,

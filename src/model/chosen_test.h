@@ -21,6 +21,7 @@ struct paired_rerun {
 struct attributed_rerun {
 	const char *folder; /* for the plan's attribution */
 	bool needs_costs;
+	bool keeps_company; /* a case runs among the others of its process, and not alone */
 
 	/* Gets each run of the chosen test and phase that has passed, while the checkout at root is still
 	 * there. */
@@ -61,6 +62,7 @@ struct chosen_test {
 	const char *failing_metric; /* the one that deviates most */
 	bool only_time_fails;       /* that is a paired one, and instructions do not account for it */
 	quantity expected, actual;  /* of that metric */
+	bool was_in_company;        /* it is a case, and was judged as it ran among the others */
 	const char *baseline;       /* the commit that the test is judged against, also if nothing fails */
 	const char *former_name;    /* that it has there, if it has been renamed since */
 

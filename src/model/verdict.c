@@ -28,6 +28,11 @@ bool result_may_be_luck(const struct result *result)
 	return result_is_outside_window(result) && result->unsteady && !result->unsteady->is_outweighed;
 }
 
+bool result_rests_on_company(const struct result *result)
+{
+	return result->company && result->company_doubt != COMPANY_REMATCHED;
+}
+
 bool result_is_outside_window(const struct result *result)
 {
 	return result->verdict == VERDICT_INCREASE || result->verdict == VERDICT_DECREASE;

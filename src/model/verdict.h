@@ -183,6 +183,9 @@ bool result_can_be_allowed(const struct result *result);
 /* Whether it is outside its window, and noise alone can have put it there. */
 bool result_may_be_luck(const struct result *result);
 
+/* Whether it is of a case whose values on both sides are from among the others of its process. */
+bool result_rests_on_company(const struct result *result);
+
 /* Whether the verdict is an increase or a decrease. */
 bool result_is_outside_window(const struct result *result);
 

@@ -403,14 +403,18 @@ def test_new_cases_fail_no_other(repo, built, package):
     assert_alike(counts(gate(repo, *wanted)), before)
 
 
-@needs("valgrind")
+@needs_exact
 @pytest.mark.parametrize(("package", "case"), [("gtest", "Plain.Hot"), ("benchmark", "Loop/400")])
-def test_the_hook_gets_past_the_profiler_of_explain(repo, built, package, case):
+def test_explain_gives_a_case_and_a_benchmark_the_figures_of_gate(repo, built, package, case):
     repo.commit(files={"perfward.ini": f"[test t]\nrun = {built(package)} --benchmark_min_time=0.001\n"})
-    gate(repo, "-t", f"t :: {case}")
+    gate(repo, "--steady", "-t", f"t :: {case}")
     repo.commit(files={"percent": "200"})
-    gate(repo, "-t", f"t :: {case}", status=1)
-    assert re.search(r"^ *\+[\d,]{9,} .*\(total\)", repo.perfward("explain", f"t :: {case}").stdout, re.M)
+    gate(repo, "--steady", "-t", f"t :: {case}", status=1)
+    (judged,) = (result for result in repo.check(status=1)["results"] if not result["pass"])
+    report = json.loads(repo.perfward("explain", "--format", "json", f"t :: {case}").stdout)
+    assert report["change"] == pytest.approx(judged["actual"] - judged["expected"], rel=1e-9)
+    assert sum(row["change"] for row in report["functions"]) == pytest.approx(report["change"], rel=1e-9)
+    assert "(not attributed)" not in str(report) and report["remark"] is None
 
 
 @pytest.mark.parametrize("package", SOURCES)

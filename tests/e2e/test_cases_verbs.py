@@ -1,7 +1,6 @@
 """Judging, explain and bisect by case, on a program that names its cases by the protocol itself."""
 
 import json
-import platform
 import subprocess
 
 import pytest

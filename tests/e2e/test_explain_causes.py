@@ -79,7 +79,9 @@ int main(void) {{
     outside();
 }}
 """
-    start(repo, source.format(SPIN.format(1000), SPIN.format(10)), f"-O1 -I{ROOT}/src/region", "region = yes\n")
+    start(
+        repo, source.format(SPIN.format(1000), SPIN.format(10)), f"-O1 -I{ROOT}/src/region", "region = yes\n"
+    )
     repo.commit(files={"w.c": source.format(SPIN.format(9000), SPIN.format(900_000))})
     judged = gate(repo)["instructions:exact@region"]
     report = explain(repo, "t")
@@ -121,7 +123,9 @@ def test_lines_follow_the_diff_and_name_the_inlined_function(repo):
     report = explain(repo, "t")
     row, line = report["functions"][0], line_of(source, "(200)")
     assert row["function"] == "parse" and report["causes"][0]["function"] == "small"
-    assert row["lines"][0] | {"change": 0} == dict(file="w.c", line=line, inlined="small", change=0, touched=True)
+    assert row["lines"][0] | {"change": 0} == dict(
+        file="w.c", line=line, inlined="small", change=0, touched=True
+    )
     assert sum(each["change"] for each in row["lines"]) == row["change"]
     assert all(abs(each["change"]) <= 5000 for each in row["lines"][1:])
     assert f"at w.c:{line}, in the inlined small (edited)" in repo.perfward("explain", "t").stdout
@@ -183,8 +187,17 @@ def test_valgrinds_own_reader_takes_the_profiles(place):
         own = re.sub(r"^calls=.*\n.*\n", "", text, flags=re.MULTILINE)
         assert sum(map(int, re.findall(r"^\d+ (\d+)$", own, re.MULTILINE))) == report[side]
 
-        done = place.call("callgrind_annotate", "--auto=no", "--inclusive=yes", "--threshold=100", f"out/callgrind.out.{side}")
-        costs = {name: int(cost.replace(",", "")) for cost, name in re.findall(r"^ *([\d,]+) .*\.c:(\w+) \[", done.stdout, re.MULTILINE)}
+        done = place.call(
+            "callgrind_annotate",
+            "--auto=no",
+            "--inclusive=yes",
+            "--threshold=100",
+            f"out/callgrind.out.{side}",
+        )
+        costs = {
+            name: int(cost.replace(",", ""))
+            for cost, name in re.findall(r"^ *([\d,]+) .*\.c:(\w+) \[", done.stdout, re.MULTILINE)
+        }
         assert costs["planted"] == report["functions"][0][side]
         assert costs["main"] > costs["planted"] + costs["steady"] and not done.stderr
 
@@ -193,8 +206,12 @@ def test_gate_explains_each_failure_and_check_repeats_that(repo):
     start(repo, more="[test u]\nsetup = cc -O2 -g w.c -o w\nrun = ./w\n[test same]\nrun = true\n")
     source = edited(parse="helper(500);")
     repo.commit(files={"w.c": source})
-    done = repo.perfward("gate", "--against", "HEAD~", "--explain", "-o", "json=r.json", "--format", "github", status=1)
-    assert re.search(rf"^::error .*file=w\.c,line={line_of(source, 'helper(500)')}\b.*parse", done.stdout, re.MULTILINE)
+    done = repo.perfward(
+        "gate", "--against", "HEAD~", "--explain", "-o", "json=r.json", "--format", "github", status=1
+    )
+    assert re.search(
+        rf"^::error .*file=w\.c,line={line_of(source, 'helper(500)')}\b.*parse", done.stdout, re.MULTILINE
+    )
 
     for report in (json.loads((repo.path / "r.json").read_text()), repo.check(status=1)):
         results = {result["test"]: result for result in report["results"]}

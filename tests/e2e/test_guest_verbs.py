@@ -95,5 +95,7 @@ def test_explain_names_the_function_that_grew(guest):
     assert explanation["lost_processes"] == 0 and "fork" not in done.stderr
 
     done = guest.perfward(*words, "--after", f"{program} 600000 fork", "--flame", "flame.svg")
-    assert "(not attributed)" not in done.stdout and json.loads(done.stdout)["causes"][0]["function"] == "main"
+    assert (
+        "(not attributed)" not in done.stdout and json.loads(done.stdout)["causes"][0]["function"] == "main"
+    )
     assert "main" in guest.call("cat", "flame.svg").stdout
