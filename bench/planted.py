@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Plants regressions in a C project, one at a time, and counts how often explain names the changed function first.
+"""Plants regressions in a C project, one at a time, and counts how often explain blames the right function.
 
     bench/planted.py REPOSITORY COUNT BUILD RUN
 
-BUILD and RUN are shell lines. BUILD must pass -g, and RUN must start with ./PROGRAM. The functions are drawn from
-those that run, inlined ones too. Each change also edits two others harmlessly, so the diff does not give it away.
-Each regression is explained twice: as a test with its diff, and as two commands without one."""
+BUILD and RUN are shell lines. BUILD must pass -g, and RUN must start with ./PROGRAM. The functions are drawn
+from those that run, inlined ones too. Each change also edits two others harmlessly, so that the diff does not
+give it away. Each regression is explained twice: as a test with its diff, and as two commands without one."""
 
 import json
 import random
@@ -27,7 +27,7 @@ KINDS = {
     + '"; volatile long n_ = __builtin_strlen(s_);',
     "malloc": "void *volatile p_ = __builtin_malloc(40); __builtin_free(p_);",
     "snprintf": 'char b_[32]; volatile int n_ = 12345; n_ = __builtin_snprintf(b_, 32, "%d", n_);',
-    "memset": "static char b_[900]; char *volatile p_ = b_; volatile int n_ = 900; __builtin_memset(p_, 1, n_);",
+    "memset": "static char b_[900]; volatile int n_ = 900; __builtin_memset(b_, 1, n_); n_ = b_[n_ / 2];",
 }
 HARMLESS = "enum { unused_ };"
 LEAST_CHANGE = 0.01  # A smaller one passes the default window, so nobody would ask for its cause.

@@ -205,6 +205,8 @@ int costs_read_attributed(struct costs *costs, struct attributed_run from,
 
 	costs_grow_tree(costs, &(struct named_attribution){ &naming.attribution, metric->index, from.root,
 							    find_symbol, &naming });
+	if (from.root)
+		costs_find_extents(costs, from.root);
 	costs->n_lost = naming.attribution.n_lost;
 	add_remainder(costs, value);
 	return 0;

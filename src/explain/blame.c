@@ -71,6 +71,7 @@ static void join_side(struct blaming *blaming, int side, struct keyset *keys)
 	AUTO_FREE uint32_t *joints = memory_alloc(costs->nodes.count + 1, sizeof(*joints));
 	AUTO_FREE quantity *inclusive = costs_inclusive(costs);
 
+	ARRAY_RESERVE(&blaming->nodes, costs->nodes.count + 1);
 	for (uint32_t i = 0; i < costs->nodes.count; i++) {
 		const struct call_node *node = &costs->nodes.items[i];
 		const uint32_t key[] = { node->parent != NO_NODE ? joints[node->parent] : NO_NODE,

@@ -18,7 +18,7 @@ struct function_cost {
 
 	int first_line, last_line; /* as far as they are known from what ran; 0 if they are not */
 	bool is_foreign;           /* it is of the system or of a dependency, and not of the project */
-	bool is_script;            /* an interpreter runs it, so only its first line is known */
+	bool is_script;            /* a runtime has named it, and has told only its first line */
 	size_t match;              /* its index among the functions of both sides, once they are compared */
 };
 
@@ -70,6 +70,9 @@ uint32_t costs_host(const struct costs *costs, uint32_t node);
 
 /* For each node, its cost with all that it calls, for free(). */
 quantity *costs_inclusive(const struct costs *costs);
+
+/* extent.c. Finds the last line of each function of a script in its source, which lies below root. */
+void costs_find_extents(struct costs *costs, const char *root);
 
 /* Fills stacks from the nodes. */
 void costs_fold(struct costs *costs);

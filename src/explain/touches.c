@@ -94,6 +94,8 @@ static void touch_by_names(struct explanation *explanation)
 						   ((struct source_spot){ file->paths[AFTER],
 									  MAX(edit->first[AFTER], 1) }));
 
+	if (spots.count == 0)
+		return;
 	ARRAY_FOREACH(function, &explanation->functions) {
 		const char *word = word_before(function->name, strchrnul(function->name, '('), &names.arena);
 		size_t index;

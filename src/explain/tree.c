@@ -155,6 +155,8 @@ static struct segment describe(struct growing *growing, struct code_place place)
 
 	levels[0].function = find_function(growing, place.object, symbol->function.function, definition);
 	note_line(growing, levels[0].function, definition);
+	growing->costs->functions.items[levels[0].function].is_script |=
+		!growing->from->attribution->objects.items[place.object].path;
 	for (size_t i = 0; i < symbol->n_lines; i++) {
 		const struct source_line *line = &symbol->lines[symbol->n_lines - 1 - i];
 		levels[i].spot = spot_of(growing, line);

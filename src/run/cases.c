@@ -111,7 +111,8 @@ static int add_repeats(struct job *job, struct run_case *item, struct diag *diag
 		item->iterations = tally ? tally->iterations : item->iterations;
 		if (tally && case_tallies_attribute(tallies, tally))
 			item->terms = terms_of_execution(job->attribution, tally->number,
-							 1 / (tally->iterations ?: 1), &item->arena);
+							 1 / (tally->iterations > 0 ? tally->iterations : 1),
+							 &item->arena);
 		TRY(repeat_add_readings(job, &figures, diag));
 	}
 	return 0;

@@ -241,3 +241,32 @@ def test_a_baseline_that_no_longer_builds_leaves_the_verdict_and_says_why(repo):
     (result,) = json.loads(done.stdout)["results"]
     assert result["verdict"] == "increase" and result["causes"]["functions"] == []
     assert "The cause could not be found" in result["causes"]["remark"]
+
+
+@needs("/usr/bin/python3")
+def test_a_python_function_is_edited_anywhere_in_its_body(repo):
+    source = """import functools
+
+@functools.wraps(
+    print,
+)
+def work(
+    n,
+):
+    total = 0
+
+# The body goes on.
+    for i in range({}):
+        total += i
+    return total
+
+def main():
+    work(1)
+
+main()
+"""
+    settings = "[settings]\ncounter = exact\nsteady = yes\n[test t]\nrun = /usr/bin/python3 -SB w.py\n"
+    repo.commit(files={"w.py": source.format(10), "perfward.ini": settings})
+    repo.commit(files={"w.py": source.format(50_000)})
+    cause = explain(repo, "t")["causes"][0]
+    assert (cause["function"], cause["file"], cause["line"], cause["touched"]) == ("work", "w.py", 12, True)
