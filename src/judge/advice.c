@@ -16,20 +16,31 @@ static double change_of(const struct result *result)
 	return result->drift ? result->drift->fraction : result_change_to_allow(result, true);
 }
 
-/* If one of a test's two times fails, the next timing may well fail the other, unless that is clearly inside.
- */
-static bool may_fail_next_time(const struct judgement *judgement, const struct result *result,
-			       bool allows_luck)
+/* What the series of one run share, for free(). */
+static char *run_key(const struct series *series)
+{
+	return text_printf("%s\n%s\n%s\n%d", series->test, series->way, series->env,
+			   metric_is_of_compilation(series->metric));
+}
+
+static void add_if_slower(struct keyset *slower, const struct result *result, bool allows_luck)
+{
+	const char *metric = result->series.metric;
+	if (!needs_advice(result, allows_luck) ||
+	    !(metric_is_paired(metric) || metric_counts_instructions(metric)))
+		return;
+	AUTO_FREE char *key = run_key(&result->series);
+	keyset_add(slower, key, NULL);
+}
+
+/* If a test fails by its instructions or by one of its times, the next timing may well fail a time that has
+ * risen and is not clearly inside. */
+static bool may_fail_next_time(const struct keyset *slower, const struct result *result)
 {
 	if (result->verdict != VERDICT_INCONCLUSIVE || result->allowed || !(result_deviation(result) > 0))
 		return false;
-	AUTO_ARENA struct arena arena = { 0 };
-	struct series other = result->series;
-	other.metric = metric_in_phase_of(
-		other.metric, metric_is_paired_cpu_time(other.metric) ? PAIRED_WALL_TIME : PAIRED_CPU_TIME,
-		&arena);
-	const struct result *found = ARRAY_FIND(&judgement->results, &other, series_compare);
-	return found && needs_advice(found, allows_luck);
+	AUTO_FREE char *key = run_key(&result->series);
+	return keyset_find(slower, key, NULL);
 }
 
 /* How many cases each test has, for each metric, way and env. */
@@ -61,7 +72,9 @@ void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways
 	const struct series *first = &judgement->results.items[0].series;
 	bool several_ways = has_other_ways && !text_equal(first->way, DEFAULT_WAY), several_envs = false;
 	AUTO(case_counts_free) struct case_counts cases = { 0 };
+	AUTO_KEYSET struct keyset slower = { 0 };
 	ARRAY_FOREACH(result, &judgement->results) {
+		add_if_slower(&slower, result, allows_luck);
 		several_ways |= !text_equal(result->series.way, first->way);
 		several_envs |= !text_equal(result->series.env, first->env);
 		if (result->owner)
@@ -71,7 +84,7 @@ void judgement_advise_allowance(struct judgement *judgement, bool has_other_ways
 	AUTO_FREE struct allow_wish *wishes = memory_alloc(judgement->results.count, sizeof(*wishes));
 	size_t count = 0;
 	ARRAY_FOREACH(result, &judgement->results) {
-		if (!needs_advice(result, allows_luck) && !may_fail_next_time(judgement, result, allows_luck))
+		if (!needs_advice(result, allows_luck) && !may_fail_next_time(&slower, result))
 			continue;
 		struct allow_wish *wish = &wishes[count++];
 		*wish = (struct allow_wish){ .series = result->series,

@@ -68,6 +68,13 @@ def test_an_amount_in_the_file_is_a_time_only_if_its_rule_names_the_metric(repo,
     assert report_of(repo, "check", status=int(not passes)).of(CPU)["pass"] == passes
 
 
+def test_the_allowance_for_instructions_covers_a_time_that_has_risen_with_them(repo):
+    change(repo, 1.02, (10**8, 103 * 10**6), spread=0.01, wall=1)
+    assert report_of(repo, "check", status=1).of(CPU)["verdict"] == "inconclusive"
+    repo.perfward("accept", "--amend")
+    assert report_of(repo, "check", "--strict").of(CPU)["allowed"]
+
+
 def test_the_allowance_to_paste_covers_the_time_that_may_fail_next(repo):
     change(repo, 1.05)
     assert report_of(repo, "check", status=1).of(WALL)["verdict"] == "inconclusive"
