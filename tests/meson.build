@@ -1,6 +1,6 @@
 units = [
   'allow', 'baseline', 'changes', 'config', 'cost_verdicts', 'counter', 'drift_measure', 'flame', 'formats',
-  'judge', 'learned', 'parts', 'plan', 'ratio', 'report', 'run_note', 'shell', 'store', 'suite', 'util', 'window',
+  'judge', 'learned', 'parts', 'plan', 'ratio', 'report', 'run_note', 'shell', 'store', 'suite', 'symbols', 'util', 'window',
 ]
 
 cmocka = dependency('cmocka', required: false)

@@ -97,7 +97,8 @@ class Place:
             "GIT_AUTHOR_EMAIL": "test@example.invalid",
             "GIT_COMMITTER_NAME": "test",
             "GIT_COMMITTER_EMAIL": "test@example.invalid",
-            "ASAN_OPTIONS": "exitcode=86",
+            # The leak checker can crash on the thread-local data of a library that dlopen() has loaded.
+            "ASAN_OPTIONS": "exitcode=86:intercept_tls_get_addr=0",
             "UBSAN_OPTIONS": "halt_on_error=1:exitcode=86:print_stacktrace=1",
         }
 

@@ -1,13 +1,16 @@
 """The names that explain gives to the code of each language, with real compilers and runtimes."""
 
+import json
 import os
 import platform
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
+from exact import counts, with_core_alone
 from explaining import explain
 from support import needs, needs_exact
 
@@ -191,11 +194,11 @@ def test_haskell_is_decoded_and_local_code_has_its_module(place, flags, local):
 
 NODE = """function hot(n) {
   let sum = 0;
-  for (let i = 0; i < n; i++) sum = (sum + i * i) %% 1001;
+  for (let i = 0; i < n; i++) sum = (sum + i) %% 1001;
   return sum;
 }
 if (process.env.NODE_OPTIONS !== process.env.EXPECTED || process.execArgv.length) process.exit(1);
-for (let i = 0; i < %d; i++) hot(1000);
+hot(%d);
 """
 
 
@@ -206,8 +209,8 @@ def maps_in_tmp():
 @needs("node")
 @pytest.mark.parametrize(("name", "options"), [("work.js", None), ("work.mjs", "--v8-pool-size=1")])
 def test_nodes_compiled_code_has_one_name_in_two_folders_and_the_script_sees_no_option(place, name, options):
-    place.write(f"old one/{name}", NODE % 2000)
-    place.write(f"new one/{name}", NODE % 12_000)
+    place.write(f"old one/{name}", NODE % 2_000_000)
+    place.write(f"new one/{name}", NODE % 12_000_000)
     env = {"NODE_OPTIONS": options, "EXPECTED": options} if options else {}
     maps = maps_in_tmp()
     report = explain(place, "--before", f"node old*/{name}", "--after", f"node new*/{name}", env=env)
@@ -304,8 +307,8 @@ main(int(sys.argv[1]))
 
 
 def pythons():
-    """The system's, and those that PERFWARD_TEST_PYTHONS lists with colons between them."""
-    return ["/usr/bin/python3", *filter(None, os.environ.get("PERFWARD_TEST_PYTHONS", "").split(":"))]
+    """The system's, and those that TEST_PYTHONS lists with colons between them."""
+    return ["/usr/bin/python3", *filter(None, os.environ.get("TEST_PYTHONS", "").split(":"))]
 
 
 def calls(row):
@@ -326,3 +329,39 @@ def test_python_functions_have_their_costs_callers_and_calls(place, python):
     assert rows["deep"]["change"] > 800 * 50
     assert rows["in_thread"]["change"] > 1000 * 50 < rows["in_child"]["change"]
     assert list(calls(rows["in_child"])) == ["main"]
+
+
+SHORT_PYTHON = "def work(n):\n    return sum(i * i for i in range(n))\n"
+
+
+@needs("/usr/bin/python3")
+def test_following_python_changes_no_count_with_the_core_alone_either(place):
+    core = with_core_alone(place)
+    before, after = (place.write(f"scripts/{n}.py", f"{SHORT_PYTHON}work({n})") for n in (1000, 9000))
+    sides = ["--before", f"/usr/bin/python3 -SB {before}", "--after", f"/usr/bin/python3 -SB {after}"]
+    report = json.loads(place.call(core, "explain", "--steady", "--format", "json", *sides).stdout)
+    assert report["functions"][0]["function"].endswith("<genexpr>")
+
+    run = ["run", "--counter", "exact", "--steady", "-n", "t", "--"]
+    place.call(
+        core, *run, "/usr/bin/python3", "-SB", after, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    assert counts(place) == [report["after"]]
+
+
+@needs("/usr/bin/python3", "readelf")
+def test_an_unknown_python_shows_the_interpreters_own_functions(place):
+    listing = place.call("readelf", "-lW", "--dyn-syms", "/usr/bin/python3").stdout
+    version = re.search(r": (\w+) .* \d+ Py_Version$", listing, re.M)
+    if not version:
+        pytest.skip("this Python's program does not hold its version")
+    address = int(version[1], 16)
+    segments = [[int(n, 16) for n in each] for each in re.findall(r"LOAD +(\w+) (\w+)", listing)]
+    offset, start = max(each for each in segments if each[1] <= address)
+    program = bytearray(Path("/usr/bin/python3").read_bytes())
+    struct.pack_into("B", program, address - start + offset + 2, 99)
+    place.write("python3", bytes(program)).chmod(0o755)
+
+    place.write("work.py", f"import sys\n{SHORT_PYTHON}work(int(sys.argv[1]))")
+    rows, _ = grown(place, "./python3 -S work.py", env={"PYTHONHOME": "/usr"})
+    assert "_PyEval_EvalFrameDefault" in rows and not any("work" in name for name in rows)
