@@ -106,7 +106,7 @@ static void add_namesakes(struct explanation *explanation, const struct sided_co
 		struct function_cost *cost = entry->function;
 		const char *tail = path_tail(cost->file, depth);
 		const struct matched_function function = { cost->object, name, *tail ? tail : NULL,
-							   .is_foreign = cost->is_foreign };
+							   .is_foreign = cost->is_foreign, .is_script = cost->is_script };
 		size_t index = first;
 		while (index < explanation->functions.count &&
 		       !text_equal(explanation->functions.items[index].file, function.file))

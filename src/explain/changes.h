@@ -23,7 +23,7 @@ struct matched_function {
 	const char *file; /* just enough of the path to tell it from its namesakes; NULL if it has none */
 	quantity costs[N_SIDES];
 	int first_lines[N_SIDES];
-	bool is_foreign;
+	bool is_foreign, is_script;
 
 	/* Where it is defined after the change, or else where the change has edited it. */
 	struct source_spot source;

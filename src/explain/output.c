@@ -107,6 +107,8 @@ static void add_function(struct sheet *sheet, const struct matched_function *fun
 {
 	const char *where = arena_printf(&sheet->arena, "%s%s%s", function->object ?: "",
 					 function->file ? ", " : "", function->file ?: "");
+	if (function->is_script && function->source.file)
+		where = basename(function->source.file);
 	const struct table_cell cells[] = {
 		cell_of_change(sheet, change_size(function)), { HUMAN_COUNT(function->costs[BEFORE]) },
 		{ HUMAN_COUNT(function->costs[AFTER]) },      { function->name },
