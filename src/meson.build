@@ -90,7 +90,7 @@ rooms = {
     'pytest', 'pytest_benchmarks',
   ],
   'history': [
-    'history', 'json', 'level', 'links', 'log', 'page', 'page_rows', 'page_series', 'paired', 'read', 'replay',
+    'causes', 'history', 'json', 'level', 'links', 'log', 'page', 'page_rows', 'page_series', 'paired', 'read', 'replay',
     'replay_text', 'series', 'suggest', 'views',
   ],
   'input': [

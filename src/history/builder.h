@@ -51,6 +51,9 @@ int builder_read_ratios(struct history_builder *builder, struct diag *diag);
 const struct history_timing *builder_chain_ratios(struct history_builder *builder, const char *metric,
 						  size_t start, double *values, change_list *changes);
 
+/* causes.c */
+int builder_read_causes(struct history_builder *builder, struct diag *diag);
+
 /* replay.c */
 int builder_replay(struct history_builder *builder, struct diag *diag);
 

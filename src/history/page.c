@@ -70,8 +70,8 @@ static json_t *summary_json(const struct html_page *page)
 			 json_of_text(judgement->commit), "base", json_of_text(judgement->base), "modified",
 			 judgement->modified, "notices", notices, "allowance",
 			 json_of_text(judgement->allowance), "explain",
-			 json_of_text(judgement->explain_command), "line", line_json(page->history), "links",
-			 links_json(page->links));
+			 json_of_text(wording_explain_command(page->digest)), "line",
+			 line_json(page->history), "links", links_json(page->links));
 }
 
 static void write_item(FILE *out, json_t *json)

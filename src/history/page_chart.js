@@ -4,7 +4,7 @@ const CHART = { height: 220, top: 32, bottom: 28, right: 12, charWidth: 6.8, bol
 const LEGEND = {
 	band: ["■", "window"],
 	gap: ["┄", "commits not measured"],
-	interval: ["Ɪ", "95% interval"],
+	interval: ["I", "95% interval"],
 	step: ["┆", "step"],
 	drift: ["■", "drift"],
 	conditions: ["≠", "conditions changed"],

@@ -66,11 +66,12 @@ function timingsOf(rows) {
 	);
 }
 
-const isAllowed = (event) => Boolean(event.allowedBy) || event.allowances.length > 0;
+// An allowance may name many series that it was not needed for, and those do not count as allowed.
+const isAllowed = (event) => Boolean(event.allowedBy);
 
 // A drift fails every commit until it is allowed, which is no news after the first failure.
 function onlyRepeats({ event, previous, judged }) {
-	return event.isDrift && previous?.event?.fails && !(judged || event.step || event.differences || event.causes || isAllowed(event));
+	return event.isDrift && previous?.event?.fails && !(judged || event.step || event.differences || event.causes || event.allowances.length > 0);
 }
 
 // A point for each commit at which the series has a value or an event, and for the judged revision.
@@ -85,6 +86,7 @@ function pointsOf({ history, verdict, events }) {
 		lower: lower[at] / scale,
 		upper: upper[at] / scale,
 		timing: timings[at],
+		isOnlyBase: timings.length > 0 && !timings[at],
 	}));
 	const points = withJudged(stored, verdict, { lower: verdict?.lower ?? NaN, upper: verdict?.upper ?? NaN, timing: verdict?.timing, judged: verdict });
 	const eventsByPlace = new Map(events.map((event) => [event.place, event]));

@@ -36,8 +36,9 @@ function seriesWords({ verdict, standing, higher_is_better }) {
 function filterWordsOf(event) {
 	return joined([
 		event.step && `with steps${Number.isNaN(event.step.own) ? "" : " gradual"}`,
-		isAllowed(event) && "allowed allowances",
-		event.differences && "conditions changed environment",
+		isAllowed(event) && "allowed",
+		(isAllowed(event) || event.allowances.length > 0) && "allowances",
+		event.differences && "conditions changed changes of environment",
 		event.causes && "with causes",
 	]);
 }

@@ -73,8 +73,8 @@ class List {
 		const note = sought ? eventText(sought) : verdictNote(series) || historyNote(series);
 		const title = html("b", {}, entry.title, entry.children && html("span", { class: "tally" }, tallyOf(entry.members)));
 		const small = (kind, text) => text && html("small", { class: kind }, text);
-		// A link scrolls the rows above an open series out of sight.
-		const whose = !entry.children && entry.title !== series.owner && small("whose", series.test);
+		// A link scrolls the rows above its series out of sight.
+		const whose = entry.key === this.view.series?.key && entry.title !== series.owner && small("whose", series.test);
 		return html(
 			"summary",
 			{ class: series.standing === "noted" && verdict.good ? "good" : series.standing },

@@ -11,7 +11,7 @@ function commitLine({ commit, subject, modified }) {
 
 function figuresOf(point, unit) {
 	const { judged, previous, timing, event } = point;
-	const sincePrevious = previous && hasValue(point) && percent(changeFraction(previous.value, point.value));
+	const sincePrevious = previous && !point.isOnlyBase && hasValue(point) && percent(changeFraction(previous.value, point.value));
 	const change = judged ? !Number.isNaN(judged.change) && percent(judged.change) : timing ? percent(timing.change) : sincePrevious;
 	const figures = [
 		[judged ? "Actual" : "Value", quantity(point.value, unit)],
@@ -20,7 +20,7 @@ function figuresOf(point, unit) {
 		[event?.isDrift ? "Last step" : "Change", change],
 		["95% interval", intervalText(timing) && `${intervalText(timing)}, ${timing.pairs} pairs`],
 		["Window", windowText(point, unit)],
-		["Verdict", judged?.words ?? event?.verdict?.words],
+		["Verdict", judged?.words ?? (event && verdictText(event))],
 	].filter(([, text]) => text);
 	return html("dl", { class: "figures" }, figures.map(([name, text]) => html("div", {}, html("dt", {}, name), html("dd", {}, text))));
 }
@@ -42,7 +42,7 @@ function startOf({ place, judged, timing, previous }) {
 
 function spanSection(point, points) {
 	const start = startOf(point);
-	if (!(start >= 0 && point.place - start > 1)) return null;
+	if (!hasValue(point) || point.isOnlyBase || !(start >= 0 && point.place - start > 1)) return null;
 	const measured = new Set(points.filter(hasValue).map(({ place }) => place));
 	const spanned = Array.from({ length: point.place - start }, (_, i) => point.place - i);
 	const unmeasured = spanned.filter((place) => !measured.has(place)).length;
@@ -50,7 +50,8 @@ function spanSection(point, points) {
 	const lead = [
 		`The change is that of ${counted(spanned.length, "commit")} since `,
 		commitNode(since),
-		unmeasured > 0 ? `. As ${digits(unmeasured, 9)} of them ${unmeasured === 1 ? "was" : "were"} not measured, it is not known which made it. ` : ". ",
+		unmeasured > 0 && `, of which ${digits(unmeasured, 9)} ${unmeasured === 1 ? "was" : "were"} not measured`,
+		point.isNotable && unmeasured === spanned.length - 1 ? ". It is not known which made it. " : ". ",
 		forgeLink("range", { since, commit }, "Compare"),
 	];
 	const itemOf = (place) => html("li", {}, commitLine(commits[place]), !measured.has(place) && html("small", {}, " not measured"));
@@ -101,8 +102,8 @@ function causesSection(causes, commit) {
 	const scaled = scaleOf(causes.unit) && causes.unit;
 	const amount = (change) => `${causes.sampled ? "≈ " : ""}${signed(change, scaled || undefined)}`;
 	const itemOf = (cause) => {
-		const calls = joined([cause.through && `through ${cause.through}`, cause.caller && `called by ${cause.caller}`, cause.object && `in ${cause.object}`], ", ");
-		const about = [html("code", {}, cause.function), " ", cause.file && sourceNode(cause, commit), " ", cause.touched && html("mark", {}, "edited")];
+		const calls = joined([cause.through && `mostly in ${cause.through}`, cause.caller && `called by ${cause.caller}`], "; ");
+		const about = [html("code", {}, cause.function), " ", cause.file ? sourceNode(cause, commit) : cause.object && `in ${cause.object}`, " ", cause.touched && html("mark", {}, "edited")];
 		return html("li", {}, html("b", {}, amount(cause.change)), html("span", {}, about, html("small", {}, calls)));
 	};
 	const lead = [
@@ -113,9 +114,10 @@ function causesSection(causes, commit) {
 	return section("causes", lead, html("ul", {}, causes.functions.map(itemOf)), causes.remark && html("p", { class: "remarks" }, causes.remark));
 }
 
-function remarksOf({ judged, event }) {
+function remarksOf({ judged, event, isOnlyBase }) {
 	const basis = judged && joined([`window ${judged.window ?? "none"}`, `baseline ${shortCommit(judged.baseline ?? "none")}`, judged.counter && `counter ${judged.counter}`], ", ");
-	const lines = [...stepLines(event?.step), ...(judged?.remarks ?? []), basis].filter(Boolean);
+	const untimed = isOnlyBase && "It was timed only as the base of a later commit, so its own change is not known.";
+	const lines = [untimed, ...stepLines(event?.step), ...(judged?.remarks ?? []), basis].filter(Boolean);
 	return html("div", { class: "remarks" }, lines.map((line) => html("p", {}, withCommits(line))));
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "history/page.h"
+#include "report/blame.h"
 #include "report/wording.h"
 #include "util/text.h"
 
@@ -120,7 +121,6 @@ static json_t *remarks_json(const struct result *result)
 	struct result rest = *result;
 	rest.allowed_by = NULL;
 	rest.drift = NULL;
-	rest.causes = NULL;
 	rest.differences = (struct differences){ 0 };
 	if (result->paired.pairs > 1)
 		words_add(&wording.lines, &wording.arena, "it %s",
@@ -171,16 +171,18 @@ static json_t *timing_json(const struct result *result)
 static json_t *verdict_json(const struct ranked *ranked, struct keyset *shared)
 {
 	const struct result *result = ranked->result;
+	const struct cause *cause = blame_main(result);
 	const char *standing = ranked->rank == RANK_FAILED  ? "failed"
 			       : ranked->rank == RANK_NOTED ? "noted"
 							    : "quiet";
 	json_t *common = json_pack(
-		"{so ss sb sb ss sb so* so* so* so* so so*}", "words", words_json(result), "name",
+		"{so ss sb sb ss sb so* so* so* so* so* so so*}", "words", words_json(result), "name",
 		verdict_name(result->verdict), "pass", result->pass, "gated", result->gated, "standing",
 		standing, "good", wording_tone(result) == TONE_GOOD, "window", optional_text(result->window),
 		"baseline", optional_text(result->baseline_commit), "counter", optional_text(result->counter),
-		"allowedBy", optional_text(result->allowed_by), "remarks", remarks_json(result),
-		"differences", result->differences.count > 0 ? differences_json(result->differences) : NULL);
+		"allowedBy", optional_text(result->allowed_by), "cause",
+		cause ? json_of_text(cause->function) : NULL, "remarks", remarks_json(result), "differences",
+		result->differences.count > 0 ? differences_json(result->differences) : NULL);
 	return json_pack("{so so so* so* so* so* so* so* so*}", "common", share(shared, common), "change",
 			 fraction_json(result_deviation(result)), "actual", optional_quantity(result->actual),
 			 "expected", optional_quantity(result->expected), "lower",

@@ -61,14 +61,19 @@ const metricText = ({ metric, way, env }) => joined([metric, way !== USUAL.way &
 const caseText = ({ test, owner }) => test.slice(owner.length + CASE_SEPARATOR.length);
 const badgeText = (series) => series.verdict?.words ?? "history only";
 
+// Between values that are not alike, a replay's "improved" or "increase" is no verdict on the commit.
+function verdictText({ verdict, differences }) {
+	return verdict && (!differences || !verdict.pass || verdict.allowedBy) ? verdict.words : undefined;
+}
+
 // What kind of event it is, in the words that the filter takes.
 function eventWords(event) {
 	const { step, verdict } = event;
 	return joined(
 		[
 			step && (Number.isNaN(step.own) ? "step" : "gradual step"),
-			verdict?.words,
-			!verdict?.allowedBy && isAllowed(event) && (event.allowedBy ? "allowed" : "allowance"),
+			verdictText(event),
+			isAllowed(event) ? !verdict?.allowedBy && "allowed" : event.allowances.length > 0 && "allowance",
 			event.differences && "conditions changed",
 			event.causes && "causes",
 		],
@@ -93,18 +98,16 @@ function eventText(event) {
 }
 
 // What a row must say beside its figures, lest they mislead.
-function verdictNote({ verdict, unit, events }) {
+function verdictNote({ verdict, unit }) {
 	if (!verdict) return null;
 	const { drift, change } = verdict;
-	const last = events.at(-1)?.place === lastPlace ? events.at(-1) : undefined;
-	const cause = verdict.standing !== "quiet" && last?.causes?.functions[0]?.function;
 	const needsExcuse = verdict.name === "unchanged" && verdict.gated && Math.abs(change) >= NEEDS_EXCUSE;
 	return joined([
 		drift && `since ${shortCommit(drift.since)}, of which the last step is ${percent(change)}`,
 		needsExcuse && `${signed(verdict.actual - verdict.expected, unit)} is inside its window, ${verdict.window}`,
 		verdict.differences && "its baseline had other conditions",
 		verdict.allowedBy && `allowed by ${verdict.allowedBy}`,
-		cause && `first cause: ${cause}`,
+		verdict.cause && `cause: ${verdict.cause}`,
 	]);
 }
 
@@ -112,7 +115,7 @@ function historyNote({ events }) {
 	const kinds = [
 		[(event) => event.step, (count) => counted(count, "step")],
 		[isAllowed, (count) => `${count} allowed`],
-		[(event) => event.differences, (count) => `conditions changed ${count === 1 ? "once" : `${count} times`}`],
+		[(event) => event.differences, (count) => `${counted(count, "change")} of conditions`],
 	];
 	return joined(kinds.map(([isOfKind, words]) => events.some(isOfKind) && words(events.filter(isOfKind).length)));
 }

@@ -165,6 +165,8 @@ int history_read(struct project *project, const struct check_options *policy,
 		return options->may_be_empty ? 0 : refuse_empty(&builder, diag);
 	if (detail != HISTORY_VALUES)
 		TRY(builder_replay(&builder, diag));
+	if (detail == HISTORY_BOUNDS)
+		TRY(builder_read_causes(&builder, diag));
 	if (detail == HISTORY_SUGGESTIONS)
 		builder_suggest(&builder);
 	return 0;

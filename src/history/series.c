@@ -1,5 +1,5 @@
 /* series.c: makes a history's series from the table of values. Each gets its noise, its change points, and
- * the allowances that name it; and for the page, its causes and its changes of conditions. */
+ * the allowances that name it; and for the page, its changes of conditions. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -62,13 +62,23 @@ static double move_towards(const struct history_series *series, const struct cha
 	       copysign(1, change->after - change->before);
 }
 
+/* The noise of a series in its own unit, by an estimate that a few large moves do not disturb. */
+static double find_scatter(const struct history_series *series)
+{
+	AUTO_FREE double *points = memory_alloc(series->n_points, sizeof(*points));
+	AUTO_FREE quantity *scratch = memory_alloc(series->n_points, sizeof(*scratch));
+	for (size_t at = series->first, count = 0; at <= series->last; at++)
+		if (!isnan(series->values[at]))
+			points[count++] = series->values[at];
+	return series->n_points > 1 ? noise_deviation(points, series->n_points, scratch) : 0;
+}
+
 /* Whether much of a change is surely the doing of other commits than its own. */
 static bool is_shared(const struct history_series *series, const struct change_point *change)
 {
-	double whole = fabs(change->after - change->before),
-	       left = whole - move_towards(series, change, change->index);
-	return left > SHARE_OF_OTHERS * whole &&
-	       left > NOISES_OF_OTHERS * series->noise * fabs(change->before);
+	double whole = fabs(change->after - change->before);
+	double left = whole - move_towards(series, change, change->index);
+	return left > SHARE_OF_OTHERS * whole && left > NOISES_OF_OTHERS * find_scatter(series);
 }
 
 /* A level must have several points, so a step that lies close to an end of the history, or to another step,
@@ -209,21 +219,20 @@ static void add_differences(struct history_series *series, enum sensitivity sens
 	series->n_differences = found.count;
 }
 
-static void add_causes(struct history_series *series, const struct conditions *const *conditions,
-		       struct arena *arena)
+/* In a short history the steps would pass for noise, so the values before each are scaled to meet those after
+ * it. */
+static double find_noise(const struct history_series *series)
 {
-	AUTO_ARRAY ARRAY(struct history_causes) found = { 0 };
-	for (size_t at = series->first; at <= series->last; at++) {
-		if (isnan(series->values[at]) || !conditions_include(conditions[at], TAG_CAUSES))
-			continue;
-		struct history_causes one = { at };
-		one.causes = causes_with_baseline(conditions_text(conditions[at]), series->name.metric,
-						  &one.baseline, arena);
-		if (one.causes)
-			ARRAY_PUSH(&found, one);
+	AUTO_FREE double *levelled = memory_alloc(series->last + 1, sizeof(*levelled));
+	double factor = 1;
+	for (size_t at = series->last + 1, steps = series->n_steps; at-- > 0;) {
+		levelled[at] = series->values[at] * factor;
+		const struct history_step *step =
+			steps > 0 && series->steps[steps - 1].at == at ? &series->steps[--steps] : NULL;
+		if (step && step->before > 0 && step->after > 0 && isnan(step->own_change))
+			factor *= step->after / step->before;
 	}
-	series->causes = arena_copy(arena, found.items, found.count, sizeof(*found.items));
-	series->n_causes = found.count;
+	return noise_level(levelled, series->last + 1);
 }
 
 /* Whether the series has ended, and its values are shown under the name that its test has now. */
@@ -261,18 +270,15 @@ static void add_series(struct history_builder *builder, const struct series_in_f
 	AUTO_ARRAY allowance_list naming = { 0 };
 	allow_find(&builder->judging.allowances, &series.name,
 		   values_former_name(&builder->judging.values, &series.name), &naming);
-	series.noise = noise_level(values, count);
 	enum sensitivity sensitivity = metric_sensitivity(item->series.metric, &item->form);
 	if (!is_paired)
 		find_changes(&series, count, sensitivity, rows->conditions + start, &changes);
 	add_steps(builder, &series, &changes, &naming, sensitivity,
 		  is_paired ? NULL : rows->conditions + start);
+	series.noise = find_noise(&series);
 	add_allowances(builder, &series, &naming);
-	if (builder->detail == HISTORY_BOUNDS) {
-		add_causes(&series, rows->conditions + start, &history->arena);
-		if (!is_paired)
-			add_differences(&series, sensitivity, rows->conditions + start, &history->arena);
-	}
+	if (builder->detail == HISTORY_BOUNDS && !is_paired)
+		add_differences(&series, sensitivity, rows->conditions + start, &history->arena);
 	ARRAY_PUSH(&history->series, series);
 }
 

@@ -46,6 +46,8 @@ def rows_at(commits, i):
     is_last = i == len(commits) - 1
     explained = {42: causes_tag(commits[39], "scan"), len(commits) - 1: causes_tag(commits[-2], "copy")}
     yield exact("worst", 1000 if i < 40 else 2000 if not is_last else 3000, explained.get(i, ""))
+    if i == 42:
+        yield exact("worst", 2000)  # as when it is measured again for being a base
     yield exact("excused", 1000 if i < 70 else 1200)
     yield exact("stairs", 1000 * (1.03 if i >= 20 else 1) * (1.03 if i >= 23 else 1) * (3 if i >= 26 else 1))
     yield exact("creeping", round(10000 * 1.009 ** max(0, i - 111)))

@@ -100,6 +100,13 @@ def test_a_step_that_several_commits_made_says_how_much_was_its_own(repo):
     assert f"only +{step['own_percent']:.2f}% here" in repo.perfward("log", "--changes").stdout
 
 
+def test_steps_are_no_noise_in_a_short_history(repo):
+    values = [10**7] * 4 + [5 * 10**6] * 6 + [56 * 10**5] * 5 + [74 * 10**5]
+    made = grow(repo, range(len(values)))
+    load(repo, [row(commit, value) for commit, value in zip(made, values, strict=True)])
+    assert log(repo)["series"][0]["noise_percent"] < 0.1
+
+
 @pytest.mark.parametrize("words", [["-m", "page-*"], ["--way", "fast"], ["--env", "arm"], ["f*"]])
 def test_filters_choose_series(repo, commits, words):
     assert [series["test"] for series in log(repo, *words)["series"]] == ["flat"]

@@ -185,7 +185,7 @@ def test_a_row_shows_a_drift_whole_and_says_why_a_large_change_passes(chromium, 
 
 def test_a_step_across_unmeasured_commits_names_them_all_and_has_its_causes(chromium, story):
     chromium.open(story.link(f"test=worst&at={story.short(40)}"))
-    assert "As 2 of them were not measured, it is not known which made it" in chromium.texts(".spanned")[0]
+    assert "of which 2 were not measured. It is not known which made it" in chromium.texts(".spanned")[0]
     assert chromium.texts(".spanned li .commit") == [story.short(i) for i in (42, 41, 40)]
     assert chromium.texts(".causes > p") == [f"Causes of +1,000 instructions against {story.short(39)}"]
     assert chromium.texts(".causes li :is(b, code, a, mark)") == ["+900", "scan", "src/a b.c:7", "edited"]
@@ -217,11 +217,11 @@ def test_on_a_phone_the_largest_step_keeps_its_label_and_a_tap_snaps_to_it(brows
     assert browser.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_hovering_shows_a_point_without_choosing_it(browser, story):
-    browser.open(story.link("test=stairs"))
-    browser.point("hover", "circle.failure")
-    assert browser.texts(".tip p") == ["1,030", "+3.00% step, FAIL increase"]
-    assert chosen_commit(browser) == story.short(119)
+def test_hovering_shows_a_point_without_choosing_it(chromium, story):
+    chromium.open(story.link("test=stairs"))
+    chromium.point("hover", "circle.failure")
+    assert chromium.texts(".tip p") == ["1,030", "+3.00% step, FAIL increase"]
+    assert chosen_commit(chromium) == story.short(119)
 
 
 def test_a_hash_is_copied_in_full(browser, story):
@@ -263,26 +263,16 @@ def test_a_hash_leads_to_the_forge_and_tells_it_nothing_of_the_page(browser, sto
     assert (f"/project/commit/{story.commits[-1]}", None) in visits
 
 
-@pytest.mark.parametrize(
-    ("words", "count"),
-    [
-        ("failed", 3),
-        ("FAIL increase", 2),
-        ("increased", 2),
-        ("drift", 1),
-        ("unchanged", 213),
-        ("passed", 213),
-        ("within window", 1),
-        ("allowed", 1),
-        ("conditions changed", 1),
-        ("with causes", 1),
-        ("scan", 1),
-        ("suite :: case-57 syscalls", 1),
-    ],
-)
-def test_the_filter_takes_the_words_of_the_page(chromium, story, words, count):
-    chromium.open(story.link(f"q={words}"))
-    assert chromium.texts("#count") == [f"{count} of 216 series"]
+def test_the_filter_takes_the_words_of_the_page(chromium, story):
+    def count(words):
+        chromium.evaluate(f"(filter.value = {words!r}, filter.dispatchEvent(new Event('input')))")
+        return int(chromium.texts("#count")[0].split()[0])
+
+    expected = {"failed": 3, "FAIL increase": 2, "increased": 2, "drift": 1, "unchanged": 213, "passed": 213}
+    expected |= {"within window": 1, "allowed": 1, "conditions changed": 1, "with causes": 1, "scan": 1}
+    expected |= {"suite :: case-57 syscalls": 1}
+    chromium.open(story.page)
+    assert {words: count(words) for words in expected} == expected
 
 
 def test_the_filter_finds_what_an_unmeasured_commit_may_have_done(chromium, story):
@@ -307,7 +297,7 @@ def test_a_paired_series_shows_its_intervals(chromium, repo):
     chromium.open(write_page(repo))
     assert chromium.texts(f"{OPEN_SERIES} .change") == ["+50.00%+49.2% to +50.8%"]
     assert "it is 50.0% slower (49.2% to 50.8%, 10 pairs)" in chromium.texts(".point")[0]
-    assert "Ɪ95% interval" in chromium.texts(".legend span")
+    assert "I95% interval" in chromium.texts(".legend span")
     chromium.press("/", "ArrowDown", "ArrowDown", "Tab", "ArrowLeft")
     assert chromium.texts(".point h3 .subject") == ["Times 1.2"]
     assert chromium.texts(".figures dd")[1:3] == ["+20.00%", "+19.4% to +20.6%, 10 pairs"]
