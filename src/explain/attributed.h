@@ -12,7 +12,8 @@ struct explained_metric {
 	enum attributed index;
 };
 
-#define EXPLAINED_METRICS "instructions, syscalls, copied-bytes, allocations or allocated-bytes"
+#define EXPLAINED_METRICS \
+	"instructions, syscalls, copied-bytes, allocations, allocated-bytes or a paired time"
 
 /* What explains a metric, which may lack its phase and its ":exact". That is the exact count for instructions
  * from any counter, and the allocated bytes for the peak of the heap. NULL if nothing does. */

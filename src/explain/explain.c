@@ -42,8 +42,8 @@ static int choose_metric(struct explainer *explainer, struct diag *diag)
 
 	explainer->metric = named || failing ? explained_metric_for(named ?: failing) : NULL;
 	if (named && !explainer->metric)
-		return diag_fail(diag, -EINVAL, "name one of " EXPLAINED_METRICS, "'%s' cannot be explained",
-				 named);
+		return diag_fail(diag, -EINVAL, "name " EXPLAINED_METRICS ", such as cpu-time:paired",
+				 "'%s' cannot be explained", named);
 	explainer->metric = explainer->metric ?: explained_metric_for("instructions");
 	return 0;
 }
@@ -209,9 +209,7 @@ static bool wants_time(const struct explainer *explainer)
 	const struct explain_options *options = explainer->options;
 	if (options->metric)
 		return metric_is_paired(options->metric);
-	if (!explainer->chosen)
-		return text_equal(options->profiler, profiler_perf.name);
-	return explainer->chosen->only_time_fails && !options->callgrind &&
+	return explainer->chosen && explainer->chosen->only_time_fails && !options->callgrind &&
 	       !text_equal(options->profiler, profiler_cachegrind.name);
 }
 

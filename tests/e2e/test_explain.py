@@ -131,8 +131,6 @@ def test_under_perf_the_figures_are_sampled(place):
         "f.svg",
         "--profiler",
         "perf",
-        "-m",
-        "instructions",
         env={"PATH": str(place.path / "bin")},
     )
     assert report["sampled"] and first(report) == "planted"
@@ -141,7 +139,7 @@ def test_under_perf_the_figures_are_sampled(place):
 
 def test_a_perf_that_fails_is_not_taken_for_a_test_that_does(place):
     place.write("bin/perf", "#!/bin/sh\necho 'No permission to enable it.' >&2; exit 255\n").chmod(0o755)
-    words = ["explain", "--before", "true", "--after", "true", "--profiler", "perf", "-m", "instructions"]
+    words = ["explain", "--before", "true", "--after", "true", "--profiler", "perf"]
     said = place.perfward(*words, env={"PATH": str(place.path / "bin")}, status=125).stderr
     assert "perf record does not work here: No permission" in said and "install valgrind" in said
 
@@ -164,7 +162,7 @@ def test_mistakes_are_named(repo):
         "--before", "echo why >&2; exit 3", "--after", "true"
     )
     assert "cannot find perf" in refusal(
-        "--before", "a", "--after", "b", "--profiler", "perf", "-m", "instructions", env={"PATH": "/none"}
+        "--before", "a", "--after", "b", "--profiler", "perf", env={"PATH": "/none"}
     )
 
 

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 def between(place, before, after, *words, **options):
     place.compile("spend", SPEND, "-g")
     lines = ["--before", before, "--after", after]
-    report = explain(place, *lines, "--profiler", "perf", "--budget", "3", *words, **options)
+    report = explain(place, *lines, "--metric", "wall-time:paired", "--budget", "3", *words, **options)
     for clock in report["time"]["wall"], report["time"]["cpu"]:
         assert sum(part["change"] for part in clock["parts"].values()) == pytest.approx(
             clock["change"], abs=4
