@@ -33,6 +33,7 @@ static const struct option_spec options[] = {
 void gate_free(struct gate *gate)
 {
 	plan_free(&gate->completed);
+	keyset_free(&gate->untimed);
 	recording_free(&gate->recording);
 	checkout_close(&gate->of_base);
 	checkout_close(&gate->copy);
@@ -51,6 +52,7 @@ int gate_judge(struct gate *gate, struct judgement *judgement, struct diag *diag
 		.way = gate->plan->ways.count == 1 ? gate->recording.way : NULL,
 		.measured_only = !suite_is_whole(gate->plan, gate->context.config),
 		.expects_pairs = gate->is_paired,
+		.untimed = &gate->untimed,
 		.runs = &gate->recording.ids,
 		.rejected_retries = &gate->rejected_retries,
 	};

@@ -29,6 +29,7 @@ struct gate {
 	bool copy_is_judged;        /* its runs have replaced all those of the user's own */
 	struct recording recording; /* of what was measured in these two */
 
+	struct keyset untimed;       /* the selection keys of the tests and cases that --full need not time */
 	retry_list rejected_retries; /* their names live in the arena of the remarks */
 	struct judgement remarks;    /* holds only notices, which the final judgement gets */
 	const char *base_counter;    /* while set, the base is measured with it, for the tests whose counter

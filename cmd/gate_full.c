@@ -4,11 +4,15 @@
  * --steady and --cases change what a test sees. So if a suite fails under them, it runs again with the tests
  * that failed measured plainly. Those are the delicate tests, and the base is measured alike. */
 #include "gate.h"
+#include "plan/selection.h"
 #include "process/interrupt.h"
 #include "run/run.h"
 #include "util/text.h"
 
 #define NOTICE_KIND "full-in-part"
+#define SAME_KIND "same-contents"
+#define SAME_WHY "runs the same code on the same files as at the base"
+#define SAME_HINT "--paired times every test"
 
 /* A suite of so many is timed in some seconds. */
 #define CHEAP_INSTRUCTIONS 2e9
@@ -174,22 +178,60 @@ static bool is_about_time(void *context, const struct run *run)
 	return !run->failed || run->status == RUN_TIMED_OUT;
 }
 
-/* One test may serve another, as a fixture does, so a difference in any has them all timed. A case goes by
- * the whole of its test, which comes before it. */
-static bool has_same_contents(const struct judgement *judgement, quantity *ret_instructions)
+static const char *key_of_test(const struct result *result, struct arena *arena)
 {
-	AUTO_KEYSET struct keyset same = { 0 };
+	return selection_key(result->owner ?: result->series.test, result->series.way, arena);
+}
 
-	ARRAY_FOREACH(result, &judgement->results) {
-		if (!result->pass || result->doubt != DOUBT_NONE || result->verdict != VERDICT_UNCHANGED)
-			return false;
-		if (result->has_same_contents)
-			keyset_add(&same, result->series.test, NULL);
-		else if (!result->owner || !keyset_find(&same, result->owner, NULL))
-			return false;
-		*ret_instructions += metric_counts_instructions(result->series.metric) ? result->actual : 0;
-	}
-	return same.keys.count > 0;
+/* Lists the tests that run and read what they did at the base, and returns whether all do. A case goes by the
+ * whole of its test. */
+static bool find_same(const struct judgement *judgement, struct keyset *ret)
+{
+	AUTO_KEYSET struct keyset changed = { 0 };
+	AUTO_ARENA struct arena arena = { 0 };
+	bool are_all_same = true;
+
+	ARRAY_FOREACH(result, &judgement->results)
+		if (!result->pass || result->doubt != DOUBT_NONE || result->verdict != VERDICT_UNCHANGED ||
+		    (!result->owner && !result->has_same_contents))
+			keyset_add(&changed, key_of_test(result, &arena), NULL);
+	ARRAY_FOREACH(result, &judgement->results)
+		if (result->has_same_contents && !keyset_find(&changed, key_of_test(result, &arena), NULL))
+			keyset_add(ret, key_of_test(result, &arena), NULL);
+	ARRAY_FOREACH(result, &judgement->results)
+		are_all_same &= keyset_find(ret, key_of_test(result, &arena), NULL);
+	return are_all_same && ret->keys.count > 0;
+}
+
+/* One test may serve another, as a fixture does. So where some have changed, one that may talk to those is
+ * timed. */
+static void leave_untimed(struct gate *gate, const struct judgement *judgement, const struct keyset *same)
+{
+	AUTO_KEYSET struct keyset talking = { 0 };
+	AUTO_ARENA struct arena arena = { 0 };
+
+	ARRAY_FOREACH(result, &judgement->results)
+		if (result->has_same_contents && !result->keeps_to_itself)
+			keyset_add(&talking, key_of_test(result, &arena), NULL);
+	ARRAY_FOREACH(result, &judgement->results)
+		if (keyset_find(same, key_of_test(result, &arena), NULL) &&
+		    !keyset_find(&talking, key_of_test(result, &arena), NULL))
+			keyset_add(&gate->untimed,
+				   selection_key(result->series.test, result->series.way, &arena), NULL);
+
+	size_t count = gate->untimed.keys.count;
+	if (count > 0)
+		judgement_remark(&gate->remarks, SAME_KIND, SAME_HINT,
+				 "%zu test%s not timed, as %s " SAME_WHY, count,
+				 count == 1 ? " was" : "s were", count == 1 ? "it" : "each");
+}
+
+static quantity sum_instructions(const struct judgement *judgement)
+{
+	quantity sum = 0;
+	ARRAY_FOREACH(result, &judgement->results)
+		sum += metric_counts_instructions(result->series.metric) ? result->actual : 0;
+	return sum;
 }
 
 static bool is_built_from_its_sources(const struct gate *gate)
@@ -207,17 +249,17 @@ int gate_compare_time(struct gate *gate, const struct judgement *judgement, stru
 		return 0;
 	}
 
-	/* Timing can see a little that the fingerprints cannot, such as a server, so it is left out only
-	 * where that saves a build or much work. */
-	quantity instructions = 0;
-	bool is_same =
-		is_implied && is_built_from_its_sources(gate) && has_same_contents(judgement, &instructions);
-	if (is_same && (!gate->of_base.built || instructions > CHEAP_INSTRUCTIONS)) {
-		judgement_remark(
-			&gate->remarks, "same-contents", "--paired times them all the same",
-			"nothing was timed, as every test runs the same code on the same files as at the base");
+	/* Timing can see a little that the fingerprints cannot, such as a server, so all of it is left out
+	 * only where that saves a build or much work. */
+	AUTO_KEYSET struct keyset same = { 0 };
+	bool is_same = is_implied && is_built_from_its_sources(gate) && find_same(judgement, &same);
+	if (is_same && (!gate->of_base.built || sum_instructions(judgement) > CHEAP_INSTRUCTIONS)) {
+		judgement_remark(&gate->remarks, SAME_KIND, SAME_HINT,
+				 "nothing was timed, as every test " SAME_WHY);
 		return 0;
 	}
+	if (!is_same)
+		leave_untimed(gate, judgement, &same);
 
 	AUTO_STAGE("Comparing time");
 	gate->recording.accepts = is_implied ? is_about_time : NULL;

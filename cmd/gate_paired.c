@@ -22,7 +22,9 @@ int gate_time_sides(struct gate *gate, const struct judgement *judgement, struct
 	list_renames(judgement, &renames);
 	request.plan = plan;
 	request.against = gate->of_base.revision.commit;
-	const struct timed_checkouts checkouts = { { &gate->of_base, &gate->copy }, gate->context, renames };
+	const struct timed_checkouts checkouts = {
+		{ &gate->of_base, &gate->copy }, gate->context, renames, &gate->untimed
+	};
 	return timing_suite(&request, &checkouts, diag);
 }
 

@@ -51,6 +51,7 @@ struct check_selection {
 	bool literal;             /* the tests are names, never globs */
 	bool measured_only;       /* part of a suite was run: leave out the missing series */
 	bool expects_pairs;       /* paired timing was asked for */
+	const struct keyset *untimed; /* the selection keys of what it has left out on purpose; may be NULL */
 
 	/* The only runs of the revision that count, by the 8 bytes of their ids; NULL for all. The others are
 	 * treated as if the store did not have them. */

@@ -98,6 +98,17 @@ static bool has_same_contents(const struct comparison *comparison)
 						       TAG_CONTENTS, &arena));
 }
 
+/* Only a run with costs lists its system calls. */
+static bool keeps_to_itself(const struct comparison *comparison)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *calls =
+		conditions_get(conditions_text(comparison->actual.from.conditions), TAG_SYSCALLS, &arena);
+	return calls &&
+	       !text_matches_any(WORDS("*socket *", "*mq_open *", "*msgget *", "*semget *", "*shmget *"),
+				 calls);
+}
+
 void judging_compare_conditions(struct judging *judging)
 {
 	struct arena *arena = &judging->judgement->arena;
@@ -109,6 +120,7 @@ void judging_compare_conditions(struct judging *judging)
 		if (!has_both_values(comparison))
 			continue;
 		result->has_same_contents = has_same_contents(comparison);
+		result->keeps_to_itself = result->has_same_contents && keeps_to_itself(comparison);
 		result->former_name = comparison->baseline.former_name;
 		result->needs_fresh_build =
 			conditions_include(comparison->baseline.from.conditions, TAG_UNLIKE);

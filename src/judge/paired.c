@@ -9,6 +9,7 @@
 #include "counter/counter.h"
 #include "judge/judging.h"
 #include "model/unit.h"
+#include "plan/selection.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -69,6 +70,13 @@ static void place_pairs(struct judging *judging, struct comparison *comparison)
 			      : "its run does not say what it was timed against";
 }
 
+static bool is_untimed_by_choice(const struct judging *judging, const struct series *series)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct keyset *untimed = judging->selection.untimed;
+	return untimed && keyset_find(untimed, selection_key(series->test, series->way, &arena), NULL);
+}
+
 /* A test that has a baseline, and that was counted but never timed, must not pass for having no result. */
 static void add_untimed(struct judging *judging)
 {
@@ -77,7 +85,8 @@ static void add_untimed(struct judging *judging)
 	AUTO_ARRAY comparison_list absent = { 0 };
 	ARRAY_FOREACH(counted, all) {
 		if (!counter_named(counted->actual.from.counter) || isnan(counted->actual.value) ||
-		    !counted->baseline.at || judging_has_cases(judging, &counted->series))
+		    !counted->baseline.at || judging_has_cases(judging, &counted->series) ||
+		    is_untimed_by_choice(judging, &counted->series))
 			continue;
 		for (const char *const *name = WORDS(PAIRED_CPU_TIME, PAIRED_WALL_TIME); *name; name++) {
 			struct comparison timed = {
@@ -284,7 +293,8 @@ static void notice_untimed(struct judging *judging, bool has_pairs)
 
 	ARRAY_FOREACH(series, &judging->series) {
 		const struct result *result = series->result;
-		if (!counter_named(result->counter) || isnan(result->actual))
+		if (!counter_named(result->counter) || isnan(result->actual) ||
+		    is_untimed_by_choice(judging, &result->series))
 			continue;
 		gates_time |= result->gated && result->unit &&
 			      unit_convert(&(quantity){ 1 }, result->unit, UNIT_NS);

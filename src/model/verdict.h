@@ -124,6 +124,7 @@ struct result {
 	bool is_due_to_cases;   /* it is overruled as a whole test whose cases account for its rise */
 	bool improved;          /* outside a one-sided window, on the side that passes */
 	bool has_same_contents; /* its test used the very files and variables that it did at the baseline */
+	bool keeps_to_itself;   /* besides, it opened no socket or queue to a process outside it */
 	bool higher_is_better;  /* its unit says so, as that of a rate does */
 	bool gated;             /* under a window that can fail, so not "always" */
 	bool flaky;             /* measured again, and the attempts fell on both sides of a bound */

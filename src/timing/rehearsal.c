@@ -155,8 +155,9 @@ static void list_keys(const struct timing *timing, enum side side, const struct 
 		      bool runs_all, string_list *keys)
 {
 	ARRAY_FOREACH(test, &timing->tests)
-		if (test->company ? !test->is_new && (runs_all || keyset_find(companies, test->company, NULL))
-				  : runs_all)
+		if (test->company
+			    ? !test->gives_no_run && (runs_all || keyset_find(companies, test->company, NULL))
+			    : runs_all)
 			string_list_add(keys, test->sides[side].key);
 }
 
@@ -216,11 +217,17 @@ static int rehearse_base(struct rehearsals *rehearsals, struct diag *diag)
 	int result = rehearse(rehearsals, SIDE_BEFORE, &keys, diag);
 	if (result == -EINTR)
 		return result;
+	const struct keyset *untimed = rehearsals->checkouts->untimed;
 	ARRAY_FOREACH(test, &timing->tests) {
+		if (untimed && keyset_find(untimed, test->sides[SIDE_AFTER].key, NULL)) {
+			test->gives_no_run = true;
+			test->why = "it is not to be timed";
+			continue;
+		}
 		if (test->sides[SIDE_BEFORE].outcome != OUTCOME_UNKNOWN)
 			continue;
-		test->is_new = result >= 0 || result == -ENODATA;
-		test->why = test->is_new
+		test->gives_no_run = result >= 0 || result == -ENODATA;
+		test->why = test->gives_no_run
 				    ? "the base has no such test"
 				    : arena_printf(&timing->arena, "the base could not be built and run: %s",
 						   diag->cause);

@@ -37,7 +37,7 @@ struct timed_test {
 	struct timed_side sides[N_TIMED_SIDES];
 	const struct window *windows[N_CLOCKS]; /* NULL in a breakdown, where no verdict ends the timing */
 	const char *why;                        /* it cannot be timed; else NULL */
-	bool is_new;                            /* the base does not have it, so it gives no run */
+	bool gives_no_run;                      /* the base does not have it, or it is left out */
 
 	enum pairing pairing;
 	struct tally together[N_CLOCKS], in_turns[N_CLOCKS];

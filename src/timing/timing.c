@@ -122,7 +122,7 @@ int timing_run(struct timing *timing, struct diag *diag)
 	progress_clear(&timing->progress);
 
 	ARRAY_FOREACH(test, &timing->tests) {
-		if (test->is_new)
+		if (test->gives_no_run)
 			continue;
 		struct run run = test_finish(test, request->against, timing->n_series, &timing->arena);
 		TRY(request->sink.take(request->sink.context, &run, diag));

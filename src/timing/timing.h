@@ -42,6 +42,7 @@ struct timed_checkouts {
 	struct checkout *sides[N_TIMED_SIDES]; /* scratch worktrees, which are built if need be */
 	struct suite_context context;          /* without a sink */
 	rename_list renames;                   /* from the names before to those after */
+	const struct keyset *untimed; /* the keys after of the tests that are only rehearsed; may be NULL */
 };
 
 /* Times the tests that both sides have. A test that cannot be timed gives a run whose readings say why. It

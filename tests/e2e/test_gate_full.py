@@ -277,3 +277,14 @@ def test_a_named_steady_is_another_condition_and_a_pulled_run_is_explained_as_it
     repo.perfward("import", *pulled, exported)
     explained = json.loads(repo.perfward("explain", *pulled, "--format", "json", "t").stdout)
     assert explained["after"] == pytest.approx(results(report)["t"]["actual"], rel=0.01)
+
+
+def test_only_the_tests_that_changed_or_may_talk_to_those_are_timed(repo):
+    client = "#include <sys/socket.h>\nint main(void) { return socket(AF_UNIX, SOCK_STREAM, 0) < 0; }\n"
+    client = repo.compile("client", client).rename(repo.sandbox / "client")
+    add_program(repo, f"[test client]\nrun = {client}\n[test same]\nrun = true\n")
+    repo.commit(files={"p.c": PROGRAM % 100_001})
+    report = gate(repo, "--full", "--strict")
+    assert set(results(report, "runtime/cpu-time:paired")) == {"client", "p"}
+    assert notices(report, "same-contents")[0].startswith("1 test was not timed")
+    assert not notices(report, "time-not-compared")
