@@ -10,6 +10,12 @@ static int compare_numbers(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+/* glibc calls its own functions by such names. */
+static bool is_glibcs_alias(const char *name)
+{
+	return text_after_prefix(name, "__GI_");
+}
+
 /* By address, and then the better name first: malloc before __libc_malloc, strchr before its weak alias
  * index, and free before cfree. */
 static int compare_symbols(const void *left, const void *right)
@@ -18,6 +24,7 @@ static int compare_symbols(const void *left, const void *right)
 	int order = compare_numbers(a->start, b->start);
 	order = order ?: compare_numbers(b->is_sized, a->is_sized);
 	order = order ?: compare_numbers(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+	order = order ?: compare_numbers(is_glibcs_alias(a->name), is_glibcs_alias(b->name));
 	order = order ?: compare_numbers(strspn(a->name, "_"), strspn(b->name, "_"));
 	order = order ?: compare_numbers(a->binding == STB_WEAK, b->binding == STB_WEAK);
 	order = order ?: compare_numbers(strcspn(a->name, "@"), strcspn(b->name, "@"));
