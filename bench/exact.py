@@ -6,6 +6,7 @@ PERFWARD_BEFORE may name an older build folder to compare with."""
 
 import os
 import random
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -125,20 +126,23 @@ def attributed(perfward: str, argv: list[str], folder: Path) -> Command:
 
 def compare_attribution(name: str, folder: Path, counters: list[str]) -> None:
     argv = COMMANDS[name]
-    plain, ours, core = race(
-        counted(PERFWARD, argv, folder),
-        *(attributed(each, argv, folder) for each in counters[:2]),
-        rounds=ROUNDS.get(name, 1),
-    )
-    callgrind = time_once(Command([*CALLGRIND, *argv], folder))
-    for what, cost, target in (("attribution", ours, 2), ("attribution by the core", core, None)):
+    plain, ours = race(counted(PERFWARD, argv, folder), attributed(PERFWARD, argv, folder), rounds=ROUNDS.get(name, 1))
+    report(f"attribution, {name}: times the CPU of the plain count", ours.cpu_s / plain.cpu_s)
+
+    # These take so long that each runs once. explain makes two profiles, and names and compares them.
+    explain = [PERFWARD, "explain", "--before", shlex.join(argv), "--after", shlex.join(argv)]
+    callgrind_s = time_once(Command([*CALLGRIND, *argv], folder)).cpu_s
+    for what, cpu_s, target in (
+        ("attribution", ours.cpu_s, 2),
+        ("explain, for each side", time_once(Command(explain, folder)).cpu_s / 2, 2),
+        ("attribution by the core", time_once(attributed(counters[1], argv, folder)).cpu_s, None),
+    ):
         report(
             f"{what}, {name}: times less CPU than callgrind",
-            callgrind.cpu_s / cost.cpu_s,
+            callgrind_s / cpu_s,
             at_least=target,
-            detail=f"{cost.cpu_s * 1e3:.0f} ms beside {callgrind.cpu_s * 1e3:.0f} ms",
+            detail=f"{cpu_s * 1e3:.0f} ms beside {callgrind_s * 1e3:.0f} ms",
         )
-    report(f"attribution, {name}: times the CPU of the plain count", ours.cpu_s / plain.cpu_s)
 
 
 def main() -> None:

@@ -138,7 +138,7 @@ static void grow_costs_table(struct reader *reader)
 	AUTO_FREE struct cost_place *old = reader->costs;
 	size_t old_size = reader->costs_size;
 
-	reader->costs_size = old_size ? 4 * old_size : FIRST_TABLE_SIZE;
+	reader->costs_size = old_size ? 2 * old_size : FIRST_TABLE_SIZE;
 	reader->costs = memory_resize(NULL, reader->costs_size, sizeof(*reader->costs));
 	memset(reader->costs, 0xff, reader->costs_size * sizeof(*reader->costs));
 	for (size_t i = 0; i < old_size; i++)

@@ -42,11 +42,9 @@ enum {
 };
 #endif
 
-/* Where the code begins that cpu_may_switch_stack() looks through. */
-static inline Addr cpu_code_before(Addr jump)
+/* Where the code begins that cpu_may_switch_stack() looks through, given how many bytes it wants. */
+static inline Addr cpu_code_before(Addr jump, SizeT bytes)
 {
-	const SizeT bytes = 64;
-
 	return client_can_read(jump - bytes, bytes) ? jump - bytes : VG_PGROUNDDN(jump);
 }
 

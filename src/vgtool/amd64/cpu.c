@@ -7,6 +7,7 @@ enum {
 	ILLEGAL_OPERAND = 2, /* ILL_ILLOPN */
 	FROM_KERNEL = 0x80,  /* SI_KERNEL */
 	ROUNDING_SHIFT = 13,
+	SWITCH_BYTES = 64, /* at most, from a load of the stack pointer to the jump that uses it */
 };
 
 void cpu_start(void)
@@ -69,7 +70,7 @@ Bool cpu_is_call(Addr instruction)
  * only ends a frame. */
 Bool cpu_may_switch_stack(Addr jump)
 {
-	const UChar *first = raw_pointer(cpu_code_before(jump));
+	const UChar *first = raw_pointer(cpu_code_before(jump, SWITCH_BYTES));
 
 	for (const UChar *code = raw_pointer(jump - 3); code >= first; code--) {
 		Bool stores = (code[0] & ~REX_REGISTER) == (REX | REX_WIDE) && code[1] == MOVE_TO &&

@@ -4,7 +4,8 @@
 #include "vgtool/tool.h"
 
 enum {
-	FRAME_INFO_BYTES = 128 /* A signal's frame has this much before its context. */
+	FRAME_INFO_BYTES = 128, /* A signal's frame has this much before its context. */
+	SWITCH_BYTES = 256, /* at most, from a load of the stack pointer to the jump that uses it */
 };
 
 /* The record of vector registers, which the kernel puts first in the spare room of a signal's context. */
@@ -71,7 +72,7 @@ Bool cpu_is_call(Addr instruction)
  * an exception lands. The search ends at an earlier BR or RET. */
 Bool cpu_may_switch_stack(Addr jump)
 {
-	for (Addr first = cpu_code_before(jump); jump > first;) {
+	for (Addr first = cpu_code_before(jump, SWITCH_BYTES); jump > first;) {
 		UInt word = word_at(jump -= sizeof(UInt));
 
 		if (word >> 24 == 0xd6)
