@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "display/human.h"
+#include "explain/tree.h"
 #include "model/series.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -106,7 +107,8 @@ static void add_namesakes(struct explanation *explanation, const struct sided_co
 		struct function_cost *cost = entry->function;
 		const char *tail = path_tail(cost->file, depth);
 		const struct matched_function function = { cost->object, name, *tail ? tail : NULL,
-							   .is_foreign = cost->is_foreign, .is_script = cost->is_script };
+							   .is_foreign = cost->is_foreign,
+							   .is_script = cost->is_script };
 		size_t index = first;
 		while (index < explanation->functions.count &&
 		       !text_equal(explanation->functions.items[index].file, function.file))
@@ -193,6 +195,15 @@ void explanation_remark(struct explanation *explanation, const char *format, ...
 				      : text;
 }
 
+/* Such code has a name only if its runtime has written a map for us. */
+static bool has_named_made_code(const struct costs *costs)
+{
+	ARRAY_FOREACH(function, &costs->functions)
+		if (*function->name && text_equal(function->object, MADE_CODE))
+			return true;
+	return false;
+}
+
 void explanation_hold_against(struct explanation *explanation, const char *metric, quantity expected,
 			      quantity actual)
 {
@@ -201,6 +212,10 @@ void explanation_hold_against(struct explanation *explanation, const char *metri
 	if (!metric_is_named(metric, explanation->metric))
 		explanation_remark(explanation, "The verdict is on %s, for which %s stands in here.",
 				   metric_name(metric), explanation->metric);
+	else if (has_named_made_code(&explanation->sides[AFTER]) && explanation->sides[AFTER].total != actual)
+		explanation_remark(
+			explanation,
+			"Both sides include the runtime's work of naming its compiled code, which the verdict does not.");
 	else if (fabsl(explanation_change(explanation) - judged) > NOTABLE_SHARE * fabsl(judged))
 		explanation_remark(
 			explanation,
