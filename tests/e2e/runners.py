@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import yaml
-from support import ROOT
+from support import PATIENCE_S, ROOT
 
 EXAMPLES = ROOT / "examples/ci"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -65,7 +65,7 @@ def take_lines(path):
     return lines
 
 
-def run_action(clone, inputs=None, description=None, token="", **variables):
+def run_action(clone, inputs=None, description=None, token="", timeout=PATIENCE_S, **variables):
     """Gives the result of the last script that ran, with the output of all as `log`."""
     runner = {
         "CI": "true",
@@ -90,7 +90,7 @@ def run_action(clone, inputs=None, description=None, token="", **variables):
             continue
         assert "${{" not in step["run"]
         env = runner | {key: expand(value, context) for key, value in step.get("env", {}).items()}
-        done = clone.call("bash", "-eo", "pipefail", "-c", step["run"], env=env, status=None)
+        done = clone.call("bash", "-eo", "pipefail", "-c", step["run"], env=env, status=None, timeout=timeout)
         done.log = log = log + done.stdout + done.stderr
         has_failed |= done.returncode != 0
         for line in take_lines(runner["GITHUB_OUTPUT"]):

@@ -2,7 +2,6 @@
 for each service's REST API."""
 
 import base64
-import functools
 import http.server
 import json
 import os
@@ -220,8 +219,9 @@ def test_the_action_builds_once_and_then_needs_only_its_cache(tmp_path):
 
     # A failed gate does not keep the build from being saved. The job's own flags do not reach that build.
     clone = server.checkout()
-    clone.call = functools.partial(clone.call, timeout=1000)
-    done = run_action(clone, {"options": "--strict"}, CFLAGS="--no-such-flag", **fresh_runner(clone))
+    done = run_action(
+        clone, {"options": "--strict"}, timeout=1000, CFLAGS="--no-such-flag", **fresh_runner(clone)
+    )
     assert done.returncode == 1, done.log
     (kept,) = (tmp_path / "cache").iterdir()
 

@@ -249,6 +249,13 @@ def test_an_outage_is_tried_again_and_a_deleted_comment_is_replaced(forge, comme
     assert "Posted" in comment().stdout and len(forge.comments) == 1
 
 
+def test_a_service_that_is_down_is_an_error(place):
+    with GitHub() as forge:
+        job = forge.job(place, OLD)
+    done = place.perfward("comment", "--wait", "0.5", "-", input="{}", env=job, status=125)
+    assert f"GET {forge.url}{forge.request_path}: curl: (7)" in done.stderr
+
+
 def test_a_refusal_is_explained_without_the_token(place, forge, comment):
     for fault, said in [
         (Fault("POST", 403, body={"message": f"\x1b[2J{TOKEN} may not"}), r"403: \x1b[2J[token] may not"),
