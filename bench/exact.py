@@ -126,7 +126,9 @@ def attributed(perfward: str, argv: list[str], folder: Path) -> Command:
 
 def compare_attribution(name: str, folder: Path, counters: list[str]) -> None:
     argv = COMMANDS[name]
-    plain, ours = race(counted(PERFWARD, argv, folder), attributed(PERFWARD, argv, folder), rounds=ROUNDS.get(name, 1))
+    plain, ours = race(
+        counted(PERFWARD, argv, folder), attributed(PERFWARD, argv, folder), rounds=ROUNDS.get(name, 1)
+    )
     report(f"attribution, {name}: times the CPU of the plain count", ours.cpu_s / plain.cpu_s)
 
     # These take so long that each runs once. explain makes two profiles, and names and compares them.

@@ -229,7 +229,7 @@ def test_a_chain_that_is_too_deep_keeps_its_inner_end(place):
     assert chain.endswith("level1 level0") and len(chain.split()) <= 251 and found.has_cut_chains
 
 
-@pytest.mark.parametrize("blocks", [64, 1024], ids=["no-file", "full-file"])
+@pytest.mark.parametrize("blocks", [64, 512], ids=["no-file", "full-file"])
 def test_a_process_without_room_for_its_records_runs_on_and_is_lost(place, blocks):
     found = attribute(place, PRINTER, "sh", "-c", f"ulimit -f {blocks}; ls -l / >/dev/null", brief="yes")
     placed, unplaced = (found.sums(row)["instructions"] for row in ("placed", "unplaced"))

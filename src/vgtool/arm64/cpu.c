@@ -5,7 +5,7 @@
 
 enum {
 	FRAME_INFO_BYTES = 128, /* A signal's frame has this much before its context. */
-	SWITCH_BYTES = 256, /* at most, from a load of the stack pointer to the jump that uses it */
+	SWITCH_BYTES = 256,     /* at most, from a load of the stack pointer to the jump that uses it */
 };
 
 /* The record of vector registers, which the kernel puts first in the spare room of a signal's context. */
