@@ -9,11 +9,31 @@
 
 #include "util/text.h"
 
-/* git ends a name that has a space with a tab. One that it has to quote matches no file, and is so ignored.
- */
+/* git quotes an odd name as C does a string, and this undoes that in place. */
+static void unquote(char *name)
+{
+	static const char letters[] = "abtnvfr"; /* for the characters from '\a' on */
+
+	for (const char *at = name + 1; *at && *at != '"'; at++) {
+		if (*at != '\\' || !at[1]) {
+			*name++ = *at;
+		} else if (strspn(++at, "01234567") >= 3) {
+			*name++ = (char)strtol((const char[]){ at[0], at[1], at[2], '\0' }, NULL, 8);
+			at += 2;
+		} else {
+			const char *letter = strchr(letters, *at);
+			*name++ = (char)(letter ? '\a' + (letter - letters) : *at);
+		}
+	}
+	*name = '\0';
+}
+
+/* git ends a name that has a space with a tab. */
 static const char *read_path(char *name, struct arena *arena)
 {
 	name[strcspn(name, "\t")] = '\0';
+	if (*name == '"')
+		unquote(name);
 	return text_equal(name, "/dev/null") ? NULL : arena_strdup(arena, name);
 }
 
@@ -62,14 +82,23 @@ int git_list_edits(const struct git *git, const char *from, const char *to, stru
 						      to ? "diff-tree" : "diff-index", "-p", "-U0", "-M",
 						      "--no-prefix", "--end-of-options", from, to ?: "--") };
 	const char *paths[2] = { NULL };
+	bool is_renamed = false; /* such a file is added at once, since it may have no edits */
 
 	TRY(git_run(git, &call, &patch, diag));
 	for (char *at = patch.out; (at = memchr(at, '\0', patch.out + patch.out_size - at));)
 		*at = ' ';
 	for (char *rest = patch.out, *line; (line = strsep(&rest, "\n"));) {
-		if (text_after_prefix(line, "--- ")) {
+		if (text_after_prefix(line, "diff ")) {
+			is_renamed = false;
+		} else if (text_after_prefix(line, "rename from ")) {
+			paths[0] = read_path(line + strlen("rename from "), &ret->arena);
+		} else if (text_after_prefix(line, "rename to ")) {
+			paths[1] = read_path(line + strlen("rename to "), &ret->arena);
+			add_file(ret, paths);
+			is_renamed = true;
+		} else if (text_after_prefix(line, "--- ")) {
 			paths[0] = read_path(line + strlen("--- "), &ret->arena);
-		} else if (text_after_prefix(line, "+++ ")) {
+		} else if (text_after_prefix(line, "+++ ") && !is_renamed) {
 			paths[1] = read_path(line + strlen("+++ "), &ret->arena);
 			add_file(ret, paths);
 		} else if (text_after_prefix(line, "@@ ") && ret->files.count > 0) {

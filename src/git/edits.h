@@ -29,7 +29,7 @@ struct git_edits {
 int git_list_edits(const struct git *git, const char *from, const char *to, struct git_edits *ret,
 		   struct diag *diag);
 
-/* The file that has this path on that side, or NULL if it is not edited. */
+/* The file that has this path on that side, or NULL if it is neither edited nor renamed. */
 const struct git_edited_file *git_find_edited(const struct git_edits *edits, int side, const char *path);
 
 /* The first edit that has, on that side, a line from first to last or a gap between them. file may be NULL.

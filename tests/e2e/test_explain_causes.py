@@ -270,3 +270,18 @@ main()
     repo.commit(files={"w.py": source.format(50_000)})
     cause = explain(repo, "t")["causes"][0]
     assert (cause["function"], cause["file"], cause["line"], cause["touched"]) == ("work", "w.py", 12, True)
+
+
+@pytest.mark.parametrize("name", ["moved.c", 'an "odd"\\ \x01\tname.c'])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_lines_follow_a_file_to_its_new_name(repo, name, is_edited):
+    source = edited(main=SPIN.format("N"))
+    settings = "[settings]\ncounter = exact\n[test t]\nsetup = cc -O1 -g -DN={} *.c -o w\nrun = ./w\n"
+    repo.commit(files={"w.c": source, "perfward.ini": settings.format(10), ".gitignore": "w\n"})
+    repo.git("mv", "w.c", name)
+    moved = source.replace("(N)", "(N + 1)") if is_edited else source
+    repo.commit(files={name: moved, "perfward.ini": settings.format(100)})
+    report = explain(repo, "t")
+    cause, row = report["causes"][0], report["functions"][0]
+    assert (cause["file"], cause["line"], cause["touched"]) == (name, line_of(source, "(N)"), is_edited)
+    assert [(line["file"], line["change"]) for line in row["lines"]] == [(name, row["change"])]
