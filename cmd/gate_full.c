@@ -261,10 +261,12 @@ int gate_compare_time(struct gate *gate, const struct judgement *judgement, stru
 	if (!is_same)
 		leave_untimed(gate, judgement, &same);
 
+	double budget_s =
+		is_same && gate->completed.budget_s == 0 ? CHEAP_BUDGET_S : gate->completed.budget_s;
 	AUTO_STAGE("Comparing time");
 	gate->recording.accepts = is_implied ? is_about_time : NULL;
 	gate->is_paired = true;
-	if (gate_time(gate, judgement, gate->completed.budget_s ?: is_same ? CHEAP_BUDGET_S : 0, diag) >= 0)
+	if (gate_time(gate, judgement, budget_s, diag) >= 0)
 		return 0;
 	TRY(interrupt_check(diag));
 	if (is_implied) {

@@ -9,6 +9,6 @@ def test_the_demo_passes_fails_and_passes_again(place):
     story = place.call(ROOT / "tools/demo", env={"PERFWARD_BUILD": str(BUILD)}).stdout
     assert "Lower bound" in story
     if "runtime/instructions" in story and platform.machine() == "x86_64":
-        assert " increased by 2." in story
+        assert "+2.0" in story and "cause: main at collatz.c" in story
     assert story.count("Metric Increase") >= 2
     assert not list(place.scratch.iterdir())
