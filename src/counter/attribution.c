@@ -262,9 +262,20 @@ static bool read_frame(struct process *process, struct record_frame record, size
 {
 	struct reader *reader = process->reader;
 
-	/* One that only leads to an earlier frame has no costs. */
-	if (record.label == LABEL_OFF || !is_taken(reader, record.label - 1) || record.node.frame != offset)
+	if (record.label == LABEL_OFF || !is_taken(reader, record.label - 1))
 		return true;
+
+	/* One that only leads to an earlier frame has no costs. */
+	if (record.node.frame != offset) {
+		const struct recursion recursion = {
+			index_at(&process->frames, record.parent / RECORD_ALIGNMENT),
+			index_at(&process->frames, record.node.frame / RECORD_ALIGNMENT),
+			describe_frame(process, &record).site
+		};
+		if (recursion.from != NONE && recursion.to != NONE)
+			ARRAY_PUSH(&reader->attribution->recursions, recursion);
+		return true;
+	}
 
 	struct call_frame frame = describe_frame(process, &record);
 	frame.parent =
@@ -435,6 +446,7 @@ void attribution_free(struct attribution *attribution)
 	array_free(&attribution->objects);
 	array_free(&attribution->blocks);
 	array_free(&attribution->frames);
+	array_free(&attribution->recursions);
 	array_free(&attribution->costs);
 	arena_free(&attribution->arena);
 	*attribution = (struct attribution){ 0 };

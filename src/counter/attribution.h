@@ -56,6 +56,12 @@ struct call_frame {
 	int script_line;
 };
 
+/* A call that has gone back to an earlier frame of its chain, among whose calls it is counted. */
+struct recursion {
+	uint32_t from, to;
+	struct code_place site;
+};
+
 /* What one block cost in one frame. Several may have the same frame and block. */
 struct attributed_cost {
 	uint32_t frame, block;
@@ -70,6 +76,7 @@ struct attribution {
 	ARRAY(struct code_object) objects;
 	ARRAY(struct code_block) blocks;
 	ARRAY(struct call_frame) frames;
+	ARRAY(struct recursion) recursions; /* some may be listed twice */
 	ARRAY(struct attributed_cost) costs;
 	size_t n_lost; /* processes whose costs are missing in whole or in part */
 

@@ -112,6 +112,9 @@ static void list_wanted(struct naming *naming, enum attributed index)
 			at = frame->parent;
 		}
 	}
+	ARRAY_FOREACH(recursion, &attribution->recursions)
+		if (!attribution->frames.items[recursion->to].script_function)
+			enter(naming, recursion->site);
 }
 
 static int compare_offsets(const void *a, const void *b)

@@ -23,6 +23,7 @@ struct joint_node {
 	size_t match;
 	quantity own[N_SIDES], inclusive[N_SIDES], calls[N_SIDES];
 	bool lacks_calls;
+	uint32_t edited_within; /* an edited function that it calls and that calls it back, or 0 */
 
 	quantity growth;  /* the factor by which its calls explain a change of its cost */
 	uint32_t culprit; /* the node that takes the blame for this one's shares */
@@ -63,6 +64,17 @@ static void blaming_free(struct blaming *blaming)
 	array_free(&blaming->callers.items);
 }
 
+/* In a recursion, the functions on the way back are callers too. An edited one is never a root, so never 0.
+ */
+static void join_call_back(struct blaming *blaming, uint32_t from, uint32_t to)
+{
+	struct joint_node *nodes = blaming->nodes.items;
+
+	for (; from != NO_NODE && from > to && !nodes[to].edited_within; from = nodes[from].parent)
+		if (blaming->explanation->functions.items[nodes[from].match].edit.file)
+			nodes[to].edited_within = from;
+}
+
 /* The lines of the calls play no part, and nor does whether a function was inlined, as a change moves both.
  */
 static void join_side(struct blaming *blaming, int side, struct keyset *keys)
@@ -87,6 +99,8 @@ static void join_side(struct blaming *blaming, int side, struct keyset *keys)
 	}
 	ARRAY_FOREACH(line, &costs->lines)
 		blaming->nodes.items[joints[line->node]].own[side] += line->cost;
+	ARRAY_FOREACH(call, &costs->calls_back)
+		join_call_back(blaming, joints[call->from], joints[call->to]);
 }
 
 static void add_part(struct parts *parts, size_t match, size_t other, quantity change)
@@ -124,6 +138,11 @@ static void choose_culprit(struct blaming *blaming, uint32_t index)
 
 	node->culprit = index;
 	node->through = NO_NODE;
+	if (node->edited_within && !function->edit.file && node->inclusive[BEFORE] != 0) {
+		node->culprit = node->edited_within;
+		node->through = index;
+		return;
+	}
 	if (node->parent == NO_NODE)
 		return;
 
@@ -133,7 +152,7 @@ static void choose_culprit(struct blaming *blaming, uint32_t index)
 	bool passes_blame = function->edit.file ? is_new_here && outer->edit.file
 						: outer->edit.file || (!outer->is_foreign &&
 								       (function->is_foreign || is_new_here));
-	if (passes_blame) {
+	if (passes_blame && parent->culprit != index) {
 		node->culprit = parent->culprit;
 		node->through = parent->through != NO_NODE ? parent->through : index;
 	}

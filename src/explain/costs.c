@@ -116,6 +116,7 @@ void costs_free(struct costs *costs)
 	keyset_free(&costs->keys);
 	stacks_free(&costs->stacks);
 	array_free(&costs->nodes);
+	array_free(&costs->calls_back);
 	array_free(&costs->lines);
 	keyset_free(&costs->files);
 }

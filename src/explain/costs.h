@@ -36,6 +36,11 @@ struct call_node {
 	bool is_inlined;
 };
 
+/* A call of a function that is in the chain already. It runs in that node, and is not among its calls. */
+struct call_back {
+	uint32_t from, to;
+};
+
 /* What one line cost in one node, without what it calls. */
 struct line_cost {
 	uint32_t node;
@@ -55,6 +60,7 @@ struct costs {
 
 	/* Only the exact counter gives these. The lines add up to the total. */
 	ARRAY(struct call_node) nodes;
+	ARRAY(struct call_back) calls_back;
 	ARRAY(struct line_cost) lines;
 	struct keyset files; /* holds the strings of the spots */
 };

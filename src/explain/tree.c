@@ -44,6 +44,7 @@ struct growing {
 	bool *is_interpreter;    /* for each object */
 	struct segments *blocks; /* each is filled when it is first needed */
 	struct anchor *anchors;  /* likewise, for each frame */
+	quantity *calls;         /* for each frame, without the recursive ones */
 	struct keyset nodes;     /* by the indexes of the costs' nodes */
 	struct keyset
 		entered; /* the pairs of a frame and a node to which that frame's calls have been added */
@@ -54,6 +55,7 @@ struct growing {
 
 static void growing_free(struct growing *growing)
 {
+	free(growing->calls);
 	keyset_free(&growing->nodes);
 	keyset_free(&growing->entered);
 	keyset_free(&growing->paths);
@@ -227,8 +229,7 @@ static uint32_t find_callee(struct growing *growing, uint32_t frame, uint32_t fu
 	const uint32_t key[] = { frame, node };
 
 	if (node != anchor->caller && keyset_add_bytes(&growing->entered, key, sizeof(key), NULL))
-		growing->costs->nodes.items[node].calls +=
-			growing->from->attribution->frames.items[frame].calls;
+		growing->costs->nodes.items[node].calls += growing->calls[frame];
 	return node;
 }
 
@@ -306,6 +307,23 @@ static void anchor_frames(struct growing *growing)
 	}
 }
 
+static void add_call_back(struct growing *growing, const struct recursion *recursion)
+{
+	const struct anchor *from = &growing->anchors[recursion->from],
+			    *to = &growing->anchors[recursion->to];
+	struct call_back call = { from->script, to->script };
+
+	if (!from->is_needed || !to->is_needed || to->entry == NO_NODE)
+		return;
+	if (!growing->from->attribution->frames.items[recursion->to].script_function) {
+		struct segment site = describe(growing, recursion->site);
+		call.from = place_segment(growing, recursion->from, &site).node;
+		call.to = find_callee(growing, recursion->to, to->entry);
+	}
+	if (call.from != NO_NODE)
+		ARRAY_PUSH(&growing->costs->calls_back, call);
+}
+
 static void add_line(struct costs *costs, struct line_cost line)
 {
 	struct line_cost *last = costs->lines.count > 0 ? &costs->lines.items[costs->lines.count - 1] : NULL;
@@ -338,7 +356,10 @@ void costs_grow_tree(struct costs *costs, const struct named_attribution *from)
 							: "";
 	}
 
+	growing.calls = attributed_outer_calls(attribution);
 	anchor_frames(&growing);
+	ARRAY_FOREACH(recursion, &attribution->recursions)
+		add_call_back(&growing, recursion);
 	ARRAY_FOREACH(cost, &attribution->costs) {
 		if (cost->of[from->index] == 0)
 			continue;

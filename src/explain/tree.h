@@ -23,4 +23,8 @@ struct named_attribution {
 /* The instructions of a block to which a cost belongs: all of them for instructions, and else just one. */
 struct code_block attributed_part(const struct code_block *block, enum attributed index);
 
+/* recursion.c. For each frame, the calls that its parent has made of it, for free(). That is 0 for a function
+ * of a script that calls itself, since they are not known. */
+quantity *attributed_outer_calls(const struct attribution *attribution);
+
 void costs_grow_tree(struct costs *costs, const struct named_attribution *from);

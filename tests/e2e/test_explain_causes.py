@@ -285,3 +285,47 @@ def test_lines_follow_a_file_to_its_new_name(repo, name, is_edited):
     cause, row = report["causes"][0], report["functions"][0]
     assert (cause["file"], cause["line"], cause["touched"]) == (name, line_of(source, "(N)"), is_edited)
     assert [(line["file"], line["change"]) for line in row["lines"]] == [(name, row["change"])]
+
+
+RECURSIVE = """__attribute__((noinline)) int value(int n);
+static inline __attribute__((INLINING)) int list(int n)
+{
+    volatile int sum = value(n - 1);
+    /* list */
+    return sum;
+}
+
+int value(int n)
+{
+    for (volatile int i = 0; i < 50; i++) continue;
+    if (n == 0) return 0;
+    /* value */
+    return 1 + list(n);
+}
+
+int main(void)
+{
+    /* main */
+    value(10);
+}
+"""
+
+
+@pytest.mark.parametrize("inlining", ["noinline", "always_inline"])
+@pytest.mark.parametrize("cause", ["value", "list"])
+def test_a_wider_recursion_is_not_the_doing_of_its_outer_caller(repo, inlining, cause):
+    start(repo, RECURSIVE, f"-O1 -g -DINLINING={inlining}")
+    source = RECURSIVE.replace(f"/* {cause} */", "value(n - 1); /* planted */")
+    repo.commit(files={"w.c": source})
+    report = explain(repo, "t")
+    (found,) = report["causes"]
+    assert (found["function"], found["line"], found["touched"]) == (cause, line_of(source, "planted"), True)
+    (caller,) = report["functions"][0]["callers"]
+    assert (caller["function"], caller["calls_before"], caller["calls_after"]) == ("main", 1, 1)
+
+
+def test_more_calls_of_a_recursion_are_the_doing_of_its_outer_caller(place):
+    place.compile("old", RECURSIVE, "-O0", "-DINLINING=noinline")
+    source = RECURSIVE.replace("/* main */", "for (int i = 0; i < 9; i++)")
+    place.compile("new", source, "-O0", "-DINLINING=noinline")
+    assert explain(place, "--before", "./old", "--after", "./new")["causes"][0]["function"] == "main"
