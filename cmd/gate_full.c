@@ -183,6 +183,14 @@ static const char *key_of_test(const struct result *result, struct arena *arena)
 	return selection_key(result->owner ?: result->series.test, result->series.way, arena);
 }
 
+/* The system calls of a pipeline move by chance, in both directions. */
+static bool has_moved(const struct result *result)
+{
+	bool is_of_calls = metric_is_named(result->series.metric, COST_SYSCALLS_NAME);
+	return result->verdict != VERDICT_UNCHANGED &&
+	       !(is_of_calls && (result->overruled || result->verdict == VERDICT_DECREASE));
+}
+
 /* Lists the tests that run and read what they did at the base, and returns whether all do. A case goes by the
  * whole of its test. */
 static bool find_same(const struct judgement *judgement, struct keyset *ret)
@@ -192,7 +200,7 @@ static bool find_same(const struct judgement *judgement, struct keyset *ret)
 	bool are_all_same = true;
 
 	ARRAY_FOREACH(result, &judgement->results)
-		if (!result->pass || result->doubt != DOUBT_NONE || result->verdict != VERDICT_UNCHANGED ||
+		if (!result->pass || result->doubt != DOUBT_NONE || has_moved(result) ||
 		    (!result->owner && !result->has_same_contents))
 			keyset_add(&changed, key_of_test(result, &arena), NULL);
 	ARRAY_FOREACH(result, &judgement->results)

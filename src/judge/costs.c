@@ -3,6 +3,8 @@
  * bytes may have taken the place of instructions. */
 #include "model/costs.h"
 
+#include <math.h>
+
 #include "judge/judging.h"
 #include "util/text.h"
 
@@ -11,6 +13,10 @@ enum {
 	 * place of a loop saves at least one instruction for so many bytes. */
 	BYTES_PER_INSTRUCTION = 32
 };
+
+/* The share by which the reads of a pipeline may rise. Those of one build of lz4 were seen to move by a
+ * fifth. */
+#define READS_BY_CHANCE 0.5
 
 typedef bool comparison_test(const struct comparison *other, const struct comparison *one);
 
@@ -79,6 +85,37 @@ void judging_set_copies_beside_counts(struct judging *judging)
 		    metric_is_named(result->series.metric, COST_COPIED_BYTES_NAME) &&
 		    !window_rules_match(&judging->policy.windows, &result->series) &&
 		    run_has(&judging->comparisons.list, series->comparison, pays_for_copies))
+			result->pass = result->overruled = true;
+	}
+}
+
+/* How much each read of a pipe gets depends on how the kernel schedules its two ends. */
+static quantity reads_by_chance(const struct comparison *comparison)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *before =
+		conditions_get(conditions_text(comparison->baseline.from.conditions), TAG_SYSCALLS, &arena);
+	const char *after =
+		conditions_get(conditions_text(comparison->actual.from.conditions), TAG_SYSCALLS, &arena);
+	if (!before || !text_matches_any(WORDS("*pipe *", "*pipe2 *"), before) ||
+	    !text_matches_any(WORDS("*fork *", "*clone *", "*clone3 *"), before))
+		return 0;
+
+	struct grown_calls calls = calls_compare(before, after, &arena);
+	for (const struct grown_call *call = calls.items; call < calls.items + calls.count; call++)
+		if (text_equal(call->name, "read"))
+			return fminl(call->after - call->before, READS_BY_CHANCE * call->before);
+	return 0;
+}
+
+void judging_excuse_reads_of_pipes(struct judging *judging)
+{
+	ARRAY_FOREACH(series, &judging->series) {
+		struct result *result = series->result;
+		if (result->verdict == VERDICT_INCREASE && !result->pass &&
+		    metric_is_named(result->series.metric, COST_SYSCALLS_NAME) &&
+		    !window_rules_match(&judging->policy.windows, &result->series) &&
+		    result->actual - reads_by_chance(series->comparison) <= result->upper)
 			result->pass = result->overruled = true;
 	}
 }

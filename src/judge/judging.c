@@ -67,6 +67,7 @@ int judging_apply_windows(struct judging *judging, struct diag *diag)
 	judging_give_verdicts(judging);
 	judging_set_time_beside_counts(judging);
 	judging_set_copies_beside_counts(judging);
+	judging_excuse_reads_of_pipes(judging);
 	judging_set_wholes_beside_cases(judging);
 	judging_compare_conditions(judging);
 	judging_list_drift_span(judging);

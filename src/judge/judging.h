@@ -116,6 +116,10 @@ bool judging_lacks_cost_by_choice(const struct judging *judging, const struct co
 /* Lets a rise in copied bytes pass where the test's instructions have fallen by enough to pay for it. */
 void judging_set_copies_beside_counts(struct judging *judging);
 
+/* Lets a rise in system calls pass under the default window, if the reads of a pipeline can give it by
+ * chance. */
+void judging_excuse_reads_of_pipes(struct judging *judging);
+
 /* Tells each result of system calls that has risen which calls those are. */
 void judging_name_calls(struct judging *judging);
 void judging_notice_costs(struct judging *judging);

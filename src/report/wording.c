@@ -129,6 +129,8 @@ char *wording_verdict(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 		suffix = ", allowed";
 	else if (result->ignored)
 		suffix = ", ignored";
+	else if (result->overruled && metric_is_named(result->series.metric, COST_SYSCALLS_NAME))
+		suffix = ", by chance";
 	else if (result->overruled)
 		suffix = result->is_due_to_cases                 ? ", by its cases"
 			 : metric_is_cost(result->series.metric) ? ", offset"
@@ -282,6 +284,8 @@ static void add_overruling(struct wording *wording, const struct result *result)
 {
 	if (result->is_due_to_cases)
 		ADD(wording, "it passes, because its cases account for that, and have verdicts of their own");
+	else if (result->overruled && metric_is_named(result->series.metric, COST_SYSCALLS_NAME))
+		ADD(wording, "it passes, because the reads of a pipeline can rise that much by chance");
 	else if (result->overruled && metric_is_cost(result->series.metric))
 		ADD(wording, "it passes, because the test's instructions fell by enough to pay for it: "
 			     "work has moved from loops into bulk copies");

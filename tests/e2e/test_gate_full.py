@@ -288,3 +288,15 @@ def test_only_the_tests_that_changed_or_may_talk_to_those_are_timed(repo):
     assert set(results(report, "runtime/cpu-time:paired")) == {"client", "p"}
     assert notices(report, "same-contents")[0].startswith("1 test was not timed")
     assert not notices(report, "time-not-compared")
+
+
+@pytest.mark.parametrize("is_pipeline, size, passes", [(True, 8, True), (True, 4, False), (False, 8, False)])
+def test_the_reads_of_a_pipeline_may_rise_a_little(repo, is_pipeline, size, passes):
+    reader = "#include <unistd.h>\nint main(void) { char b[%d]; while (read(0, b, sizeof(b)) > 0); }\n"
+    command = "cat in | ./p" if is_pipeline else "./p\ninput = in"
+    suite = f"[settings]\nbuild = cc -w p.c -o p\n[test t]\nrun = {command}\n"
+    repo.commit(files={"p.c": reader % 10, "in": "x" * 40_000, "perfward.ini": suite})
+    repo.commit(files={"p.c": reader % size})
+    report = gate(repo, "--full", "--no-paired", "--no-explain", status=(0, 1))
+    calls = results(report, "runtime/syscalls:exact")["t"]
+    assert (calls["verdict"], calls["pass"]) == ("increase", passes)
