@@ -54,7 +54,7 @@ rooms = {
     'pytest',
   ],
   'explain': [
-    'attributed', 'blame', 'cachegrind', 'callgrind', 'changes', 'command', 'costs', 'details', 'explain', 'extent', 'json', 'recursion',
+    'attributed', 'blame', 'cachegrind', 'callgrind', 'changes', 'command', 'costs', 'details', 'explain', 'extent', 'json', 'recursion', 'sources',
     'output', 'perf', 'time', 'time_functions', 'time_recorder', 'time_samples', 'time_words',
     'touches', 'tree',
   ],

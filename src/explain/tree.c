@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "explain/sources.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -30,7 +31,6 @@ struct segments {
 
 /* Where the functions that run in a frame hang in the tree. */
 struct anchor {
-	bool is_needed;
 	uint32_t caller; /* a node, or NO_NODE */
 	struct source_spot site;
 	uint32_t entry;  /* the function that was called; NO_NODE if that only jumps on to another */
@@ -48,6 +48,9 @@ struct growing {
 	struct keyset nodes;     /* by the indexes of the costs' nodes */
 	struct keyset
 		entered; /* the pairs of a frame and a node to which that frame's calls have been added */
+	bool *is_needed; /* for each frame, whether it leads to a cost */
+	struct sources sources;
+	struct keyset outside; /* the files that are not the checkout's */
 	struct keyset paths;
 	string_list files; /* by the index of the path */
 	struct arena arena;
@@ -58,6 +61,8 @@ static void growing_free(struct growing *growing)
 	free(growing->calls);
 	keyset_free(&growing->nodes);
 	keyset_free(&growing->entered);
+	sources_free(&growing->sources);
+	keyset_free(&growing->outside);
 	keyset_free(&growing->paths);
 	array_free(&growing->files);
 	arena_free(&growing->arena);
@@ -72,30 +77,6 @@ struct code_block attributed_part(const struct code_block *block, enum attribute
 	return (struct code_block){ block->instructions + (is_of_heap ? 0 : block->count - 1), 1 };
 }
 
-/* Whether a file lies where the code of systems, compilers and dependencies is known to. */
-static bool is_of_others(const char *path)
-{
-	return text_matches_any(WORDS("/usr/lib*", "/usr/bin/*", "/usr/include/*", "/usr/share/*",
-				      "/usr/local/*", "/lib*", "/bin/*", "/rustc/*", "*/.cargo/*",
-				      "*/pkg/mod/*", "*/lib/python[0-9]*", "*site-packages/*",
-				      "*node_modules/*", "node:*", "<*"),
-				path);
-}
-
-/* A path outside the checkout may still end in that of one of its files, as under -ffile-prefix-map, Go's
- * -trimpath, or a compiler's cache that has kept the path of another checkout. */
-static const char *path_from_root(const char *path, const char *root)
-{
-	if (!root || text_below_folder(path, root))
-		return root ? text_from_folder(path, root) : path;
-	for (const char *tail = is_of_others(path) ? NULL : path; tail; tail = strchr(tail, '/')) {
-		AUTO_FREE char *inside = text_printf("%s/%s", root, tail += *tail == '/');
-		if (access(inside, F_OK) == 0)
-			return tail;
-	}
-	return path;
-}
-
 /* The path as struct function_cost has it. Equal files give the same pointer. */
 static const char *find_file(struct growing *growing, const char *path)
 {
@@ -105,11 +86,21 @@ static const char *find_file(struct growing *growing, const char *path)
 		return NULL;
 	if (keyset_add(&growing->paths, path, &index)) {
 		AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
-		const char *file = path_from_root(real ?: text_after_prefix(path, "./") ?: path, growing->from->root);
+		const char *file = real ?: text_after_prefix(path, "./") ?: path;
+		const char *inside = growing->from->root ? sources_find(&growing->sources, file) : file;
+		if (inside)
+			file = inside;
+		else
+			keyset_add(&growing->outside, file, NULL);
 		keyset_share(&growing->costs->files, &file);
 		string_list_add(&growing->files, file);
 	}
 	return growing->files.items[index];
+}
+
+static bool is_foreign(const struct growing *growing, const char *file)
+{
+	return path_is_of_others(file) || (file && keyset_find(&growing->outside, file, NULL));
 }
 
 static uint32_t find_function(struct growing *growing, uint32_t object, const char *name,
@@ -126,11 +117,9 @@ static uint32_t find_function(struct growing *growing, uint32_t object, const ch
 		   *root = growing->from->root;
 
 	if (index == n_known)
-		function->is_foreign = is_of_others(spot.file) || text_ends_with(function->name, "@plt") ||
-				       (path ? is_of_others(root && text_below_folder(path, root)
-								    ? text_from_folder(path, root)
-								    : path)
-					     : !name);
+		function->is_foreign = is_foreign(growing, spot.file) ||
+				       text_ends_with(function->name, "@plt") ||
+				       (path ? object_is_of_others(path, root) : !name);
 	return index;
 }
 
@@ -261,7 +250,7 @@ static void anchor_script(struct growing *growing, uint32_t index)
 	anchor->entry = find_function(growing, frame->entry.object, frame->script_function, definition);
 	anchor->script = find_callee(growing, index, anchor->entry);
 	note_line(growing, anchor->entry, definition);
-	growing->costs->functions.items[anchor->entry].is_foreign = is_of_others(definition.file);
+	growing->costs->functions.items[anchor->entry].is_foreign = is_foreign(growing, definition.file);
 	growing->costs->functions.items[anchor->entry].is_script = true;
 }
 
@@ -292,17 +281,17 @@ static void anchor_frames(struct growing *growing)
 
 	ARRAY_FOREACH(cost, &attribution->costs) {
 		const struct call_frame *frame = &attribution->frames.items[cost->frame];
-		growing->anchors[cost->frame].is_needed |= cost->of[growing->from->index] != 0;
+		growing->is_needed[cost->frame] |= cost->of[growing->from->index] != 0;
 		if (frame->script_function)
 			growing->is_interpreter[frame->entry.object] = true;
 	}
 	for (size_t i = attribution->frames.count; i-- > 0;)
-		if (growing->anchors[i].is_needed && attribution->frames.items[i].parent != NO_FRAME)
-			growing->anchors[attribution->frames.items[i].parent].is_needed = true;
+		if (growing->is_needed[i] && attribution->frames.items[i].parent != NO_FRAME)
+			growing->is_needed[attribution->frames.items[i].parent] = true;
 	for (uint32_t i = 0; i < attribution->frames.count; i++) {
-		if (growing->anchors[i].is_needed && attribution->frames.items[i].script_function)
+		if (growing->is_needed[i] && attribution->frames.items[i].script_function)
 			anchor_script(growing, i);
-		else if (growing->anchors[i].is_needed)
+		else if (growing->is_needed[i])
 			anchor_call(growing, i);
 	}
 }
@@ -313,7 +302,8 @@ static void add_call_back(struct growing *growing, const struct recursion *recur
 			    *to = &growing->anchors[recursion->to];
 	struct call_back call = { from->script, to->script };
 
-	if (!from->is_needed || !to->is_needed || to->entry == NO_NODE)
+	if (!growing->is_needed[recursion->from] || !growing->is_needed[recursion->to] ||
+	    to->entry == NO_NODE)
 		return;
 	if (!growing->from->attribution->frames.items[recursion->to].script_function) {
 		struct segment site = describe(growing, recursion->site);
@@ -356,6 +346,8 @@ void costs_grow_tree(struct costs *costs, const struct named_attribution *from)
 							: "";
 	}
 
+	growing.is_needed = arena_alloc(arena, attribution->frames.count + 1, sizeof(bool));
+	growing.sources = (struct sources){ from, growing.is_needed };
 	growing.calls = attributed_outer_calls(attribution);
 	anchor_frames(&growing);
 	ARRAY_FOREACH(recursion, &attribution->recursions)

@@ -329,3 +329,24 @@ def test_more_calls_of_a_recursion_are_the_doing_of_its_outer_caller(place):
     source = RECURSIVE.replace("/* main */", "for (int i = 0; i < 9; i++)")
     place.compile("new", source, "-O0", "-DINLINING=noinline")
     assert explain(place, "--before", "./old", "--after", "./new")["causes"][0]["function"] == "main"
+
+
+@pytest.mark.parametrize("flags", ["", '-ffile-prefix-map="$PWD"=/build/here'])
+def test_a_dependencys_file_is_not_taken_for_the_projects_of_that_name(repo, flags):
+    library = repo.sandbox / "library"
+    library.mkdir()
+    (library / "size.c").write_text(f"void spin(int n) {{ {SPIN.format('n')} }}\n")
+    (library / "api.c").write_text("void spin(int);\nvoid api(int n) { spin(n); }\n")
+    files = {
+        "size.c": "int size(void) { return 10; }\n",
+        "w.c": "int size(void);\nvoid api(int);\nint main(void) { api(size()); }\n",
+        "make.sh": f"cc -g {flags} w.c size.c {library}/*.c -o w\n",
+        "perfward.ini": "[settings]\ncounter = exact\n[test t]\nsetup = sh make.sh\nrun = ./w\n",
+    }
+    repo.commit(files=files | {".gitignore": "w\n"})
+    repo.commit(files={"size.c": "int size(void) { return 90000; }\n"})
+    report = explain(repo, "t")
+    (cause,) = report["causes"]
+    assert (cause["function"], cause["file"], cause["line"], cause["touched"]) == ("main", "w.c", 3, False)
+    assert report["functions"][0]["source"]["file"] == str(library / "size.c")
+    assert report["remark"].endswith("it has edited size.")
