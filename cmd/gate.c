@@ -237,7 +237,8 @@ static int gate_main(void *untyped, const char *const *driver, struct diag *diag
 
 	TRY(project_revision(&project, diag));
 	TRY(gate_fit_full(&gate, arguments->at, diag));
-	gate.manner = gate.recording.manner = suite_manner(&gate.completed, &project, &project.arena);
+	gate.manner = gate.recording.manner =
+		suite_manner(&gate.completed, &config, &project, &project.arena);
 	const char *rev = arguments->at ? NULL : arguments->against ?: arguments->check.baseline;
 	TRY(sharing_pull(&arguments->sharing, &project, &arguments->check.config, rev, diag));
 	if (arguments->at)

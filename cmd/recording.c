@@ -245,8 +245,8 @@ int recording_measure(struct recording *recording, struct checkout *checkout, co
 	TRY(scan_commit(recording, checkout->revision.commit, searcher, diag));
 	if (measured == -ENODATA && !(result->unwrapped && search.n_strays > 0))
 		return -ENODATA;
-	if (recording->manner && !result->failed && plan->only.count == 0 && plan->attempt == 0 &&
-	    recording->ids.keys.count > n_before)
+	if (recording->manner && !result->failed && !result->lacks_tests && plan->only.count == 0 &&
+	    plan->attempt == 0 && recording->ids.keys.count > n_before)
 		TRY(scan_commit(recording, checkout->revision.commit,
 				(struct run_sink){ mark_if_last, recording }, diag));
 	return result->failed;

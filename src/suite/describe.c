@@ -46,7 +46,8 @@ static int tag_suite(struct measuring *measuring, struct diag *diag)
 	return 0;
 }
 
-const char *suite_manner(const struct plan *plan, const struct project *project, struct arena *arena)
+const char *suite_manner(const struct plan *plan, const struct config *config, const struct project *project,
+			 struct arena *arena)
 {
 	const struct counter_kind *counter = &counter_none;
 	run_choose_counter(plan, &counter, &(struct diag){ 0 });
@@ -59,6 +60,8 @@ const char *suite_manner(const struct plan *plan, const struct project *project,
 				       plan->stats, plan->repeats, plan->steady_except ?: "");
 	uint64_t hash = hash_text(hash_text(HASH_START, arena_replace(arena, what, project->root, ".")), how);
 	hash = hash_list(hash_list(hash, &plan->events), &plan->keep_env);
+	ARRAY_FOREACH(test, &config->tests)
+		hash = hash_list(hash_text(hash, test->name), &test->ways);
 	return spell_hash(hash_list(hash_list(hash, &plan->tests), &plan->ways), arena);
 }
 

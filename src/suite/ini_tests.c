@@ -103,10 +103,13 @@ static int select_tasks(struct pool *pool, struct diag *diag)
 			TRY(add_tasks(pool, of_commit, test, &selection, diag));
 	ARRAY_FOREACH(test, &users->tests) {
 		if (of_commit &&
-		    (measuring->asked->own_tests_only || config_find_test(of_commit, test->name) ||
+		    (config_find_test(of_commit, test->name) ||
 		     (selection.only.keys.count == 0 && has_under_another_name(of_commit, users, test))))
 			continue;
-		TRY(add_tasks(pool, users, test, &selection, diag));
+		if (of_commit && measuring->asked->own_tests_only)
+			measuring->result->lacks_tests = true;
+		else
+			TRY(add_tasks(pool, users, test, &selection, diag));
 	}
 	measuring->has_chosen |= pool->tasks.count > 0 && !pool->has_cases;
 	measuring->has_left_out |= selection.n_dealt > pool->tasks.count;

@@ -36,8 +36,9 @@ struct suite_result {
 	 * stored runs that the sink never saw. */
 	bool unwrapped;
 
-	bool is_empty_shard;           /* the suite has tests, and all of them fell to other shards */
-	struct diag stale_build;       /* why the user's build could not be brought up to date; else empty */
+	bool lacks_tests;        /* under own_tests_only, the commit's file lacks some that the user's has */
+	bool is_empty_shard;     /* the suite has tests, and all of them fell to other shards */
+	struct diag stale_build; /* why the user's build could not be brought up to date; else empty */
 	struct kept_defaults defaults; /* of the driver's build folder */
 };
 
@@ -48,7 +49,8 @@ int suite_validate(const struct plan *plan, const struct config *config, struct 
 bool suite_is_whole(const struct plan *plan, const struct config *config);
 
 /* A fingerprint of which tests a completed plan measures and how, whatever the commit. */
-const char *suite_manner(const struct plan *plan, const struct project *project, struct arena *arena);
+const char *suite_manner(const struct plan *plan, const struct config *config, const struct project *project,
+			 struct arena *arena);
 
 /* plan holds what flags and variables gave. If it has a name, its driver is that one test's own command.
  * A build that fails, or a test that cannot be measured, gives -ENOEXEC. Measuring nothing gives -ENODATA,

@@ -64,6 +64,16 @@ def test_a_part_of_the_suite_is_not_the_whole(repo):
     assert fill(repo, "HEAD~..")[-1] == "1 commit: 1 measured"
 
 
+def test_a_test_that_is_added_later_is_filled_in(repo):
+    first = start_history(repo)
+    older, base = repo.commit(), repo.commit()
+    fill(repo, f"{first}..")
+    repo.commit(files={"perfward.ini": SUITE + "[test c]\nrun = ./work a\n[test d]\nrun = ./work b\n"})
+    gate(repo, "--measure-base", "always")
+    assert fill(repo, f"{first}..")[-1] == "3 commits: 2 measured, 1 measured before"
+    assert {(older, "d"), (base, "d")} <= measured(repo)
+
+
 def test_a_range_goes_on_past_commits_that_do_not_build_or_pass(repo):
     first = start_history(repo)
     broken = repo.commit("Break the build", {"broken": ""})
