@@ -158,14 +158,25 @@ static void add_block(block_list *blocks, struct draft_block block)
 	ARRAY_PUSH(blocks, block);
 }
 
+/* The name of such a whole would give the ceiling of one case to all the others. */
+static bool has_whole_and_case(const struct allow_wish *wishes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < count; j++)
+			if (text_equal(wishes[i].owner, wishes[j].series.test))
+				return true;
+	return false;
+}
+
 /* The wishes are those of one metric, with the highest ceiling first. */
 static void add_blocks(block_list *blocks, const struct allow_wish *wishes, size_t count)
 {
 	AUTO(tally_free) struct case_tally tally = { 0 };
+	bool has_bands = count > FEW_NAMES || has_whole_and_case(wishes, count);
 
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		double highest = ceiling_of(&wishes[first]);
-		double lowest = count > FEW_NAMES || isinf(highest) ? highest / BAND_FACTOR : 0;
+		double lowest = has_bands || isinf(highest) ? highest / BAND_FACTOR : 0;
 		for (end++; end < count && ceiling_of(&wishes[end]) >= lowest;)
 			end++;
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -182,44 +183,71 @@ def has_googletest():
     return subprocess.run("pkg-config gtest_main", shell=True, capture_output=True).returncode == 0
 
 
-@needs("c++")
-@pytest.mark.skipif(not has_googletest(), reason="not installed: GoogleTest")
-def test_a_slower_start_up_fails_but_a_new_case_does_not(repo):
-    source = (
-        "#include <gtest/gtest.h>\n#include <fstream>\n"
-        + SPIN
-        + """
-        struct Work : testing::Test { void TestBody() override { spin(1000000); } };
-        int main(int argc, char **argv) {
-            long start_up, n_cases;
-            std::ifstream("plan") >> start_up >> n_cases;
-            spin(start_up);
-            testing::InitGoogleTest(&argc, argv);
-            for (long i = 0; i < n_cases; i++)
-                testing::RegisterTest("Work", ("n" + std::to_string(i)).c_str(), nullptr, nullptr, "", 0,
-                                      []() -> testing::Test * { return new Work; });
-            return RUN_ALL_TESTS();
-        }"""
-    )
-    program = repo.sandbox / "cases"
-    repo.call("c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread", input=source)
-    repo.commit(files={"plan": "1000000 4\n", "perfward.ini": f"[test t]\nrun = {program}\n"})
-    words = ["--full", "--no-paired", "--no-explain"]
+# Its file "plan" gives the rounds and the milliseconds of its start-up, and then the name and rounds of each case.
+CASES = (
+    "#include <gtest/gtest.h>\n#include <fstream>\n#include <unistd.h>\n"
+    + SPIN
+    + """
+    struct Work : testing::Test { long rounds; void TestBody() override { spin(rounds); } };
+    int main(int argc, char **argv) {
+        std::ifstream plan("plan");
+        long rounds, pause;
+        plan >> rounds >> pause;
+        spin(rounds);
+        usleep(1000 * pause);
+        testing::InitGoogleTest(&argc, argv);
+        for (std::string name; plan >> name >> rounds;)
+            testing::RegisterTest("Work", name.c_str(), nullptr, nullptr, "", 0,
+                                  [=]() -> testing::Test * { auto work = new Work; work->rounds = rounds; return work; });
+        return RUN_ALL_TESTS();
+    }"""
+)
+COUNTED = ["--full", "--no-paired", "--no-explain"]
+
+
+@pytest.fixture(scope="module")
+def cases_suite(tmp_path_factory):
+    if not shutil.which("c++") or not has_googletest():
+        pytest.skip("not installed: GoogleTest")
+    program = tmp_path_factory.mktemp("googletest") / "cases"
+    subprocess.run(["c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread"], input=CASES, text=True, check=True)
+    return f"[test t]\nrun = {program}\n"
+
+
+def plan(start_up, count):
+    return f"{start_up} 0" + "".join(f" n{i} 1000000" for i in range(count))
+
+
+def test_a_slower_start_up_fails_but_a_new_case_does_not(repo, cases_suite):
+    repo.commit(files={"plan": plan(1000000, 4), "perfward.ini": cases_suite})
+    words = COUNTED
     gate(repo, "--counter", "exact", "--measure-base", "never")
     repo.commit()
     assert [result["verdict"] for result in results(gate(repo, *words)).values()] == ["unchanged"] * 5
     repo.commit()
     assert list(results(gate(repo, "--counter", "exact", "--strict"))) == ["t"]
 
-    repo.commit(files={"plan": "1000000 5\n"})
+    repo.commit(files={"plan": plan(1000000, 5)})
     found = results(gate(repo, *words))
     assert found["t"]["overruled"] and found["t :: Work.n4"]["verdict"] == "new"
 
-    repo.commit(files={"plan": "2000000 6\n"})
+    repo.commit(files={"plan": plan(2000000, 6)})
     found = results(gate(repo, *words, status=1))
     assert [test for test, result in found.items() if not result["pass"]] == ["t"]
     shards = [gate(repo, *words, "--shard", f"{i}/2", status=(0, 1)) for i in (1, 2)]
     assert sorted(len(results(report)) for report in shards) == [0, 7]
+
+
+def test_the_ceiling_of_a_case_is_not_given_to_its_whole(repo, cases_suite):
+    repo.commit(files={"plan": "1000000 0 a 100000 b 2000000", "perfward.ini": cases_suite})
+    repo.commit(files={"plan": "1200000 0 a 300000 b 2000000"})
+    gate(repo, *COUNTED, status=1)
+    repo.perfward("accept", "--amend")
+    assert results(gate(repo, *COUNTED))["t"]["allowed"]
+
+    repo.write("plan", "1200000 0 a 300000 b 4000000")
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    assert not results(gate(repo, *COUNTED, status=1))["t :: Work.b"]["pass"]
 
 
 def test_a_terminal_gets_a_line_that_is_erased(repo):
