@@ -7,6 +7,7 @@
 #include "model/series.h"
 #include "util/text.h"
 
+#define TAG_ADDED "#added cases"
 #define TAG_AGAINST "#against"
 #define TAG_AMONG "#among"
 #define TAG_BASE_CPU "#base cpu-time"
@@ -35,6 +36,7 @@ static const char *spell(double number, struct arena *arena)
 const char *paired_tags_add(const char *text, const struct paired_tags *tags, struct arena *arena)
 {
 	AUTO_ARRAY string_list entries = { 0 };
+	conditions_add(&entries, arena, TAG_ADDED, tags->added_ns > 0 ? spell(tags->added_ns, arena) : NULL);
 	conditions_add(&entries, arena, TAG_AGAINST, tags->against);
 	conditions_add(&entries, arena, TAG_AMONG, spell((double)tags->n_series, arena));
 	conditions_add(&entries, arena, TAG_BASE_CPU, spell(tags->cpu_ns, arena));
@@ -61,6 +63,7 @@ struct paired_tags paired_tags_of(const struct conditions *conditions, struct ar
 		.n_series = (size_t)fmin(fmax(1, number_of(text, TAG_AMONG, arena)), MOST_SERIES),
 		.cpu_ns = number_of(text, TAG_BASE_CPU, arena),
 		.wall_ns = number_of(text, TAG_BASE_WALL, arena),
+		.added_ns = fmax(0, number_of(text, TAG_ADDED, arena)),
 		.spared = conditions_have(text, TAG_SPARED),
 	};
 	const char *pairing = conditions_get(text, TAG_PAIRING, arena);

@@ -25,6 +25,8 @@ struct paired_tags {
 	const char *against; /* the commit or label of the base; NULL if the run does not say */
 	size_t n_series;     /* that were timed in the whole suite, and so share the risk of a false alarm */
 	double cpu_ns, wall_ns; /* the usual times of the base; NAN if there are none */
+	double added_ns; /* what the test's cases that the base lacks took in their one run; 0 if there are
+			    none */
 	enum pairing pairing;
 	bool spared; /* the timed runs did far less work than the test's first, as after a cache is filled */
 };

@@ -205,6 +205,21 @@ static int pass(struct timing *timing, enum side side, struct timed_test *only, 
 	return run_until_passed(timing->context, side, diag);
 }
 
+/* A case that the base lacks is not timed, but it is part of the time of its whole test. */
+static void add_to_whole(struct rehearsals *rehearsals, const struct timed_test *added)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct lap *lap = &added->sides[SIDE_AFTER].first;
+	const char *owner = case_owner(added->run.test, &arena);
+	size_t index;
+
+	if (owner && keyset_find(&rehearsals->names[SIDE_AFTER],
+				 arena_printf(&arena, "%s %s", added->phase,
+					      selection_key(owner, added->run.way, &arena)),
+				 &index))
+		rehearsals->timing.tests.items[index].added_ns += fmax(lap->cpu_ns, lap->wall_ns);
+}
+
 /* A part of a suite is named test by test, since the base may deal its tests out to the shards otherwise. */
 static int rehearse_base(struct rehearsals *rehearsals, struct diag *diag)
 {
@@ -231,6 +246,7 @@ static int rehearse_base(struct rehearsals *rehearsals, struct diag *diag)
 				    ? "the base has no such test"
 				    : arena_printf(&timing->arena, "the base could not be built and run: %s",
 						   diag->cause);
+		add_to_whole(rehearsals, test);
 	}
 	return 0;
 }

@@ -133,6 +133,7 @@ struct run test_finish(struct timed_test *test, const char *against, size_t n_se
 		.n_series = n_series,
 		.cpu_ns = usual_before_ns(&tallies[CLOCK_CPU]),
 		.wall_ns = usual_before_ns(&tallies[CLOCK_WALL]),
+		.added_ns = test->added_ns,
 		.pairing = test_pairing(test),
 		.spared = test->spared,
 	};

@@ -48,6 +48,7 @@ struct timed_test {
 	enum side leader;  /* of the round in hand */
 	bool waits;        /* some lap of it has waited, or had several threads */
 	unsigned discord;  /* the ways in which every round so far has differed together and in turns */
+	double added_ns;   /* as in struct paired_tags */
 	bool spared;       /* as in struct paired_tags */
 };
 

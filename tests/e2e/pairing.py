@@ -2,6 +2,7 @@
 speed, and their slowdowns are far past any window, so that no test depends on a quiet machine."""
 
 import csv
+import hashlib
 import json
 
 from comparing import Report
@@ -62,10 +63,11 @@ def report_of(place, verb, *words, **options):
     return Paired(json.loads(place.perfward(verb, "--format", "json", *words, **options).stdout))
 
 
-def record_pairs(repo, base, ratio, *, spread=0.002, wall=None, base_ms=100):
+def record_pairs(repo, base, ratio, *, spread=0.002, wall=None, base_ms=100, test="t", more_tags=""):
     """Imports a paired run of ten pairs, as export would have written it."""
     tags = f"#against={base}|#among=2|#base cpu-time={base_ms * 10**6}|#base wall-time={base_ms * 10**6}"
     commit = repo.head()
+    run_id = "r" + hashlib.sha1(f"{commit} {test}".encode()).hexdigest()[:16]
     path = repo.sandbox / "pairs.csv"
     with path.open("w") as out:
         rows = csv.writer(out)
@@ -74,6 +76,6 @@ def record_pairs(repo, base, ratio, *, spread=0.002, wall=None, base_ms=100):
             for step in range(-9, 10, 2):
                 value = round(centre * (1 + spread) ** (step / 3), 6)
                 rows.writerow(
-                    [commit, "local", "t", "normal", metric, value, "paired", f"r{commit[:16]}", tags]
+                    [commit, "local", test, "normal", metric, value, "paired", run_id, more_tags + tags]
                 )
     repo.perfward("import", path)

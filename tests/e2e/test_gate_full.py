@@ -238,6 +238,16 @@ def test_a_slower_start_up_fails_but_a_new_case_does_not(repo, cases_suite):
     assert sorted(len(results(report)) for report in shards) == [0, 7]
 
 
+def test_a_renamed_case_excuses_nothing_even_in_a_part_of_the_suite(repo, cases_suite):
+    repo.commit(files={"plan": "100000 0 a 100000 b 1000000", "perfward.ini": cases_suite})
+    repo.commit(files={"plan": "100000 0 a 100000 c 2000000"})
+    assert not results(gate(repo, *COUNTED, status=1))["t"]["pass"]
+    repo.commit(files={"plan": "1000000 0 a 100000 d 2000000"})
+    assert not results(gate(repo, *COUNTED, "--test", "t", status=1))["t"]["pass"]
+    repo.commit(files={"plan": "1000000 0 a 100000 e 2000000 added 3000000"})
+    assert results(gate(repo, *COUNTED, "--test", "t"))["t"]["due_to_cases"]
+
+
 def test_the_ceiling_of_a_case_is_not_given_to_its_whole(repo, cases_suite):
     repo.commit(files={"plan": "1000000 0 a 100000 b 2000000", "perfward.ini": cases_suite})
     repo.commit(files={"plan": "1200000 0 a 300000 b 2000000"})

@@ -109,6 +109,15 @@ def test_time_that_cannot_hold_the_counted_work_overrules_nothing(repo):
     assert "unlike-repeats" in report_of(repo, "check", status=1).warnings
 
 
+@pytest.mark.parametrize(
+    "whole, added_ms, passes", [(1.2, 0, True), (3, 0, False), (3, 200, True), (3, 20, False)]
+)
+def test_cases_excuse_only_as_much_time_of_their_whole_as_they_took(repo, whole, added_ms, passes):
+    base = change(repo, whole, more_tags=f"#added cases={added_ms * 10**6}|")
+    record_pairs(repo, base, 3, base_ms=10, test="t :: a", more_tags="#case=pytest|")
+    assert report_of(repo, "check", status=1).of(WALL, "t")["pass"] == passes
+
+
 def test_a_ratio_means_nothing_against_another_base(repo):
     start = repo.head()
     repo.record({"t": 10**8})
