@@ -25,7 +25,8 @@ struct plan {
 	string_list implied; /* the names of those parts, which give way where they cannot apply */
 	string_list
 		delicate_tests; /* which have failed under the implied --steady or --cases, and go without */
-	string_list ambient;    /* under --full, run_mark_ambient() of each variable that gate itself has */
+	string_list ambient; /* under --full, run_mark_ambient() of gate's own variables, and the mark of its
+				input */
 
 	/* What counts, and how often. */
 	const char *counter;

@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "run/job.h"
 #include "util/hash.h"
@@ -59,6 +60,15 @@ void run_fit_to_test(struct plan *plan)
 const char *run_mark_ambient(const char *variable, struct arena *arena)
 {
 	return arena_printf(arena, "%" PRIx64, hash_text(HASH_START, variable));
+}
+
+const char *run_mark_piped_input(struct arena *arena)
+{
+	struct stat status;
+
+	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode))
+		return NULL;
+	return arena_printf(arena, "pipe %ju", (uintmax_t)status.st_ino);
 }
 
 bool full_keeps_variable(const struct plan *plan, const char *variable, struct arena *arena)

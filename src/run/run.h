@@ -65,6 +65,9 @@ void run_fit_to_test(struct plan *plan);
 /* What stands for NAME=VALUE in plan.ambient. */
 const char *run_mark_ambient(const char *variable, struct arena *arena);
 
+/* The same for this process's standard input, if that is a pipe; else NULL. */
+const char *run_mark_piped_input(struct arena *arena);
+
 /* By how much the plan multiplies a timeout for a command that runs under Valgrind. */
 double run_valgrind_scale(const struct plan *plan);
 

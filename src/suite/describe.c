@@ -151,7 +151,7 @@ void measuring_describe_variables(struct measuring *measuring)
 		return;
 
 	/* The list is never empty, so it also tells a wrapper that it is under a gate. */
-	string_list_add(&measuring->described.ambient, "");
+	string_list_add(&measuring->described.ambient, run_mark_piped_input(&measuring->arena) ?: "");
 	ARRAY_FOREACH(variable, &measuring->variables)
 		string_list_add(&measuring->described.ambient,
 				run_mark_ambient(*variable, &measuring->arena));

@@ -117,6 +117,16 @@ def test_other_data_or_variables_are_timed(repo, change):
     assert results(gate(repo, "--full"), "runtime/wall-time:paired")
 
 
+@needs("make")
+def test_a_test_that_its_driver_feeds_through_a_pipe_is_timed(repo):
+    makefile = "check:\n\tcat pause | sh piped\n\tsh same\n"
+    repo.commit(files={"Makefile": makefile, "piped": "read n; sleep $n\n", "same": ":\n", "pause": "0.001\n"})
+    repo.perfward("gate", "--full", "--at", "HEAD", "--", "make", "check", input="")
+    repo.commit(files={"pause": "0.002\n"})
+    report = gate(repo, "--full", "--", "make", "check", input="")
+    assert set(results(report, "runtime/wall-time:paired")) == {"sh piped"}
+
+
 def test_outside_git_and_at_a_first_commit_the_rest_is_done(place):
     place.write("perfward.ini", "[test t]\nrun = true\n")
     report = gate(place, "--full")
