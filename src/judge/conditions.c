@@ -321,6 +321,25 @@ static void notice_stale_build(struct judging *judging)
 	}
 }
 
+/* A test that lacks a variable may skip its work on both sides, and no value would show that. */
+static void notice_dropped_variables(struct judging *judging)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_KEYSET struct keyset told = { 0 };
+
+	ARRAY_FOREACH(series, &judging->series) {
+		const struct comparison *comparison = series->comparison;
+		const char *names = conditions_get(conditions_text(comparison->actual.from.conditions),
+						   TAG_DROPPED, &arena);
+		if (names && told.keys.count < MOST_NOTICES && keyset_add(&told, names, NULL))
+			judgement_remark(
+				judging->judgement, "dropped-variable",
+				"if that changes what the test does, name the variable with --keep-env",
+				"'%.200s' ran without %.200s, which its files name and --full drops",
+				comparison->series.test, names);
+	}
+}
+
 void judging_notice_conditions(struct judging *judging)
 {
 	name_base(judging);
@@ -331,4 +350,5 @@ void judging_notice_conditions(struct judging *judging)
 	notice_doubts(judging);
 	notice_stale_build(judging);
 	notice_leftovers(judging);
+	notice_dropped_variables(judging);
 }

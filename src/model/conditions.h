@@ -18,6 +18,7 @@
 #define TAG_SUITE "#suite"           /* a fingerprint of the suite, a space, and which part of it was run */
 #define TAG_FINISHED "#finished"     /* its suite came to its end and passed; the value is suite_manner() */
 #define TAG_CONTENTS "#contents"     /* under --full, a fingerprint of the files and variables that it used */
+#define TAG_DROPPED "#dropped"       /* a variable that its files name, and that --full took from it */
 #define TAG_DEFINITION "#definition" /* a fingerprint of what a [test] section says besides its commands */
 #define TAG_COMMANDS "#commands"     /* one of those commands */
 #define TAG_BORROWED "#borrowed"     /* that section is not in the commit's own perfward.ini */

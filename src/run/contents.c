@@ -3,6 +3,7 @@
  * left out. */
 #include "run/contents.h"
 
+#include <ctype.h>
 #include <elf.h>
 #include <inttypes.h>
 #include <string.h>
@@ -15,7 +16,8 @@
 
 enum {
 	MOST_BYTES = 64 << 20, /* of all files together */
-	BUILD_ID_BYTES = 20
+	BUILD_ID_BYTES = 20,
+	LEAST_NAME_IN_CODE = 5
 };
 
 /* The head of the ELF note that holds GNU's build id: the sizes of its name and of the id, its type, its
@@ -74,6 +76,30 @@ static size_t cut_to_what_is_loaded(char *bytes, size_t size)
 	return end;
 }
 
+void contents_free(struct contents *contents)
+{
+	keyset_free(&contents->paths);
+	keyset_free(&contents->dropped);
+	array_free(&contents->named);
+}
+
+/* Machine code spells any short word by chance. */
+static void find_names(struct contents *contents, const char *bytes, size_t size)
+{
+	size_t least = memchr(bytes, '\0', size) ? LEAST_NAME_IN_CODE : 1, index;
+
+	for (size_t start = 0, end = 0; contents->dropped.keys.count > 0 && start < size; start = ++end) {
+		while (end < size && (isalnum((unsigned char)bytes[end]) || bytes[end] == '_'))
+			end++;
+		if (end - start < least || !isupper((unsigned char)bytes[start]) ||
+		    !keyset_find_bytes(&contents->dropped, bytes + start, end - start, &index))
+			continue;
+		const char *name = contents->dropped.keys.items[index].bytes;
+		if (!string_list_contains(&contents->named, name))
+			string_list_add(&contents->named, name);
+	}
+}
+
 void contents_add_text(struct contents *contents, const char *text)
 {
 	contents->sum += hash_without_root(HASH_START, text, strlen(text), contents->root);
@@ -93,9 +119,16 @@ void contents_add_file(struct contents *contents, const char *path)
 	contents->n_bytes += size;
 
 	size = cut_to_what_is_loaded(bytes, size);
+	find_names(contents, bytes, size);
 	contents->sum +=
 		hash_without_root(hash_text(HASH_START, text_from_folder(path, contents->root) ?: ""), bytes,
 				  size, contents->root);
+}
+
+void contents_add_command(struct contents *contents, const char *command)
+{
+	find_names(contents, command, strlen(command));
+	contents_add_text(contents, command);
 }
 
 const char *contents_fingerprint(const struct contents *contents, struct arena *arena)

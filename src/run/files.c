@@ -69,7 +69,7 @@ static void sorter_free(struct file_sorter *sorter)
 	keyset_free(&sorter->sorted);
 	keyset_free(&sorter->leftovers);
 	array_free(&sorter->inputs);
-	keyset_free(&sorter->contents.paths);
+	contents_free(&sorter->contents);
 }
 
 /* Whether the build or a test has written the file, wherever it lies. */
@@ -239,10 +239,11 @@ static void add_surroundings(const struct job *job, struct contents *contents)
 	AUTO_FREE char *folder = realpath(job->plan->cwd ?: ".", NULL);
 	struct stat status;
 
+	full_list_dropped(job->plan, job->envp.items, &contents->dropped);
 	if (input && stat(input, &status) == 0 && S_ISREG(status.st_mode))
 		contents_add_file(contents, input);
 	contents_add_text(contents, folder ?: "");
-	contents_add_text(contents, job->run.command);
+	contents_add_command(contents, job->run.command);
 	ARRAY_FOREACH(variable, &job->envp)
 		if (!text_matches_any(WORDS("PERFWARD_*", "PERF_CTL_*", "PERF_ACK_*"), *variable))
 			contents_add_text(contents, *variable);
@@ -274,6 +275,8 @@ void job_describe_files(struct job *job, const char *root, string_list *entries)
 	conditions_add(entries, &job->arena, TAG_INSTALLED, sorter.uses_installed ? "" : NULL);
 	conditions_add(entries, &job->arena, TAG_CONTENTS,
 		       contents_fingerprint(&sorter.contents, &job->arena));
+	ARRAY_FOREACH(name, &sorter.contents.named)
+		conditions_add(entries, &job->arena, TAG_DROPPED, *name);
 	conditions_add(entries, &job->arena, TAG_STRAYED, sorter.strayed);
 	job->run.failed |= sorter.strayed != NULL;
 }

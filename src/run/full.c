@@ -8,6 +8,7 @@
 #include "run/job.h"
 #include "util/hash.h"
 #include "util/text.h"
+#include "util/variables.h"
 
 enum {
 	/* After this long, times the scale for Valgrind, a test is taken to hang because it is held steady.
@@ -81,4 +82,23 @@ bool full_keeps_variable(const struct plan *plan, const char *variable, struct a
 	return text_matches_any(WORDS("*PATH", "LD_PRELOAD"), name) ||
 	       (plan->ambient.count > 0 &&
 		!string_list_contains(&plan->ambient, run_mark_ambient(variable, arena)));
+}
+
+/* Most runtimes and harnesses name the common ones, and do the same work without them. */
+void full_list_dropped(const struct plan *plan, const char *const *given, struct keyset *ret)
+{
+	static const char *const common[] = { "HOME",  "USER",  "LOGNAME",    "SHELL",  "HOSTNAME",
+					      "*TERM", "LANG*", "LC_*",       "TMPDIR", "*PWD",
+					      "SHLVL", "CI",    "PERFWARD_*", NULL };
+	AUTO_ARRAY string_list own = { 0 };
+	AUTO_ARENA struct arena arena = { 0 };
+
+	if (!plan_implies(plan, "steady") || plan->clean_env)
+		return;
+	variables_copy(&own, NULL);
+	ARRAY_FOREACH(variable, &own) {
+		const char *name = arena_strndup(&arena, *variable, strcspn(*variable, "="));
+		if (!variables_get(given, name) && !text_matches_any(common, name))
+			keyset_add(ret, name, NULL);
+	}
 }

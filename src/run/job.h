@@ -135,3 +135,6 @@ void machine_describe(struct machine *machine, struct arena *arena);
  * search paths stay, and so does what the driver or the project has set, since a test might else run other
  * code and pass. */
 bool full_keeps_variable(const struct plan *plan, const char *variable, struct arena *arena);
+
+/* Adds the names of the variables that only the implied --steady keeps from a test, which is given these. */
+void full_list_dropped(const struct plan *plan, const char *const *given, struct keyset *ret);

@@ -183,6 +183,15 @@ def test_tests_that_break_or_hang_when_steady_are_measured_plainly_on_both_sides
     assert "the gate fails because a test did" in named.stderr
 
 
+def test_a_dropped_variable_that_a_test_names_is_told(repo):
+    script = 'test -z "$RUN_SLOW$HOME" || sleep 0\n'
+    repo.commit(files={"t": script, "perfward.ini": "[test t]\nrun = sh t\n"})
+    variables = {"RUN_SLOW": "1", "RUN": "1", "UNRELATED": "1"}
+    told = notices(gate(repo, "--full", env=variables), "dropped-variable")
+    assert told == ["'t' ran without RUN_SLOW, which its files name and --full drops"]
+    assert not notices(gate(repo, "--full", "--keep-env", "RUN_SLOW", env=variables), "dropped-variable")
+
+
 def test_a_test_that_fails_anyhow_fails_the_gate(repo):
     repo.commit(files={"perfward.ini": "[test t]\nrun = false\n"})
     done = repo.perfward("gate", "--full", status=1)
