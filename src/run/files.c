@@ -216,19 +216,11 @@ static const char *describe_locale(struct job *job)
 		       : conditions_of_variables(job->envp.items, WORDS("LANG", "LC_*"), NULL, &job->arena);
 }
 
-/* What comes through a pipe is not seen. One that gate itself was given is no part of the project. */
-static bool is_fed_by_pipe(const struct plan *plan)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	const char *mark = run_mark_piped_input(&arena);
-	return mark && !plan->stdin_path && !string_list_contains(&plan->ambient, mark);
-}
-
 /* A set-up may do anything, and a case goes by the whole of its test. */
 static bool wants_contents(const struct job *job, const char *root)
 {
 	return job->plan->full && root && job->kind->list_files && !job->plan->has_setup &&
-	       !job->request->words && !is_fed_by_pipe(job->plan) &&
+	       !job->request->words && !job->is_fed_by_pipe &&
 	       !keyset_find(&job->files, FILES_MAY_LACK_SOME, NULL);
 }
 

@@ -72,6 +72,13 @@ const char *run_mark_piped_input(struct arena *arena)
 	return arena_printf(arena, "pipe %ju", (uintmax_t)status.st_ino);
 }
 
+bool full_is_fed_by_pipe(const struct plan *plan)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *mark = plan->full && !plan->stdin_path ? run_mark_piped_input(&arena) : NULL;
+	return mark && !string_list_contains(&plan->ambient, mark);
+}
+
 bool full_keeps_variable(const struct plan *plan, const char *variable, struct arena *arena)
 {
 	const char *name = arena_strndup(arena, variable, strcspn(variable, "="));

@@ -101,6 +101,7 @@ int job_open(struct job *job, const struct run_request *request, const struct pl
 		.rts_fd = -1,
 		.cwd_fd = -1,
 		.streams = { -1, -1, -1 },
+		.is_fed_by_pipe = full_is_fed_by_pipe(plan),
 		.relay.fd = -1,
 	};
 	/* First of all, for the lowest numbers: a POSIX shell can name only the descriptors up to 9. */

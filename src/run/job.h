@@ -35,7 +35,8 @@ struct job {
 	int pairs_fd,
 		rts_fd; /* files in memory for the command's own statistics; -1 unless they are wanted */
 	int cwd_fd;
-	int streams[3]; /* for the next execution, which takes them over; -1 for those of the plan */
+	int streams[3];      /* for the next execution, which takes them over; -1 for those of the plan */
+	bool is_fed_by_pipe; /* as full_is_fed_by_pipe() said */
 	struct relay relay;
 	struct execution *execution; /* the latest, until repeat_retire() */
 
@@ -135,6 +136,10 @@ void machine_describe(struct machine *machine, struct arena *arena);
  * search paths stay, and so does what the driver or the project has set, since a test might else run other
  * code and pass. */
 bool full_keeps_variable(const struct plan *plan, const char *variable, struct arena *arena);
+
+/* Whether the input is a pipe other than gate's own, so that no fingerprint covers it. Ask before the first
+ * execution, which takes the pipe over. */
+bool full_is_fed_by_pipe(const struct plan *plan);
 
 /* Adds the names of the variables that only the implied --steady keeps from a test, which is given these. */
 void full_list_dropped(const struct plan *plan, const char *const *given, struct keyset *ret);
