@@ -271,7 +271,9 @@ static void warn_of_base(struct gate *gate, const char *commit, const struct sid
 	else if (side->failed)
 		judgement_warn(
 			remarks, kind,
-			"--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
+			plan_implies(&gate->completed, "steady")
+				? "--verbose shows why; it may need --no-steady there, or an untracked file, which --build must make"
+				: "--verbose shows why; a fresh checkout has no untracked files, so --build must make them",
 			"'%s' fails at the base %.*s, so its verdict rests on what is stored, if anything is",
 			side->failed, GIT_SHOWN(commit));
 	else if (*failure->cause)

@@ -183,6 +183,13 @@ def test_tests_that_break_or_hang_when_steady_are_measured_plainly_on_both_sides
     assert "the gate fails because a test did" in named.stderr
 
 
+def test_a_test_that_is_delicate_only_at_the_base_points_to_no_steady(repo):
+    repo.commit(files={"t": 'test -n "$HOME"\n', "perfward.ini": "[test t]\nrun = sh t\n"})
+    repo.commit(files={"t": "sleep 0\n"})
+    assert "may need --no-steady there" in repo.perfward("gate", *COUNTED).stdout
+    assert results(gate(repo, *COUNTED, "--no-steady", "--counter", "exact", status=1))["t"]["verdict"] == "increase"
+
+
 def test_a_dropped_variable_that_a_test_names_is_told(repo):
     script = 'test -z "$RUN_SLOW$HOME" || sleep 0\n'
     repo.commit(files={"t": script, "perfward.ini": "[test t]\nrun = sh t\n"})
