@@ -120,7 +120,9 @@ def test_other_data_or_variables_are_timed(repo, change):
 @needs("make")
 def test_a_test_that_its_driver_feeds_through_a_pipe_is_timed(repo):
     makefile = "check:\n\tcat pause | sh piped\n\tsh same\n"
-    repo.commit(files={"Makefile": makefile, "piped": "read n; sleep $n\n", "same": ":\n", "pause": "0.001\n"})
+    repo.commit(
+        files={"Makefile": makefile, "piped": "read n; sleep $n\n", "same": ":\n", "pause": "0.001\n"}
+    )
     repo.perfward("gate", "--full", "--at", "HEAD", "--", "make", "check", input="")
     repo.commit(files={"pause": "0.002\n"})
     report = gate(repo, "--full", "--", "make", "check", input="")
@@ -187,7 +189,10 @@ def test_a_test_that_is_delicate_only_at_the_base_points_to_no_steady(repo):
     repo.commit(files={"t": 'test -n "$HOME"\n', "perfward.ini": "[test t]\nrun = sh t\n"})
     repo.commit(files={"t": "sleep 0\n"})
     assert "may need --no-steady there" in repo.perfward("gate", *COUNTED).stdout
-    assert results(gate(repo, *COUNTED, "--no-steady", "--counter", "exact", status=1))["t"]["verdict"] == "increase"
+    assert (
+        results(gate(repo, *COUNTED, "--no-steady", "--counter", "exact", status=1))["t"]["verdict"]
+        == "increase"
+    )
 
 
 def test_a_dropped_variable_that_a_test_names_is_told(repo):
@@ -209,22 +214,25 @@ def has_googletest():
     return subprocess.run("pkg-config gtest_main", shell=True, capture_output=True).returncode == 0
 
 
-# Its file "plan" gives the rounds and the milliseconds of its start-up, and then the name and rounds of each case.
+# Its file "plan" gives the rounds of its start-up, and then the name and rounds of each case.
 CASES = (
     "#include <gtest/gtest.h>\n#include <fstream>\n#include <unistd.h>\n"
     + SPIN
     + """
-    struct Work : testing::Test { long rounds; void TestBody() override { spin(rounds); } };
+    struct Work : testing::Test {
+        long rounds;
+        Work(long rounds) : rounds(rounds) {}
+        void TestBody() override { spin(rounds); }
+    };
     int main(int argc, char **argv) {
         std::ifstream plan("plan");
-        long rounds, pause;
-        plan >> rounds >> pause;
+        long rounds;
+        plan >> rounds;
         spin(rounds);
-        usleep(1000 * pause);
         testing::InitGoogleTest(&argc, argv);
         for (std::string name; plan >> name >> rounds;)
             testing::RegisterTest("Work", name.c_str(), nullptr, nullptr, "", 0,
-                                  [=]() -> testing::Test * { auto work = new Work; work->rounds = rounds; return work; });
+                                  [=]() -> testing::Test * { return new Work(rounds); });
         return RUN_ALL_TESTS();
     }"""
 )
@@ -236,7 +244,9 @@ def cases_suite(tmp_path_factory):
     if not shutil.which("c++") or not has_googletest():
         pytest.skip("not installed: GoogleTest")
     program = tmp_path_factory.mktemp("googletest") / "cases"
-    subprocess.run(["c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread"], input=CASES, text=True, check=True)
+    subprocess.run(
+        ["c++", "-x", "c++", "-", "-o", program, "-lgtest", "-pthread"], input=CASES, text=True, check=True
+    )
     return f"[test t]\nrun = {program}\n"
 
 
