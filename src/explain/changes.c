@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "display/human.h"
 #include "explain/tree.h"
@@ -18,6 +19,10 @@
 struct sided_cost {
 	struct function_cost *function;
 	int side;
+
+	/* These are as they are after the change, which may have renamed the file. */
+	const char *file;
+	int low_line, high_line;
 };
 
 typedef ARRAY(struct sided_cost) sided_cost_list;
@@ -90,11 +95,15 @@ static size_t distinguishing_depth(const struct sided_cost *group, size_t count)
 	size_t depth = 0;
 	for (const struct sided_cost *a = group; a < group + count; a++)
 		for (const struct sided_cost *b = group; b < a; b++)
-			while (a->side == b->side && !text_equal(a->function->file, b->function->file) &&
-			       text_equal(path_tail(a->function->file, depth),
-					  path_tail(b->function->file, depth)))
+			while (a->side == b->side && !text_equal(a->file, b->file) &&
+			       text_equal(path_tail(a->file, depth), path_tail(b->file, depth)))
 				depth++;
 	return depth;
+}
+
+static bool are_one_function(const struct matched_function *a, const struct matched_function *b, bool by_lines)
+{
+	return text_equal(a->file, b->file) && (!by_lines || (a->low_line <= b->high_line && b->low_line <= a->high_line));
 }
 
 static void add_namesakes(struct explanation *explanation, const struct sided_cost *group, size_t count)
@@ -105,18 +114,22 @@ static void add_namesakes(struct explanation *explanation, const struct sided_co
 
 	for (const struct sided_cost *entry = group; entry < group + count; entry++) {
 		struct function_cost *cost = entry->function;
-		const char *tail = path_tail(cost->file, depth);
+		const char *tail = path_tail(entry->file, depth);
 		const struct matched_function function = { cost->object, name, *tail ? tail : NULL,
-							   .is_foreign = cost->is_foreign,
+							   .low_line = entry->low_line, .high_line = entry->high_line, .is_foreign = cost->is_foreign,
 							   .is_script = cost->is_script };
 		size_t index = first;
 		while (index < explanation->functions.count &&
-		       !text_equal(explanation->functions.items[index].file, function.file))
+		       !are_one_function(&explanation->functions.items[index], &function, cost->copy && explanation->edits))
 			index++;
 		if (index == explanation->functions.count)
 			ARRAY_PUSH(&explanation->functions, function);
-		explanation->functions.items[index].costs[entry->side] += cost->cost;
-		explanation->functions.items[index].first_lines[entry->side] = cost->first_line;
+
+		struct matched_function *match = &explanation->functions.items[index];
+		match->costs[entry->side] += cost->cost;
+		match->first_lines[entry->side] = cost->first_line;
+		match->low_line = MIN(match->low_line, entry->low_line);
+		match->high_line = MAX(match->high_line, entry->high_line);
 		cost->match = index;
 	}
 }
@@ -154,6 +167,14 @@ static void keep_top(struct explanation *explanation, size_t top)
 	}
 }
 
+static struct sided_cost place_cost(const struct git_edits *edits, struct function_cost *function, int side)
+{
+	const struct git_edited_file *file = edits && side == BEFORE ? git_find_edited(edits, side, function->file) : NULL;
+
+	return (struct sided_cost){ function, side, (file ? file->paths[AFTER] : NULL) ?: function->file,
+				    git_follow_line(file, function->first_line), git_follow_line(file, function->last_line) };
+}
+
 void explanation_compare(struct explanation *explanation, size_t top)
 {
 	match_objects(explanation);
@@ -161,7 +182,7 @@ void explanation_compare(struct explanation *explanation, size_t top)
 	AUTO_ARRAY sided_cost_list entries = { 0 };
 	for (int side = 0; side < N_SIDES; side++)
 		ARRAY_FOREACH(function, &explanation->sides[side].functions)
-			ARRAY_PUSH(&entries, ((struct sided_cost){ function, side }));
+			ARRAY_PUSH(&entries, place_cost(explanation->edits, function, side));
 	ARRAY_SORT(&entries, compare_namesakes);
 
 	for (size_t first = 0, end = 0; first < entries.count; first = end) {

@@ -23,6 +23,7 @@ struct matched_function {
 	const char *file; /* just enough of the path to tell it from its namesakes; NULL if it has none */
 	quantity costs[N_SIDES];
 	int first_lines[N_SIDES];
+	int low_line, high_line; /* of all that ran, as they are numbered after the change */
 	bool is_foreign, is_script;
 
 	/* Where it is defined after the change, or else where the change has edited it. */

@@ -2,6 +2,7 @@
  * compilers' suffixes, which differ from one build to the next. */
 #include "explain/costs.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "process/spawn.h"
@@ -13,14 +14,20 @@
 
 uint32_t costs_find(struct costs *costs, const char *object, const char *file, const char *name)
 {
+	return costs_find_copy(costs, object, file, name, 0);
+}
+
+uint32_t costs_find_copy(struct costs *costs, const char *object, const char *file, const char *name, uint64_t copy)
+{
 	if (!*name)
 		file = "";
-	AUTO_FREE char *key = text_printf("%s%c%s%c%s", object, '\0', file, '\0', name);
-	size_t size = strlen(object) + 1 + strlen(file) + 1 + strlen(name);
+	AUTO_FREE char *key = text_printf("%s%c%s%c%s%c%" PRIx64, object, '\0', file, '\0', name, '\0', copy);
+	size_t size = strlen(object) + 1 + strlen(file) + 1 + strlen(name) + 1;
+	size += strlen(key + size);
 
 	size_t index;
 	if (keyset_add_bytes(&costs->keys, key, size, &index)) {
-		struct function_cost function = { .object = costs->keys.keys.items[index].bytes };
+		struct function_cost function = { .object = costs->keys.keys.items[index].bytes, .copy = copy };
 		function.file = function.object + strlen(object) + 1;
 		function.name = function.file + strlen(file) + 1;
 		ARRAY_PUSH(&costs->functions, function);

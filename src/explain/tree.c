@@ -8,6 +8,7 @@
 
 #include "explain/sources.h"
 #include "util/cleanup.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 /* One function of an instruction's chain of inlined functions, with the line of it that leads on. */
@@ -104,14 +105,14 @@ static bool is_foreign(const struct growing *growing, const char *file)
 }
 
 static uint32_t find_function(struct growing *growing, uint32_t object, const char *name,
-			      struct source_spot spot)
+			      struct source_spot spot, uint64_t copy)
 {
 	struct costs *costs = growing->costs;
 	size_t n_known = costs->functions.count;
 	if (!*growing->object_names[object])
 		return costs_find(costs, "", "", NOT_ATTRIBUTED);
 
-	uint32_t index = costs_find(costs, growing->object_names[object], spot.file ?: "", name ?: "");
+	uint32_t index = costs_find_copy(costs, growing->object_names[object], spot.file ?: "", name ?: "", copy);
 	struct function_cost *function = &costs->functions.items[index];
 	const char *path = growing->from->attribution->objects.items[object].path,
 		   *root = growing->from->root;
@@ -138,13 +139,31 @@ static struct source_spot spot_of(struct growing *growing, const struct source_l
 	return (struct source_spot){ find_file(growing, line->file), line->line };
 }
 
+/* C++ gives an inlined lambda, or a method that only one file can see, a name without its scope. The chain of
+ * calls through which it was inlined then keeps it apart from its namesakes. */
+static uint64_t find_copy(const struct growing *growing, const char *name, const struct level *levels, size_t depth)
+{
+	const char *file = levels[depth].spot.file;
+	uint64_t hash = HASH_START;
+
+	if (!name || !file || strstr(name, "::") ||
+	    !(text_after_prefix(name, "operator") || text_matches_any(WORDS("*.cc", "*.cpp", "*.cxx"), file)) ||
+	    is_foreign(growing, file))
+		return 0;
+	for (size_t i = 0; i < depth; i++) {
+		const uint32_t call[] = { levels[i].function, levels[i].spot.line };
+		hash = hash_bytes(hash, call, sizeof(call));
+	}
+	return hash ?: 1;
+}
+
 static struct segment describe(struct growing *growing, struct code_place place)
 {
 	const struct symbol *symbol = growing->from->find(growing->from->context, place);
 	struct level *levels = arena_alloc(&growing->arena, MAX(symbol->n_lines, 1), sizeof(*levels));
 	struct source_spot definition = spot_of(growing, &symbol->function);
 
-	levels[0].function = find_function(growing, place.object, symbol->function.function, definition);
+	levels[0].function = find_function(growing, place.object, symbol->function.function, definition, 0);
 	note_line(growing, levels[0].function, definition);
 	growing->costs->functions.items[levels[0].function].is_script |=
 		!growing->from->attribution->objects.items[place.object].path;
@@ -153,7 +172,7 @@ static struct segment describe(struct growing *growing, struct code_place place)
 		levels[i].spot = spot_of(growing, line);
 		if (i > 0)
 			levels[i].function =
-				find_function(growing, place.object, line->function, levels[i].spot);
+				find_function(growing, place.object, line->function, levels[i].spot, find_copy(growing, line->function, levels, i));
 		note_line(growing, levels[i].function, levels[i].spot);
 	}
 	return (struct segment){ levels, MAX(symbol->n_lines, 1), place.object, 1 };
@@ -247,7 +266,7 @@ static void anchor_script(struct growing *growing, uint32_t index)
 	struct source_spot definition = { find_file(growing, frame->script_file), frame->script_line };
 
 	anchor->caller = frame->parent != NO_FRAME ? growing->anchors[frame->parent].script : NO_NODE;
-	anchor->entry = find_function(growing, frame->entry.object, frame->script_function, definition);
+	anchor->entry = find_function(growing, frame->entry.object, frame->script_function, definition, 0);
 	anchor->script = find_callee(growing, index, anchor->entry);
 	note_line(growing, anchor->entry, definition);
 	growing->costs->functions.items[anchor->entry].is_foreign = is_foreign(growing, definition.file);

@@ -350,3 +350,37 @@ def test_a_dependencys_file_is_not_taken_for_the_projects_of_that_name(repo, fla
     assert (cause["function"], cause["file"], cause["line"], cause["touched"]) == ("main", "w.c", 3, False)
     assert report["functions"][0]["source"]["file"] == str(library / "size.c")
     assert report["remark"].endswith("it has edited size.")
+
+
+@needs("g++")
+def test_an_edit_between_two_lambdas_is_of_neither(repo):
+    source = """volatile int sink, limit = {};
+template <class F> inline __attribute__((always_inline)) void call(F f) {{ f(); }}
+__attribute__((noinline)) void first()
+{{
+    call([] {{ for (int i = 0; i < limit; i++) sink = i; }});
+}}
+// {}
+int main()
+{{
+    first();
+    call([] {{ sink = 0; }});
+}}
+"""
+    settings = "[settings]\ncounter = exact\n[test t]\nsetup = g++ -O2 -g w.cc -o w\nrun = ./w\n"
+    repo.commit(files={"w.cc": source.format(10, "Old."), "perfward.ini": settings, ".gitignore": "w\n"})
+    repo.commit(files={"w.cc": source.format(90_000, "New.\n")})
+    (cause,) = explain(repo, "t")["causes"]
+    assert (cause["line"], cause["touched"]) == (5, False)
+
+
+def test_static_namesakes_are_found_again_in_a_renamed_file(repo):
+    part = "static void spin(int n) {{ {} }}\nvoid {}(int n) {{ spin(n); }}\n"
+    files = {f"{name}.c": part.format(SPIN.format("n"), name) for name in ("one", "two")}
+    main = "void one(int), two(int);\nint main(void) {{ one(90000); two({}); }}\n"
+    start(repo, main.format(10), "-g one*.c two.c")
+    repo.commit(files=files)
+    repo.git("mv", "one.c", "one_more.c")
+    repo.commit(files={"w.c": main.format(9000)})
+    rows = explain(repo, "t")["functions"]
+    assert [row["file"] for row in rows if row["function"] == "spin"] == ["two.c"]
