@@ -28,6 +28,7 @@ struct part {
 	struct judgement judgement;
 	int shard, n_shards; /* 0 if the suite was not split */
 	bool is_left_out;
+	bool is_counted; /* among the shards of one split */
 };
 
 struct merging {
@@ -205,23 +206,24 @@ static const char *env_of(const struct part *part)
 	return part->judgement.results.count > 0 ? part->judgement.results.items[0].series.env : NULL;
 }
 
-/* A suite may have been split once for each of several envs. A shard without tests does not say for which. */
-static bool is_of_same_split(const struct part *part, const struct part *other)
+/* Counts the shards of part's split that are of that env, or else have got no test. A suite may have been
+ * split once for each of several envs. A shard without tests does not say for which, so it counts for just
+ * one. */
+static void count_shards(struct merging *merging, const struct part *part, const char *env, bool *is_there)
 {
-	return !other->is_left_out && other->n_shards == part->n_shards &&
-	       (!env_of(other) || text_equal(env_of(other), env_of(part)));
+	ARRAY_FOREACH(other, &merging->parts)
+		if (!other->is_left_out && !other->is_counted && other->n_shards == part->n_shards &&
+		    text_equal(env_of(other), env) && (env || !is_there[other->shard]))
+			other->is_counted = is_there[other->shard] = true;
 }
 
 static void check_split(struct merging *merging, const struct part *part)
 {
 	bool is_there[MOST_REPORTS + 1] = { 0 };
-	ARRAY_FOREACH(other, &merging->parts) {
-		if (!is_of_same_split(part, other))
-			continue;
-		if (other < part && env_of(other))
-			return; /* which has been checked */
-		is_there[other->shard] = true;
-	}
+	const char *env = env_of(part);
+
+	count_shards(merging, part, env, is_there);
+	count_shards(merging, part, NULL, is_there);
 
 	AUTO_TEXT_BUFFER struct text_buffer list = { 0 };
 	FILE *out = text_buffer_open(&list);
@@ -231,9 +233,17 @@ static void check_split(struct merging *merging, const struct part *part)
 			fprintf(out, "%s%d", missing > 1 ? ", " : "", shard);
 	if (missing > 0)
 		FLAW(merging, "missing-report", "see why those jobs wrote none, and run them again",
-		     "there is no report of shard%s %s%s of %d, in env %s", text_plural(missing),
+		     "there is no report of shard%s %s%s of %d%s%s", text_plural(missing),
 		     text_buffer_flush(&list), missing > MOST_SHARDS_NAMED ? ", …" : "", part->n_shards,
-		     env_of(part));
+		     env ? ", in env " : "", env ?: "");
+}
+
+static bool is_split_checked(const struct merging *merging, const struct part *part)
+{
+	ARRAY_FOREACH(other, &merging->parts)
+		if (other->is_counted && other->n_shards == part->n_shards)
+			return true;
+	return false;
 }
 
 static bool has_value(const struct judgement *judgement)
@@ -263,7 +273,7 @@ static void check_part(struct merging *merging, const struct part *part)
 			       part->name, judgement->trouble);
 	if (judgement->nothing_measured || !(got_no_test || has_value(judgement) || has_failure(judgement)))
 		FLAW(merging, "nothing-measured", NULL, "%s has measured nothing", part->name);
-	if (env_of(part))
+	if (env_of(part) && !part->is_counted)
 		check_split(merging, part);
 	if (!whole->base_why) {
 		whole->base = judgement->base;
@@ -356,6 +366,9 @@ int merge_reports(const struct merge_options *options, struct judgement *ret, st
 	ARRAY_FOREACH(part, &merging.parts)
 		if (!part->is_left_out)
 			check_part(&merging, part);
+	ARRAY_FOREACH(part, &merging.parts)
+		if (!part->is_left_out && !is_split_checked(&merging, part))
+			check_split(&merging, part);
 
 	ret->pass = true;
 	ARRAY_FOREACH(part, &merging.parts)

@@ -105,7 +105,7 @@ def test_no_flaw_of_a_shard_leaves_the_whole_green(author):
     assert "is not I/N" in flaw()
     assert "only 4 of 5" in flaw(folder, "--reports", "5")
     assert "not of 4444" in flaw(folder, "--commit", "4" * 40)
-    assert "no report has measured" in flaw(folder / "local-4")
+    assert "no report of shards 1, 2, 3 of 4" in flaw(folder / "local-4")
     assert "no JSON report in" in flaw(author.scratch)
     (folder / "link.json").symlink_to(second)
     assert "not a regular file" in flaw()
@@ -138,6 +138,23 @@ def report(**result):
     series = {"env": "ci", "test": "a", "way": "normal", "metric": "runtime/size"}
     failure = {"verdict": "increase", "pass": False, "actual": 2, "expected": 1, "upper": 1.5}
     return {"pass": True, "results": [series | failure | result]}
+
+
+def test_a_shard_without_tests_counts_for_one_env_and_still_needs_its_fellows(place):
+    def merged(*shards, status):
+        passing = {"verdict": "unchanged", "pass": True}
+        reports = [
+            (report(env=env, **passing) if env else {"pass": True, "results": []}) | {"shard": shard}
+            for shard, env in shards
+        ]
+        done = place.perfward("comment", "-n", "-", input="".join(map(json.dumps, reports)), status=status)
+        return done.stdout
+
+    assert "✅" in merged(("1/2", "gcc"), ("2/2", None), ("1/2", "clang"), ("2/2", None), status=0)
+    assert "✅" in merged(("1/2", "gcc"), ("2/2", None), ("1/2", "gcc"), ("2/2", None), status=0)
+    assert "no report has measured" in merged(("1/2", None), ("2/2", None), status=125)
+    assert "shard 2 of 2, in env" in merged(("1/2", "gcc"), ("2/2", None), ("1/2", "clang"), status=125)
+    assert "shards 2, 3 of 3" in merged((None, "gcc"), ("1/3", None), status=125)
 
 
 def test_a_report_cannot_pass_with_a_failure_or_dictate_the_advice(place):
