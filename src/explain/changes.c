@@ -101,9 +101,11 @@ static size_t distinguishing_depth(const struct sided_cost *group, size_t count)
 	return depth;
 }
 
-static bool are_one_function(const struct matched_function *a, const struct matched_function *b, bool by_lines)
+static bool are_one_function(const struct matched_function *a, const struct matched_function *b,
+			     bool by_lines)
 {
-	return text_equal(a->file, b->file) && (!by_lines || (a->low_line <= b->high_line && b->low_line <= a->high_line));
+	return text_equal(a->file, b->file) &&
+	       (!by_lines || (a->low_line <= b->high_line && b->low_line <= a->high_line));
 }
 
 static void add_namesakes(struct explanation *explanation, const struct sided_cost *group, size_t count)
@@ -115,12 +117,17 @@ static void add_namesakes(struct explanation *explanation, const struct sided_co
 	for (const struct sided_cost *entry = group; entry < group + count; entry++) {
 		struct function_cost *cost = entry->function;
 		const char *tail = path_tail(entry->file, depth);
-		const struct matched_function function = { cost->object, name, *tail ? tail : NULL,
-							   .low_line = entry->low_line, .high_line = entry->high_line, .is_foreign = cost->is_foreign,
+		const struct matched_function function = { cost->object,
+							   name,
+							   *tail ? tail : NULL,
+							   .low_line = entry->low_line,
+							   .high_line = entry->high_line,
+							   .is_foreign = cost->is_foreign,
 							   .is_script = cost->is_script };
 		size_t index = first;
 		while (index < explanation->functions.count &&
-		       !are_one_function(&explanation->functions.items[index], &function, cost->copy && explanation->edits))
+		       !are_one_function(&explanation->functions.items[index], &function,
+					 cost->copy && explanation->edits))
 			index++;
 		if (index == explanation->functions.count)
 			ARRAY_PUSH(&explanation->functions, function);
@@ -169,10 +176,12 @@ static void keep_top(struct explanation *explanation, size_t top)
 
 static struct sided_cost place_cost(const struct git_edits *edits, struct function_cost *function, int side)
 {
-	const struct git_edited_file *file = edits && side == BEFORE ? git_find_edited(edits, side, function->file) : NULL;
+	const struct git_edited_file *file =
+		edits && side == BEFORE ? git_find_edited(edits, side, function->file) : NULL;
 
 	return (struct sided_cost){ function, side, (file ? file->paths[AFTER] : NULL) ?: function->file,
-				    git_follow_line(file, function->first_line), git_follow_line(file, function->last_line) };
+				    git_follow_line(file, function->first_line),
+				    git_follow_line(file, function->last_line) };
 }
 
 void explanation_compare(struct explanation *explanation, size_t top)

@@ -17,7 +17,8 @@ uint32_t costs_find(struct costs *costs, const char *object, const char *file, c
 	return costs_find_copy(costs, object, file, name, 0);
 }
 
-uint32_t costs_find_copy(struct costs *costs, const char *object, const char *file, const char *name, uint64_t copy)
+uint32_t costs_find_copy(struct costs *costs, const char *object, const char *file, const char *name,
+			 uint64_t copy)
 {
 	if (!*name)
 		file = "";
@@ -27,7 +28,8 @@ uint32_t costs_find_copy(struct costs *costs, const char *object, const char *fi
 
 	size_t index;
 	if (keyset_add_bytes(&costs->keys, key, size, &index)) {
-		struct function_cost function = { .object = costs->keys.keys.items[index].bytes, .copy = copy };
+		struct function_cost function = { .object = costs->keys.keys.items[index].bytes,
+						  .copy = copy };
 		function.file = function.object + strlen(object) + 1;
 		function.name = function.file + strlen(file) + 1;
 		ARRAY_PUSH(&costs->functions, function);

@@ -16,8 +16,8 @@ struct function_cost {
 	const char *name;   /* "" for all the object's code that has no symbol */
 	quantity cost;      /* without what it calls, but with what is inlined into it */
 
-	/* Not 0 for one inlined copy of a function whose name does not tell it from others in its file, such as a
-	 * lambda's. Copies are of one function if their lines overlap. */
+	/* Not 0 for one inlined copy of a function whose name does not tell it from others in its file, such
+	 * as a lambda's. Copies are of one function if their lines overlap. */
 	uint64_t copy;
 
 	int first_line, last_line; /* as far as they are known from what ran; 0 if they are not */
@@ -73,7 +73,8 @@ struct costs {
 uint32_t costs_find(struct costs *costs, const char *object, const char *file, const char *name);
 
 /* The same for one copy of it. */
-uint32_t costs_find_copy(struct costs *costs, const char *object, const char *file, const char *name, uint64_t copy);
+uint32_t costs_find_copy(struct costs *costs, const char *object, const char *file, const char *name,
+			 uint64_t copy);
 
 /* The name to show for a function, which for code without symbols is "[OBJECT]". */
 const char *costs_name(const struct function_cost *function, struct arena *arena);

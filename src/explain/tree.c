@@ -112,7 +112,8 @@ static uint32_t find_function(struct growing *growing, uint32_t object, const ch
 	if (!*growing->object_names[object])
 		return costs_find(costs, "", "", NOT_ATTRIBUTED);
 
-	uint32_t index = costs_find_copy(costs, growing->object_names[object], spot.file ?: "", name ?: "", copy);
+	uint32_t index =
+		costs_find_copy(costs, growing->object_names[object], spot.file ?: "", name ?: "", copy);
 	struct function_cost *function = &costs->functions.items[index];
 	const char *path = growing->from->attribution->objects.items[object].path,
 		   *root = growing->from->root;
@@ -141,18 +142,20 @@ static struct source_spot spot_of(struct growing *growing, const struct source_l
 
 /* C++ gives an inlined lambda, or a method that only one file can see, a name without its scope. The chain of
  * calls through which it was inlined then keeps it apart from its namesakes. */
-static uint64_t find_copy(const struct growing *growing, const char *name, const struct level *levels, size_t depth)
+static uint64_t find_copy(const struct growing *growing, const char *name, const struct level *levels,
+			  size_t depth)
 {
 	const char *file = levels[depth].spot.file;
 	uint64_t hash = HASH_START;
 
 	if (!name || !file || strstr(name, "::") ||
-	    !(text_after_prefix(name, "operator") || text_matches_any(WORDS("*.cc", "*.cpp", "*.cxx"), file)) ||
+	    !(text_after_prefix(name, "operator") ||
+	      text_matches_any(WORDS("*.cc", "*.cpp", "*.cxx"), file)) ||
 	    is_foreign(growing, file))
 		return 0;
 	for (size_t i = 0; i < depth; i++) {
-		const uint32_t call[] = { levels[i].function, levels[i].spot.line };
-		hash = hash_bytes(hash, call, sizeof(call));
+		hash = hash_bytes(hash, &levels[i].function, sizeof(levels[i].function));
+		hash = hash_bytes(hash, &levels[i].spot.line, sizeof(levels[i].spot.line));
 	}
 	return hash ?: 1;
 }
@@ -172,7 +175,8 @@ static struct segment describe(struct growing *growing, struct code_place place)
 		levels[i].spot = spot_of(growing, line);
 		if (i > 0)
 			levels[i].function =
-				find_function(growing, place.object, line->function, levels[i].spot, find_copy(growing, line->function, levels, i));
+				find_function(growing, place.object, line->function, levels[i].spot,
+					      find_copy(growing, line->function, levels, i));
 		note_line(growing, levels[i].function, levels[i].spot);
 	}
 	return (struct segment){ levels, MAX(symbol->n_lines, 1), place.object, 1 };
