@@ -191,6 +191,27 @@ static int measure_sides(struct explaining *explaining, const char *baseline, st
 	return measure_side(explaining, AFTER, diag);
 }
 
+static int list_edits_since(const struct project *project, const char *commit, struct git_edits *ret,
+			    struct diag *diag)
+{
+	return git_list_edits(project->git, commit,
+			      project->revision.changes ? NULL : project->revision.commit, ret, diag);
+}
+
+/* The edits of a drift are those of its whole span, while a report speaks of those of this change. */
+static void keep_own_touches(const struct explaining *explaining, const struct result *result,
+			     struct explanation *explanation)
+{
+	const struct project *project = explaining->gate->project;
+	AUTO(git_edits_free) struct git_edits own = { 0 };
+	bool is_known = list_edits_since(project, result->baseline_commit, &own, &(struct diag){ 0 }) >= 0;
+
+	ARRAY_FOREACH(cause, &explanation->causes)
+		cause->touched = cause->touched && is_known && cause->file &&
+				 git_find_edit(git_find_edited(&own, AFTER, cause->file), AFTER, cause->line,
+					       cause->line);
+}
+
 static int find_causes(struct explaining *explaining, struct failure *failure, const struct git_edits *edits,
 		       struct symbol_cache *cache, struct diag *diag)
 {
@@ -217,7 +238,12 @@ static int find_causes(struct explaining *explaining, struct failure *failure, c
 				 result->drift ? result->drift->from : result->expected, result->actual);
 	if (*cache->trouble.cause)
 		explanation_remark(&explanation, "Functions have no names: %s.", cache->trouble.cause);
+	if (result->drift)
+		explanation_remark(&explanation, "The causes are those of the whole drift, since %.*s.",
+				   GIT_SHOWN(failure->baseline));
 	explanation_compare(&explanation, 0);
+	if (result->drift)
+		keep_own_touches(explaining, result, &explanation);
 	result->causes = explanation_causes(&explanation, &explaining->judgement->arena);
 	return 0;
 }
@@ -240,9 +266,10 @@ static int explain_against(struct explaining *explaining, const char *baseline, 
 	AUTO(symbol_cache_free) struct symbol_cache cache = { 0 };
 
 	TRY(counter_exact.available(&(struct counter_request){ 0 }, diag));
+	if (!explaining->folder)
+		TRY(file_make_scratch(&explaining->folder, diag));
 	TRY(measure_sides(explaining, baseline, diag));
-	TRY(git_list_edits(project->git, explaining->gate->of_base.revision.commit,
-			   project->revision.changes ? NULL : project->revision.commit, &edits, diag));
+	TRY(list_edits_since(project, explaining->gate->of_base.revision.commit, &edits, diag));
 	for (int is_paired = 0; is_paired <= 1; is_paired++) {
 		ARRAY_FOREACH(failure, &explaining->failures) {
 			if (!failure->is_in_hand || (failure->result->paired.pairs > 0) != is_paired ||
@@ -294,7 +321,6 @@ int gate_explain(struct gate *gate, struct judgement *judgement, struct diag *di
 	ARRAY_FOREACH(failure, &explaining.failures)
 		if (!failure->result->causes && result_needs_timing(failure->result))
 			TRY(explain_time(&explaining, failure->result, diag));
-	TRY(file_make_scratch(&explaining.folder, diag));
 	ARRAY_FOREACH(first, &explaining.failures) {
 		if (first->result->causes)
 			continue;
@@ -309,5 +335,7 @@ int gate_explain(struct gate *gate, struct judgement *judgement, struct diag *di
 			if (result < 0 && failure->is_in_hand)
 				give_remark(&explaining, failure->result, diag->cause);
 	}
-	return recording_keep_causes(&gate->recording, judgement, diag);
+	if (recording_keep_causes(&gate->recording, judgement, diag) < 0)
+		diag_warn(NULL, "the causes were not stored: %s", diag->cause);
+	return interrupt_check(diag);
 }

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from explaining import SPIN, explain, program
@@ -384,3 +386,30 @@ def test_static_namesakes_are_found_again_in_a_renamed_file(repo):
     repo.commit(files={"w.c": main.format(9000)})
     rows = explain(repo, "t")["functions"]
     assert [row["file"] for row in rows if row["function"] == "spin"] == ["two.c"]
+
+
+def test_of_a_drift_only_the_last_edit_is_this_changes(repo):
+    start(repo, program(100_000, 100_000), "-g")
+    repo.perfward("gate")
+    for planted in (101_500, 103_000):
+        repo.commit(files={"w.c": program(planted, 100_000)})
+        repo.perfward("gate")
+    source = program(103_000, 101_500)
+    repo.commit(files={"w.c": source})
+    done = repo.perfward("gate", "--drift", "2%", "--explain", "--format", "github", status=1)
+    assert f"::error file=w.c,line={line_of(source, 'void steady')}," in done.stdout
+    assert re.findall(r"cause: (\w+) at w.c:\d(, which)?", done.stdout) == [
+        ("planted", ""),
+        ("steady", ", which"),
+    ]
+
+
+def test_causes_that_cannot_be_stored_leave_the_verdict(repo):
+    start(repo)
+    repo.perfward("gate")
+    with closing(sqlite3.connect(next(repo.path.glob(".git/**/*.db")))) as store:
+        (last,) = store.execute("SELECT max(id) FROM machine").fetchone()
+        store.execute(f"CREATE UNIQUE INDEX no_room_for_a_tag ON machine (min(id, {last}))")
+    repo.commit(files={"w.c": edited(parse="helper(500);")})
+    done = repo.perfward("gate", "--explain", status=1)
+    assert "cause: parse" in done.stdout and "the causes were not stored" in done.stderr
