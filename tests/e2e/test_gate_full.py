@@ -216,7 +216,7 @@ def has_googletest():
 
 # Its file "plan" gives the rounds of its start-up, and then the name and rounds of each case.
 CASES = (
-    "#include <gtest/gtest.h>\n#include <fstream>\n#include <unistd.h>\n"
+    "#include <gtest/gtest.h>\n#include <fstream>\n"
     + SPIN
     + """
     struct Work : testing::Test {
@@ -251,7 +251,7 @@ def cases_suite(tmp_path_factory):
 
 
 def plan(start_up, count):
-    return f"{start_up} 0" + "".join(f" n{i} 1000000" for i in range(count))
+    return str(start_up) + "".join(f" n{i} 1000000" for i in range(count))
 
 
 def test_a_slower_start_up_fails_but_a_new_case_does_not(repo, cases_suite):
@@ -275,23 +275,23 @@ def test_a_slower_start_up_fails_but_a_new_case_does_not(repo, cases_suite):
 
 
 def test_a_renamed_case_excuses_nothing_even_in_a_part_of_the_suite(repo, cases_suite):
-    repo.commit(files={"plan": "100000 0 a 100000 b 1000000", "perfward.ini": cases_suite})
-    repo.commit(files={"plan": "100000 0 a 100000 c 2000000"})
+    repo.commit(files={"plan": "100000 a 100000 b 1000000", "perfward.ini": cases_suite})
+    repo.commit(files={"plan": "100000 a 100000 c 2000000"})
     assert not results(gate(repo, *COUNTED, status=1))["t"]["pass"]
-    repo.commit(files={"plan": "1000000 0 a 100000 d 2000000"})
+    repo.commit(files={"plan": "1000000 a 100000 d 2000000"})
     assert not results(gate(repo, *COUNTED, "--test", "t", status=1))["t"]["pass"]
-    repo.commit(files={"plan": "1000000 0 a 100000 e 2000000 added 3000000"})
+    repo.commit(files={"plan": "1000000 a 100000 e 2000000 added 3000000"})
     assert results(gate(repo, *COUNTED, "--test", "t"))["t"]["due_to_cases"]
 
 
 def test_the_ceiling_of_a_case_is_not_given_to_its_whole(repo, cases_suite):
-    repo.commit(files={"plan": "1000000 0 a 100000 b 2000000", "perfward.ini": cases_suite})
-    repo.commit(files={"plan": "1200000 0 a 300000 b 2000000"})
+    repo.commit(files={"plan": "1000000 a 100000 b 2000000", "perfward.ini": cases_suite})
+    repo.commit(files={"plan": "1200000 a 300000 b 2000000"})
     gate(repo, *COUNTED, status=1)
     repo.perfward("accept", "--amend")
     assert results(gate(repo, *COUNTED))["t"]["allowed"]
 
-    repo.write("plan", "1200000 0 a 300000 b 4000000")
+    repo.write("plan", "1200000 a 300000 b 4000000")
     repo.git("commit", "-qa", "--amend", "--no-edit")
     assert not results(gate(repo, *COUNTED, status=1))["t :: Work.b"]["pass"]
 
