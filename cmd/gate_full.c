@@ -126,8 +126,10 @@ int gate_measure_first(struct gate *gate, struct recording *recording, struct ch
 		       struct diag *diag)
 {
 	AUTO(trying_free) struct trying trying = { gate };
+	struct suite_context context = gate->context;
 	int result, round = 0;
 
+	context.skipped_in_doubt = &trying.troubled;
 	recording->accepts = is_worth_storing;
 	recording->accepts_context = &trying;
 	do {
@@ -135,7 +137,7 @@ int gate_measure_first(struct gate *gate, struct recording *recording, struct ch
 		trying.is_first = round++ == 0;
 		keyset_free(&trying.troubled);
 		recording->recipe_of = NULL;
-		result = recording_measure(recording, checkout, gate->plan, gate->context, diag);
+		result = recording_measure(recording, checkout, gate->plan, context, diag);
 		stage_hide();
 	} while ((result >= 0 || result == -ENODATA || (result == -ENOEXEC && recording->result.failed)) &&
 		 ease(&trying, recording->result.failed, round));

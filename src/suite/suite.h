@@ -24,6 +24,10 @@ struct suite_context {
 	struct run_sink sink;
 	int (*flush)(void *context, struct diag *diag);
 
+	/* If set, it gets the name of each test that was skipped, and that names a variable which --full
+	 * dropped. */
+	struct keyset *skipped_in_doubt;
+
 	enum suite_output output;
 	bool verbose;      /* show all output as it comes, that of the tests of perfward.ini too */
 	bool spare_stdout; /* what is shown goes to standard error */

@@ -323,6 +323,9 @@ static int take_with_outcome(void *context, const struct run *held, struct diag 
 	struct driven_suite *suite = context;
 	suite->measuring->has_chosen = true;
 	enum outcome outcome = find_outcome(suite, held);
+	struct keyset *in_doubt = suite->measuring->context->skipped_in_doubt;
+	if (outcome == OUTCOME_SKIPPED && in_doubt && conditions_have(held->machine.conditions, TAG_DROPPED))
+		keyset_add(in_doubt, held->test, NULL);
 	if (outcome == OUTCOME_SKIPPED)
 		return 0;
 

@@ -204,6 +204,18 @@ def test_a_dropped_variable_that_a_test_names_is_told(repo):
     assert not notices(gate(repo, "--full", "--keep-env", "RUN_SLOW", env=variables), "dropped-variable")
 
 
+@needs("meson")
+def test_a_test_that_skips_for_a_dropped_variable_is_measured_with_it(repo):
+    project = "project('x')\n" + "".join(
+        f"test('{t}', find_program('sh'), args: files('{t}'))\n" for t in "ab"
+    )
+    repo.commit(files={"meson.build": project, "a": 'test -n "$WANTED" || exit 77\n', "b": "exit 77\n"})
+    repo.call("meson", "setup", "build")
+    words = [*COUNTED, "--measure-base", "never", "--", "meson", "test", "-C", "build"]
+    report = gate(repo, *words, env={"WANTED": "1"})
+    assert set(results(report)) == {"a"} and notices(report, "full-in-part")[0].startswith("1 test ")
+
+
 def test_a_test_that_fails_anyhow_fails_the_gate(repo):
     repo.commit(files={"perfward.ini": "[test t]\nrun = false\n"})
     done = repo.perfward("gate", "--full", status=1)
