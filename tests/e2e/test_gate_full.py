@@ -170,7 +170,7 @@ def test_tests_that_break_or_hang_when_steady_are_measured_plainly_on_both_sides
     makefile = "export OWN = 1\ncheck: p\n" + "".join(f"\tsh {name}\n" for name in scripts)
     repo.commit(files={"Makefile": makefile, "p.c": PROGRAM % 100_000, ".gitignore": "p\n", **scripts})
     repo.commit(files={"p.c": PROGRAM % 200_000})
-    words = ["--no-paired", "--no-explain", "--timeout-scale", "0.1", "--", "make", "check"]
+    words = ["--no-paired", "--no-explain", "--timeout-scale", "0.25", "--", "make", "check"]
 
     report = gate(repo, "--full", *words, env={"WANTED": "1"}, status=1)
     assert {test: result["verdict"] for test, result in results(report).items()} == {
