@@ -5,6 +5,7 @@
  * earlier build or a cache, a fresh copy of it is built and measured first, and takes its place. Each side
  * runs all of the gate's tests, since one test may leave a cache for the next. */
 #include <math.h>
+#include <string.h>
 
 #include "counter/counter.h"
 #include "gate.h"
@@ -338,6 +339,32 @@ static int measure_with_our_counter(struct gate *gate, struct judgement *judgeme
 	return 0;
 }
 
+/* Under a long TMPDIR the base has a longer path than the user's checkout, which costs a test that prints it.
+ * That shows as an improvement, and can hide a regression in the same test or in another. */
+static bool may_gain_by_path(const struct gate *gate, const struct judgement *judgement)
+{
+	const char *root = gate->of_base.worktree.root;
+	if (gate->copy.project || !root || strlen(root) == strlen(gate->project->root))
+		return false;
+	ARRAY_FOREACH(result, &judgement->results)
+		if (result->gated && result_is_better(result))
+			return true;
+	return false;
+}
+
+/* The base is measured once more, so that its runs tell later jobs if the copy was unlike the checkout. */
+static int measure_with_equal_paths(struct gate *gate, struct judgement *judgement, struct judgement *ret_own,
+				    struct diag *diag)
+{
+	AUTO(side_free) struct side side = { 0 };
+	const char *base = arena_strdup(&side.arena, gate->of_base.revision.commit);
+
+	TRY(measure_copy(gate, judgement, ret_own, diag));
+	if (gate->copy_is_judged && measure_commit(gate, judgement, base, &side, diag) == -EINTR)
+		return -EINTR;
+	return gate_judge(gate, judgement, diag);
+}
+
 int gate_measure_base(struct gate *gate, struct judgement *judgement, struct diag *diag)
 {
 	AUTO_KEYSET struct keyset bases = { 0 };
@@ -357,6 +384,8 @@ int gate_measure_base(struct gate *gate, struct judgement *judgement, struct dia
 	if (!is_like_a_fresh_checkout(gate))
 		TRY(measure_copy(gate, judgement, &own, diag));
 	TRY(measure_bases(gate, judgement, diag));
+	if (may_gain_by_path(gate, judgement))
+		TRY(measure_with_equal_paths(gate, judgement, &own, diag));
 	TRY(measure_with_our_counter(gate, judgement, diag));
 	remark_on_leftovers(gate, &own, judgement);
 	return 0;

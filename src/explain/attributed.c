@@ -210,6 +210,7 @@ int costs_read_attributed(struct costs *costs, struct attributed_run from,
 							    find_symbol, &naming });
 	if (from.root)
 		costs_find_extents(costs, from.root);
+	costs->has_cut_chains = naming.attribution.has_cut_chains;
 	costs->n_lost = naming.attribution.n_lost;
 	add_remainder(costs, value);
 	return 0;

@@ -205,6 +205,11 @@ void explanation_compare(struct explanation *explanation, size_t top)
 	explanation_find_details(explanation);
 	explanation_blame(explanation);
 
+	if (explanation->sides[BEFORE].has_cut_chains || explanation->sides[AFTER].has_cut_chains)
+		explanation_remark(
+			explanation,
+			"There were too many chains of calls to keep them all, so a cause may lie further out.");
+
 	size_t n_lost = explanation->sides[BEFORE].n_lost + explanation->sides[AFTER].n_lost;
 	if (n_lost > 0)
 		explanation_remark(

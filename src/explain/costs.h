@@ -66,6 +66,7 @@ struct costs {
 	ARRAY(struct call_node) nodes;
 	ARRAY(struct call_back) calls_back;
 	ARRAY(struct line_cost) lines;
+	bool has_cut_chains; /* as in struct attribution */
 	struct keyset files; /* holds the strings of the spots */
 };
 

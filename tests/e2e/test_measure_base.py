@@ -312,3 +312,23 @@ def test_a_run_of_a_stale_build_is_never_believed_in_silence(repo, stale, base, 
     assert judge(repo, "gate", "--measure-base", "never", status=wrong).warnings == {"stale-baseline"}
     assert "stale" in judge(repo, "gate", status=right).said("base-measured")
     assert judge(repo, "gate", status=right).is_quiet
+
+
+@needs_exact
+@needs("cc")
+def test_a_longer_path_of_the_base_hides_no_regression(repo):
+    """The test's cost follows the length of its folder's path, as that of one which prints __FILE__ does."""
+    source = """#include <string.h>
+#include <unistd.h>
+int main(void) {{
+    char path[4096];
+    for (volatile long i = 10000 * strlen(getcwd(path, sizeof path)) + {}; i > 0; i--) continue;
+}}
+"""
+    settings = "[settings]\ncounter = exact\n[test t]\nsetup = cc t.c -o t\nrun = ./t\n"
+    repo.commit(files={"perfward.ini": settings, "t.c": source.format(0)})
+    repo.commit(files={"t.c": source.format(200_000)})
+    scratch = repo.scratch / ("long" * 10)
+    scratch.mkdir()
+    done = repo.perfward("gate", "--against", "HEAD~", env={"TMPDIR": str(scratch)}, status=1)
+    assert "increased by" in done.stdout
