@@ -79,29 +79,65 @@ static const char *word_before(const char *start, const char *end, struct arena 
 	return arena_strndup(arena, word, end - word);
 }
 
-/* Any word of a heading that stands before a parenthesis may be the function's name. */
+/* The first edit under each name of a function. */
+struct edited_names {
+	struct keyset keys; /* "NAME", and "NAME FILE" with the file's name up to its first dot */
+	ARRAY(struct source_spot) spots; /* zeroed for a name that several files have */
+};
+
+static void edited_names_free(struct edited_names *names)
+{
+	keyset_free(&names->keys);
+	array_free(&names->spots);
+}
+
+static const char *key_in_file(struct edited_names *names, const char *word, const char *path)
+{
+	const char *name = basename(path);
+	return arena_printf(&names->keys.arena, "%s %.*s", word, (int)strcspn(name, "."), name);
+}
+
+static void add_name(struct edited_names *names, const char *key, struct source_spot spot)
+{
+	size_t index;
+
+	ARRAY_RESERVE(&names->spots, names->spots.count + 1);
+	if (keyset_add(&names->keys, key, &index))
+		ARRAY_PUSH(&names->spots, spot);
+	else if (names->spots.items[index].file != spot.file)
+		names->spots.items[index] = (struct source_spot){ 0 };
+}
+
+/* Any word of a heading that stands before a parenthesis may be the function's name. Every program has a
+ * main, so that one, like a name in several files, is taken only from a file that is named as the program is,
+ * or main. */
 static void touch_by_names(struct explanation *explanation)
 {
-	AUTO_KEYSET struct keyset names = { 0 };
-	AUTO_ARRAY ARRAY(struct source_spot) spots = { 0 }; /* by the index of the name */
+	AUTO(edited_names_free) struct edited_names names = { 0 };
 
 	ARRAY_FOREACH(file, &explanation->edits->files)
 		ARRAY_FOREACH(edit, &file->edits)
 			for (const char *at = edit->heading; file->paths[AFTER] && (at = strchr(at, '('));
-			     at++)
-				if (keyset_add(&names, word_before(edit->heading, at, &names.arena), NULL))
-					ARRAY_PUSH(&spots,
-						   ((struct source_spot){ file->paths[AFTER],
-									  MAX(edit->first[AFTER], 1) }));
+			     at++) {
+				const struct source_spot spot = { file->paths[AFTER],
+								  MAX(edit->first[AFTER], 1) };
+				const char *word = word_before(edit->heading, at, &names.keys.arena);
+				const char *key = key_in_file(&names, word, spot.file);
+				add_name(&names, key, spot);
+				if (!text_equal(word, "main") || text_equal(key, "main main"))
+					add_name(&names, word, spot);
+			}
 
-	if (spots.count == 0)
+	if (names.spots.count == 0)
 		return;
 	ARRAY_FOREACH(function, &explanation->functions) {
-		const char *word = word_before(function->name, strchrnul(function->name, '('), &names.arena);
+		const char *word =
+			word_before(function->name, strchrnul(function->name, '('), &names.keys.arena);
 		size_t index;
 		if (*word && !function->source.file && !function->is_foreign &&
-		    keyset_find(&names, word, &index))
-			function->source = function->edit = spots.items[index];
+		    (keyset_find(&names.keys, key_in_file(&names, word, function->object), &index) ||
+		     keyset_find(&names.keys, word, &index)))
+			function->source = function->edit = names.spots.items[index];
 	}
 }
 

@@ -54,10 +54,16 @@ const char *wording_name(struct wording *wording, const struct result *result)
 	return arena_printf(&wording->arena, "%s: %s", wording_test(wording, result), result->series.metric);
 }
 
+/* Two pairs can give an upper end with dozens of digits, which says nothing. */
+#define WIDEST_INTERVAL 1e4
+
 char *wording_interval(char buffer[HUMAN_TEXT_MAX], const struct result *result)
 {
 	const struct paired_finding *paired = &result->paired;
-	if (paired->pairs > 1)
+	if (paired->pairs > 1 && paired->high > WIDEST_INTERVAL)
+		snprintf(buffer, HUMAN_TEXT_MAX, "%+.1f%% or more, %zu pairs", 100 * paired->low,
+			 paired->pairs);
+	else if (paired->pairs > 1)
 		snprintf(buffer, HUMAN_TEXT_MAX, "%+.1f%% to %+.1f%%, %zu pairs", 100 * paired->low,
 			 100 * paired->high, paired->pairs);
 	else

@@ -413,3 +413,12 @@ def test_causes_that_cannot_be_stored_leave_the_verdict(repo):
     repo.commit(files={"w.c": edited(parse="helper(500);")})
     done = repo.perfward("gate", "--explain", status=1)
     assert "cause: parse" in done.stdout and "the causes were not stored" in done.stderr
+
+
+def test_without_debug_information_the_main_of_another_program_is_not_taken_for_ours(repo):
+    other = "int main(void)\n{{\n    return {};\n}}\n"
+    repo.commit(files={"other.c": other.format(0), "n.h": "#define N 1\n"})
+    start(repo, '#include "n.h"\n' + edited(main="for (int n = 0; n < N; n++)"), "-O0")
+    repo.commit(files={"other.c": other.format(1), "n.h": "#define N 2\n"})
+    cause = explain(repo, "t")["causes"][0]
+    assert (cause["function"], cause["file"], cause["touched"]) == ("main", None, False)
