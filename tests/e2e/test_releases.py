@@ -30,6 +30,9 @@ def assert_holds(place, expected):
     values = {(r["test"], r["metric"]): (r["expected"], r["actual"]) for r in results}
     assert values["sum", "runtime/cost"] == (100, 200)
     assert values["big", "runtime/instructions:u"] == (9007199254740993, 9007199254740995)
+    if any("#causes" in (row.get("conditions") or "") for row in expected):
+        causes = {r["test"]: r["causes"]["functions"][0]["function"] for r in results if r["causes"]}
+        assert causes == {"sum": "add", 'parts :: odd: [é], "name"': "add"}
 
 
 def exported(release):
