@@ -226,6 +226,15 @@ static void remark_on_edits(struct explanation *explanation)
 			names, count > MOST_EDITED_NAMED ? " and others" : "");
 }
 
+/* An optimiser may have put the whole project into one function of a library's name, as Rust's does. */
+static void remark_on_debug_information(struct explanation *explanation, const struct matched_function *first)
+{
+	if (explanation->edits && !first->is_foreign && !first->is_script && !first->source.file)
+		explanation_remark(
+			explanation,
+			"Without debug information, lines are not known, and an inlined function counts as its caller.");
+}
+
 void explanation_blame(struct explanation *explanation)
 {
 	AUTO(blaming_free) struct blaming blaming = { explanation };
@@ -249,6 +258,9 @@ void explanation_blame(struct explanation *explanation)
 			break;
 		if (!is_a_change(direction) || !is_a_change(change) || change * direction < 0)
 			continue;
+
+		if (explanation->causes.count == 0)
+			remark_on_debug_information(explanation, function);
 
 		struct source_spot spot = explanation_find_line(explanation, blame->match, direction);
 		/* A distribution's libraries have relative paths, which would pass for the repository's. */

@@ -62,15 +62,19 @@ static struct git_edit read_edit(char *header, char **rest, struct arena *arena)
 		edit.first[side] += edit.count[side] == 0;
 	}
 
-	/* git names the function before the hunk, which is wrong for a hunk that starts one itself. */
+	/* git names the function before the hunk, which is wrong for a hunk that starts one itself, and for
+	 * one that lies between functions. Nothing of that is indented, but for the lines of a comment. */
 	const char *own_heading = NULL;
+	bool is_in_body = false;
 	for (long left = (long)edit.count[0] + edit.count[1]; left > 0 && *rest;) {
 		const char *line = strsep(rest, "\n");
 		left -= *line != '\\';
 		if (!own_heading && *line && isalpha((unsigned char)line[1]) && strchr(line, '('))
 			own_heading = line + 1;
+		is_in_body |= *line && *line != '\\' && isblank((unsigned char)line[1]) &&
+			      !text_after_prefix(line + 1, " *");
 	}
-	edit.heading = arena_strdup(arena, own_heading ?: header + strspn(header, " @"));
+	edit.heading = arena_strdup(arena, own_heading ?: is_in_body ? header + strspn(header, " @") : "");
 	return edit;
 }
 

@@ -414,7 +414,7 @@ def test_explain_gives_a_case_and_a_benchmark_the_figures_of_gate(repo, built, p
     report = json.loads(repo.perfward("explain", "--format", "json", f"t :: {case}").stdout)
     assert report["change"] == pytest.approx(judged["actual"] - judged["expected"], rel=1e-9)
     assert sum(row["change"] for row in report["functions"]) == pytest.approx(report["change"], rel=1e-9)
-    assert "(not attributed)" not in str(report) and report["remark"] is None
+    assert "(not attributed)" not in str(report) and "verdict" not in (report["remark"] or "")
 
 
 @pytest.mark.parametrize("package", SOURCES)

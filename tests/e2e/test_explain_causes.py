@@ -422,3 +422,13 @@ def test_without_debug_information_the_main_of_another_program_is_not_taken_for_
     repo.commit(files={"other.c": other.format(1), "n.h": "#define N 2\n"})
     cause = explain(repo, "t")["causes"][0]
     assert (cause["function"], cause["file"], cause["touched"]) == ("main", None, False)
+
+
+def test_without_debug_information_an_edit_after_a_function_is_not_of_it(repo):
+    source = "extern volatile int limit;\nint main(void)\n{{\n    {}\n}}\n\nvolatile int limit = {};\n"
+    start(repo, source.format(SPIN.format("limit"), 10), "-O2")
+    repo.commit(files={"w.c": source.format(SPIN.format("limit"), 90_000)})
+    report = explain(repo, "t")
+    (cause,) = report["causes"]
+    assert (cause["function"], cause["file"], cause["touched"]) == ("main", None, False)
+    assert "Without debug information" in report["remark"]
