@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Makes testdata/releases/VERSION with the perfward in build/: a store, a repository with notes, and exports.
 
-They hold a small history that was gated with --full, so they have cases, costs, paired times and causes. Run it once,
-for a release, on a machine where the exact counter is built."""
+They hold a small history that was gated with --full, so they have cases, costs, paired times and causes.
+Run it once for a release, on a machine where the exact counter is built."""
 
 import os
 import subprocess
