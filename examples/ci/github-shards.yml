@@ -14,7 +14,7 @@ permissions:
 
 jobs:
   gate:
-    runs-on: ubuntu-24.04 # stock Valgrind, which explain uses, cannot run some Rust coreutils of later releases
+    runs-on: ubuntu-24.04 # a fixed image, since a new one changes the conditions of every stored run
     strategy:
       fail-fast: false # every shard should record its runs
       matrix:

@@ -52,7 +52,7 @@ const struct causes *causes_from_json(const json_t *json, struct arena *arena)
 	const json_t *functions = json_object_get(json, "functions");
 	for (size_t i = 0; i < json_array_size(functions) && causes->count < CAUSES_MAX; i++) {
 		const json_t *item = json_array_get(functions, i);
-		json_int_t line = json_integer_value(json_object_get(item, "line"));
+		double line = json_number_value(json_object_get(item, "line"));
 		if (!json_text_at(item, "function") || !json_is_number(json_object_get(item, "change")))
 			continue;
 		items[causes->count++] = (struct cause){
@@ -62,7 +62,7 @@ const struct causes *causes_from_json(const json_t *json, struct arena *arena)
 			.through = kept_text(item, "through", arena),
 			.caller = kept_text(item, "caller", arena),
 			.file = kept_text(item, "file", arena),
-			.line = line > 0 && line <= INT_MAX ? (int)line : 0,
+			.line = line >= 1 && line <= INT_MAX ? (int)line : 0,
 			.touched = json_is_true(json_object_get(item, "touched")),
 		};
 	}
