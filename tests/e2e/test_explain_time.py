@@ -139,4 +139,4 @@ def test_gate_gives_a_paired_failure_its_causes_and_explain_then_looks_at_time_t
 
     assert "-time:paired" in report["explain_command"]
     again = explain(repo, "--budget", "2", "t")
-    assert (largest(again), first(again)) == ("user", "planted")
+    assert (largest(again, "cpu"), first(again)) == ("user", "planted")
