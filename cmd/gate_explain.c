@@ -46,7 +46,7 @@ static void explaining_free(struct explaining *explaining)
 
 static double size_of(const struct result *result)
 {
-	return fabs(result->drift ? result->drift->fraction : result_deviation(result));
+	return fabs(result_change(result));
 }
 
 static int compare_failures(const void *a, const void *b)
@@ -114,8 +114,7 @@ static int take_run(void *context, const struct run *run, struct diag *diag)
 		const struct series *series = &failure->result->series;
 		if (failure->is_in_hand && run->n_readings > 0 && text_equal(run->way, series->way) &&
 		    text_equal(run->test, name_on_side(failure->result, explaining->side)) &&
-		    metric_is_of_compilation(run->readings[0].metric) ==
-			    metric_is_of_compilation(series->metric))
+		    run_is_of_compilation(run) == metric_is_of_compilation(series->metric))
 			failure->runs[explaining->side] = run_copy(run, &explaining->arena);
 	}
 	return 0;
@@ -191,20 +190,14 @@ static int measure_sides(struct explaining *explaining, const char *baseline, st
 	return measure_side(explaining, AFTER, diag);
 }
 
-static int list_edits_since(const struct project *project, const char *commit, struct git_edits *ret,
-			    struct diag *diag)
-{
-	return git_list_edits(project->git, commit,
-			      project->revision.changes ? NULL : project->revision.commit, ret, diag);
-}
-
 /* The edits of a drift are those of its whole span, while a report speaks of those of this change. */
 static void keep_own_touches(const struct explaining *explaining, const struct result *result,
 			     struct explanation *explanation)
 {
 	const struct project *project = explaining->gate->project;
 	AUTO(git_edits_free) struct git_edits own = { 0 };
-	bool is_known = list_edits_since(project, result->baseline_commit, &own, &(struct diag){ 0 }) >= 0;
+	bool is_known = git_list_edits(project->git, result->baseline_commit, &project->revision, &own,
+				       &(struct diag){ 0 }) >= 0;
 
 	ARRAY_FOREACH(cause, &explanation->causes)
 		cause->touched = cause->touched && is_known && cause->file &&
@@ -269,7 +262,8 @@ static int explain_against(struct explaining *explaining, const char *baseline, 
 	if (!explaining->folder)
 		TRY(file_make_scratch(&explaining->folder, diag));
 	TRY(measure_sides(explaining, baseline, diag));
-	TRY(list_edits_since(project, explaining->gate->of_base.revision.commit, &edits, diag));
+	TRY(git_list_edits(project->git, explaining->gate->of_base.revision.commit, &project->revision,
+			   &edits, diag));
 	for (int is_paired = 0; is_paired <= 1; is_paired++) {
 		ARRAY_FOREACH(failure, &explaining->failures) {
 			if (!failure->is_in_hand || (failure->result->paired.pairs > 0) != is_paired ||

@@ -45,7 +45,6 @@ static int time_again(void *context, struct breakdown *breakdown, struct diag *d
 int gate_explain_time(struct gate *gate, const struct judgement *judgement, const struct result *result,
 		      struct arena *arena, const struct causes *ret[N_CLOCKS], struct diag *diag)
 {
-	const struct revision *ours = &gate->project->revision;
 	struct retiming retiming = { gate, judgement, result };
 	AUTO(git_edits_free) struct git_edits edits = { 0 };
 	AUTO(explanation_free)
@@ -55,8 +54,8 @@ int gate_explain_time(struct gate *gate, const struct judgement *judgement, cons
 					      SIZE_MAX, time_again, &retiming };
 
 	TRY(gate_open_base(gate, result->baseline_commit, diag));
-	TRY(git_list_edits(gate->project->git, gate->of_base.revision.commit,
-			   ours->changes ? NULL : ours->commit, &edits, diag));
+	TRY(git_list_edits(gate->project->git, gate->of_base.revision.commit, &gate->project->revision,
+			   &edits, diag));
 	TRY(explanation_time(&explanation, &request, diag));
 	for (enum clock clock = 0; clock < N_CLOCKS; clock++)
 		ret[clock] = explanation_time_causes(&explanation, clock, arena);

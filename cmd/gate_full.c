@@ -60,7 +60,7 @@ static bool is_worth_storing(void *context, const struct run *run)
 	struct arena *arena = &trying->arena;
 	const char *owner =
 		conditions_have(run->machine.conditions, TAG_CASE) ? case_owner(run->test, arena) : NULL;
-	bool compiles = run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric);
+	bool compiles = run_is_of_compilation(run);
 	const char *key = arena_printf(arena, "%d%s\t%s\t%s", compiles, run->env, run->way, run->test);
 
 	if (run->failed || (!owner && lacks_count(run))) {

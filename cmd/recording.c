@@ -61,7 +61,7 @@ static int begin_batch(struct recording *recording, struct diag *diag)
 
 static const char *key_of(const struct run *run, struct arena *arena)
 {
-	bool compiles = run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric);
+	bool compiles = run_is_of_compilation(run);
 	return arena_printf(arena, "%d%s", compiles, selection_key(run->test, run->way, arena));
 }
 

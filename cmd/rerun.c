@@ -17,7 +17,7 @@ const struct option_spec rerun_option_specs[] = {
  * measure, so it gives way to any other failure, and a cost gives way to instructions, which tell more. */
 static double weight_of(const struct result *result)
 {
-	double deviation = fabs(result->drift ? result->drift->fraction : result_deviation(result));
+	double deviation = fabs(result_change(result));
 	if (!result->pass && result_can_be_allowed(result))
 		return (result->paired.pairs > 0                ? 3
 			: metric_is_cost(result->series.metric) ? 5

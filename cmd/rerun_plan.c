@@ -331,7 +331,7 @@ static int choose_attributed(void *context, const struct run *run, struct diag *
 {
 	const struct attributed_choice *choice = context;
 	bool is_chosen = !run->failed && run->n_readings > 0 && text_equal(run->test, choice->test) &&
-			 metric_is_of_compilation(run->readings[0].metric) == choice->compile;
+			 run_is_of_compilation(run) == choice->compile;
 	return is_chosen ? choice->request->take(choice->request->context, run, choice->root, diag) : 0;
 }
 

@@ -117,12 +117,6 @@ static void list_wanted(struct naming *naming, enum attributed index)
 			enter(naming, recursion->site);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-	return (left > right) - (left < right);
-}
-
 /* Costs by object are still of use, so having no names is no error. */
 static void resolve(struct naming *naming, uint32_t index)
 {
@@ -131,7 +125,7 @@ static void resolve(struct naming *naming, uint32_t index)
 	AUTO_FREE struct symbol *found = memory_alloc(object->wanted.count + 1, sizeof(*found));
 	struct diag diag;
 
-	ARRAY_SORT(&object->wanted, compare_offsets);
+	ARRAY_SORT(&object->wanted, symbols_compare_offsets);
 	const struct symbols_request request = { .path = object->path,
 						 .pid = naming->attribution.objects.items[index].pid,
 						 .folder = naming->folders.items[index],

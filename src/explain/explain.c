@@ -307,8 +307,7 @@ int explain_test(struct project *project, const struct chosen_test *chosen,
 	}
 	TRY(find_baseline(project, &explainer, &revisions[BEFORE], diag));
 	explainer.revisions[BEFORE] = &revisions[BEFORE];
-	TRY(git_list_edits(project->git, revisions[BEFORE].commit,
-			   revisions[AFTER].changes ? NULL : revisions[AFTER].commit, &explainer.edits,
+	TRY(git_list_edits(project->git, revisions[BEFORE].commit, &revisions[AFTER], &explainer.edits,
 			   diag));
 	explainer.explanation.edits = &explainer.edits;
 	for (int side = 0; side < N_SIDES; side++)

@@ -180,12 +180,6 @@ static void read_line(struct reader *reader, char *line)
 	}
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-	return (left > right) - (left < right);
-}
-
 /* Adds the source lines. Where they cannot be had, perf's own names serve. */
 static void resolve(struct samples *samples, uint32_t object)
 {
@@ -195,7 +189,7 @@ static void resolve(struct samples *samples, uint32_t object)
 	ARRAY_FOREACH(block, &samples->code.blocks)
 		if (block->instructions->object == object)
 			ARRAY_PUSH(&offsets, block->instructions->offset);
-	ARRAY_SORT(&offsets, compare_offsets);
+	ARRAY_SORT(&offsets, symbols_compare_offsets);
 
 	AUTO_FREE struct symbol *found = memory_alloc(offsets.count + 1, sizeof(*found));
 	const struct symbols_request request = { path, .offsets = offsets.items, .count = offsets.count };

@@ -78,13 +78,14 @@ static struct git_edit read_edit(char *header, char **rest, struct arena *arena)
 	return edit;
 }
 
-int git_list_edits(const struct git *git, const char *from, const char *to, struct git_edits *ret,
+int git_list_edits(const struct git *git, const char *from, const struct revision *to, struct git_edits *ret,
 		   struct diag *diag)
 {
 	AUTO_CAPTURE struct capture patch = { 0 };
 	const struct git_call call = { .words = WORDS("-c", "core.quotePath=false",
-						      to ? "diff-tree" : "diff-index", "-p", "-U0", "-M",
-						      "--no-prefix", "--end-of-options", from, to ?: "--") };
+						      to->changes ? "diff-index" : "diff-tree", "-p", "-U0",
+						      "-M", "--no-prefix", "--end-of-options", from,
+						      to->changes ? "--" : to->commit) };
 	const char *paths[2] = { NULL };
 	bool is_renamed = false; /* such a file is added at once, since it may have no edits */
 

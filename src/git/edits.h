@@ -3,6 +3,7 @@
 #pragma once
 
 #include "git/git.h"
+#include "model/run.h"
 #include "util/keyset.h"
 
 /* The arrays here have the older revision first, and then the newer. */
@@ -24,9 +25,8 @@ struct git_edits {
 	struct arena arena;
 };
 
-/* from and to are full names of commits. Where to is NULL, it stands for the tracked files of the work tree.
- */
-int git_list_edits(const struct git *git, const char *from, const char *to, struct git_edits *ret,
+/* from is the full name of a commit. If to has modified files, they are those of the work tree. */
+int git_list_edits(const struct git *git, const char *from, const struct revision *to, struct git_edits *ret,
 		   struct diag *diag);
 
 /* The file that has this path on that side, or NULL if it is neither edited nor renamed. */

@@ -54,7 +54,7 @@ static const struct replayed_verdict *keep_verdict(struct history_builder *build
 	struct replayed_verdict kept = {
 		.words = arena_strdup(arena, wording_verdict((char[HUMAN_TEXT_MAX]){ 0 }, result)),
 		.allowed_by = result->allowed_by,
-		.change = result->drift ? result->drift->fraction : result_deviation(result),
+		.change = result_change(result),
 		.span = span_of(&builder->judging, judged),
 		.verdict = result->verdict,
 		.pass = result->pass,

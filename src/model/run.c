@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/series.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -14,6 +15,11 @@ static const char *const state_names[] = {
 	[READING_UNMEASURED] = "unmeasured",
 	[READING_UNAVAILABLE] = "unavailable",
 };
+
+bool run_is_of_compilation(const struct run *run)
+{
+	return run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric);
+}
 
 uint64_t run_new_id(void)
 {

@@ -82,6 +82,9 @@ struct run_sink {
 	void *context;
 };
 
+/* Whether its readings are of a compilation. A run without any is not. */
+bool run_is_of_compilation(const struct run *run);
+
 /* An id for a measurement. */
 uint64_t run_new_id(void);
 

@@ -59,6 +59,11 @@ bool result_needs_timing(const struct result *result)
 	return result->paired.pairs > 0 && !(result->paired.instructions > result_deviation(result) / 2);
 }
 
+double result_change(const struct result *result)
+{
+	return result->drift ? result->drift->fraction : result_deviation(result);
+}
+
 void result_keep(struct result *result, struct arena *arena)
 {
 	const char **strings[] = { &result->unit,        &result->counter,

@@ -200,6 +200,9 @@ double change_fraction(quantity before, quantity after);
 /* The change from the expected value to the actual one. */
 double result_deviation(const struct result *result);
 
+/* The change that its verdict is about: that of its drift if it has one, and else its deviation. */
+double result_change(const struct result *result);
+
 /* Whether it is a paired one, and instructions account for less than half of its change. Only timing can then
  * explain it. */
 bool result_needs_timing(const struct result *result);

@@ -25,7 +25,7 @@ bool digest_is_compared(const struct result *result)
 
 static double size_of_change(const struct result *result)
 {
-	double size = result->drift ? result->drift->fraction : result_deviation(result);
+	double size = result_change(result);
 	if (isnan(size) && result->actual > result->upper)
 		size = (double)((result->actual - result->upper) / result->upper);
 	return isnan(size) ? 0 : fabs(size);

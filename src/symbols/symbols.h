@@ -37,6 +37,13 @@ struct symbols_request {
 	size_t count;
 };
 
+/* Sorts offsets as a request wants them. */
+static inline int symbols_compare_offsets(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+	return (left > right) - (left < right);
+}
+
 /* Fills one zeroed symbol for each offset, with texts that live in the arena. A file that is gone or has no
  * symbols is no error, and leaves them zeroed. An error says why no names can be had at all, with the
  * remedy. */

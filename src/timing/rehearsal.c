@@ -63,8 +63,7 @@ static struct lap lap_of(const struct run *run, int64_t pass_from_ns)
 
 static const char *phase_of(const struct run *run)
 {
-	return run->n_readings > 0 && metric_is_of_compilation(run->readings[0].metric) ? PHASE_COMPILE
-											: PHASE_RUN;
+	return run_is_of_compilation(run) ? PHASE_COMPILE : PHASE_RUN;
 }
 
 static void add_test(struct rehearsals *rehearsals, const struct run *run)
